@@ -1,0 +1,8 @@
+// Package statroll is an in-process stats engine for broker-like servers. It
+// keeps minute, hour and day windows per stat and key, and prints lines that
+// add up to exactly what was recorded.
+//
+// This package holds no code. Start with
+// [github.com/statroll/statroll/manager], which owns the stats, and
+// [github.com/statroll/statroll/statslog], which prints them.
+package statroll
