@@ -1,0 +1,175 @@
+package rollfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	stampLayout = "2006-01-02T15-04-05.000"
+	gzipExt     = ".gz"
+)
+
+// backups names, compresses and prunes the rolled copies of one log. The work
+// runs on a goroutine that lives only while there is some.
+type backups struct {
+	dir, prefix, ext string
+	keep             int
+	gzip             bool
+
+	newest time.Time // the last stamp given out; guarded by File.mu
+
+	worker  sync.WaitGroup
+	mu      sync.Mutex // guards the fields below
+	running bool
+	due     bool  // the worker owes another pass
+	err     error // of the last pass
+}
+
+func newBackups(log string, opts Options) *backups {
+	dir, name := filepath.Split(log)
+	ext := filepath.Ext(name)
+	return &backups{dir: dir, prefix: strings.TrimSuffix(name, ext) + "-", ext: ext, keep: opts.Backups, gzip: opts.Gzip}
+}
+
+// backup holds the paths that one rolled log can have.
+type backup struct {
+	plain   string
+	gzipped string
+	temp    string // hidden, so that a pattern such as stats* leaves it out
+}
+
+func (b *backups) at(stamp time.Time) backup {
+	name := b.prefix + stamp.Format(stampLayout) + b.ext
+	return backup{
+		plain:   filepath.Join(b.dir, name),
+		gzipped: filepath.Join(b.dir, name+gzipExt),
+		temp:    filepath.Join(b.dir, "."+name+gzipExt+".tmp"),
+	}
+}
+
+// stampOf returns the stamp in a file name, if it is exactly a name that this
+// log gives to its backups.
+func (b *backups) stampOf(name string) (time.Time, bool) {
+	for _, prefix := range []string{b.prefix, "." + b.prefix} {
+		rest, ok := strings.CutPrefix(name, prefix)
+		if !ok || len(rest) < len(stampLayout) {
+			continue
+		}
+		stamp, err := time.Parse(stampLayout, rest[:len(stampLayout)])
+		if err == nil && slices.Contains(b.at(stamp).paths(), filepath.Join(b.dir, name)) {
+			return stamp, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// list returns the stamps of the backups on disk, oldest first.
+func (b *backups) list() ([]time.Time, error) {
+	entries, err := os.ReadDir(b.dir)
+	var stamps []time.Time
+	for _, entry := range entries {
+		if stamp, ok := b.stampOf(entry.Name()); ok && entry.Type().IsRegular() {
+			stamps = append(stamps, stamp)
+		}
+	}
+	slices.SortFunc(stamps, time.Time.Compare)
+	return slices.CompactFunc(stamps, time.Time.Equal), ignoreMissing(err)
+}
+
+// add makes the closed log the newest backup. Its stamp is later than every
+// other, whatever the clock says, so names are unique and sort by age.
+func (b *backups) add(log string) error {
+	stamps, err := b.list()
+	if err != nil {
+		return err
+	}
+	stamp := time.Now().UTC().Truncate(time.Millisecond)
+	// A listing can miss a backup that the worker is renaming, hence newest.
+	if last := slices.MaxFunc(append(stamps, b.newest), time.Time.Compare); !stamp.After(last) {
+		stamp = last.Add(time.Millisecond)
+	}
+	if err := os.Rename(log, b.at(stamp).plain); err != nil {
+		return err
+	}
+	b.newest = stamp
+	b.tidySoon()
+	return nil
+}
+
+// tidySoon has tidy run in the background.
+func (b *backups) tidySoon() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.due = true
+	if !b.running {
+		b.running = true
+		b.worker.Go(b.work)
+	}
+}
+
+func (b *backups) work() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.due {
+		b.due = false
+		b.mu.Unlock()
+		err := b.tidy()
+		b.mu.Lock()
+		b.err = err
+	}
+	b.running = false
+}
+
+// wait waits for the worker, and returns why its last pass left work undone.
+func (b *backups) wait() error {
+	b.worker.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.err
+}
+
+// tidy prunes and then compresses, which on a full disk frees space first. It
+// goes by the files alone, so it also finishes what an earlier pass could not.
+func (b *backups) tidy() error {
+	stamps, err := b.list()
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for i, stamp := range stamps {
+		if i < len(stamps)-b.keep {
+			errs = append(errs, remove(b.at(stamp).paths()...))
+		} else {
+			errs = append(errs, ignoreMissing(b.at(stamp).settle(b.gzip)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (b backup) paths() []string {
+	return []string{b.temp, b.plain, b.gzipped}
+}
+
+func remove(paths ...string) error {
+	var errs []error
+	for _, path := range paths {
+		errs = append(errs, ignoreMissing(os.Remove(path)))
+	}
+	return errors.Join(errs...)
+}
+
+// ignoreMissing drops the error for a file that is gone: operators may delete
+// or move any of them at any time.
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
