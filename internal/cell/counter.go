@@ -1,0 +1,183 @@
+package cell
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// A word packs a sum (bits 0-39), times (bits 40-62) and the closed bit, so a
+// record is one atomic add and its two halves never part.
+const (
+	timesShift = 40
+	sumMask    = 1<<timesShift - 1
+	closedBit  = 1 << 63
+
+	// Larger or negative inputs take the lock.
+	fastSumBits   = 30
+	fastTimesBits = 10
+
+	// guardMask shows in an add's result that the sum passed 2^36, that times
+	// passed 2^12, or that the word is closed.
+	guardMask = 0xf<<36 | 0xfff<<(timesShift+12)
+	// brinkMask shows that a field is half full.
+	brinkMask = 1<<39 | 1<<62
+)
+
+// Counter is a sum and a number of times. Its zero value is open and empty.
+type Counter struct {
+	stripes atomic.Pointer[striped[counterStripe]]
+	word    atomic.Uint64
+
+	mu         sync.Mutex // guards sum and times, and orders all swaps of words
+	sum, times int64
+}
+
+type counterStripe struct {
+	_    [linePair / 2]byte
+	word atomic.Uint64
+	_    [linePair/2 - 8]byte
+}
+
+// Add records sum and times, unless the cell is closed.
+func (c *Counter) Add(sum, times int64) bool {
+	if uint64(sum)>>fastSumBits|uint64(times)>>fastTimesBits != 0 {
+		return c.addLocked(sum, times)
+	}
+	word := &c.word
+	if s := c.stripes.Load(); s != nil {
+		word = &s.pick().word
+	}
+	if got := word.Add(uint64(sum) | uint64(times)<<timesShift); got&guardMask != 0 {
+		return c.guarded(word, got, sum, times)
+	}
+	return true
+}
+
+func (c *Counter) addLocked(sum, times int64) bool {
+	c.mu.Lock()
+	open := c.word.Load()&closedBit == 0
+	if open {
+		c.sum += sum
+		c.times += times
+	}
+	c.mu.Unlock()
+	return open
+}
+
+// guarded finishes an add whose result, got, tripped a guard bit.
+func (c *Counter) guarded(word *atomic.Uint64, got uint64, sum, times int64) bool {
+	if got&closedBit != 0 {
+		// Void adds must not pile up and carry into the closed bit.
+		word.CompareAndSwap(got, closedBit)
+		return false
+	}
+	if got&brinkMask != 0 && takeBack(word, sum, times) {
+		return c.addLocked(sum, times)
+	}
+	// Whoever holds the lock is about to empty the word, or the next writer will.
+	if !c.mu.TryLock() {
+		return true
+	}
+	defer c.mu.Unlock()
+	if word.Load()&closedBit != 0 {
+		return true // closing collected this add
+	}
+	if c.spill(word, 0) != got || word.Load() != 0 {
+		c.contended()
+	}
+	return true
+}
+
+// takeBack removes a writer's share from a word that is about to overflow,
+// which happens only while the holder of the lock is descheduled.
+func takeBack(word *atomic.Uint64, sum, times int64) bool {
+	for {
+		w := word.Load()
+		held := unpack(w)
+		if w&closedBit != 0 || w&brinkMask == 0 || held.Sum < sum || held.Times < times {
+			return false
+		}
+		if word.CompareAndSwap(w, w-uint64(sum)-uint64(times)<<timesShift) {
+			return true
+		}
+	}
+}
+
+func (c *Counter) contended() {
+	if s := c.stripes.Load(); s != nil {
+		s.resalt()
+	} else if runtime.GOMAXPROCS(0) > 1 {
+		c.stripes.Store(newStriped[counterStripe]())
+	}
+}
+
+func unpack(w uint64) Amount {
+	return Amount{Sum: int64(w & sumMask), Times: int64(w >> timesShift)}
+}
+
+// spill moves an open word into the locked totals and leaves it holding next.
+func (c *Counter) spill(word *atomic.Uint64, next uint64) uint64 {
+	w := word.Swap(next)
+	c.sum += int64(w & sumMask)
+	c.times += int64(w >> timesShift)
+	return w
+}
+
+// gather moves every word into the locked totals.
+func (c *Counter) gather() {
+	if w := c.word.Load(); w != 0 && w&closedBit == 0 {
+		c.spill(&c.word, 0)
+	}
+	if s := c.stripes.Load(); s != nil {
+		for i := range s.list {
+			c.spill(&s.list[i].word, 0)
+		}
+	}
+}
+
+// Take returns what the cell holds and empties it.
+func (c *Counter) Take() Amount {
+	c.mu.Lock()
+	c.gather()
+	a := Amount{Sum: c.sum, Times: c.times}
+	c.sum, c.times = 0, 0
+	c.mu.Unlock()
+	return a
+}
+
+// Peek returns what the cell holds.
+func (c *Counter) Peek() Amount {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a := Amount{Sum: c.sum, Times: c.times}
+	if w := c.word.Load(); w&closedBit == 0 {
+		a.Add(unpack(w))
+	}
+	if s := c.stripes.Load(); s != nil {
+		for i := range s.list {
+			a.Add(unpack(s.list[i].word.Load()))
+		}
+	}
+	return a
+}
+
+// Close closes an open cell if it is empty, or regardless with force; Take then
+// gives the rest. Either way the cell gives up its stripes.
+func (c *Counter) Close(force bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s := c.stripes.Swap(nil); s != nil {
+		for i := range s.list {
+			c.spill(&s.list[i].word, closedBit)
+		}
+	}
+	if force {
+		c.spill(&c.word, closedBit)
+		return true
+	}
+	return c.sum|c.times == 0 && c.word.CompareAndSwap(0, closedBit)
+}
+
+// Open reopens a closed cell.
+func (c *Counter) Open() { c.word.Store(0) }

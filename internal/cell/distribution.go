@@ -1,0 +1,141 @@
+package cell
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/statroll/statroll/internal/sketch"
+)
+
+// collisionLimit is how often writers may find a stripe locked between two
+// samples before the cell spreads them out. Readers cause a few by themselves.
+const collisionLimit = 8
+
+// Distribution holds observed values. Its zero value is open and empty.
+type Distribution struct {
+	stripes atomic.Pointer[striped[paddedBatch]]
+	base    batch // its lock is taken before any stripe's
+}
+
+// batch is one stripe of a distribution; mu guards all of it.
+type batch struct {
+	mu         sync.Mutex
+	closed     bool
+	collisions uint8
+	times      int64
+	sum        float64
+	values     sketch.Recorder
+}
+
+type paddedBatch struct {
+	_ [linePair]byte
+	batch
+}
+
+// Observe records a finite value, unless the cell is closed.
+func (d *Distribution) Observe(v float64, edges []float64) bool {
+	b := &d.base
+	if s := d.stripes.Load(); s != nil {
+		b = &s.pick().batch
+	}
+	if !b.mu.TryLock() {
+		d.contended(b)
+	}
+	open := !b.closed
+	if open {
+		b.times++
+		b.sum += v
+		b.values.Add(v, edges)
+	}
+	b.mu.Unlock()
+	return open
+}
+
+// contended locks a stripe that was busy.
+func (d *Distribution) contended(b *batch) {
+	b.mu.Lock()
+	if b.collisions++; b.collisions < collisionLimit || b.closed {
+		return
+	}
+	b.collisions = 0
+	if s := d.stripes.Load(); s != nil {
+		s.resalt()
+	} else if b == &d.base {
+		d.stripes.Store(newStriped[paddedBatch]())
+	}
+}
+
+// each calls f for every stripe, with its lock held.
+func (d *Distribution) each(f func(*batch)) {
+	d.base.locked(f)
+	if s := d.stripes.Load(); s != nil {
+		for i := range s.list {
+			s.list[i].locked(f)
+		}
+	}
+}
+
+func (b *batch) locked(f func(*batch)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	f(b)
+}
+
+// Take returns the count and sum since the last Take and clears them. With
+// spread it also takes the values, which otherwise stay for a later Take.
+func (d *Distribution) Take(spread bool) (a Amount) {
+	var parts []*sketch.Spread
+	d.each(func(b *batch) {
+		a.Add(Amount{Times: b.times, Float: b.sum})
+		b.times, b.sum, b.collisions = 0, 0, 0
+		if spread {
+			parts = append(parts, b.values.Take())
+		}
+	})
+	a.Spread = mergeAll(parts)
+	return a
+}
+
+// Peek returns what Take would, and clears nothing.
+func (d *Distribution) Peek(spread bool) (a Amount) {
+	var parts []*sketch.Spread
+	d.each(func(b *batch) {
+		a.Add(Amount{Times: b.times, Float: b.sum})
+		if spread {
+			parts = append(parts, b.values.Peek())
+		}
+	})
+	a.Spread = mergeAll(parts)
+	return a
+}
+
+// mergeAll runs after the locks are released, so that no writer waits for it.
+func mergeAll(parts []*sketch.Spread) (all *sketch.Spread) {
+	for _, part := range parts {
+		all = sketch.Merge(all, part)
+	}
+	return all
+}
+
+// Close closes an open cell if it is empty, or regardless with force; Take then
+// gives the rest. Either way the cell gives up its stripes.
+func (d *Distribution) Close(force bool) bool {
+	base := &d.base
+	base.mu.Lock()
+	defer base.mu.Unlock()
+	if s := d.stripes.Swap(nil); s != nil {
+		for i := range s.list {
+			s.list[i].locked(func(b *batch) {
+				b.closed = true
+				base.times += b.times
+				base.sum += b.sum
+				base.values.Carry(b.values.Take())
+			})
+		}
+	}
+	base.closed = force || base.times == 0 && base.values.Empty()
+	return base.closed
+}
+
+// Open reopens a closed cell.
+func (d *Distribution) Open() { d.base.locked(func(b *batch) { b.closed = false }) }

@@ -1,0 +1,130 @@
+package core
+
+import (
+	"time"
+
+	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/sketch"
+	"github.com/statroll/statroll/internal/timeline"
+)
+
+type distributionBody struct {
+	cell cell.Distribution
+	book *distributionBook // nil until a tick finds something
+}
+
+// Observe records to a distribution set.
+func (s *Set) Observe(v float64, labels []string) {
+	k := s.distributions
+	if !finite(v) {
+		k.refused[NotFinite].Add(1)
+		return
+	}
+	for e := k.table.find(labels); e == nil || !e.body.cell.Observe(v, s.spec.Buckets); {
+		e = k.obtain(labels)
+	}
+}
+
+// InUnit converts a duration to the set's unit.
+func (s *Set) InUnit(d time.Duration) float64 { return float64(d) / s.unit }
+
+// DistributionHandle is a statsitem.Distribution.
+type DistributionHandle struct {
+	key   handle[distributionBody]
+	edges []float64
+}
+
+// DistributionHandle returns a handle on a key of a distribution set.
+func (s *Set) DistributionHandle(labels []string) *DistributionHandle {
+	h := &DistributionHandle{edges: s.spec.Buckets}
+	h.key.bind(s.distributions, labels)
+	return h
+}
+
+// Observe records to the handle's key.
+func (h *DistributionHandle) Observe(v float64) {
+	if !finite(v) {
+		h.key.keys.refused[NotFinite].Add(1)
+		return
+	}
+	for e := h.key.entry.Load(); e == nil || !e.body.cell.Observe(v, h.edges); {
+		e = h.key.obtain()
+	}
+}
+
+// InUnit converts a duration to the set's unit.
+func (h *DistributionHandle) InUnit(d time.Duration) float64 { return h.key.keys.set.InUnit(d) }
+
+// Read returns a window of the handle's key.
+func (h *DistributionHandle) Read(w timeline.Window) Summary { return h.key.read(w) }
+
+// distributionBook is a distribution key's history. The last slot is the total.
+type distributionBook struct {
+	spreads [timeline.Slots + 1]*sketch.Spread // only for the timeline's Spreads
+	tick    int64                              // the one that last wrote it
+	slots   [timeline.Slots + 1]distributionSlot
+}
+
+type distributionSlot struct {
+	times int64
+	sum   float64
+}
+
+type distributionKind struct{}
+
+func (distributionKind) take(e *entry[distributionBody], spread bool) cell.Amount {
+	return e.body.cell.Take(spread)
+}
+
+func (distributionKind) peek(e *entry[distributionBody], spread bool) cell.Amount {
+	return e.body.cell.Peek(spread)
+}
+
+func (distributionKind) close(e *entry[distributionBody], force bool) bool {
+	return e.body.cell.Close(force)
+}
+
+func (distributionKind) open(e *entry[distributionBody])   { e.body.cell.Open() }
+func (distributionKind) forget(e *entry[distributionBody]) { e.body.book = nil }
+
+func (distributionKind) post(e *entry[distributionBody], t *timeline.Timeline, slots timeline.Mask, a cell.Amount) {
+	b := e.body.book
+	if b == nil {
+		b = &distributionBook{tick: t.Tick()}
+		e.body.book = b
+	}
+	if reused := t.Reused(timeline.AllSlots, b.tick); reused != 0 {
+		for i := range reused.Each() {
+			b.slots[i] = distributionSlot{}
+		}
+		for i := range (reused | timeline.AllSlots&^t.Spreads()).Each() {
+			b.spreads[i] = nil
+		}
+	}
+	b.tick = t.Tick()
+	for i := range slots.Each() {
+		b.slots[i].times += a.Times
+		b.slots[i].sum += a.Float
+	}
+	if a.Spread != nil {
+		for i := range (slots & t.Spreads()).Each() {
+			b.spreads[i] = sketch.Merge(b.spreads[i], a.Spread)
+		}
+	}
+}
+
+func (distributionKind) sum(e *entry[distributionBody], t *timeline.Timeline, slots timeline.Mask) (a cell.Amount) {
+	b := e.body.book
+	if b == nil {
+		return a
+	}
+	single := slots&(slots-1) == 0
+	for i := range (slots &^ t.Reused(slots, b.tick)).Each() {
+		a.Times += b.slots[i].times
+		a.Float += b.slots[i].sum
+		if single {
+			a.Spread = b.spreads[i]
+		}
+	}
+	return a
+}

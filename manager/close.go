@@ -1,0 +1,99 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Close samples once more, reports the partial minute, and waits for the
+// consumers until ctx ends; reports still queued then are dropped and counted.
+// It reports the partial hour and day too, unless the history file has taken
+// them for the next run. It leaves no goroutine behind, except one that is stuck
+// in the host's code.
+//
+// The error says that ctx ended first, that the history could not be saved, or
+// that a Cleanup failed. Later calls wait for the first and return the same.
+//
+// A consumer or poll that calls Close must pass the context that it was given.
+// Close does not wait for it, and that consumer gets its last reports when it
+// returns.
+func (m *Manager) Close(ctx context.Context) error {
+	self := m.callerOf(ctx)
+	if !m.stop(self) {
+		return m.awaitClose(ctx, self)
+	}
+	defer close(m.closed)
+	if m.sampler != nil {
+		close(m.sampler.stop)
+		<-m.sampler.done
+	}
+	m.mu.Lock()
+	m.engine.Abandon(m.publish)
+	m.mu.Unlock()
+	m.closeErr = m.drain(ctx)
+	return m.closeErr
+}
+
+// stop makes the last sample, unless an earlier call has.
+func (m *Manager) stop(self *caller) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.phase == closing {
+		return false
+	}
+	if m.phase == made {
+		m.begin()
+	}
+	for _, p := range m.polls {
+		p.checks.Close(nil)
+		p.fills.Close(nil)
+		if p.caller != self {
+			p.cancel()
+		}
+	}
+	m.step()
+	m.phase = closing
+	m.own.collect()
+	m.own.tick()
+	m.engine.Stop(m.now(), m.publish)
+	return true
+}
+
+// drain waits for the host's code until ctx ends.
+func (m *Manager) drain(ctx context.Context) error {
+	for _, s := range m.subs {
+		s.finish()
+	}
+	var errs []error
+	if err := m.wait(ctx); err != nil {
+		errs = append(errs, fmt.Errorf("statroll: gave up waiting for consumers and polls: %w", err))
+		for _, s := range m.subs {
+			for range s.reports.Discard() {
+				s.lost("dropped")
+			}
+		}
+		m.giveUp()
+	}
+	for _, s := range m.subs {
+		errs = append(errs, s.cleanupErr.Load())
+	}
+	return errors.Join(errs...)
+}
+
+func (m *Manager) awaitClose(ctx context.Context, self *caller) error {
+	select {
+	case <-m.closed:
+		return m.closeErr
+	default:
+	}
+	if self != nil {
+		return nil // the first call is waiting for this very callback
+	}
+	select {
+	case <-m.closed:
+		return m.closeErr
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

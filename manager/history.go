@@ -1,0 +1,3 @@
+package manager
+
+type history struct{}

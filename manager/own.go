@@ -1,0 +1,82 @@
+package manager
+
+import (
+	"cmp"
+	"log/slog"
+
+	"github.com/puzpuzpuz/xsync/v3"
+
+	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/queue"
+	"github.com/statroll/statroll/statsset"
+)
+
+// ownStats counts and logs what the engine does and what it loses.
+type ownStats struct {
+	engine *core.Engine
+
+	ticks, overflow, evicted  *statsset.Counter
+	consumers, polls, history *statsset.Counter
+
+	// A logger is the host's code, and may block like any other.
+	log    queue.Queue[warning]
+	warned *xsync.MapOf[[3]string, struct{}]
+}
+
+type warning struct {
+	message string
+	args    []any
+}
+
+const waitingWarnings = 64
+
+func newOwnStats(m *Manager) *ownStats {
+	counter := func(name, help string, labels ...string) *statsset.Counter {
+		return m.Counter("STATROLL_"+name, statsset.Options{Labels: labels, Help: help})
+	}
+	o := &ownStats{
+		engine:    m.engine,
+		ticks:     counter("TICKS", "Ticks of the sampler.", "part"),
+		overflow:  counter("OVERFLOW", "Writes that went to an overflow row or were dropped.", "stat", "cause"),
+		evicted:   counter("EVICTED", "Keys evicted as idle.", "stat"),
+		consumers: counter("CONSUMER_FAULTS", "Reports that a consumer lost.", "consumer", "cause"),
+		polls:     counter("POLL_FAULTS", "Polls that failed, or were skipped behind a slow one.", "poll", "cause"),
+		history:   counter("HISTORY_FAULTS", "Times that the history file could not be read, used or saved.", "cause"),
+		warned:    xsync.NewMapOf[[3]string, struct{}](),
+	}
+	logger := m.opts.Logger
+	o.log.Size, o.log.Workers = waitingWarnings, 1
+	o.log.Handle = func(w warning) {
+		defer func() { _ = recover() }() // there is nowhere left to report it
+		cmp.Or(logger, slog.Default()).Warn("statroll: "+w.message, w.args...)
+	}
+	return o
+}
+
+func (o *ownStats) tick() { o.ticks.Inc("sampler") }
+
+// collect moves the sets' losses into the counters.
+func (o *ownStats) collect() {
+	for _, l := range o.engine.TakeLosses() {
+		name := l.Set.Spec().Name
+		if l.Evicted > 0 {
+			o.evicted.AddN(l.Evicted, l.Evicted, name)
+		}
+		for cause, n := range l.Refused {
+			if n > 0 {
+				cause := core.Cause(cause).String()
+				o.overflow.AddN(n, n, name, cause)
+				o.warnOnce("writes did not reach their key", "stat", name, cause)
+			}
+		}
+	}
+}
+
+func (o *ownStats) warn(message string, args ...any) { o.log.Push(warning{message, args}) }
+
+// warnOnce logs the first time that something named meets a cause.
+func (o *ownStats) warnOnce(message, what, name, cause string) {
+	if _, before := o.warned.LoadOrStore([3]string{what, name, cause}, struct{}{}); !before {
+		o.warn(message, what, name, "cause", cause)
+	}
+}

@@ -1,0 +1,173 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/queue"
+	"github.com/statroll/statroll/internal/timeline"
+	"github.com/statroll/statroll/statsset"
+)
+
+// PollOptions sets up a poll. The zero value polls every 5 seconds.
+type PollOptions struct {
+	// Period is the whole number of seconds between calls, aligned to the wall
+	// clock. Reads and reports in between see the last batch.
+	Period time.Duration
+	// Leader, if set, is asked before each call. While it returns false the poll
+	// is not called and has no rows.
+	Leader func() bool
+}
+
+const defaultPollPeriod = 5 * time.Second
+
+// Batch collects the gauge levels of one call of a poll. It is valid only during
+// that call, and is not safe for concurrent use.
+type Batch struct {
+	m      *Manager
+	time   time.Time
+	levels core.Batch
+}
+
+// Time returns when the call was due, in the manager's zone: a boundary of the
+// period, except for the first call.
+func (b *Batch) Time() time.Time { return b.time }
+
+// Set gives a key of g a whole number. It panics, which fails the poll, if g
+// belongs to another manager.
+func (b *Batch) Set(g *statsset.Gauge, v int64, labels ...string) {
+	b.set(g, cell.Level{Whole: v}, labels)
+}
+
+// SetFloat is Set for a float.
+func (b *Batch) SetFloat(g *statsset.Gauge, v float64, labels ...string) {
+	b.set(g, cell.Level{Float: v, Fraction: true}, labels)
+}
+
+func (b *Batch) set(g *statsset.Gauge, level cell.Level, labels []string) {
+	if d, _ := b.m.declared.Load(g.Name()); d.gauge != g {
+		panic(fmt.Sprintf("statroll: gauge %q belongs to another manager", g.Name()))
+	}
+	b.levels.Set((*core.Set)(&g.Table), level, labels)
+}
+
+type poll struct {
+	*caller
+	m       *Manager
+	opts    PollOptions
+	fill    func(context.Context, *Batch) error
+	cadence timeline.Cadence // m.mu guards it
+
+	// Leadership has a queue of its own, so that rows vanish even while fill hangs.
+	checks, fills queue.Queue[time.Time]
+
+	mu      sync.Mutex // guards these:
+	follows bool
+	shown   *core.Batch
+}
+
+// Poll calls fill at Start, or at once if that has passed, and then once a
+// period until Close, which ends its context. Each batch replaces the one
+// before in one step, so a key that it leaves out has no row. A call that fails
+// or panics leaves the old rows, which age. While a call runs, later ones are
+// skipped. No tick or read waits for a poll, and its faults are counted under
+// name in STATROLL_POLL_FAULTS.
+//
+// It fails for a bad option, and then calls nothing.
+func (m *Manager) Poll(name string, fill func(context.Context, *Batch) error, opts PollOptions) error {
+	opts.Period = cmp.Or(opts.Period, defaultPollPeriod)
+	switch {
+	case fill == nil:
+		return fmt.Errorf("statroll: poll %q: the function is nil", name)
+	case opts.Period < 0 || opts.Period%time.Second != 0:
+		return fmt.Errorf("statroll: poll %q: option Period is %v, but must be a whole number of seconds", name, opts.Period)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.phase == closing {
+		return ErrClosed
+	}
+	p := &poll{caller: m.newCaller("poll", name, m.own.polls), m: m, opts: opts, fill: fill, shown: new(core.Batch)}
+	p.checks.Workers, p.checks.Handle = 1, p.check
+	p.fills.Workers, p.fills.Handle = 1, p.load
+	m.polls = append(m.polls, p)
+	if m.phase == running {
+		p.begin(m.now().Wall)
+		m.sampler.replan()
+	}
+	return nil
+}
+
+func (p *poll) begin(wall time.Time) {
+	p.cadence = timeline.NewCadence(p.opts.Period, p.m.opts.Location, wall)
+	p.trigger(wall.In(p.m.opts.Location))
+}
+
+func (p *poll) step(wall time.Time) {
+	if p.cadence.Reached(wall) {
+		p.trigger(p.cadence.Pass(wall))
+	}
+}
+
+func (p *poll) trigger(due time.Time) {
+	if p.opts.Leader == nil {
+		p.offer(&p.fills, due)
+	} else {
+		p.offer(&p.checks, due)
+	}
+}
+
+func (p *poll) offer(q *queue.Queue[time.Time], due time.Time) {
+	if _, skipped := q.Push(due); skipped && p.ctx.Err() == nil {
+		p.lost("slow")
+	}
+}
+
+func (p *poll) check(due time.Time) {
+	var leads bool
+	// A Leader that panics is counted, and taken as a no.
+	_ = p.call(func(context.Context) error { leads = p.opts.Leader(); return errAbandoned })
+	p.mu.Lock()
+	p.follows = !leads
+	p.mu.Unlock()
+	if leads {
+		p.offer(&p.fills, due)
+	} else {
+		p.show(new(core.Batch))
+	}
+}
+
+func (p *poll) load(due time.Time) {
+	batch := &Batch{m: p.m, time: due}
+	err := p.call(func(ctx context.Context) error {
+		if err := p.fill(ctx, batch); err == nil || ctx.Err() == nil {
+			return err
+		}
+		return errAbandoned // Close cut it short
+	})
+	if err == nil {
+		p.show(&batch.levels)
+	}
+}
+
+func (p *poll) show(levels *core.Batch) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.follows {
+		levels = new(core.Batch)
+	}
+	p.m.engine.Replace(p.shown, levels)
+	p.shown = levels
+}
+
+func (p *poll) wait(ctx context.Context) error {
+	if err := p.checks.Wait(ctx); err != nil {
+		return err
+	}
+	return p.fills.Wait(ctx)
+}

@@ -1,0 +1,80 @@
+package manager
+
+import (
+	"slices"
+
+	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/timeline"
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
+)
+
+// Query says what to read. The zero value is every set, since start.
+type Query struct {
+	Window statsitem.Window
+	// Stats names the sets to read, or all of them if it is empty. Unknown names
+	// are passed over.
+	Stats []string
+	// NoRows leaves out the rows, which is much cheaper for large sets.
+	NoRows bool
+}
+
+// Read returns one window of the sets, all as of the same tick, with a row for
+// every key. It resets nothing, creates no key and reaches no subscription.
+func (m *Manager) Read(q Query) (r *statsset.Report) {
+	m.own.collect()
+	sets := m.engine.Sets()
+	if len(q.Stats) > 0 {
+		sets = slices.DeleteFunc(slices.Clone(sets), func(s *core.Set) bool { return !slices.Contains(q.Stats, s.Spec().Name) })
+	}
+	m.engine.Read(timeline.Window(q.Window), sets, func(s *core.Snapshot) {
+		r = m.newReport(s)
+		for _, set := range s.Sets {
+			stat := newStat(s, set)
+			if !q.NoRows {
+				s.Rows(set, true, (*rowSink)(&stat.Rows))
+			}
+			r.Stats = append(r.Stats, stat)
+		}
+	})
+	return r
+}
+
+// finished returns the report of a window that has just ended, for the sets
+// that are wanted.
+func (m *Manager) finished(s *core.Snapshot, wanted func(name string) bool) *statsset.Report {
+	r := m.newReport(s)
+	long := r.Window == statsitem.LastHour || r.Window == statsitem.LastDay
+	for _, set := range s.Sets {
+		if spec := set.Spec(); long && spec.Kind == core.Gauge || !wanted(spec.Name) {
+			continue
+		}
+		stat := newStat(s, set)
+		s.Rows(set, false, (*rowSink)(&stat.Rows))
+		r.Stats = append(r.Stats, stat)
+	}
+	return r
+}
+
+func (m *Manager) newReport(s *core.Snapshot) *statsset.Report {
+	return &statsset.Report{
+		Window: statsitem.Window(s.Window), Start: s.Start, End: s.End,
+		Elapsed: s.Elapsed, Period: s.Nominal, Partial: s.Partial(), Source: m.opts.Source,
+	}
+}
+
+func newStat(s *core.Snapshot, set *core.Set) statsset.Stat {
+	spec := set.Spec()
+	return statsset.Stat{
+		Name: spec.Name, Kind: statsset.Kind(spec.Kind), Options: statsset.Options(spec.Clone()),
+		Total: statsitem.Summary(s.Total(set)), Keys: s.Keys(set),
+	}
+}
+
+type rowSink []statsset.Row
+
+func (r *rowSink) Expect(most int) { *r = slices.Grow(*r, most) }
+
+func (r *rowSink) Row(key string, s core.Summary) {
+	*r = append(*r, statsset.Row{Key: key, Summary: statsitem.Summary(s)})
+}

@@ -1,0 +1,129 @@
+package manager
+
+import (
+	"context"
+	"time"
+)
+
+// sampler is the engine's one goroutine and timer.
+type sampler struct {
+	changed, stop, done chan struct{}
+}
+
+// replan makes the sampler, if there is one, work out its next wake-up again.
+func (s *sampler) replan() {
+	if s == nil {
+		return
+	}
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Start begins sampling and polling. What was recorded before it belongs to the
+// first window. Calling it again, or after Close, does nothing.
+func (m *Manager) Start() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.phase != made {
+		return
+	}
+	wall := m.begin()
+	for _, p := range m.polls {
+		p.begin(wall)
+	}
+	m.sampler = &sampler{make(chan struct{}, 1), make(chan struct{}), make(chan struct{})}
+	// The first timer is set here, since a mock clock may move before the goroutine runs.
+	go m.sample(m.sampler, m.alarm())
+}
+
+// begin starts the running time. The caller holds m.mu.
+func (m *Manager) begin() time.Time {
+	m.phase = running
+	for _, r := range m.overdue {
+		m.deliver(r, m.subscribers(-1))
+	}
+	m.overdue = nil
+	now := m.now()
+	m.engine.Begin(now, m.publish)
+	return now.Wall
+}
+
+func (m *Manager) sample(s *sampler, alarm <-chan time.Time) {
+	defer close(s.done)
+	for {
+		select {
+		case <-alarm:
+		case <-s.changed:
+		case <-s.stop:
+			return
+		}
+		m.mu.Lock()
+		m.step()
+		alarm = m.alarm()
+		m.mu.Unlock()
+	}
+}
+
+// alarm sets a timer for the next thing that is due. The caller holds m.mu.
+func (m *Manager) alarm() <-chan time.Time {
+	if m.phase != running {
+		return nil
+	}
+	due := m.engine.Due()
+	for _, p := range m.polls {
+		if p.cadence.Due().Before(due) {
+			due = p.cadence.Due()
+		}
+	}
+	// If the wall clock has just been stepped back, due is far away.
+	return m.opts.Clock.After(min(due.Sub(m.now().Wall), m.opts.Tick))
+}
+
+// step does whatever is due. The caller holds m.mu.
+func (m *Manager) step() {
+	if m.phase != running {
+		return
+	}
+	m.own.collect()
+	now := m.now()
+	m.engine.Step(now, m.own.tick, m.publish)
+	for _, p := range m.polls {
+		p.step(now.Wall)
+	}
+}
+
+// Sync does what is due at the clock's present time, and then waits until the
+// polls, the consumers and the history file have caught up, or ctx ends. It is
+// for tests on a mock clock: move the clock, then call Sync. A callback that
+// calls it must pass the context that it was given.
+func (m *Manager) Sync(ctx context.Context) error {
+	m.mu.Lock()
+	m.step()
+	m.mu.Unlock()
+	return m.wait(ctx)
+}
+
+// wait waits for all of the host's code, except the call that ctx belongs to.
+func (m *Manager) wait(ctx context.Context) error {
+	m.mu.Lock()
+	subs, polls := m.subs, m.polls
+	m.mu.Unlock()
+	self := m.callerOf(ctx)
+	for _, s := range subs {
+		if s.caller != self {
+			if err := s.reports.Wait(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	for _, p := range polls {
+		if p.caller != self {
+			if err := p.wait(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return m.own.log.Wait(ctx)
+}

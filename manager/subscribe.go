@@ -1,0 +1,164 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"go.uber.org/atomic"
+
+	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/queue"
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
+)
+
+// ErrClosed is returned by Subscribe and Poll once Close has been called.
+var ErrClosed = errors.New("statroll: the manager is closed")
+
+// SubscribeOptions sets up a subscription. The zero value gets every set's
+// minute, hour and day, in order.
+type SubscribeOptions struct {
+	// Period replaces the minute, hour and day with windows of this whole number
+	// of seconds, aligned to the wall clock. Each report holds exactly what was
+	// recorded since the one before.
+	Period time.Duration
+	// Allow and Deny are regular expressions that are searched for in a stat's
+	// name. A stat must match one of Allow, or none of Deny. Give one list at most.
+	Allow, Deny []string
+	// QueueSize is how many reports may wait, by default 16. A full queue drops
+	// its oldest report of the finest window, and counts it.
+	QueueSize int
+	// Workers is how many reports are consumed at once, by default 1. With more,
+	// the consumer must be safe for concurrent use, and order is lost.
+	Workers int
+	// Cleanup is called once, after the last report. Close returns its error.
+	Cleanup func() error
+}
+
+const defaultQueueSize = 16
+
+type subscription struct {
+	*caller
+	reports    queue.Queue[*statsset.Report]
+	period     int // the engine's index, or -1 for the minute, hour and day
+	patterns   []*regexp.Regexp
+	allow      bool // whether the patterns allow or deny
+	cleanup    func() error
+	cleanupErr atomic.Error
+}
+
+// Subscribe sends finished windows to consume, away from the sampler, from now
+// until Close. A consumer that blocks, fails or panics loses only its own
+// reports, and is counted under name in STATROLL_CONSUMER_FAULTS. Its context
+// ends when Close stops waiting for it.
+//
+// It fails for a bad option, and then calls nothing.
+func (m *Manager) Subscribe(name string, consume func(context.Context, *statsset.Report) error, opts SubscribeOptions) error {
+	s, err := newSubscription(consume, opts)
+	if err != nil {
+		return fmt.Errorf("statroll: subscription %q: %w", name, err)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.phase == closing {
+		return ErrClosed
+	}
+	s.caller = m.newCaller("consumer", name, m.own.consumers)
+	s.reports.Handle = func(r *statsset.Report) {
+		_ = s.call(func(ctx context.Context) error { return consume(ctx, r) }) // call has counted it
+	}
+	if opts.Period > 0 {
+		s.period = m.engine.AddPeriod(opts.Period, m.now(), m.phase == running)
+		m.sampler.replan()
+	}
+	m.subs = append(m.subs, s)
+	return nil
+}
+
+func newSubscription(consume func(context.Context, *statsset.Report) error, opts SubscribeOptions) (*subscription, error) {
+	switch {
+	case consume == nil:
+		return nil, errors.New("the consumer is nil")
+	case opts.Period < 0 || opts.Period%time.Second != 0:
+		return nil, fmt.Errorf("option Period is %v, but must be a whole number of seconds", opts.Period)
+	case len(opts.Allow) > 0 && len(opts.Deny) > 0:
+		return nil, errors.New("options Allow and Deny are both set")
+	case opts.QueueSize < 0:
+		return nil, errors.New("option QueueSize is negative")
+	case opts.Workers < 0:
+		return nil, errors.New("option Workers is negative")
+	}
+	s := &subscription{period: -1, allow: len(opts.Allow) > 0, cleanup: opts.Cleanup}
+	s.reports.Size, s.reports.Workers = cmp.Or(opts.QueueSize, defaultQueueSize), cmp.Or(opts.Workers, 1)
+	s.reports.Victim = oldestOfFinest
+	for _, pattern := range slices.Concat(opts.Allow, opts.Deny) {
+		re, err := regexp.Compile(pattern)
+		if err != nil {
+			return nil, fmt.Errorf("option Allow or Deny: %w", err)
+		}
+		s.patterns = append(s.patterns, re)
+	}
+	return s, nil
+}
+
+func oldestOfFinest(reports []*statsset.Report) (victim int) {
+	for i, r := range reports {
+		if r.Window < reports[victim].Window {
+			victim = i
+		}
+	}
+	return victim
+}
+
+func (s *subscription) wants(stat string) bool {
+	return s.allow == slices.ContainsFunc(s.patterns, func(re *regexp.Regexp) bool { return re.MatchString(stat) })
+}
+
+// publish builds a finished window's report once, for all who get it. The caller
+// holds m.mu.
+func (m *Manager) publish(snapshot *core.Snapshot) {
+	period := -1
+	if statsitem.Window(snapshot.Window) == statsitem.Period {
+		period = snapshot.Period
+	}
+	subs := m.subscribers(period)
+	if len(subs) == 0 {
+		return
+	}
+	r := m.finished(snapshot, func(stat string) bool {
+		return slices.ContainsFunc(subs, func(s *subscription) bool { return s.wants(stat) })
+	})
+	m.deliver(r, subs)
+}
+
+func (m *Manager) subscribers(period int) []*subscription {
+	return slices.DeleteFunc(slices.Clone(m.subs), func(s *subscription) bool { return s.period != period })
+}
+
+func (m *Manager) deliver(r *statsset.Report, subs []*subscription) {
+	for _, s := range subs {
+		own := *r
+		own.Stats = slices.DeleteFunc(slices.Clone(r.Stats), func(stat statsset.Stat) bool { return !s.wants(stat.Name) })
+		if _, dropped := s.reports.Push(&own); dropped {
+			s.lost("dropped")
+		}
+	}
+}
+
+// finish lets the queue run dry, and then cleans up.
+func (s *subscription) finish() {
+	if s.cleanup == nil {
+		s.reports.Close(nil)
+		return
+	}
+	s.reports.Close(func() {
+		if err := s.call(func(context.Context) error { return s.cleanup() }); err != nil {
+			s.cleanupErr.Store(fmt.Errorf("statroll: cleaning up %q: %w", s.name, err))
+		}
+	})
+}

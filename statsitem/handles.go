@@ -1,0 +1,75 @@
+// Package statsitem is one key of a stat: the handles that write it, the windows
+// that it keeps, and the [Summary] of a window.
+//
+// A handle comes from a set's Item method and skips the lookup of the key. It is
+// safe for concurrent use, and it always counts: a write after its key was
+// evicted or deleted brings the key back, or goes to the overflow row while the
+// set is full. Writes never fail or wait for a report, and after the manager's
+// Close they are harmless and printed nowhere.
+package statsitem
+
+import (
+	"time"
+
+	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/timeline"
+)
+
+// Counter is a handle on one key of a counter set.
+type Counter core.CounterHandle
+
+// Inc records a value of 1, once.
+func (c *Counter) Inc() { (*core.CounterHandle)(c).Add(1, 1) }
+
+// Add records a value of n, once.
+func (c *Counter) Add(n int64) { (*core.CounterHandle)(c).Add(n, 1) }
+
+// AddN records a value of n in all, made in the given number of times. Either
+// may be zero or negative.
+func (c *Counter) AddN(n, times int64) { (*core.CounterHandle)(c).Add(n, times) }
+
+// Read returns the key's figures for a window, or zeros while the set does not
+// hold the key. It may wait for a tick, so keep it off hot paths.
+func (c *Counter) Read(w Window) Summary {
+	return Summary((*core.CounterHandle)(c).Read(timeline.Window(w)))
+}
+
+// Distribution is a handle on one key of a distribution set.
+type Distribution core.DistributionHandle
+
+// Observe records one value, in the set's unit. NaN and infinities are dropped
+// and counted.
+func (d *Distribution) Observe(v float64) { (*core.DistributionHandle)(d).Observe(v) }
+
+// ObserveDuration records a duration in the set's unit, fractions included. If
+// that unit is not a time, it records milliseconds.
+func (d *Distribution) ObserveDuration(v time.Duration) {
+	h := (*core.DistributionHandle)(d)
+	h.Observe(h.InUnit(v))
+}
+
+// Read returns the key's figures for a window, or zeros while the set does not
+// hold the key. It may wait for a tick, so keep it off hot paths.
+func (d *Distribution) Read(w Window) Summary {
+	return Summary((*core.DistributionHandle)(d).Read(timeline.Window(w)))
+}
+
+// Gauge is a handle on one key of a gauge set. A gauge set has no overflow row:
+// a write that does not fit is dropped and counted.
+type Gauge core.GaugeHandle
+
+// Set makes the level a whole number.
+func (g *Gauge) Set(v int64) { (*core.GaugeHandle)(g).Set(cell.Level{Whole: v}) }
+
+// SetFloat makes the level a float. NaN and infinities are dropped and counted.
+func (g *Gauge) SetFloat(v float64) {
+	(*core.GaugeHandle)(g).Set(cell.Level{Float: v, Fraction: true})
+}
+
+// Add moves the level by n, atomically.
+func (g *Gauge) Add(n int64) { (*core.GaugeHandle)(g).Add(n) }
+
+// Read returns the key's level and age, or zeros while the set does not hold
+// the key. It may wait for a tick, so keep it off hot paths.
+func (g *Gauge) Read() Summary { return Summary((*core.GaugeHandle)(g).Read()) }

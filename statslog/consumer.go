@@ -1,0 +1,65 @@
+// Package statslog prints reports as lines: RocketMQ's stats.log, JSON Lines and
+// Storm's metrics lines. It also has the rolling [File] to put them in.
+//
+// Lines are sorted by stat and then by key, and no name or key can split or
+// forge one.
+package statslog
+
+import (
+	"context"
+	"io"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
+)
+
+// Options sets up a [Consumer]. The zero value prints RocketMQ's lines.
+type Options struct {
+	// PrintIdle prints a line of zeros for every idle key, as RocketMQ does.
+	// Otherwise a key that goes quiet prints one such line and then nothing.
+	PrintIdle bool
+	// JSON prints each line as a JSON object.
+	JSON bool
+}
+
+// Consumer returns a consumer for the manager's Subscribe that prints to w. It
+// prints a gauge every five minutes, or in every report of a subscription with a
+// period, and leaves out sets declared with NoLines.
+//
+// The consumer is safe for concurrent use. It gives w whole lines, many at a
+// time, returns the first error that w gave, and never closes w.
+func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report) error {
+	out := &output{w: w}
+	return func(_ context.Context, r *statsset.Report) error {
+		return out.print(func() {
+			gauges := printsGauges(r)
+			for i := range r.Stats {
+				stat := &r.Stats[i]
+				if stat.Options.NoLines || stat.Kind == statsset.KindGauge && !gauges {
+					continue
+				}
+				if opts.JSON {
+					printJSON(out, r, stat, opts.rows(stat))
+				} else {
+					printLines(out, r, stat, opts.rows(stat))
+				}
+			}
+		})
+	}
+}
+
+func (o Options) rows(stat *statsset.Stat) iter.Seq[statsset.Row] {
+	if o.PrintIdle {
+		return stat.AllRows()
+	}
+	return slices.Values(stat.Rows)
+}
+
+// printsGauges looks for a five-minute mark anywhere within a minute's window,
+// since missed ticks can make it long.
+func printsGauges(r *statsset.Report) bool {
+	return r.Window != statsitem.LastMinute || r.End.Truncate(5*time.Minute).After(r.Start)
+}

@@ -1,0 +1,71 @@
+package statsset
+
+import (
+	"time"
+
+	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/statsitem"
+)
+
+// Counter keeps an exact sum and a number of times for each key. Use it for
+// messages, bytes and anything else that adds up.
+type Counter struct{ Table }
+
+// Inc records a value of 1, once.
+func (c *Counter) Inc(labels ...string) { (*core.Set)(&c.Table).Add(1, 1, labels) }
+
+// Add records a value of n, once.
+func (c *Counter) Add(n int64, labels ...string) { (*core.Set)(&c.Table).Add(n, 1, labels) }
+
+// AddN records a value of n in all, made in the given number of times. Either
+// may be zero or negative.
+func (c *Counter) AddN(n, times int64, labels ...string) { (*core.Set)(&c.Table).Add(n, times, labels) }
+
+// Item creates the key if there is room, and returns a new handle on it. Keep
+// the handle: making one allocates.
+func (c *Counter) Item(labels ...string) *statsitem.Counter {
+	return (*statsitem.Counter)(c.core().CounterHandle(labels))
+}
+
+// Distribution keeps count, sum, extremes, deviation and quantiles for each
+// key. Use it for latencies, and for sizes whose spread matters.
+type Distribution struct{ Table }
+
+// Observe records one value, in the set's unit. NaN and infinities are dropped
+// and counted.
+func (d *Distribution) Observe(v float64, labels ...string) { d.core().Observe(v, labels) }
+
+// ObserveDuration records a duration in the set's unit, fractions included. If
+// that unit is not a time, it records milliseconds.
+func (d *Distribution) ObserveDuration(v time.Duration, labels ...string) {
+	d.core().Observe(d.core().InUnit(v), labels)
+}
+
+// Item creates the key if there is room, and returns a new handle on it. Keep
+// the handle: making one allocates.
+func (d *Distribution) Item(labels ...string) *statsitem.Distribution {
+	return (*statsitem.Distribution)(d.core().DistributionHandle(labels))
+}
+
+// Gauge keeps a level for each key. Use it for lag, connections and requests in
+// flight. Levels of different keys cannot share a row, so a gauge has no
+// overflow row: a write that does not fit is dropped and counted.
+type Gauge struct{ Table }
+
+// Set makes the level a whole number.
+func (g *Gauge) Set(v int64, labels ...string) { g.core().SetLevel(cell.Level{Whole: v}, labels) }
+
+// SetFloat makes the level a float. NaN and infinities are dropped and counted.
+func (g *Gauge) SetFloat(v float64, labels ...string) {
+	g.core().SetLevel(cell.Level{Float: v, Fraction: true}, labels)
+}
+
+// Add moves the level by n, atomically. A new key starts from 0.
+func (g *Gauge) Add(n int64, labels ...string) { g.core().AddLevel(n, labels) }
+
+// Item creates the key at level 0 if it is new and there is room, and returns a
+// new handle on it. Keep the handle: making one allocates.
+func (g *Gauge) Item(labels ...string) *statsitem.Gauge {
+	return (*statsitem.Gauge)(g.core().GaugeHandle(labels))
+}

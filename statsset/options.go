@@ -1,0 +1,60 @@
+package statsset
+
+import (
+	"time"
+
+	"github.com/statroll/statroll/internal/core"
+)
+
+// Kind is what a set records. A name never changes its kind.
+type Kind int
+
+// The kinds of set.
+const (
+	KindCounter      = Kind(core.Counter)
+	KindDistribution = Kind(core.Distribution)
+	KindGauge        = Kind(core.Gauge)
+)
+
+// String returns "counter", "distribution" or "gauge".
+func (k Kind) String() string { return core.Kind(k).String() }
+
+// Options declares a set. The zero value is a set with a single key.
+type Options struct {
+	// Labels names the parts of a key, in the order in which writes give them.
+	Labels []string
+	// Unit is the unit of the values. "ns", "us", "ms" and "s" are times and
+	// "bytes" is a size; any other text is shown as it is.
+	Unit string
+	// Help is a sentence for the page and for Prometheus.
+	Help string
+
+	// MaxKeys caps the keys: by default 100,000, or 10,000 for a distribution.
+	// A full set first gives up keys that have been idle for an hour, except
+	// gauges that Add has left at a level other than zero. Then it sends new
+	// keys' writes to its overflow row. Negative means no cap.
+	MaxKeys int
+	// IdleAfter is how long a key may go without a write before it is evicted,
+	// which can take a minute more. Its unprinted figures move to the overflow
+	// row. The default is 25 hours and a minute, or never for a gauge. Negative
+	// means never.
+	IdleAfter time.Duration
+
+	// Buckets gives a distribution exact counts between these edges: at most
+	// 256, ascending, each bucket including its upper edge.
+	Buckets []float64
+
+	// SumLine makes a counter whose unit is a time print SUM, TPS and AVGPT like
+	// any other, not TIMES and AVGRT.
+	SumLine bool
+	// NoLines keeps the set out of the log. Reports and reads still have it.
+	NoLines bool
+	// DisplayName replaces the name in Storm's lines, where two sets may share one.
+	DisplayName string
+	// Cluster marks a set that describes the whole cluster and not this process.
+	// Storm's cluster consumers get these sets, and its task consumers the others.
+	Cluster bool
+}
+
+// TimeUnit returns the length of Unit, or 0 if it is not a time.
+func (o Options) TimeUnit() time.Duration { return core.Options(o).TimeUnit() }

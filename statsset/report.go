@@ -1,0 +1,95 @@
+package statsset
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/statsitem"
+)
+
+// OverflowKey is the key of a set's overflow row. No real key prints like it.
+const OverflowKey = keytext.Overflow
+
+// Report is one window of many sets. Consumers share it and may keep it, so
+// nothing that it refers to may be changed.
+type Report struct {
+	// Window is LastMinute, LastHour, LastDay or Period for a subscription, and
+	// the window asked for in a read.
+	Window statsitem.Window
+	// Start and End bound the window, in the manager's zone. End is its stamp.
+	Start, End time.Time
+	// Elapsed is how long the engine ran within the window.
+	Elapsed time.Duration
+	// Period is the nominal length of a finished window, such as 23 hours for the
+	// day on which clocks go forward. It is 0 for any other window.
+	Period time.Duration
+	// Partial says that Elapsed is more than a second off Period, after a start,
+	// a Close, missed ticks or a step of the clock.
+	Partial bool
+	// Source is the manager's Source.
+	Source map[string]string
+	// Stats is sorted by name. A subscription's hour and day reports leave
+	// gauges out.
+	Stats []Stat
+}
+
+// Stat returns the named set's part of the report, or nil.
+func (r *Report) Stat(name string) *Stat {
+	i, found := slices.BinarySearchFunc(r.Stats, name, func(s Stat, name string) int { return strings.Compare(s.Name, name) })
+	if !found {
+		return nil
+	}
+	return &r.Stats[i]
+}
+
+// Stat is one set's part of a report.
+type Stat struct {
+	Name    string
+	Kind    Kind
+	Options Options
+	// Total covers all keys, with the overflow row and the keys that were
+	// evicted or deleted. For a gauge it is the spread of the levels across its
+	// keys, with their number in Times.
+	Total statsitem.Summary
+	// Rows is sorted by key, the overflow row among them. A read has a row for
+	// every key. In a subscription's report a counter or distribution key that
+	// goes quiet has one row of zeros, and then none.
+	Rows []Row
+	// Keys yields every key of the set in order, with or without a row.
+	Keys iter.Seq[string]
+}
+
+// Row is one key's figures.
+type Row struct {
+	// Key is the printed form: the labels joined with @, and with white space,
+	// control characters, brackets, backslashes, invalid UTF-8 and an @ inside
+	// one of several labels written as \xNN. [Stat.Labels] undoes that.
+	Key string
+	statsitem.Summary
+}
+
+// Labels returns the label values of a printed key of this stat. It returns
+// false for the overflow row.
+func (s *Stat) Labels(key string) ([]string, bool) { return keytext.Split(key, len(s.Options.Labels)) }
+
+// AllRows yields Rows with a row of zeros for every idle key, in order.
+func (s *Stat) AllRows() iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		rows := s.Rows
+		if s.Keys != nil {
+			for key := range s.Keys {
+				row := Row{Key: key}
+				if len(rows) > 0 && rows[0].Key == key {
+					row, rows = rows[0], rows[1:]
+				}
+				if !yield(row) {
+					return
+				}
+			}
+		}
+		slices.Values(rows)(yield)
+	}
+}
