@@ -66,6 +66,7 @@ func (e *Engine) AddPeriod(size time.Duration, now timeline.Instant, running boo
 		return i
 	}
 	if running {
+		settleAll(e.sets)
 		e.sample(now, false, true) // what came before is not the new period's
 	}
 	p := &period{size: size}
@@ -112,9 +113,12 @@ func (e *Engine) Step(now timeline.Instant, ticking func(), publish Publish) {
 	tick := e.line.Reached(now.Wall)
 	if tick {
 		ticking()
-		finished = append(finished, e.line.Advance(now)...)
 	} else if periods == 0 {
 		return
+	}
+	settleAll(e.sets)
+	if tick {
+		finished = append(finished, e.line.Advance(now)...)
 	}
 	e.sample(now, tick, len(finished) > 0)
 	e.publish(publish, finished...)
@@ -138,6 +142,7 @@ func (e *Engine) Stop(now timeline.Instant, publish Publish) {
 	for i, p := range e.periods {
 		finished = append(finished, p.finish(i, now.Wall, now, e.line.Location()))
 	}
+	settleAll(e.sets)
 	finished = append(finished, e.line.Stop(now)...)
 	e.sample(now, true, true)
 	e.publish(publish, finished...)
@@ -153,7 +158,6 @@ func (e *Engine) Abandon(publish Publish) {
 func (e *Engine) sample(now timeline.Instant, tick, spread bool) {
 	age := seconds(e.line.Age() + e.line.Since(now))
 	for _, s := range e.sets {
-		s.keys.settle()
 		s.keys.sample(age, tick, spread)
 	}
 }
@@ -178,6 +182,10 @@ func (e *Engine) Read(w timeline.Window, sets []*Set, read func(*Snapshot)) {
 func (e *Engine) settle(sets []*Set) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	settleAll(sets)
+}
+
+func settleAll(sets []*Set) {
 	for _, s := range sets {
 		s.keys.settle()
 	}

@@ -10,21 +10,25 @@ import (
 
 // Everything in this file runs under the engine's lock.
 
-// settle brings order and awake up to date with the table.
+// settle brings order and awake up to date with the table. It must not run
+// between the end of a window and its report: a displaced key would then have
+// neither a row nor an unfinished window to move.
 func (k *keyed[B]) settle() {
-	k.mu.Lock()
-	displaced := k.displaced
-	k.displaced = nil
-	// Taken under the mutex, a displaced key and its successor are never both listed.
-	stack := k.woken.Swap(nil)
-	k.mu.Unlock()
-	for _, e := range displaced {
-		k.bequeath(e)
-	}
-
 	var woken, created []*entry[B]
-	for e := stack; e != nil; e, e.next = e.next, nil {
-		woken = append(woken, e)
+	// Moving figures can wake the overflow row, which the next round collects.
+	for again := true; again; {
+		// Taken together, a displaced key and its successor are never both listed.
+		k.mu.Lock()
+		displaced, stack := k.displaced, k.woken.Swap(nil)
+		k.displaced = nil
+		k.mu.Unlock()
+		for _, e := range displaced {
+			k.bequeath(e)
+		}
+		for e := stack; e != nil; e, e.next = e.next, nil {
+			woken = append(woken, e)
+		}
+		again = len(displaced) > 0
 	}
 	if k.dead > 0 {
 		k.dead = 0
