@@ -1,0 +1,272 @@
+package logline
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// describe spells out everything that Parse said.
+func describe(line *Line, err error) string {
+	var out []string
+	if err != nil {
+		out = append(out, "error: "+err.Error()+";")
+	}
+	if line == nil {
+		return strings.TrimSuffix(strings.Join(out, ""), ";")
+	}
+	for _, s := range []string{line.File, line.Source, line.Unit, strings.Join(line.Labels, "@")} {
+		if s != "" {
+			out = append(out, "("+s+")")
+		}
+	}
+	if line.Stamp.Dated {
+		out = append(out, time.Unix(line.Stamp.Wall, 0).UTC().Format("01-02T15:04:05"))
+	}
+	if line.Stamp.Zoned {
+		out = append(out, fmt.Sprintf("%+dmin", line.Stamp.Offset/60))
+	}
+	out = append(out, line.Stat, line.Rows[0].Kind.String(), line.Rows[0].Window.String())
+	for _, r := range line.Rows {
+		out = append(out, "["+string(r.Key)+"]")
+		add := func(has Field, name string, v any) {
+			if f, ok := v.(float64); ok {
+				v = strconv.FormatFloat(f, 'f', -1, 64)
+			}
+			if r.Has&has != 0 {
+				out = append(out, fmt.Sprint(name, "=", v))
+			}
+		}
+		add(HasSum, "sum", r.Sum)
+		add(HasTimes, "times", r.Times)
+		add(HasTPS, "tps", r.TPS)
+		add(HasAvg, "avg", r.Avg)
+		add(HasP50, "p50", r.P50)
+		add(HasP99, "p99", r.P99)
+		add(HasP999, "p999", r.P999)
+		add(HasMax, "max", r.Max)
+		if r.Has&HasWhole != 0 {
+			add(HasValue, "value", r.Sum)
+		} else {
+			add(HasValue, "value", r.Value)
+		}
+		add(HasAge, "age", r.Age)
+		add(HasSpan, "span", r.Span)
+		add(HasLength, "length", r.Length)
+	}
+	return strings.Join(out, " ")
+}
+
+func shapeLines(t testing.TB) []string {
+	text, err := os.ReadFile("testdata/shapes.log")
+	require.NoError(t, err)
+	return strings.SplitAfter(string(text), "\n")
+}
+
+func parse(p *Parser, text string) string {
+	text, ended := strings.CutSuffix(text, "\n")
+	return describe(p.Parse([]byte(text), ended))
+}
+
+// TestShapes pairs each reading in shapes.tsv with the figures that it means.
+func TestShapes(t *testing.T) {
+	want := [][2]string{
+		{"TOPIC_PUT_NUMS orders, minute, sum 600", "03-01T08:01:00 TOPIC_PUT_NUMS counter minute [orders] sum=600 tps=10 avg=1"},
+		{"TOPIC_PUT_NUMS %RETRY%billing, minute, sum 42000", "03-01T08:01:00 TOPIC_PUT_NUMS counter minute [%RETRY%billing] sum=42000 tps=700 avg=1"},
+		{"TOPIC_PUT_SIZE orders, minute, sum 574 bytes, rate 9.57", "03-01T08:01:27 TOPIC_PUT_SIZE counter minute [orders] sum=574 tps=9.57 avg=574"},
+		{"TOPIC_PUT_NUMS audit, minute, sum 0, no rate", "03-01T08:01:00 TOPIC_PUT_NUMS counter minute [audit] sum=0 avg=0"},
+		{"TOPIC_PUT_NUMS orders, hour, sum 36000; never added to the minutes that it covers", "03-01T09:00:00 TOPIC_PUT_NUMS counter hour [orders] sum=36000 tps=10 avg=1"},
+		{"BROKER_PUT_NUMS ClusterA, the day of 1 March, sum 86400", "03-02T00:00:00 BROKER_PUT_NUMS counter day [ClusterA] sum=86400 tps=1 avg=0"},
+		{"GROUP_GET_LATENCY queue 3, topic orders, group billing, minute, times 12, mean 1.5 ms", "03-01T08:01:00 GROUP_GET_LATENCY timing minute [3@orders@billing] times=12 avg=1.5"},
+		{"gauge 1048576", "03-01T08:05:00 GROUP_GET_FALL_SIZE gauge minute [3@orders@billing] value=1048576"},
+		{"PULL_TPS orders@billing, minute, sum 120", "03-01T08:01:00 PULL_TPS counter minute [orders@billing] sum=120 tps=2 avg=4"},
+		{"CONSUME_RT orders@billing, minute, times 30, mean 812.68 ms", "03-01T08:01:00 CONSUME_RT timing minute [orders@billing] times=30 avg=812.68"},
+		{"CONSUME_OK_TPS orders@billing, minute, sum 90", "03-01T08:01:25 +480min CONSUME_OK_TPS counter minute [orders@billing] sum=90 tps=1.5 avg=3"},
+		{"TOPIC_PUT_NUMS orders, minute ending 08:02, sum 660", "(stats.log) 03-01T08:02:00 TOPIC_PUT_NUMS counter minute [orders] sum=660 tps=11 avg=1"},
+		{"nothing", ""},
+		{"SNDBCK_PUT_NUMS orders@billing, minute, sum 6, time unknown", "SNDBCK_PUT_NUMS counter minute [orders@billing] sum=6 tps=0.1 avg=1"},
+		{"store rates, all four missing (not 0)", "03-01T08:01:02 STORETPS rate minute [put_tps] [get_found_tps] [get_miss_tps] [get_transferred_tps]"},
+		{"store rates 12000000, 0.15, 6, 0.5", "03-01T08:02:02 STORETPS rate minute [put_tps] tps=12000000 [get_found_tps] tps=0.15 [get_miss_tps] tps=6 [get_transferred_tps] tps=0.5"},
+		{"111 puts, 24 of them at 100 ms or above", "03-01T08:02:02 PAGECACHERT counter minute [<=0ms] sum=4 [0~10ms] sum=80 [10~50ms] sum=3 [50~100ms] sum=0 " +
+			"[100~200ms] sum=21 [200~500ms] sum=2 [500ms~1s] sum=0 [1~2s] sum=1 [2~3s] sum=0 [3~4s] sum=0 [4~5s] sum=0 [5~10s] sum=0 [10s~] sum=0"},
+		{"nothing", ""},
+		{"nothing", ""},
+		{"puts on 1 March: 86400", "03-02T00:00:00 YESTERDAY counter day [put] sum=86400"},
+		{"cut off: skipped and reported, not read as sum 7", "error: the line is cut off"},
+	}
+	tsv, err := os.ReadFile("testdata/shapes.tsv")
+	require.NoError(t, err)
+	readings := strings.Split(strings.TrimSpace(string(tsv)), "\n")[1:]
+	lines := shapeLines(t)
+	require.Len(t, lines, len(want))
+	require.Len(t, readings, len(want))
+
+	var p Parser
+	for i, text := range lines {
+		assert.Equal(t, fmt.Sprintf("%d\t%s", i+1, want[i][0]), readings[i])
+		assert.Equal(t, want[i][1], parse(&p, text), "line %d", i+1)
+	}
+}
+
+const (
+	front   = "2026-03-01 08:01:00 INFO - "
+	counter = "[S] [k] Stats In One Minute, SUM: 6 TPS: 0.10 AVGPT: 1.00"
+	read    = "03-01T08:01:00 S counter minute [k] sum=6 tps=0.1 avg=1"
+	jsonAt  = `{"time":"2026-03-01T08:01:00.5+08:00","start":"2026-03-01T08:00:50+08:00",`
+)
+
+var cases = []struct{ name, text, want string }{
+	{"span", front + counter + " SPAN: 23s\n", read + " span=23"},
+	{"distribution", front + "[S] [] Stats In One Hour, TIMES: 3 AVGRT: 310.00 P50: 20.00 P99: 900.00 P999: 901.00 MAX: 902.00\n",
+		"03-01T08:01:00 S timing hour [] times=3 avg=310 p50=20 p99=900 p999=901 max=902"},
+	{"64 bits", front + "[S] [k] Stats In One Day, SUM: -9223372036854775808 TPS: -0.00 AVGPT: Infinity\n",
+		"03-01T08:01:00 S counter day [k] sum=-9223372036854775808 tps=-0"},
+	{"whole gauge", front + "[S] [k] Stats Every 5 Minutes, Value: 9223372036854775807\n", "03-01T08:01:00 S gauge minute [k] value=9223372036854775807"},
+	{"fractional gauge", front + "[S] [k] Stats Every 5 Minutes, Value: 0.125\n", "03-01T08:01:00 S gauge minute [k] value=0.125"},
+	{"a period", front + "[S] [k] Stats In 10 Seconds, TIMES: 1 AVGRT: 2.00 SPAN: 4s\n", "03-01T08:01:00 S timing period [k] times=1 avg=2 span=4 length=10"},
+	{"a period's gauge", front + "[S] [k] Stats Every 10 Seconds, Value: 1\n", "03-01T08:01:00 S gauge minute [k] value=1"},
+	{"a later version's field", front + counter + " NEW: 3\n", read},
+	{"a remark", front + counter + "   <-- look\n", read},
+	{"no newline", front + counter, read},
+	{"byte-order mark", "\ufeff" + front + counter + "\r\n", read},
+	{"grep", "a/stats.1.log:" + front + counter + "\n", "(a/stats.1.log) " + read},
+	{"grep context", "a-1/stats.log-13-" + front + counter + "\n", "(a-1/stats.log) " + read},
+	{"grep -n alone", "13:" + front + counter + "\n", read},
+	{"grep on a backup", "stats-2026-03-01T08-01-00.000.log.gz:7:" + front + counter + "\n", "(stats-2026-03-01T08-01-00.000.log.gz) " + read},
+	{"grep in colour", "\x1b[35m\x1b[Kx.log\x1b[m\x1b[K:" + front + "[\x1b[01;31m\x1b[KS\x1b[m\x1b[K" + counter[2:] + "\n", "(x.log) " + read},
+	{"a collector's stamp in front", "2026-03-01T00:01:02.5Z " + front + counter + "\n", read},
+	{"syslog in front", "Mar  1 08:01:00 host.a broker[7]: " + front + counter + "\n", read},
+	{"RocketMQ's unescaped key", front + "[S] [a] [b - c\x1b[31m]" + counter[7:] + "\n", strings.Replace(read, "[k]", "[a] [b - c\x1b[31m]", 1)},
+	{"a stamp for a key", front + "[S] [2026-01-01T00:00:00]" + counter[7:] + "\n", strings.Replace(read, "[k]", "[2026-01-01T00:00:00]", 1)},
+	{"JSON for a key", front + `[S] [{"window":1,"stat":2}]` + counter[7:] + "\n", strings.Replace(read, "[k]", `[{"window":1,"stat":2}]`, 1)},
+	{"Go client, quoted", `time="2026-03-01T08:01:00Z" level=info msg="Stats In One Hour." AVGPT=0 SUM=9 TPS=NaN statsKey="%RETRY%g@g" statsName=S` + "\n",
+		"03-01T08:01:00 +0min S counter hour [%RETRY%g@g] sum=9 avg=0"},
+
+	{"JSON counter", jsonAt + `"window":"minute","seconds":10.5,"partial":true,"source":{"host":"a","cluster":"c"},"stat":"S","kind":"counter","unit":"ms",` +
+		`"key":"t@g","labels":{"topic":"t","group":"g"},"sum":9223372036854775807,"times":3,"tps":1.5,"avg":2}`,
+		"(cluster=c,host=a) (ms) (topic@group) 03-01T08:01:00 +480min S counter minute [t@g] sum=9223372036854775807 times=3 tps=1.5 avg=2 span=10.5"},
+	{"JSON period", "x.jsonl:" + jsonAt + `"window":"period","seconds":10,"stat":"S","kind":"distribution","key":"","sum":0.5,"times":1,"tps":0.1,"avg":0.5,"max":0.5}`,
+		"(x.jsonl) 03-01T08:01:00 +480min S timing period [] times=1 tps=0.1 avg=0.5 max=0.5 length=10"},
+	{"JSON gauge whose label is a line", jsonAt + `"window":"minute","seconds":60,"stat":"S","kind":"gauge","key":"k","labels":{"a":"` + front + counter + `"},"value":7,"age_seconds":3}`,
+		"(a) 03-01T08:01:00 +480min S gauge minute [k] value=7 age=3"},
+	{"other JSON", `{"time":"2026-03-01T08:01:00Z","level":"INFO","stat":"S"}` + "\n", ""},
+	{"a tagged line", "2026-03-01 08:01:00 WARN - [NOTIFY_ME] [x] disk is full\n", ""},
+	{"a last line of prose", "Regards", ""},
+
+	{"not a number", front + "[S] [k] Stats In One Minute, SUM: 6x TPS: 0.10 AVGPT: 1.00\n", `error: cannot read "6x" as "SUM"`},
+	{"past 64 bits", front + "[S] [k] Stats In One Minute, SUM: 9223372036854775808 TPS: 0.10 AVGPT: 1.00\n", `error: cannot read "9223372036854775808" as "SUM"`},
+	{"thousands", front + "[S] [k] Stats Every 5 Minutes, Value: 1,024\n", `error: cannot read "1,024" as "Value"`},
+	{"thousands with a space", front + "[S] [k] Stats Every 5 Minutes, Value: 1 024\n", `error: cannot read "024"`},
+	{"no such day", "2026-02-30 08:01:00 INFO - " + counter + "\n", "error: the stamp is not a time"},
+	{"no such window", front + "[S] [k] Stats In One Week, SUM: 6 TPS: 0.10 AVGPT: 1.00\n", "error: the window is not a minute, an hour or a day"},
+	{"cut, then a newline", front + "[S] [k] Stats In One Minute, SUM: 6\n", "error: a figure is missing"},
+	{"cut in the key, then a newline", front + "[TOPIC_PUT_NUMS] [ord\n", "error: the line is cut off"},
+	{"cut in the stamp", "2026-03-01 08:0", "error: the line is cut off"},
+}
+
+func TestLines(t *testing.T) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			var p Parser
+			assert.Equal(t, c.want, parse(&p, c.text))
+			assert.Equal(t, c.want, parse(&p, c.text), "after itself")
+		})
+	}
+}
+
+// wholeLines returns every sample that reads without an error.
+func wholeLines(t testing.TB) (lines []string) {
+	all := shapeLines(t)
+	for _, c := range cases {
+		all = append(all, c.text)
+	}
+	for _, text := range all {
+		text = strings.TrimSuffix(text, "\n")
+		if line, err := new(Parser).Parse([]byte(text), true); line != nil && err == nil {
+			lines = append(lines, text)
+		}
+	}
+	return lines
+}
+
+func TestHalfANumberIsNeverRead(t *testing.T) {
+	for _, text := range wholeLines(t) {
+		whole := strings.Fields(parse(new(Parser), text+"\n"))
+		for n := range len(text) {
+			if line, err := new(Parser).Parse([]byte(text[:n]), false); line != nil {
+				assert.Subset(t, whole, strings.Fields(describe(line, err)), "%q", text[:n])
+			}
+		}
+	}
+}
+
+func TestHalfALineDoesNotSpoilTheNext(t *testing.T) {
+	const next = "2026-03-01 08:04:00 INFO - [T] [next] Stats In One Minute, SUM: 1 TPS: 0.02 AVGPT: 1.00\n"
+	want := parse(new(Parser), next)
+	for _, text := range shapeLines(t)[:10] {
+		text = strings.TrimSpace(text)
+		for n := range len(text) + 1 {
+			var p Parser
+			parse(&p, text+"\n")
+			got := parse(&p, text[:n]+next)
+			assert.Equal(t, want, strings.TrimPrefix(got, "error: "+ErrGlued.Error()+"; "), "%q", text[:n])
+			if strings.Contains(text[:n], " - ") {
+				assert.Contains(t, got, ErrGlued.Error(), "%q", text[:n])
+			}
+		}
+	}
+}
+
+func TestNeighboursDoNotAllocate(t *testing.T) {
+	var p Parser
+	text := []byte(front + counter)
+	assert.Zero(t, testing.AllocsPerRun(100, func() { _, _ = p.Parse(text, true) }))
+}
+
+// FuzzParse checks that nothing panics, that figures are finite, and that the
+// short cuts for neighbouring lines change no result.
+func FuzzParse(f *testing.F) {
+	for _, text := range wholeLines(f) {
+		f.Add([]byte(text), []byte(text), true)
+		f.Add([]byte(front+counter), []byte(text[:len(text)/2]+text), false)
+	}
+	f.Fuzz(func(t *testing.T, before, text []byte, ended bool) {
+		original := bytes.Clone(text)
+		line, err := new(Parser).Parse(text, ended)
+		want := describe(line, err)
+		if line != nil {
+			if err != nil {
+				require.ErrorIs(t, err, ErrGlued)
+			}
+			for _, r := range line.Rows {
+				for _, v := range []float64{r.TPS, r.Avg, r.P50, r.P99, r.P999, r.Max, r.Value, r.Age, r.Span} {
+					require.False(t, math.IsNaN(v) || math.IsInf(v, 0), want)
+				}
+				require.GreaterOrEqual(t, r.Span, 0.0)
+			}
+		}
+
+		var p Parser
+		_, _ = p.Parse(before, true)
+		require.Equal(t, want, describe(p.Parse(text, ended)))
+		require.Equal(t, want, describe(p.Parse(text, ended)))
+		require.True(t, bytes.Equal(original, text))
+	})
+}
+
+func BenchmarkParse(b *testing.B) {
+	text := []byte(front + "[GROUP_GET_NUMS] [orders-eu-1@billing-service] Stats In One Minute, SUM: 479 TPS: 7.98 AVGPT: 15.97")
+	b.SetBytes(int64(len(text)))
+	var p Parser
+	for b.Loop() {
+		_, _ = p.Parse(text, true)
+	}
+}

@@ -1,0 +1,247 @@
+package logline
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+)
+
+var (
+	// ErrCut is returned for half a line.
+	ErrCut = errors.New("the line is cut off")
+	// ErrGlued is returned, with the whole line, when half a line runs into it.
+	ErrGlued = errors.New("half a line runs into the next")
+)
+
+// maxNames bounds the strings that a Parser remembers.
+const maxNames = 4096
+
+// Parser reads lines. Its zero value is ready, and it is not safe for
+// concurrent use. It is fastest on neighbouring lines that differ only from the
+// key on, and then does not allocate.
+type Parser struct {
+	line Line
+	rows [len(Buckets)]Row
+	// prefix is the last line up to its key, or empty if that was not keyed.
+	prefix []byte
+	names  map[string]string
+}
+
+// Parse reads text, a line without its newline. ended says whether the newline
+// was there: without one, a figure that may have lost digits is not trusted.
+//
+// It returns neither a line nor an error for text that has nothing to do with
+// stats, and an error for text that looks like a stat and cannot be read. Only
+// ErrGlued comes with a line. The line points into text and the Parser, and is
+// valid until the next call.
+func (p *Parser) Parse(text []byte, ended bool) (*Line, error) {
+	text = trimRight(text)
+	if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedAgain(text[n:], ended) {
+		return &p.line, nil
+	}
+	text = stripGrepColour(text)
+	found, err := p.parse(text, ended)
+	if found && err == nil {
+		return &p.line, nil
+	}
+	if !found && (ended || !begunLine(text)) {
+		return nil, nil
+	}
+	if at := lastLineStart(text); at > 0 {
+		file := p.grepFile(text)
+		if found, err := p.parse(text[at:], ended); found && err == nil {
+			p.line.File, p.prefix = file, p.prefix[:0]
+			return &p.line, ErrGlued
+		}
+	}
+	p.prefix = p.prefix[:0]
+	if !ended {
+		err = ErrCut
+	}
+	return nil, err
+}
+
+// parse reports whether text looks like a stat, and why it cannot be read.
+func (p *Parser) parse(text []byte, ended bool) (found bool, err error) {
+	p.line = Line{Rows: p.rows[:0]}
+	p.prefix = p.prefix[:0]
+
+	// JSON comes first, since a label in it may spell out any other line.
+	if at := bytes.Index(text, []byte(`{"`)); at >= 0 && isJSONRow(text[:at], text[at:]) {
+		p.line.File = p.fileName(text[:at])
+		return true, p.jsonRow(text[at:])
+	}
+	if at := bytes.Index(text, []byte(keyEnd)); at >= 0 && hasWindow(text[at:]) {
+		return true, p.keyed(text, at, ended)
+	}
+	for _, shape := range shapes {
+		if at := bytes.Index(text, shape.marker); at >= 0 {
+			if err := p.readFront(text[:at]); err != nil {
+				return true, err
+			}
+			return true, shape.read(p, text[at+len(shape.marker):], ended)
+		}
+	}
+	if bytes.Contains(text, []byte("Stats In One ")) || bytes.Contains(text, []byte("Stats Every 5 ")) {
+		return true, errors.New("no [STAT] [key] before the figures")
+	}
+	if bytes.Contains(text, []byte(" - [")) && begunKeyed.Match(text) {
+		return true, ErrCut
+	}
+	return false, nil
+}
+
+// shapes are the lines that one marker identifies. Each reads what follows it.
+var shapes = []struct {
+	marker []byte
+	read   func(p *Parser, rest []byte, ended bool) error
+}{
+	{[]byte(`msg="Stats In `), (*Parser).goClient},
+	{[]byte("[" + StoreRates + "]"), (*Parser).storeRates},
+	{[]byte("[" + PutLatency + "]"), (*Parser).putLatency},
+	{[]byte("yesterday put message total:"), dailyTotal("put")},
+	{[]byte("yesterday get message total:"), dailyTotal("get")},
+}
+
+// begunKeyed matches a keyed line that stops before its window. Unrelated lines
+// start with tags such as [BUG], but have no thread-less layout and no "_".
+var begunKeyed = regexp.MustCompile(`INFO - \[[A-Z0-9]+_[A-Z0-9_]*(\]|\] \[[^\]]*|\] \[[^\]]*\]( S[a-z]*( [A-Za-z ]*)?)?)?$|INFO - \[[^\]]+\] \[[^\]]*\] Stats`)
+
+// begunLine reports whether text, with nothing after it, may be the front of a
+// stat line.
+func begunLine(text []byte) bool {
+	return stampFront.Match(text)
+}
+
+var stampFront = regexp.MustCompile(`^(\{("|$)|time=|2(\d{0,3}|\d{3}-[-\d :.,]*(I|IN|INF|INFO( +-( \[.*)?)?)?)$)`)
+
+// lastLineStart returns where the last line begins in text that may hold half
+// a line and then a whole one.
+func lastLineStart(text []byte) int {
+	if at := bytes.LastIndex(text, []byte(`{"time"`)); at >= 0 {
+		return at
+	}
+	at, _ := lastStamp(text)
+	return at
+}
+
+// readFront reads the file name and the stamp from the text before a message.
+func (p *Parser) readFront(front []byte) error {
+	at, stamp := lastStamp(front)
+	if at < 0 {
+		p.line.File = p.fileName(front)
+		return nil
+	}
+	if !stamp.Dated {
+		return errors.New("the stamp is not a time")
+	}
+	if before := front[:at]; bytes.Contains(before, []byte(" - ")) && hasStamp(before) {
+		return ErrGlued
+	}
+	p.line.Stamp = stamp
+	p.line.File = p.grepFile(front)
+	return nil
+}
+
+// grepFile returns the path in front of the first stamp in text.
+func (p *Parser) grepFile(text []byte) string {
+	at := firstStamp(text)
+	if at < 0 {
+		return ""
+	}
+	return p.fileName(bytes.TrimSuffix(text[:at], []byte(`time="`)))
+}
+
+// fileName returns the path in a prefix such as "path:", "path:12:", "path-13-"
+// or "path-".
+func (p *Parser) fileName(prefix []byte) string {
+	prefix = trimRight(bytes.TrimPrefix(prefix, []byte("\xef\xbb\xbf")))
+	if len(prefix) == 0 {
+		return ""
+	}
+	sep := prefix[len(prefix)-1]
+	if sep != ':' && sep != '-' {
+		return ""
+	}
+	name := prefix[:len(prefix)-1]
+	// A line number, and with -b a byte offset.
+	for range 2 {
+		rest := bytes.TrimRight(name, "0123456789")
+		if len(rest) == 0 {
+			return ""
+		}
+		if len(rest) < len(name) && rest[len(rest)-1] == sep {
+			name = rest[:len(rest)-1]
+		}
+	}
+	// Other programs' prefixes, such as syslog's, end in a space or a bracket.
+	if !bytes.Contains(name, []byte(".")) || bytes.ContainsAny(name[len(name)-1:], " ]") || hasStamp(name) {
+		return ""
+	}
+	return p.name(name)
+}
+
+// name returns b as a string, without allocating for one seen lately.
+func (p *Parser) name(b []byte) string {
+	if s, ok := p.names[string(b)]; ok {
+		return s
+	}
+	if p.names == nil || len(p.names) >= maxNames {
+		p.names = make(map[string]string)
+	}
+	s := string(b)
+	p.names[s] = s
+	return s
+}
+
+func (p *Parser) addRow(key []byte, f Figures) {
+	p.line.Rows = append(p.line.Rows, Row{Key: key, Figures: f})
+}
+
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+
+// stripGrepColour undoes grep --color=always. Escapes without its signature
+// stay, since they are part of a key.
+func stripGrepColour(text []byte) []byte {
+	if !bytes.Contains(text, []byte("\x1b[K")) {
+		return text
+	}
+	return colourCode.ReplaceAll(text, nil)
+}
+
+func trimRight(b []byte) []byte {
+	for len(b) > 0 && isSpace(b[len(b)-1]) {
+		b = b[:len(b)-1]
+	}
+	return b
+}
+
+func trimLeft(b []byte) []byte {
+	for len(b) > 0 && isSpace(b[0]) {
+		b = b[1:]
+	}
+	return b
+}
+
+// isSpace includes Ctrl-Z, with which DOS tools end a file.
+func isSpace(c byte) bool {
+	return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == 0x1a)
+}
+
+// cut returns what follows prefix in b.
+func cut(b []byte, prefix string) ([]byte, bool) {
+	if len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix {
+		return b[len(prefix):], true
+	}
+	return b, false
+}
+
+// word splits b after its first word.
+func word(b []byte) (w, rest []byte) {
+	b = trimLeft(b)
+	n := 0
+	for n < len(b) && !isSpace(b[n]) {
+		n++
+	}
+	return b[:n], b[n:]
+}

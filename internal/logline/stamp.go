@@ -1,0 +1,84 @@
+package logline
+
+import (
+	"bytes"
+	"time"
+)
+
+// stampForm is the least that a stamp has; 0 stands for any digit.
+const stampForm = "0000-00-00 00:00:00"
+
+func isStamp(b []byte) bool {
+	if len(b) < len(stampForm) {
+		return false
+	}
+	for i := len(stampForm) - 1; i >= 0; i-- {
+		switch c, want := b[i], stampForm[i]; {
+		case want == '0' && isDigit(c), want != '0' && c == want, want == ' ' && c == 'T', want == '-' && c == '/':
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+// firstStamp returns where the first stamp in text begins, or -1.
+func firstStamp(text []byte) int {
+	const firstColon = len("0000-00-00 00")
+	for from := firstColon; from < len(text); from++ {
+		i := bytes.IndexByte(text[from:], ':')
+		if i < 0 {
+			break
+		}
+		if from += i; isStamp(text[from-firstColon:]) {
+			return from - firstColon
+		}
+	}
+	return -1
+}
+
+func hasStamp(text []byte) bool { return firstStamp(text) >= 0 }
+
+// lastStamp returns the last stamp in text and where it begins, or -1. One that
+// names no real time is not Dated.
+func lastStamp(text []byte) (int, Stamp) {
+	last := -1
+	for from := 0; ; from = last + 1 {
+		i := firstStamp(text[from:])
+		if i < 0 {
+			break
+		}
+		last = from + i
+	}
+	if last < 0 {
+		return -1, Stamp{}
+	}
+	return last, readStamp(text[last:])
+}
+
+// readStamp reads the stamp with which b begins.
+func readStamp(b []byte) Stamp {
+	two := func(i int) int { return int(b[i]-'0')*10 + int(b[i+1]-'0') }
+	year, month, day := two(0)*100+two(2), time.Month(two(5)), two(8)
+	t := time.Date(year, month, day, two(11), two(14), two(17), 0, time.UTC)
+	if t.Month() != month || t.Day() != day || two(11) > 23 || two(14) > 59 || two(17) > 59 {
+		return Stamp{}
+	}
+	stamp := Stamp{Wall: t.Unix(), Dated: true}
+
+	b = b[len(stampForm):]
+	if len(b) > 0 && (b[0] == '.' || b[0] == ',') {
+		b = bytes.TrimLeft(b[1:], "0123456789")
+	}
+	switch {
+	case len(b) > 0 && b[0] == 'Z':
+		stamp.Zoned = true
+	case len(b) >= 6 && (b[0] == '+' || b[0] == '-') && b[3] == ':' &&
+		isDigit(b[1]) && isDigit(b[2]) && isDigit(b[4]) && isDigit(b[5]):
+		stamp.Zoned, stamp.Offset = true, int32(two(1)*3600+two(4)*60)
+		if b[0] == '-' {
+			stamp.Offset = -stamp.Offset
+		}
+	}
+	return stamp
+}
