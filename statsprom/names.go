@@ -1,0 +1,108 @@
+package statsprom
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/statroll/statroll/statsset"
+)
+
+const (
+	totalSuffix = "_total"
+	timesSuffix = "_times_total"
+	ageSuffix   = "_age_seconds"
+	allSuffix   = "_all"
+
+	collisionsFamily = "statroll_name_collisions"
+)
+
+// statName is the start of the names of a stat's families.
+type statName struct {
+	base     string
+	collided bool
+}
+
+// namespacePrefix returns what goes before every name.
+func namespacePrefix(namespace string) string {
+	if words := splitWords(namespace); len(words) > 0 {
+		return joinWords(words, true) + "_"
+	}
+	return ""
+}
+
+// nameStats gives the stats names under which no two share a family. No party
+// to a collision keeps the plain name: who came first differs from instance to
+// instance, and a sum over the fleet would then mix two stats.
+func nameStats(prefix string, stats []statsset.Stat) []statName {
+	names := make([]statName, len(stats))
+	collisions := make([]int, len(stats))
+	for {
+		const nobody = -1
+		owners := map[string]int{prefix + collisionsFamily: nobody}
+		colliding := map[int]bool{}
+		for i := range stats {
+			names[i] = statName{baseName(prefix, &stats[i], collisions[i]), collisions[i] > 0}
+			for _, suffix := range suffixes(&stats[i]) {
+				if owner, taken := owners[names[i].base+suffix]; taken {
+					colliding[i], colliding[owner] = true, true
+				}
+				owners[names[i].base+suffix] = i
+			}
+		}
+		delete(colliding, nobody)
+		if len(colliding) == 0 {
+			return names
+		}
+		for i := range colliding {
+			collisions[i]++
+		}
+	}
+}
+
+// baseName cleans a stat's name, and adds more of its hash for each collision.
+func baseName(prefix string, stat *statsset.Stat, collisions int) string {
+	words, unit := splitWords(stat.Name), unitOf(stat.Options)
+	endsIn := func(endings ...string) bool { return len(words) > 0 && slices.Contains(endings, words[len(words)-1]) }
+
+	if stat.Kind == statsset.KindCounter && len(words) > 1 && endsIn("total") {
+		words = words[:len(words)-1]
+	}
+	if endsIn(unit.spellings...) {
+		words = words[:len(words)-1]
+	}
+	if collisions > 0 {
+		hash := sha256.Sum256([]byte(stat.Name))
+		words = append(words, hex.EncodeToString(hash[:min(3*collisions, len(hash))]))
+	}
+	switch {
+	case unit.word != "":
+		if len(words) == 0 {
+			return prefix + unit.word
+		}
+		return prefix + joinWords(words, prefix == "") + "_" + unit.word
+	case stat.Kind != statsset.KindCounter && endsIn("total", "count", "sum", "bucket"):
+		// These endings belong to counters and to the parts of a histogram.
+		words = append(words, "value")
+	}
+	return prefix + joinWords(words, prefix == "")
+}
+
+// suffixes returns the ends of all the names that a stat's series can have.
+func suffixes(stat *statsset.Stat) []string {
+	var list []string
+	switch stat.Kind {
+	case statsset.KindCounter:
+		list = []string{totalSuffix, timesSuffix}
+	case statsset.KindDistribution:
+		list = []string{"", "_bucket", "_sum", "_count"}
+	case statsset.KindGauge:
+		return []string{"", ageSuffix}
+	}
+	if len(stat.Options.Labels) > 0 {
+		for _, suffix := range list {
+			list = append(list, allSuffix+suffix)
+		}
+	}
+	return list
+}
