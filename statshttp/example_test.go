@@ -1,0 +1,97 @@
+package statshttp_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httptest"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statshttp"
+	"github.com/statroll/statroll/statsset"
+	"github.com/statroll/statroll/storestats"
+	"github.com/statroll/statroll/subscriberstats"
+)
+
+func ExampleHandler() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	m.Start()
+	defer func() { _ = m.Close(context.Background()) }()
+	requests := m.Counter("REQUESTS", statsset.Options{Labels: []string{"route"}})
+	requests.Add(3, "/cart")
+	requests.Add(8, "/search")
+
+	mux := http.NewServeMux()
+	mux.Handle("/stats/", statshttp.Handler(m, statshttp.Options{Title: "shop"}))
+
+	var top struct {
+		Rows []struct {
+			Key string
+			Sum int64
+		}
+	}
+	if err := json.NewDecoder(fetch(mux, "/stats/api/rows?stat=REQUESTS&limit=1").Body).Decode(&top); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(top.Rows)
+	// Output: [{/search 8}]
+}
+
+func ExampleHandler_kits() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	kit, err := storestats.New(m, storestats.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	subscriber := subscriberstats.New(m, subscriberstats.Options{})
+	m.Start()
+	defer func() { _ = m.Close(context.Background()) }()
+
+	page := statshttp.Handler(m, statshttp.Options{
+		Broker:      kit.Broker,
+		Runtime:     func() map[string]string { return kit.Runtime().Map(nil) },
+		Subscribers: []*subscriberstats.Subscriber{subscriber},
+		Properties:  func() map[string]string { return map[string]string{"version": "1.4.2"} },
+	})
+
+	fmt.Print(fetch(page, "/api/properties").Body)
+	fmt.Print(fetch(page, "/api/broker-stats?stat=TOPIC_PUT_SIZE").Code)
+	// Output:
+	// {"version":"1.4.2"}
+	// 400
+}
+
+func ExampleHandler_authentication() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	isOperator := func(*http.Request) bool { return false } // the host's own check
+	mux := http.NewServeMux()
+
+	page := statshttp.Handler(m, statshttp.Options{})
+	mux.HandleFunc("/stats/", func(w http.ResponseWriter, r *http.Request) {
+		if !isOperator(r) {
+			http.Error(w, "operators only", http.StatusForbidden)
+			return
+		}
+		page.ServeHTTP(w, r)
+	})
+
+	fmt.Println(fetch(mux, "/stats/api/stats").Code)
+	// Output: 403
+}
+
+func fetch(h http.Handler, target string) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, target, nil))
+	return w
+}

@@ -1,0 +1,162 @@
+package statshttp
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/storestats"
+	"github.com/statroll/statroll/subscriberstats"
+)
+
+// Options sets up a [Handler]. The zero value serves every stat of the manager.
+//
+// The callbacks are called for requests, one call of each at a time, and must
+// not change a map that they have returned. If one panics or takes over two
+// seconds, its own route fails and no other.
+type Options struct {
+	// Title names the server on the page. The default is "statroll".
+	Title string
+	// Properties gives text to show, such as a version or an address. It turns on
+	// api/properties.
+	Properties func() map[string]string
+
+	// Broker turns on api/broker-stats, which is RocketMQ's ViewBrokerStatsData.
+	Broker *storestats.Broker
+	// Runtime gives the broker's runtime map, as [storestats.Runtime.Map] makes
+	// it. It turns on api/runtime and its view.
+	Runtime func() map[string]string
+	// Subscribers turns on api/subscribers and its view, which have Impala's names.
+	Subscribers []*subscriberstats.Subscriber
+}
+
+type handler struct {
+	m      *manager.Manager
+	opts   Options
+	assets map[string]asset
+	routes map[string]route
+}
+
+// route answers one JSON request with a value to encode.
+type route func(*http.Request) (any, error)
+
+// Handler returns the live page and its JSON, which docs/page.md describes. It
+// works under any prefix that ends in a slash, stripped or not:
+//
+//	mux.Handle("/stats/", statshttp.Handler(m, statshttp.Options{}))
+//
+// It takes GET and HEAD, resets nothing and creates no key. It is safe for
+// concurrent use, and goes on answering after the manager's Close.
+func Handler(m *manager.Manager, opts Options) http.Handler {
+	opts.Subscribers = slices.Clone(opts.Subscribers)
+	h := &handler{m: m, opts: opts, assets: loadAssets()}
+	h.routes = map[string]route{"stats": h.stats, "rows": h.rows, "history": h.history}
+	if opts.Properties != nil {
+		h.routes["properties"] = (&textSource{name: "Properties", fill: opts.Properties}).serve
+	}
+	if opts.Broker != nil {
+		h.routes["broker-stats"] = h.brokerStats
+	}
+	if opts.Runtime != nil {
+		h.routes["runtime"] = (&textSource{name: "Runtime", fill: opts.Runtime}).serve
+	}
+	if len(opts.Subscribers) > 0 {
+		h.routes["subscribers"] = h.subscribers
+	}
+	return h
+}
+
+func (h *handler) routeNames() []string { return slices.Sorted(maps.Keys(h.routes)) }
+
+// The page needs its own scripts, styles and JSON and nothing else. Trusted
+// types make the browser refuse any attempt to parse text as markup.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'self'; require-trusted-types-for 'script'"
+
+// ServeHTTP routes by the end of the path, since the prefix is unknown.
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Referrer-Policy", "same-origin")
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		w.Header().Set("Allow", "GET, HEAD")
+		writeError(w, r, refuse(http.StatusMethodNotAllowed, "the stats are read-only: use GET or HEAD"))
+		return
+	}
+
+	dir, name := path.Split(r.URL.Path)
+	folder := path.Base(dir)
+	if name == "" {
+		h.servePage(w, r)
+	} else if file, ok := h.assets[name]; ok && folder == "assets" {
+		file.serve(w, r, name)
+	} else if answer, ok := h.routes[name]; ok && folder == "api" {
+		serveJSON(w, r, answer)
+	} else {
+		writeError(w, r, refuse(http.StatusNotFound,
+			"no such route: the page's address ends in a slash, and under api/ this host serves %s", listed(h.routeNames())))
+	}
+}
+
+func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
+	// Stripping "/stats" from "/stats" leaves the browser outside the folder that
+	// the page's links are relative to. A proxy may have stripped more, so the
+	// redirect is relative too, which http.Redirect would undo.
+	if asked, err := url.ParseRequestURI(r.RequestURI); err == nil && asked.Path != "" && !strings.HasSuffix(asked.Path, "/") {
+		w.Header().Set("Location", "./"+path.Base(asked.EscapedPath())+"/")
+		w.WriteHeader(http.StatusTemporaryRedirect)
+		return
+	}
+	h.assets[indexName].serve(w, r, indexName)
+}
+
+// refusal is an error with the status that it is answered with.
+type refusal struct {
+	status int
+	reason string
+}
+
+func (r *refusal) Error() string { return r.reason }
+
+func refuse(status int, format string, args ...any) error {
+	return &refusal{status, fmt.Sprintf(format, args...)}
+}
+
+func serveJSON(w http.ResponseWriter, r *http.Request, answer route) {
+	reply, err := answer(r)
+	if err != nil {
+		writeError(w, r, err)
+		return
+	}
+	writeJSON(w, r, http.StatusOK, reply)
+}
+
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
+	refused := &refusal{status: http.StatusInternalServerError}
+	errors.As(err, &refused)
+	writeJSON(w, r, refused.status, map[string]string{"error": err.Error()})
+}
+
+func writeJSON(w http.ResponseWriter, r *http.Request, status int, reply any) {
+	body, err := json.Marshal(reply)
+	if err != nil {
+		writeError(w, r, err)
+		return
+	}
+	body = append(body, '\n')
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	if r.Method != http.MethodHead {
+		_, _ = w.Write(body) // the client has gone
+	}
+}

@@ -1,0 +1,108 @@
+// Draws charts. Bars are plain elements, so their text stays sharp at any width.
+
+import { h, svg } from "./dom.js";
+import { amount, clock, count, isTime, minuteOf, number, rate } from "./format.js";
+import { column, note, table } from "./parts.js";
+
+const rings = {
+  minute: { title: "Minute, by 10 seconds", slots: 6, stamp: clock },
+  hour: { title: "Hour, by 10 minutes", slots: 6, stamp: minuteOf },
+  day: { title: "Day, by the hour", slots: 24, stamp: minuteOf },
+};
+
+// seriesOf lists what is worth charting for a stat, the most telling first.
+export function seriesOf({ kind, unit }) {
+  const mean = { title: "Mean", field: "avg", show: (value) => amount(value, unit) };
+  if (kind === "distribution") return [mean, { title: "Rate", field: "tps", show: (value) => rate(value, "") }];
+  return isTime(unit) ? [mean] : [{ title: "Rate", field: "tps", show: (value) => rate(value, unit) }];
+}
+
+function ringBars(reply, span, series) {
+  const { stamp, slots } = rings[span];
+  const bars = reply.history[`trailing_${span}`].map((point) => ({
+    from: stamp(point.start),
+    to: stamp(point.time),
+    value: Number(point[series.field]),
+    text: series.field === "avg" && point.times === 0 ? "nothing" : series.show(point[series.field]),
+  }));
+  return { bars, blanks: Math.max(0, slots - bars.length) };
+}
+
+// plot draws bars from a baseline of zero, after some blanks for slots before the start.
+function plot({ bars, blanks = 0 }) {
+  const top = Math.max(0, ...bars.map((bar) => bar.value));
+  const bottom = Math.min(0, ...bars.map((bar) => bar.value));
+  const percent = (value) => `${((100 * value) / (top - bottom || 1)).toFixed(2)}%`;
+  const element = h("div", { class: "plot", "aria-hidden": "true" },
+    Array.from({ length: blanks }, () => h("div", { class: "slot" })),
+    bars.map((bar) =>
+      h("div", { class: "slot", "data-tip": `${bar.from} to ${bar.to}: ${bar.text}` },
+        bar.value !== 0 && h("i", { style: `height: ${percent(Math.abs(bar.value))}; bottom: ${percent(Math.min(bar.value, 0) - bottom)}` }))));
+  return { element, top };
+}
+
+export const sparkline = (reply, span) => h("div", { class: "spark" }, plot(ringBars(reply, span, seriesOf(reply)[0])).element);
+
+// figure frames a chart, and gives its figures as a table for keyboards and screen readers.
+function figure(title, peak, drawing, ticks, head, rows) {
+  return h("figure", { class: "chart" },
+    h("figcaption", null, h("span", null, title), h("span", { class: "peak" }, peak)),
+    drawing,
+    h("div", { class: "axis", "aria-hidden": "true" }, ticks.map((tick) => h("span", null, tick))),
+    h("details", null,
+      h("summary", null, "Figures"),
+      table(title, head.map((name, i) => column(name, i > 0)), rows.map(([name, text]) =>
+        h("tr", null, h("th", { scope: "row" }, name), h("td", { class: "num" }, text))))));
+}
+
+const barRows = (bars) => bars.map((bar) => [`${bar.from} to ${bar.to}`, bar.text]);
+
+export function historyChart(reply, span, series) {
+  const { title, slots, stamp } = rings[span];
+  const data = ringBars(reply, span, series);
+  if (data.bars.length === 0) return h("figure", { class: "chart" }, h("figcaption", null, title), note("Waiting for the first tick."));
+  const { element, top } = plot(data);
+  const first = data.blanks > 0 ? `${span === "hour" ? "an" : "a"} ${span} ago` : data.bars.at(-Math.min(slots, data.bars.length)).from;
+  const last = stamp(reply.history[`trailing_${span}`].at(-1).time);
+  return figure(title, `peak ${series.show(top)}`, element, [first, last], ["Time", series.title], barRows(data.bars));
+}
+
+// histogramChart groups the sketch's fine bins into bars. The scale is logarithmic
+// if the values span more than a factor of 20, as latencies do.
+export function histogramChart({ histogram, row, unit }) {
+  const [min, max] = [Number(row.min), Number(row.max)];
+  const least = min === 0 ? Number(histogram.find((bin) => bin.value > 0)?.value ?? 0) : min;
+  const logarithmic = least > 0 && max / least > 20;
+  const [scale, unscale] = logarithmic ? [Math.log, Math.exp] : [(value) => value / 2, (value) => value * 2];
+  const low = scale(logarithmic ? least : min);
+  const width = scale(max) - low;
+  // Bars narrower than the sketch's bins would show gaps that the data does not have.
+  const size = Math.max(1, Math.min(32, Math.floor(logarithmic ? 32 : (max - min) / (0.04 * Math.max(Math.abs(min), Math.abs(max))) || 0)));
+  const edge = (part) => amount(part === 0 ? min : unscale(low + width * part), unit);
+
+  const counts = Array(size).fill(0);
+  for (const bin of histogram) {
+    const at = Math.floor(((scale(Number(bin.value)) - low) / width) * size) || 0;
+    counts[Math.max(0, Math.min(size - 1, at))] += Number(bin.times);
+  }
+  const bars = counts.map((value, i) => ({ from: edge(i / size), to: edge((i + 1) / size), value, text: number(value) }));
+  const { element, top } = plot({ bars });
+  return figure(logarithmic ? "Logarithmic scale" : "Linear scale", `peak ${number(top)}`, element,
+    (size > 1 ? [0, 0.25, 0.5, 0.75, 1] : [0, 1]).map(edge), ["Range", "Count"], barRows(bars.filter((bar) => bar.value > 0)));
+}
+
+// levelChart draws readings of a gauge, each {time, value}.
+export function levelChart(readings, unit) {
+  const values = readings.map((reading) => Number(reading.value));
+  const [bottom, top] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const [first, last] = [readings[0], readings.at(-1)];
+  const length = Date.parse(last.time) - Date.parse(first.time);
+  const y = (value) => (98 - (96 * (value - bottom)) / (top - bottom || 1)).toFixed(2);
+  const points = length > 0
+    ? readings.map((reading, i) => `${((100 * (Date.parse(reading.time) - Date.parse(first.time))) / length).toFixed(2)},${y(values[i])}`)
+    : [`0,${y(values[0])}`, `100,${y(values[0])}`];
+  const drawing = h("div", { class: "plot", "aria-hidden": "true" },
+    svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, svg("polyline", { points: points.join(" ") })));
+  return figure(count(readings.length, "reading"), `peak ${amount(Math.max(...values), unit)}`, drawing,
+    [clock(first.time), clock(last.time)], ["Time", "Value"], readings.slice(-20).map((reading) => [clock(reading.time), amount(reading.value, unit)]));
+}

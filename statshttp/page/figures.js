@@ -1,0 +1,84 @@
+// Says which figures each kind of stat has, and how each reads.
+
+import { h } from "./dom.js";
+import { age, amount, exact, isTime, missing, number, rate } from "./format.js";
+
+const staleSeconds = 300;
+
+// A figure's field is its name in the JSON, and what the server sorts it by.
+const measure = (field, title, unit) => ({
+  field,
+  title,
+  text: (row) => amount(row[field], unit),
+  exact: (row) => (row[field] === undefined ? null : exact(row[field], unit)),
+});
+const times = (title) => ({ field: "times", title, text: (row) => number(row.times) });
+const perSecond = (unit) => ({ field: "tps", title: "Rate", text: (row) => rate(row.tps, unit) });
+
+// The mean of nothing is not zero.
+function mean(title, unit) {
+  const figure = measure("avg", title, unit);
+  return { ...figure, text: (row) => (row.times > 0 ? figure.text(row) : missing) };
+}
+
+const updated = {
+  field: "age_seconds",
+  title: "Updated",
+  text: (row) => age(row.age_seconds),
+  warn: (row) => row.age_seconds >= staleSeconds,
+};
+
+export function spreadFigures(unit) {
+  return {
+    count: times("Count"),
+    mean: mean("Mean", unit),
+    p50: measure("p50", "p50", unit),
+    p99: measure("p99", "p99", unit),
+    p999: measure("p999", "p99.9", unit),
+    last: measure("last", "Last", unit),
+    min: measure("min", "Min", unit),
+    max: measure("max", "Max", unit),
+    stddev: measure("stddev", "Deviation", unit),
+  };
+}
+
+// figuresOf lists a row's figures. The first is what a table is sorted by.
+export function figuresOf({ kind, unit }) {
+  if (kind === "gauge") return [measure("value", "Value", unit), updated];
+  if (kind === "distribution") {
+    const f = spreadFigures(unit);
+    return [f.count, perSecond(""), f.mean, f.p50, f.p99, f.p999, f.max, f.min, f.last, f.stddev];
+  }
+  // A rate of milliseconds means nothing.
+  if (isTime(unit)) return [times("Times"), mean("Mean", unit), measure("sum", "Sum", unit)];
+  return [measure("sum", "Sum", unit), perSecond(unit), times("Times"), mean("Per call", unit)];
+}
+
+// totalFiguresOf lists the figures of all keys together, which for a gauge are
+// the spread of its levels.
+export function totalFiguresOf(stat, total) {
+  if (stat.kind !== "gauge" || total.value !== undefined) return figuresOf(stat);
+  const f = spreadFigures(stat.unit);
+  return [f.max, f.mean, f.min, measure("sum", "Sum", stat.unit), times("Keys")];
+}
+
+// headline sums up a total in a few characters.
+export function headline(stat, total) {
+  if (stat.kind === "gauge") return total.value !== undefined ? amount(total.value, stat.unit) : prefixed("max", total.max);
+  if (stat.kind === "distribution" || isTime(stat.unit)) return prefixed("mean", total.times > 0 ? total.avg : undefined);
+  return rate(total.tps, stat.unit);
+
+  function prefixed(word, value) {
+    return value === undefined ? missing : `${word} ${amount(value, stat.unit)}`;
+  }
+}
+
+export const cell = (figure, row) =>
+  h("td", { class: figure.warn?.(row) ? "num warn" : "num", "data-field": figure.field, title: figure.exact?.(row) }, figure.text(row));
+
+// figureList shows one row's figures side by side.
+export const figureList = (figures, row) =>
+  h("dl", { class: "figures", "data-id": "figures" }, figures.map((figure) =>
+    h("div", null,
+      h("dt", null, figure.title),
+      h("dd", { class: figure.warn?.(row) && "warn", "data-field": figure.field, title: figure.exact?.(row) }, figure.text(row)))));

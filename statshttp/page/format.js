@@ -1,0 +1,76 @@
+// Turns figures into text. A figure is a number, or a BigInt if it needs all 64 bits.
+
+const secondsIn = new Map([["ns", 1e-9], ["us", 1e-6], ["µs", 1e-6], ["ms", 1e-3], ["s", 1]]);
+const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const brief = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+const full = new Intl.NumberFormat("en-US", { maximumFractionDigits: 20 });
+
+export const missing = "–";
+
+export const isTime = (unit) => secondsIn.has(unit);
+
+// number keeps every digit of a whole number, and three of a small fraction.
+export function number(value) {
+  const size = Math.abs(Number(value));
+  if (size >= 1e21 || (size > 0 && size < 1e-6)) return Number(value).toExponential(2);
+  return size >= 100 ? whole.format(value) : brief.format(value);
+}
+
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+export const exact = (value, unit) => `${full.format(value)} ${unit}`.trim();
+
+// amount gives a figure in its unit, such as "1.5 MiB" or "250 ms".
+export function amount(value, unit) {
+  if (value === undefined) return missing;
+  if (unit === "bytes") return bytes(Number(value));
+  if (isTime(unit)) return Number(value) === 0 ? `0 ${unit}` : duration(Number(value) * secondsIn.get(unit));
+  return number(value);
+}
+
+export const rate = (value, unit) => `${amount(value, unit)}/s`;
+
+function bytes(value) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+  let step = 0;
+  for (; Math.abs(value) >= 1023.5 && step < units.length - 1; step++) value /= 1024;
+  return `${number(value)} ${units[step]}`;
+}
+
+export function duration(seconds) {
+  if (seconds < 0) return `-${duration(-seconds)}`;
+  if (seconds === 0) return "0 s";
+  for (const [unit, size] of [["ns", 1e-9], ["µs", 1e-6], ["ms", 1e-3]]) {
+    if (seconds < 999.5 * size) return `${number(seconds / size)} ${unit}`;
+  }
+  if (seconds < 59.95) return `${number(seconds)} s`;
+  const rounded = Math.round(seconds);
+  const [big, bigSize, small, smallSize] =
+    rounded < 3600 ? ["min", 60, "s", 1] : rounded < 86400 ? ["h", 3600, "min", 60] : ["d", 86400, "h", 3600];
+  const rest = Math.floor((rounded % bigSize) / smallSize);
+  return `${number(Math.floor(rounded / bigSize))} ${big}` + (rest > 0 ? ` ${rest} ${small}` : "");
+}
+
+// age claims no more than the engine knows: it dates a gauge to within a tick.
+export const age = (seconds) => (seconds < 1 ? "just now" : `${duration(Math.round(seconds))} ago`);
+
+// Stamps are cut, not converted, so that they read as in the server's log.
+export const clock = (stamp) => stamp.slice(11, 19);
+export const minuteOf = (stamp) => stamp.slice(11, 16);
+export const dateAndClock = (stamp) => `${stamp.slice(0, 10)} ${clock(stamp)}`;
+export const zone = (stamp) => `UTC${/[+-]\d\d:\d\d$/.exec(stamp)?.[0] ?? ""}`;
+
+// windowName says in words which window a reply covers.
+export function windowName({ window }) {
+  const [mode, span] = window.split("_");
+  return { since: "since start", trailing: `rolling ${span}`, this: `this ${span} so far`, last: `last finished ${span}` }[mode];
+}
+
+// windowText adds the window's bounds.
+export function windowText(reply) {
+  const name = windowName(reply).replace(/^./, (first) => first.toUpperCase());
+  if (reply.seconds === 0 && reply.window.startsWith("last_")) return `${name}: none has finished yet`;
+  const show = reply.start.slice(0, 10) === reply.time.slice(0, 10) ? clock : dateAndClock;
+  const partial = reply.partial ? `, of which the server ran ${duration(Math.round(reply.seconds))}` : "";
+  return `${name}: ${show(reply.start)} to ${show(reply.time)} ${zone(reply.time)}${partial}`;
+}

@@ -1,0 +1,133 @@
+// Keeps the view that the URL names up to date, and says so when it cannot.
+
+import { Refusal, getInWindow } from "./api.js";
+import { h, update } from "./dom.js";
+import { clock, duration } from "./format.js";
+import { drawFrame, drawLinks } from "./frame.js";
+import { hostViews } from "./host.js";
+import { keyView } from "./key.js";
+import { overview } from "./overview.js";
+import { card, note } from "./parts.js";
+import { statView } from "./stat.js";
+import { linkTo, linkWith, readState } from "./state.js";
+
+const refreshMS = 2000;
+const slowestRefreshMS = 15000;
+const typingMS = 150;
+
+const byID = (id) => document.getElementById(id);
+
+let latest = 0; // the refresh whose result is wanted
+let timer;
+let paused = false;
+let shown; // {list, place, at}: the last refresh that worked
+const scrolled = new Map(); // by place, for the way back
+
+async function content(state, list) {
+  try {
+    if (state.stat === undefined) return await (hostViews.get(state.view)?.show ?? overview)(state, list);
+    const stat = list.stats.find((stat) => stat.stat === state.stat);
+    if (!stat) throw new Refusal(`this server has no stat "${state.stat}"`);
+    const single = state.key !== undefined || state.view === "total" || stat.label_names.length === 0;
+    return await (single ? keyView : statView)(state, stat);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return card("refusal", "Nothing to show", note(`The server says: ${error.message}.`), h("a", { href: linkTo({}) }, "Go to the overview"));
+  }
+}
+
+async function refresh() {
+  clearTimeout(timer);
+  const mine = ++latest;
+  const began = performance.now();
+  const state = readState();
+  try {
+    const list = await getInWindow("stats", {}, state);
+    const view = await content(state, list);
+    if (mine !== latest) return;
+    draw(state, list, view);
+    showStatus();
+  } catch (error) {
+    if (mine !== latest) return;
+    showStatus(error);
+  }
+  // A server that answers slowly is asked less often, and a hidden tab asks nothing.
+  const wait = Math.min(Math.max(refreshMS, 3 * (performance.now() - began)), slowestRefreshMS);
+  if (!paused && !document.hidden) timer = setTimeout(refresh, wait);
+}
+
+function draw(state, list, view) {
+  const place = JSON.stringify([state.stat, state.key, state.view]);
+  const moved = shown && shown.place !== place;
+  if (moved) scrolled.set(shown.place, scrollY);
+  drawFrame(state, list);
+  update(byID("view"), h("div", { class: "view", "data-id": place }, view));
+  if (moved) {
+    scrollTo(0, scrolled.get(place) ?? 0);
+    byID("view").focus({ preventScroll: true });
+  }
+  shown = { list, place, at: Date.now() };
+}
+
+function showStatus(error) {
+  document.body.dataset.status = error ? "lost" : paused ? "paused" : "live";
+  if (!error) {
+    update(byID("status"), paused ? "Paused " : "Live ", h("time", null, clock(shown.list.now)));
+    update(byID("alert"));
+    return;
+  }
+  const reason = error.name === "TimeoutError" ? "it timed out" : error.message;
+  const figures = shown ? ` These figures are from ${clock(shown.list.now)}.` : "";
+  // The alert's text stays the same, so that a screen reader says it once.
+  update(byID("alert"), h("strong", null, "The server is not answering"), ` (${reason}).${figures}${paused ? "" : " Still trying."}`);
+  update(byID("status"), shown ? `Stale for ${duration(Math.round((Date.now() - shown.at) / 1000))}` : "No answer");
+}
+
+function openMenu(open) {
+  document.body.classList.toggle("menu", open);
+  byID("menu").setAttribute("aria-expanded", open);
+}
+
+let typing;
+byID("view").addEventListener("input", ({ target }) => {
+  clearTimeout(typing);
+  typing = setTimeout(() => {
+    history.replaceState(null, "", linkWith({ search: target.value, offset: 0 }));
+    refresh();
+  }, typingMS);
+});
+
+addEventListener("hashchange", () => {
+  clearTimeout(typing);
+  const search = byID("search");
+  if (search) search.value = readState().search;
+  refresh();
+});
+
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") openMenu(false);
+  if (event.key !== "/" || event.target.nodeName === "INPUT" || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (!byID("search")) openMenu(true);
+  (byID("search") ?? byID("find")).focus();
+});
+
+document.addEventListener("visibilitychange", () => !document.hidden && !paused && refresh());
+byID("skip").addEventListener("click", () => byID("view").focus());
+byID("menu").addEventListener("click", () => openMenu(!document.body.classList.contains("menu")));
+byID("links").addEventListener("click", ({ target }) => target.closest("a") && openMenu(false));
+byID("find").addEventListener("input", () => shown && drawLinks(readState(), shown.list));
+byID("find").addEventListener("keydown", ({ key }) => key === "Enter" && byID("links").querySelector("a")?.click());
+byID("pause").addEventListener("click", () => {
+  paused = !paused;
+  update(byID("pause"), paused ? "Resume" : "Pause");
+  if (!paused || document.body.dataset.status !== "live") {
+    refresh();
+    return;
+  }
+  latest++;
+  clearTimeout(timer);
+  showStatus();
+});
+
+refresh();

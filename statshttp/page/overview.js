@@ -1,0 +1,104 @@
+// The first view: health, rates, latency, lag and the busiest keys.
+
+import { getInWindow } from "./api.js";
+import { sparkline } from "./charts.js";
+import { h } from "./dom.js";
+import { cell, figuresOf, headline } from "./figures.js";
+import { age, amount, isTime, number, rate, windowName, windowText } from "./format.js";
+import { health } from "./health.js";
+import { card, column, isOwn, keyLink, keyText, largestOf, note, share, statLink, statName, table } from "./parts.js";
+import { linkTo } from "./state.js";
+
+const topKeys = 5;
+
+// The broker kit's stats come first where they exist. Any other host gets its busiest.
+const favourites = [
+  "TOPIC_PUT_NUMS", "GROUP_GET_NUMS", "TOPIC_PUT_SIZE", "STORE_PUT_LATENCY", "TOPIC_PUT_LATENCY", "GROUP_GET_FALL_SIZE", "GROUP_GET_FALL_TIME",
+];
+
+const isRate = (stat) => stat.kind === "counter" && !isTime(stat.unit);
+const isLag = (stat) => stat.kind === "gauge" && /(^|[^a-z])(lag|fall|behind|backlog|pending)/i.test(stat.stat);
+const hasLabels = (stat) => stat.label_names.length > 0;
+
+// pick chooses by what has been recorded but orders by name, so that cards do not swap places.
+function pick(stats, most) {
+  const favour = (stat) => favourites.indexOf(stat.stat) + 1 || favourites.length + 1;
+  const byFavour = (a, b) => favour(a) - favour(b);
+  const chosen = [...stats].sort((a, b) => byFavour(a, b) || Number(b.total.times) - Number(a.total.times)).slice(0, most);
+  return stats.filter((stat) => chosen.includes(stat)).sort(byFavour);
+}
+
+export async function overview(state, list) {
+  const used = list.stats.filter((stat) => !isOwn(stat) && (stat.keys > 0 || stat.total.times > 0));
+  const latencies = pick(used.filter((stat) => stat.kind === "distribution"), 1);
+  const lags = pick(used.filter(isLag), 1);
+  const rates = pick(used.filter(isRate), 5 - latencies.length - lags.length);
+  const busiest = pick(used.filter((stat) => isRate(stat) && hasLabels(stat)), 2);
+  const slowest = pick(used.filter((stat) => stat.kind !== "gauge" && isTime(stat.unit) && hasLabels(stat)), 1);
+  // Each is a title, a stat and the figures to show, sorted by the first.
+  const rankings = [
+    ...busiest.map((stat) => ["Busiest", stat, ["sum", "tps"]]),
+    ...slowest.map((stat) => ["Slowest", stat, [stat.kind === "counter" ? "avg" : "p99", "times"]]),
+    ...lags.map((stat) => ["Furthest behind", stat, ["value", "age_seconds"]]),
+  ];
+
+  const history = (stat) => getInWindow("history", { stat: stat.stat }, state, stat.kind);
+  const [healthList, histories, tops] = await Promise.all([
+    health(list),
+    Promise.all([...rates, ...latencies].map(history)),
+    Promise.all(rankings.map(([, stat, [sort]]) => getInWindow("rows", { stat: stat.stat, sort, limit: topKeys }, state, stat.kind))),
+  ]);
+  const span = state.span === "start" ? "day" : state.span;
+  return [
+    h("div", { class: "heading", "data-id": "heading" }, h("h1", null, "Overview"), note(windowText(list))),
+    healthList,
+    used.length === 0 && note("Nothing has been recorded yet."),
+    h("div", { class: "tiles", "data-id": "tiles" },
+      histories.map((reply) => (reply.kind === "counter" ? rateTile : latencyTile)(reply, span)),
+      tops.filter((reply) => reply.kind === "gauge" && reply.rows.length > 0).map(lagTile)),
+    h("div", { class: "rankings", "data-id": "rankings" },
+      tops.map((reply, i) => hasLabels(reply) && ranking(rankings[i][0], reply, rankings[i][2], list))),
+    allStats(list),
+  ];
+}
+
+const tile = (stat, figure, detail, foot) =>
+  h("a", { class: "card tile", "data-id": stat.stat, href: linkTo({ stat: stat.stat }), title: stat.help || null },
+    h("span", { class: "name" }, statName(stat.stat)), h("strong", null, figure), h("span", { class: "note" }, detail), foot);
+
+function rateTile(reply, span) {
+  const noun = reply.unit === "bytes" ? "" : ` ${reply.unit}`;
+  return tile(reply, rate(reply.row.tps, reply.unit), `${amount(reply.row.sum, reply.unit)}${noun} in all`, sparkline(reply, span));
+}
+
+function latencyTile(reply, span) {
+  return tile(reply, [amount(reply.row.p99, reply.unit), h("small", null, " p99")], windowName(reply), sparkline(reply, span));
+}
+
+function lagTile(reply) {
+  const [worst] = reply.rows;
+  const whose = hasLabels(reply) && h("span", { class: "note foot" }, keyText(reply, worst.key));
+  return tile(reply, [amount(worst.value, reply.unit), reply.keys > 1 && h("small", null, " max")], `set ${age(worst.age_seconds)}`, whose);
+}
+
+function ranking(title, reply, fields, list) {
+  const figures = fields.map((field) => figuresOf(reply).find((figure) => figure.field === field));
+  const rows = reply.rows.filter((row) => reply.kind === "gauge" || row.times !== 0 || row.sum !== 0);
+  const largest = largestOf(rows, reply.sort);
+  const otherWindow = reply.kind === "distribution" && reply.window !== list.window;
+  return card(reply.stat, [title, " ", statLink(reply, { sort: reply.sort }), otherWindow && h("small", null, ` ${windowName(reply)}`)],
+    rows.length === 0 ? note("Nothing in this window.") : table(`${title} keys of ${reply.stat}`,
+      [column(reply.label_names.join("@")), figures.map((figure) => column(figure.title, true))],
+      rows.map((row) => h("tr", { "data-id": row.key },
+        h("th", { scope: "row", class: "share", style: share(row[reply.sort], largest) }, keyLink(reply, row.key)),
+        figures.map((figure) => cell(figure, row))))));
+}
+
+const allStats = (list) =>
+  card("all", "All stats", table("All stats",
+    [column("Stat"), column("All keys", true), column("Keys", true), h("th", { scope: "col", class: "wide" }, "Help")],
+    [...list.stats].sort((a, b) => isOwn(a) - isOwn(b) || (a.keys === 0) - (b.keys === 0)).map((stat) => h("tr", { "data-id": stat.stat },
+      h("th", { scope: "row" }, statLink(stat)),
+      h("td", { class: "num" }, headline(stat, stat.total)),
+      h("td", { class: "num" }, number(stat.keys)),
+      h("td", { class: "wide note" }, stat.help)))));

@@ -1,0 +1,123 @@
+package statshttp
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
+)
+
+// sortFields lists what each kind can be sorted by, the default first.
+var sortFields = map[statsset.Kind][]string{
+	statsset.KindCounter:      {"sum", "times", "tps", "avg", "key"},
+	statsset.KindDistribution: {"times", "sum", "tps", "avg", "min", "max", "last", "stddev", "p50", "p99", "p999", "key"},
+	statsset.KindGauge:        {"value", "age_seconds", "key"},
+}
+
+// spreadFigures are the figures that a row without a spread lacks.
+var spreadFigures = map[string]func(statsitem.Summary) float64{
+	"min": statsitem.Summary.Min, "max": statsitem.Summary.Max,
+	"last": statsitem.Summary.Last, "stddev": statsitem.Summary.StdDev,
+	"p50":  func(s statsitem.Summary) float64 { return s.Quantile(0.5) },
+	"p99":  func(s statsitem.Summary) float64 { return s.Quantile(0.99) },
+	"p999": func(s statsitem.Summary) float64 { return s.Quantile(0.999) },
+}
+
+// ranking is an order of rows.
+type ranking struct {
+	field, order string
+	spread       func(statsitem.Summary) float64 // if field is one of spreadFigures
+}
+
+func parseRanking(p *params, kind statsset.Kind) ranking {
+	field, order := p.choice("sort", sortFields[kind][0], sortFields[kind]), "desc"
+	if field == "key" {
+		order = "asc"
+	}
+	return ranking{field, p.choice("order", order, []string{"asc", "desc"}), spreadFigures[field]}
+}
+
+// rank is a row's place in a ranking: the lower, the earlier.
+type rank struct {
+	figure float64
+	whole  int64 // tells apart whole numbers that round to the same float
+	row    int32 // the index in the order of keys, which breaks ties
+	absent bool  // the row lacks the figure, and goes last in either order
+}
+
+func (by *ranking) rank(row *statsset.Row, index int) rank {
+	r := rank{row: int32(index)}
+	switch by.field {
+	case "key":
+		r.whole = int64(index)
+	case "sum", "value":
+		r.figure, r.whole = row.Value(), row.Sum()
+	case "times":
+		r.whole = row.Times()
+	case "tps":
+		r.figure = row.TPS()
+	case "avg":
+		r.figure = row.Avg()
+	case "age_seconds":
+		r.whole = int64(row.Age())
+	default:
+		r.figure, r.absent = by.spread(row.Summary), !row.HasSpread()
+	}
+	if by.order == "desc" {
+		r.figure, r.whole = -r.figure, ^r.whole
+	}
+	return r
+}
+
+func (r rank) before(other rank) bool {
+	switch {
+	case r.absent != other.absent:
+		return other.absent
+	case r.figure != other.figure:
+		return r.figure < other.figure
+	case r.whole != other.whole:
+		return r.whole < other.whole
+	}
+	return r.row < other.row
+}
+
+// sortedRange returns the ranks that a full sort would put from offset on, at
+// most limit of them. It reorders ranks, in linear time for any page.
+func sortedRange(ranks []rank, offset, limit int) []rank {
+	offset = min(offset, len(ranks))
+	splitAt(ranks, offset)
+	ranks = ranks[offset:]
+	limit = min(limit, len(ranks))
+	splitAt(ranks, limit)
+	ranks = ranks[:limit]
+	slices.SortFunc(ranks, func(a, b rank) int {
+		if a.before(b) {
+			return -1
+		}
+		return 1
+	})
+	return ranks
+}
+
+// splitAt moves the n earliest ranks to the front, by quickselect. Its pivots
+// are random, because clients choose the keys and so their order.
+func splitAt(ranks []rank, n int) {
+	for n > 0 && n < len(ranks) {
+		last, pick := len(ranks)-1, rand.IntN(len(ranks))
+		ranks[pick], ranks[last] = ranks[last], ranks[pick]
+		pivot, earlier := ranks[last], 0
+		for i := range ranks[:last] {
+			if ranks[i].before(pivot) {
+				ranks[i], ranks[earlier] = ranks[earlier], ranks[i]
+				earlier++
+			}
+		}
+		ranks[earlier], ranks[last] = pivot, ranks[earlier]
+		if n <= earlier {
+			ranks = ranks[:earlier]
+		} else {
+			ranks, n = ranks[earlier+1:], n-earlier-1
+		}
+	}
+}
