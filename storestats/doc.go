@@ -1,0 +1,17 @@
+// Package storestats is the broker kit: RocketMQ's statistics under RocketMQ's
+// names, for one call per put and one per get.
+//
+// [New] returns a [Kit] with three parts, each of which can also be made and fed
+// alone: the [Broker]'s stats by topic, queue and group, the [Store]'s rates and
+// latencies, and the [Daily] totals. [Client] has a consumer's stats, and
+// [Billing] those for charging. All are ordinary sets of the manager, so its
+// reads, subscriptions and history file cover them.
+//
+// Everything is safe for concurrent use. Recording never fails, and does not
+// allocate for a key that exists. Names are copied on first use, so they may
+// point into a network buffer. A negative latency counts as 0. After the
+// manager's Close, writes are harmless and reads still work.
+//
+// The constructors panic, as the manager does, if one of their stats is already
+// declared differently.
+package storestats

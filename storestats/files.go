@@ -1,0 +1,64 @@
+package storestats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statslog"
+	"github.com/statroll/statroll/statsset"
+)
+
+// logFile is one of RocketMQ's logs.
+type logFile struct {
+	name     string
+	limits   statslog.FileOptions
+	consumer func(io.Writer) func(context.Context, *statsset.Report) error
+	wants    manager.SubscribeOptions
+	file     *statslog.File
+}
+
+// OpenLogs prints to three rolling files in dir, which it makes if need be: the
+// keyed lines to stats.log, as opts says, the store's to store.log, and the
+// "yesterday" lines to broker.log. The manager's Close closes them.
+//
+// Call it once, before the manager's Start. If a file cannot be opened, the error
+// names it and nothing is printed.
+func (k *Kit) OpenLogs(dir string, opts statslog.Options) error {
+	keyed := func(w io.Writer) func(context.Context, *statsset.Report) error { return statslog.Consumer(w, opts) }
+	logs := []*logFile{
+		{name: "stats.log", consumer: keyed},
+		{
+			name: "store.log", limits: statslog.FileOptions{MaxSize: 128 << 20, Backups: 10}, consumer: k.Store.Consumer,
+			wants: only(storePutsStat, storeFoundStat, storeMissesStat, storeTransferredStat, storeLatencyStat),
+		},
+		{
+			name: "broker.log", limits: statslog.FileOptions{MaxSize: 128 << 20, Backups: 20}, consumer: k.Daily.Consumer,
+			wants: only(k.Daily.stats[:]...),
+		},
+	}
+	for i, l := range logs {
+		var err error
+		if l.file, err = statslog.OpenFile(filepath.Join(dir, l.name), l.limits); err != nil {
+			return abandon(err, logs[:i])
+		}
+	}
+	for i, l := range logs {
+		l.wants.Cleanup = l.file.Close
+		if err := k.Store.m.Subscribe(l.name, l.consumer(l.file), l.wants); err != nil {
+			return abandon(err, logs[i:])
+		}
+	}
+	return nil
+}
+
+// abandon closes the logs that no subscription has taken over.
+func abandon(err error, logs []*logFile) error {
+	for _, l := range logs {
+		err = errors.Join(err, l.file.Close())
+	}
+	return fmt.Errorf("storestats: opening the logs: %w", err)
+}

@@ -1,0 +1,57 @@
+package storestats
+
+import "github.com/statroll/statroll/manager"
+
+// Kit is a broker's whole set of stats. Put and Get feed all three parts; the
+// rarer events go to Broker.
+type Kit struct {
+	Broker *Broker
+	Store  *Store
+	Daily  *Daily
+}
+
+// New declares the kit's stats in m. It prints nothing until [Kit.OpenLogs] or a
+// subscription of the host's says where. It fails only if m is closed.
+func New(m *manager.Manager, opts Options) (*Kit, error) {
+	broker := NewBroker(m, opts)
+	store, err := NewStore(m, opts)
+	if err != nil {
+		return nil, err
+	}
+	daily, err := NewDaily(m, opts)
+	if err != nil {
+		return nil, err
+	}
+	return &Kit{Broker: broker, Store: store, Daily: daily}, nil
+}
+
+// Put records a write in every stat that it belongs to.
+func (k *Kit) Put(p Put) {
+	k.Broker.put(&p)
+	k.Store.ObservePut(p.Latency)
+	if p.Failed {
+		k.Store.AddFailures(1)
+	} else {
+		k.Store.AddPuts(int64(p.Messages), int64(p.Bytes))
+	}
+}
+
+// Get records a read in every stat that it belongs to.
+func (k *Kit) Get(g Get) {
+	k.Broker.get(&g)
+	k.Store.ObserveGet(g.Latency)
+	if g.Messages > 0 {
+		k.Store.AddFound(1)
+		k.Store.AddTransferred(int64(g.Messages))
+	} else {
+		k.Store.AddMisses(1)
+	}
+}
+
+// Runtime returns the store's runtime info with the daily marks. It may wait for
+// a tick, so keep it off hot paths.
+func (k *Kit) Runtime() Runtime {
+	r := k.Store.Runtime()
+	r.PutMarks, r.GetMarks = k.Daily.Marks()
+	return r
+}
