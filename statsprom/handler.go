@@ -12,8 +12,8 @@ import (
 // the host's. A series that the registry refuses is left out and counted in
 // promhttp_metric_handler_errors_total, and the rest is served.
 //
-// It panics if a collector cannot be registered, which never happens to those
-// of this package.
+// It panics if a collector cannot be registered, as a second RocketMQCollector
+// cannot.
 func Handler(collectors ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors...)

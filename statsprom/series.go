@@ -68,12 +68,10 @@ func (l labeler) rows(stat *statsset.Stat) iter.Seq2[int, []*dto.LabelPair] {
 		}
 		slots, pairs := make([]slot, n*len(stat.Rows)), make([]*dto.LabelPair, n*len(stat.Rows))
 		for i := range stat.Rows {
-			values, isKey := stat.Labels(stat.Rows[i].Key)
+			values := keyLabels(stat, stat.Rows[i].Key)
 			for j, label := range l.order {
 				s := &slots[i*n+j]
-				if s.value = statsset.OverflowKey; isKey {
-					s.value = labelValue(values[label])
-				}
+				s.value = values[label]
 				s.pair.Name, s.pair.Value = &l.names[label], &s.value
 				pairs[i*n+j] = &s.pair
 			}
@@ -83,6 +81,18 @@ func (l labeler) rows(stat *statsset.Stat) iter.Seq2[int, []*dto.LabelPair] {
 			}
 		}
 	}
+}
+
+// keyLabels returns the label values of a row, in the set's order.
+func keyLabels(stat *statsset.Stat, key string) []string {
+	values, isKey := stat.Labels(key)
+	if !isKey {
+		return slices.Repeat([]string{statsset.OverflowKey}, len(stat.Options.Labels))
+	}
+	for i, v := range values {
+		values[i] = labelValue(v)
+	}
+	return values
 }
 
 // labelValue makes a real label value valid UTF-8 and unlike the overflow row's.

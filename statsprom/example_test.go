@@ -1,0 +1,108 @@
+package statsprom_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statsprom"
+	"github.com/statroll/statroll/statsset"
+	"github.com/statroll/statroll/storestats"
+)
+
+func Example() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	gets := m.Counter("GROUP_GET_NUMS", statsset.Options{Labels: []string{"topic", "group"}})
+	gets.Add(32, "orders", "billing")
+
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{})))
+
+	show(mux, "/metrics", "group_get_nums")
+	// Output:
+	// group_get_nums_all_times_total 1
+	// group_get_nums_all_total 32
+	// group_get_nums_times_total{group="billing",topic="orders"} 1
+	// group_get_nums_total{group="billing",topic="orders"} 32
+}
+
+func ExampleNewCollector() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	m.Distribution("putRT", statsset.Options{Unit: "ms", Buckets: []float64{1, 10}}).Observe(2.5)
+
+	registry := prometheus.NewRegistry() // or the one that the host has
+	registry.MustRegister(statsprom.NewCollector(m, statsprom.Options{Namespace: "broker"}))
+
+	show(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), "/metrics", "broker_put")
+	// Output:
+	// broker_put_rt_seconds_bucket{le="0.001"} 0
+	// broker_put_rt_seconds_bucket{le="0.01"} 1
+	// broker_put_rt_seconds_bucket{le="+Inf"} 1
+	// broker_put_rt_seconds_sum 0.0025
+	// broker_put_rt_seconds_count 1
+}
+
+func ExampleNewRocketMQCollector() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	kit, err := storestats.New(m, storestats.Options{Cluster: "east"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	mux := http.NewServeMux()
+
+	exporter, err := statsprom.NewRocketMQCollector(m, kit, statsprom.RocketMQOptions{
+		Broker: "broker-a",
+		Host: func(context.Context) (statsprom.HostValues, error) {
+			return statsprom.HostValues{
+				TopicOffsets: map[string]int64{"orders": 500},
+				Progress: map[storestats.TopicGroup]statsprom.Progress{
+					{Topic: "orders", Group: "billing"}: {Offset: 480, Backlog: 20},
+				},
+			}, nil
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	mux.Handle("/metrics/rocketmq", statsprom.Handler(exporter))
+
+	m.Start()
+	if err := m.Sync(context.Background()); err != nil { // wait for the first call of Host
+		log.Fatal(err)
+	}
+	show(mux, "/metrics/rocketmq", "rocketmq_producer_offset")
+	show(mux, "/metrics/rocketmq", "rocketmq_group_diff")
+	if err := m.Close(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// rocketmq_producer_offset{broker="broker-a",cluster="east",topic="orders"} 500
+	// rocketmq_group_diff{countOfOnlineConsumers="0",group="billing",msgModel="1",topic="orders"} 20
+}
+
+// show prints the lines of a scrape that begin with prefix.
+func show(h http.Handler, path, prefix string) {
+	reply := httptest.NewRecorder()
+	h.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, path, nil))
+	for line := range strings.Lines(reply.Body.String()) {
+		if strings.HasPrefix(line, prefix) {
+			fmt.Print(line)
+		}
+	}
+}
