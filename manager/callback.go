@@ -25,7 +25,7 @@ type caller struct {
 type callerKey struct{ m *Manager }
 
 func (m *Manager) newCaller(what, name string, faults *statsset.Counter) *caller {
-	c := &caller{own: m.own, faults: faults, what: what, name: name}
+	c := &caller{own: &m.own, faults: faults, what: what, name: name}
 	c.ctx, c.cancel = context.WithCancel(context.WithValue(m.callbacks, callerKey{m}, c))
 	return c
 }

@@ -9,8 +9,8 @@ import (
 // Close samples once more, reports the partial minute, and waits for the
 // consumers until ctx ends; reports still queued then are dropped and counted.
 // It reports the partial hour and day too, unless the history file has taken
-// them for the next run. It leaves no goroutine behind, except one that is stuck
-// in the host's code.
+// them for the next run; that file is saved even if ctx has ended. It leaves no
+// goroutine behind, except one that is stuck in the host's code.
 //
 // The error says that ctx ended first, that the history could not be saved, or
 // that a Cleanup failed. Later calls wait for the first and return the same.
@@ -28,10 +28,13 @@ func (m *Manager) Close(ctx context.Context) error {
 		close(m.sampler.stop)
 		<-m.sampler.done
 	}
-	m.mu.Lock()
-	m.engine.Abandon(m.publish)
-	m.mu.Unlock()
-	m.closeErr = m.drain(ctx)
+	handedOver, err := m.handOver()
+	if !handedOver {
+		m.mu.Lock()
+		m.engine.Abandon(m.publish)
+		m.mu.Unlock()
+	}
+	m.closeErr = errors.Join(err, m.drain(ctx), m.closeHistory())
 	return m.closeErr
 }
 

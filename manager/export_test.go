@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"context"
 	"time"
 	_ "time/tzdata" // the tests name zones that a machine may lack
 )
@@ -9,4 +10,20 @@ import (
 func WithMonotonic(o Options, monotonic func() time.Duration) Options {
 	o.monotonic = monotonic
 	return o
+}
+
+// Restore gives an unused manager a history file's payload.
+func Restore(m *Manager, payload []byte) error { return m.restore(payload) }
+
+// StepAndWaitFor is Sync, waiting only for one subscription and the history file.
+func StepAndWaitFor(m *Manager, subscription string) {
+	m.mu.Lock()
+	m.step()
+	m.mu.Unlock()
+	for _, s := range m.subs {
+		if s.name == subscription {
+			_ = s.reports.Wait(context.Background())
+		}
+	}
+	_ = m.history.saves.Wait(context.Background())
 }

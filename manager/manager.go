@@ -36,8 +36,8 @@ type Manager struct {
 	opts    Options
 	now     func() timeline.Instant
 	engine  *core.Engine
-	own     *ownStats
-	history *history
+	own     ownStats
+	history history
 
 	declaring sync.Mutex
 	declared  *xsync.MapOf[string, declaration]
@@ -50,7 +50,7 @@ type Manager struct {
 	phase   phase
 	subs    []*subscription
 	polls   []*poll
-	overdue []*statsset.Report // restored windows, kept for Start
+	overdue []overdue
 	sampler *sampler
 
 	closed   chan struct{}
@@ -86,11 +86,18 @@ func New(opts Options) (*Manager, error) {
 		declared: xsync.NewMapOf[string, declaration](), closed: make(chan struct{}),
 	}
 	m.engine = core.New(opts.Tick, opts.Location, m.now)
-	m.callbacks, m.giveUp = context.WithCancel(context.Background())
+	var fault historyFault
 	if opts.HistoryFile != "" {
-		return nil, fmt.Errorf("statroll: option HistoryFile is not supported")
+		if fault, err = m.openHistory(); err != nil {
+			return nil, m.historyError(err)
+		}
 	}
-	m.own = newOwnStats(m)
+	m.callbacks, m.giveUp = context.WithCancel(context.Background())
+	m.own.declare(m)
+	if fault.err != nil {
+		m.own.history.Inc(fault.cause)
+		m.own.warn(fault.message, "file", opts.HistoryFile, "error", fault.err)
+	}
 	return m, nil
 }
 
@@ -144,7 +151,9 @@ func (m *Manager) create(spec core.Spec) declaration {
 		d.gauge = new(statsset.Gauge)
 		d.table = &d.gauge.Table
 	}
-	m.engine.Declare((*core.Set)(d.table), spec)
+	if change := m.engine.Declare((*core.Set)(d.table), spec); change != "" {
+		m.own.changed(spec.Name, change)
+	}
 	m.declared.Store(spec.Name, d)
 	return d
 }

@@ -30,27 +30,30 @@ type warning struct {
 
 const waitingWarnings = 64
 
-func newOwnStats(m *Manager) *ownStats {
-	counter := func(name, help string, labels ...string) *statsset.Counter {
-		return m.Counter("STATROLL_"+name, statsset.Options{Labels: labels, Help: help})
-	}
-	o := &ownStats{
-		engine:    m.engine,
-		ticks:     counter("TICKS", "Ticks of the sampler.", "part"),
-		overflow:  counter("OVERFLOW", "Writes that went to an overflow row or were dropped.", "stat", "cause"),
-		evicted:   counter("EVICTED", "Keys evicted as idle.", "stat"),
-		consumers: counter("CONSUMER_FAULTS", "Reports that a consumer lost.", "consumer", "cause"),
-		polls:     counter("POLL_FAULTS", "Polls that failed, or were skipped behind a slow one.", "poll", "cause"),
-		history:   counter("HISTORY_FAULTS", "Times that the history file could not be read, used or saved.", "cause"),
-		warned:    xsync.NewMapOf[[3]string, struct{}](),
-	}
-	logger := m.opts.Logger
+func (o *ownStats) declare(m *Manager) {
+	o.engine, o.warned = m.engine, xsync.NewMapOf[[3]string, struct{}]()
 	o.log.Size, o.log.Workers = waitingWarnings, 1
 	o.log.Handle = func(w warning) {
 		defer func() { _ = recover() }() // there is nowhere left to report it
-		cmp.Or(logger, slog.Default()).Warn("statroll: "+w.message, w.args...)
+		cmp.Or(m.opts.Logger, slog.Default()).Warn("statroll: "+w.message, w.args...)
 	}
-	return o
+	counter := func(name, help string, labels ...string) *statsset.Counter {
+		return m.Counter("STATROLL_"+name, statsset.Options{Labels: labels, Help: help})
+	}
+	o.history = counter("HISTORY_FAULTS", "Times that the history file could not be read, used as it was, or saved.", "cause")
+	o.ticks = counter("TICKS", "Ticks of the sampler.", "part")
+	o.overflow = counter("OVERFLOW", "Writes that went to an overflow row or were dropped.", "stat", "cause")
+	o.evicted = counter("EVICTED", "Keys evicted as idle.", "stat")
+	o.consumers = counter("CONSUMER_FAULTS", "Reports that a consumer lost.", "consumer", "cause")
+	o.polls = counter("POLL_FAULTS", "Polls that failed, or were skipped behind a slow one.", "poll", "cause")
+}
+
+// changed notes that a set's restored history did not fit its declaration.
+func (o *ownStats) changed(stat, change string) {
+	if o.history != nil { // it is itself being declared otherwise
+		o.history.Inc("changed")
+	}
+	o.warn("a stat differs from its history: "+change, "stat", stat)
 }
 
 func (o *ownStats) tick() { o.ticks.Inc("sampler") }

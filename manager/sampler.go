@@ -41,10 +41,7 @@ func (m *Manager) Start() {
 // begin starts the running time. The caller holds m.mu.
 func (m *Manager) begin() time.Time {
 	m.phase = running
-	for _, r := range m.overdue {
-		m.deliver(r, m.subscribers(-1))
-	}
-	m.overdue = nil
+	m.deliverOverdue()
 	now := m.now()
 	m.engine.Begin(now, m.publish)
 	return now.Wall
@@ -88,7 +85,9 @@ func (m *Manager) step() {
 	}
 	m.own.collect()
 	now := m.now()
-	m.engine.Step(now, m.own.tick, m.publish)
+	if minute := m.engine.Step(now, m.own.tick, m.publish); minute {
+		m.history.saveSoon()
+	}
 	for _, p := range m.polls {
 		p.step(now.Wall)
 	}
@@ -102,6 +101,9 @@ func (m *Manager) Sync(ctx context.Context) error {
 	m.mu.Lock()
 	m.step()
 	m.mu.Unlock()
+	if err := m.history.saves.Wait(ctx); err != nil {
+		return err
+	}
 	return m.wait(ctx)
 }
 

@@ -50,6 +50,8 @@ type subscription struct {
 	allow      bool // whether the patterns allow or deny
 	cleanup    func() error
 	cleanupErr atomic.Error
+	// owed counts the hour and day reports that are queued or being consumed.
+	owed map[statsitem.Window]*atomic.Int32
 }
 
 // Subscribe sends finished windows to consume, away from the sampler, from now
@@ -70,6 +72,7 @@ func (m *Manager) Subscribe(name string, consume func(context.Context, *statsset
 	}
 	s.caller = m.newCaller("consumer", name, m.own.consumers)
 	s.reports.Handle = func(r *statsset.Report) {
+		defer s.owe(r, -1)
 		_ = s.call(func(ctx context.Context) error { return consume(ctx, r) }) // call has counted it
 	}
 	if opts.Period > 0 {
@@ -95,6 +98,7 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 	}
 	s := &subscription{period: -1, allow: len(opts.Allow) > 0, cleanup: opts.Cleanup}
 	s.reports.Size, s.reports.Workers = cmp.Or(opts.QueueSize, defaultQueueSize), cmp.Or(opts.Workers, 1)
+	s.owed = map[statsitem.Window]*atomic.Int32{statsitem.LastHour: {}, statsitem.LastDay: {}}
 	s.reports.Victim = oldestOfFinest
 	for _, pattern := range slices.Concat(opts.Allow, opts.Deny) {
 		re, err := regexp.Compile(pattern)
@@ -144,9 +148,17 @@ func (m *Manager) deliver(r *statsset.Report, subs []*subscription) {
 	for _, s := range subs {
 		own := *r
 		own.Stats = slices.DeleteFunc(slices.Clone(r.Stats), func(stat statsset.Stat) bool { return !s.wants(stat.Name) })
-		if _, dropped := s.reports.Push(&own); dropped {
+		s.owe(r, 1)
+		if victim, dropped := s.reports.Push(&own); dropped {
+			s.owe(victim, -1)
 			s.lost("dropped")
 		}
+	}
+}
+
+func (s *subscription) owe(r *statsset.Report, n int32) {
+	if owed := s.owed[r.Window]; owed != nil {
+		owed.Add(n)
 	}
 }
 

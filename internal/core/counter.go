@@ -86,6 +86,13 @@ func slotOf(e *entry[counterBody], i int) (sum, times int64) {
 	return packed >> slotTimesBits, packed & slotTimesMask
 }
 
+func setSlot(e *entry[counterBody], i int, sum, times int64) {
+	packed := pack(sum, times)
+	if e.body.book.slots[i] = packed; packed == isWide {
+		*e.more().wideSlot(i) = wideSlot{i, sum, times}
+	}
+}
+
 type counterKind struct{}
 
 func (counterKind) take(e *entry[counterBody], _ bool) cell.Amount { return e.body.cell.Take() }
@@ -110,10 +117,7 @@ func (counterKind) post(e *entry[counterBody], t *timeline.Timeline, slots timel
 	}
 	for i := range (slots & timeline.AllSlots).Each() {
 		sum, times := slotOf(e, i)
-		sum, times = sum+a.Sum, times+a.Times
-		if b.slots[i] = pack(sum, times); b.slots[i] == isWide {
-			*e.more().wideSlot(i) = wideSlot{i, sum, times}
-		}
+		setSlot(e, i, sum+a.Sum, times+a.Times)
 	}
 }
 
@@ -131,4 +135,25 @@ func (counterKind) sum(e *entry[counterBody], t *timeline.Timeline, slots timeli
 		a.Times += times
 	}
 	return a
+}
+
+func (counterKind) dump(e *entry[counterBody], t *timeline.Timeline, slots *ringSlots) (used timeline.Mask) {
+	b := e.body.book
+	if b == nil {
+		return 0
+	}
+	for i := range (timeline.AllSlots &^ t.Reused(timeline.AllSlots, b.tick)).Each() {
+		if b.slots[i] != 0 {
+			slots[i].Sum, slots[i].Times = slotOf(e, i)
+			used |= 1 << i
+		}
+	}
+	return used
+}
+
+func (counterKind) fill(e *entry[counterBody], t *timeline.Timeline, mask timeline.Mask, slots *ringSlots) {
+	e.body.book = &counterBook{tick: t.Tick()}
+	for i := range mask.Each() {
+		setSlot(e, i, slots[i].Sum, slots[i].Times)
+	}
 }

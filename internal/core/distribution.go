@@ -30,13 +30,13 @@ func (s *Set) InUnit(d time.Duration) float64 { return float64(d) / s.unit }
 
 // DistributionHandle is a statsitem.Distribution.
 type DistributionHandle struct {
-	key   handle[distributionBody]
-	edges []float64
+	key handle[distributionBody]
+	set *Set
 }
 
 // DistributionHandle returns a handle on a key of a distribution set.
 func (s *Set) DistributionHandle(labels []string) *DistributionHandle {
-	h := &DistributionHandle{edges: s.spec.Buckets}
+	h := &DistributionHandle{set: s}
 	h.key.bind(s.distributions, labels)
 	return h
 }
@@ -47,13 +47,13 @@ func (h *DistributionHandle) Observe(v float64) {
 		h.key.keys.refused[NotFinite].Add(1)
 		return
 	}
-	for e := h.key.entry.Load(); e == nil || !e.body.cell.Observe(v, h.edges); {
+	for e := h.key.entry.Load(); e == nil || !e.body.cell.Observe(v, h.set.spec.Buckets); {
 		e = h.key.obtain()
 	}
 }
 
 // InUnit converts a duration to the set's unit.
-func (h *DistributionHandle) InUnit(d time.Duration) float64 { return h.key.keys.set.InUnit(d) }
+func (h *DistributionHandle) InUnit(d time.Duration) float64 { return h.set.InUnit(d) }
 
 // Read returns a window of the handle's key.
 func (h *DistributionHandle) Read(w timeline.Window) Summary { return h.key.read(w) }
@@ -127,4 +127,20 @@ func (distributionKind) sum(e *entry[distributionBody], t *timeline.Timeline, sl
 		}
 	}
 	return a
+}
+
+func (d distributionKind) dump(e *entry[distributionBody], t *timeline.Timeline, slots *ringSlots) (used timeline.Mask) {
+	for i := range timeline.Slots {
+		if slots[i] = d.sum(e, t, 1<<i); !slots[i].Empty() {
+			used |= 1 << i
+		}
+	}
+	return used
+}
+
+func (d distributionKind) fill(e *entry[distributionBody], t *timeline.Timeline, mask timeline.Mask, slots *ringSlots) {
+	d.forget(e)
+	for i := range mask.Each() {
+		d.post(e, t, 1<<i, slots[i])
+	}
 }

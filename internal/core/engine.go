@@ -28,12 +28,17 @@ func New(tick time.Duration, loc *time.Location, clock func() timeline.Instant) 
 	return &Engine{clock: clock, line: timeline.New(tick, loc, clock())}
 }
 
-// Declare makes s, which is unused, the set for a new name.
-func (e *Engine) Declare(s *Set, spec Spec) {
+// Declare makes s, which is unused, the set for a name that has not been
+// declared. It says how restored history had to change to fit, if at all.
+func (e *Engine) Declare(s *Set, spec Spec) (change string) {
 	s.init(e, spec)
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if i, restored := e.search(spec.Name); restored {
+		change = e.takeOver(s, e.sets[i])
+	}
 	e.list(s)
+	return change
 }
 
 // list adds s to the sets, in place of one with its name.
@@ -99,8 +104,9 @@ func (e *Engine) Due() time.Time {
 }
 
 // Step does what is due at now, if anything: drain, roll up, publish and evict.
-// Before a tick it calls ticking, which may record but must take no lock.
-func (e *Engine) Step(now timeline.Instant, ticking func(), publish Publish) {
+// Before a tick it calls ticking, which may record but must take no lock. It
+// reports whether a minute ended.
+func (e *Engine) Step(now timeline.Instant, ticking func(), publish Publish) (minute bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var finished []timeline.View
@@ -114,7 +120,7 @@ func (e *Engine) Step(now timeline.Instant, ticking func(), publish Publish) {
 	if tick {
 		ticking()
 	} else if periods == 0 {
-		return
+		return false
 	}
 	settleAll(e.sets)
 	if tick {
@@ -123,15 +129,16 @@ func (e *Engine) Step(now timeline.Instant, ticking func(), publish Publish) {
 	e.sample(now, tick, len(finished) > 0)
 	e.publish(publish, finished...)
 	if !tick {
-		return
+		return false
 	}
-	minute := len(finished) > periods && finished[periods].Window == timeline.LastMinute
+	minute = len(finished) > periods && finished[periods].Window == timeline.LastMinute
 	for _, s := range e.sets {
 		if minute {
 			s.keys.rest(&finished[periods])
 		}
 		s.keys.sweep(minute)
 	}
+	return minute
 }
 
 // Stop samples for the last time, and publishes the partial periods and minute.

@@ -15,7 +15,7 @@ const staleAfter = 3600
 // It looks at the keys only when one of them can be due, and for long idle
 // times only once a minute. It runs under the engine's lock, after a tick.
 func (k *keyed[B]) sweep(minute bool) {
-	spec, age := &k.set.spec, k.age()
+	spec, age := k.spec, k.age()
 	if age < k.nextSweep || !minute && (spec.IdleAfter < 0 || spec.IdleAfter >= 10*time.Minute) {
 		return
 	}
@@ -100,7 +100,7 @@ func (k *keyed[B]) displace() bool {
 func (k *keyed[B]) bequeath(e *entry[B]) {
 	k.evicted++
 	if k.overflow != nil {
-		line := k.set.engine.line
+		line := k.engine.line
 		for i := range line.Unfinished().Each() {
 			if a := k.kind.sum(e, line, 1<<i); !a.Empty() {
 				k.wake(k.overflow)
@@ -155,8 +155,8 @@ func (k *keyed[B]) deleteFunc(match func(key string) bool) (deleted int) {
 	if len(doomed) == 0 {
 		return 0
 	}
-	k.set.engine.mu.Lock()
-	defer k.set.engine.mu.Unlock()
+	k.engine.mu.Lock()
+	defer k.engine.mu.Unlock()
 	for _, e := range doomed {
 		if k.delete(e) {
 			deleted++

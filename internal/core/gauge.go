@@ -93,3 +93,6 @@ func (gaugeKind) forget(*entry[cell.Gauge])                                     
 func (gaugeKind) sum(*entry[cell.Gauge], *timeline.Timeline, timeline.Mask) (none cell.Amount) {
 	return none
 }
+
+func (gaugeKind) dump(*entry[cell.Gauge], *timeline.Timeline, *ringSlots) timeline.Mask  { return 0 }
+func (gaugeKind) fill(*entry[cell.Gauge], *timeline.Timeline, timeline.Mask, *ringSlots) {}

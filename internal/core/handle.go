@@ -34,7 +34,8 @@ func (h *handle[B]) obtain() *entry[B] {
 }
 
 func (h *handle[B]) read(w timeline.Window) Summary {
-	s, _ := h.keys.set.Read(w, h.labels)
+	var s Summary
+	h.keys.engine.view(w, func(v *timeline.View) { s, _ = h.keys.readLabels(v, h.labels) })
 	return s
 }
 

@@ -22,6 +22,10 @@ type kind[B any] interface {
 	post(e *entry[B], t *timeline.Timeline, slots timeline.Mask, a cell.Amount)
 	// sum adds up the slots.
 	sum(e *entry[B], t *timeline.Timeline, slots timeline.Mask) cell.Amount
+	// dump unpacks the slots that hold something, and returns them.
+	dump(e *entry[B], t *timeline.Timeline, slots *ringSlots) timeline.Mask
+	// fill replaces the history with the slots in mask.
+	fill(e *entry[B], t *timeline.Timeline, mask timeline.Mask, slots *ringSlots)
 	// forget frees the history, since handles and reports may keep the entry.
 	forget(e *entry[B])
 }
@@ -42,9 +46,10 @@ func (c Cause) String() string { return [causes]string{"full", "labels", "long_k
 
 // keyed is the set of one kind.
 type keyed[B any] struct {
-	table table[B]
-	set   *Set
-	kind  kind[B]
+	table  table[B]
+	engine *Engine
+	spec   *Spec
+	kind   kind[B]
 	// level and pinned are set for gauges only. A pinned key is not given up to
 	// make room.
 	level  func(*entry[B]) (l cell.Level, written bool)
@@ -74,7 +79,7 @@ type keyed[B any] struct {
 }
 
 func newKeyed[B any](set *Set, kind kind[B]) *keyed[B] {
-	k := &keyed[B]{set: set, kind: kind, all: new(entry[B])}
+	k := &keyed[B]{engine: set.engine, spec: &set.spec, kind: kind, all: new(entry[B])}
 	k.table.hasher, k.table.arity = newHasher(), len(set.spec.Labels)
 	if set.spec.Kind != Gauge {
 		k.overflow = &entry[B]{key: keytext.Overflow}
@@ -103,11 +108,7 @@ func (k *keyed[B]) own(labels []string) (*entry[B], Cause) {
 	if len(labels) != k.table.arity {
 		return nil, WrongLabels
 	}
-	size := len(labels) - 1
-	for _, label := range labels {
-		size += len(label)
-	}
-	if size > maxKeyBytes {
+	if keySize(labels) > maxKeyBytes {
 		return nil, LongKey
 	}
 	// Reading full first means that a key inserted before it was set is found.
@@ -119,6 +120,14 @@ func (k *keyed[B]) own(labels []string) (*entry[B], Cause) {
 		return nil, Full
 	}
 	return k.create(newEntry[B](labels, k.table.hasher.sum(labels)), labels), Full
+}
+
+func keySize(labels []string) int {
+	size := len(labels) - 1
+	for _, label := range labels {
+		size += len(label)
+	}
+	return size
 }
 
 // create inserts e, unless another writer was first or there is no room.
@@ -138,7 +147,7 @@ func (k *keyed[B]) create(e *entry[B], labels []string) *entry[B] {
 	return e
 }
 
-func (k *keyed[B]) atCap() bool { return k.set.spec.MaxKeys > 0 && k.count >= k.set.spec.MaxKeys }
+func (k *keyed[B]) atCap() bool { return k.spec.MaxKeys > 0 && k.count >= k.spec.MaxKeys }
 
 // noteRoom lets writers of a full set skip the mutex, which the caller holds.
 func (k *keyed[B]) noteRoom() {

@@ -57,7 +57,7 @@ func (e *entry[B]) periods() []periodAmount {
 
 func (k *keyed[B]) inShortPeriod(e *entry[B]) bool {
 	for i, p := range e.periods() {
-		if k.set.engine.periods[i].short() && (p.wasActive || !p.Empty()) {
+		if k.engine.periods[i].short() && (p.wasActive || !p.Empty()) {
 			return true
 		}
 	}

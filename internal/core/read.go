@@ -19,7 +19,7 @@ func (k *keyed[B]) amount(e *entry[B], v *timeline.View) (a cell.Amount) {
 		}
 		return a
 	}
-	a = k.kind.sum(e, k.set.engine.line, v.Slots)
+	a = k.kind.sum(e, k.engine.line, v.Slots)
 	if v.Live {
 		if e.extra != nil {
 			a.Add(e.extra.pending)
@@ -31,13 +31,13 @@ func (k *keyed[B]) amount(e *entry[B], v *timeline.View) (a cell.Amount) {
 
 func (k *keyed[B]) summary(e *entry[B], v *timeline.View) Summary {
 	if k.level == nil {
-		return summarise(k.set.spec.Kind, k.amount(e, v), v)
+		return summarise(k.spec.Kind, k.amount(e, v), v)
 	}
 	level, written := k.level(e)
 	if written {
 		return summariseLevel(level, 0)
 	}
-	line := k.set.engine.line
+	line := k.engine.line
 	age := line.Age() - time.Duration(e.lastActive)*time.Second + v.Untaken
 	return summariseLevel(level, max(age, 0))
 }
@@ -48,12 +48,12 @@ func (k *keyed[B]) wasActive(e *entry[B], v *timeline.View) bool {
 		periods := e.periods()
 		return v.Period < len(periods) && periods[v.Period].wasActive
 	}
-	return !k.kind.sum(e, k.set.engine.line, v.Before).Empty()
+	return !k.kind.sum(e, k.engine.line, v.Before).Empty()
 }
 
 // candidates returns the keys that can have a row in a window just finished.
 func (k *keyed[B]) candidates(v *timeline.View) []*entry[B] {
-	short := v.Window == timeline.LastMinute || v.Window == timeline.Period && k.set.engine.periods[v.Period].short()
+	short := v.Window == timeline.LastMinute || v.Window == timeline.Period && k.engine.periods[v.Period].short()
 	if short && k.level == nil {
 		return k.awake
 	}
@@ -117,7 +117,7 @@ func (k *keyed[B]) total(v *timeline.View) Summary {
 			a.Add(k.kind.peek(e, v.Spread))
 		}
 	}
-	return summarise(k.set.spec.Kind, a, v)
+	return summarise(k.spec.Kind, a, v)
 }
 
 func (k *keyed[B]) readLabels(v *timeline.View, labels []string) (Summary, bool) {

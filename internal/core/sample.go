@@ -73,7 +73,7 @@ func merged[B any](list, additions []*entry[B]) []*entry[B] {
 }
 
 // age returns the timeline's age in seconds.
-func (k *keyed[B]) age() uint32 { return seconds(k.set.engine.line.Age()) }
+func (k *keyed[B]) age() uint32 { return seconds(k.engine.line.Age()) }
 
 func seconds(d time.Duration) uint32 { return uint32(min(d.Round(time.Second)/time.Second, 1<<31)) }
 
@@ -97,7 +97,7 @@ func (k *keyed[B]) sample(age uint32, tick, spread bool) {
 
 // enter adds a sample to a key's periods and rings.
 func (k *keyed[B]) enter(e *entry[B], a cell.Amount, tick bool) {
-	engine := k.set.engine
+	engine := k.engine
 	if !a.Empty() {
 		for i := range engine.periods {
 			e.period(i).Add(a)
@@ -121,7 +121,7 @@ func (k *keyed[B]) enter(e *entry[B], a cell.Amount, tick bool) {
 // rest puts to sleep the keys that the finished minute and the short periods
 // have nothing more to say about.
 func (k *keyed[B]) rest(minute *timeline.View) {
-	line := k.set.engine.line
+	line := k.engine.line
 	// A key that was active a moment ago is passed over without a look at its history.
 	quietSince := seconds(max(line.Age()-minute.Elapsed+time.Second, 0))
 	before := len(k.awake)

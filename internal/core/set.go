@@ -10,6 +10,7 @@ import (
 	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/timeline"
+	"github.com/statroll/statroll/internal/wire"
 )
 
 // Set is a statsset.Table. Its methods take the locks that they need.
@@ -40,6 +41,10 @@ type keys interface {
 	total(*timeline.View) Summary
 	readLabels(*timeline.View, []string) (Summary, bool)
 	readText(*timeline.View, string) (Summary, bool)
+
+	save(*wire.Writer) bool
+	restore(*wire.Reader)
+	redeclare(*Spec) (change string)
 
 	deleteKey(labels []string) bool
 	deleteFunc(match func(key string) bool) int

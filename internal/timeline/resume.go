@@ -2,6 +2,9 @@ package timeline
 
 import "time"
 
+// longestGap keeps a wildly wrong clock from using up the range of the age.
+const longestGap = 366 * day
+
 // Resume starts the running time at now, after a stretch in which the engine
 // did not run. It finishes the windows that ended meanwhile, under their own
 // stamps, and passes the hour and the day among them to publish.
@@ -28,7 +31,7 @@ func (t *Timeline) Resume(now Instant, publish func(View)) {
 	}
 
 	if t.tick > 0 {
-		t.age += max(now.Wall.Sub(t.last.Wall), 0)
+		t.age += min(max(now.Wall.Sub(t.last.Wall), 0), longestGap)
 		t.tick++
 	}
 	t.last, t.began = now, now.Wall

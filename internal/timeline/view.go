@@ -135,6 +135,9 @@ func (t *Timeline) indexTrailing() {
 	reach := t.tick
 	for _, l := range []Level{Fine, TenMinutes, Hour} {
 		t.trailing[l] = 0
+		if today := t.slots[t.rings[Day].head].opened; l == Hour && today > 0 {
+			reach = min(reach, today) // a day that began or ended with a jump of the clock
+		}
 		covered := t.tick + 1
 		for n := range rings[l].size {
 			i := t.back(l, n)

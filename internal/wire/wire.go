@@ -1,0 +1,129 @@
+// Package wire has the primitives of the history file: varints, floats, strings
+// and times.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"time"
+)
+
+// Writer appends values to Buf.
+type Writer struct{ Buf []byte }
+
+// Uint appends an unsigned varint.
+func (w *Writer) Uint(v uint64) { w.Buf = binary.AppendUvarint(w.Buf, v) }
+
+// Int appends a zig-zag varint.
+func (w *Writer) Int(v int64) { w.Buf = binary.AppendVarint(w.Buf, v) }
+
+// Len appends the number of items that follow.
+func (w *Writer) Len(n int) { w.Uint(uint64(n)) }
+
+// Bool appends one byte.
+func (w *Writer) Bool(v bool) {
+	if v {
+		w.Uint(1)
+	} else {
+		w.Uint(0)
+	}
+}
+
+// Float appends eight bytes.
+func (w *Writer) Float(v float64) {
+	w.Buf = binary.LittleEndian.AppendUint64(w.Buf, math.Float64bits(v))
+}
+
+// String appends a length and the bytes.
+func (w *Writer) String(s string) {
+	w.Len(len(s))
+	w.Buf = append(w.Buf, s...)
+}
+
+// Time appends Unix nanoseconds, or 0 for the zero time.
+func (w *Writer) Time(t time.Time) {
+	if t.IsZero() {
+		w.Int(0)
+	} else {
+		w.Int(t.UnixNano())
+	}
+}
+
+// Reader reads what a Writer wrote. After the first fault every method returns
+// zero, so a decoder need only check Err at the end.
+type Reader struct {
+	rest []byte
+	err  error
+}
+
+// NewReader returns a reader of data.
+func NewReader(data []byte) *Reader { return &Reader{rest: data} }
+
+// Check makes a condition that does not hold a fault, and reports whether the
+// reader is still sound.
+func (r *Reader) Check(ok bool, fault string) bool {
+	if !ok && r.err == nil {
+		r.err, r.rest = errors.New(fault), nil
+	}
+	return r.err == nil
+}
+
+// Err returns the first fault.
+func (r *Reader) Err() error { return r.err }
+
+// Done returns the first fault, counting unread bytes as one.
+func (r *Reader) Done() error {
+	r.Check(len(r.rest) == 0, "bytes after the end")
+	return r.err
+}
+
+// Uint reads an unsigned varint.
+func (r *Reader) Uint() uint64 {
+	v, size := binary.Uvarint(r.rest)
+	if !r.Check(size > 0, "a number is cut off") {
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return v
+}
+
+// Int reads a zig-zag varint.
+func (r *Reader) Int() int64 {
+	v := r.Uint()
+	return int64(v>>1) ^ -int64(v&1)
+}
+
+// Len reads a number of items. Each takes a byte at least, so it is never more
+// than the bytes that are left.
+func (r *Reader) Len() int {
+	n := r.Uint()
+	if !r.Check(n <= uint64(len(r.rest)), "a length runs past the end") {
+		return 0
+	}
+	return int(n)
+}
+
+// Bool reads one byte.
+func (r *Reader) Bool() bool { return r.Uint() != 0 }
+
+// Float reads eight bytes.
+func (r *Reader) Float() float64 {
+	if !r.Check(len(r.rest) >= 8, "a float is cut off") {
+		return 0
+	}
+	v := binary.LittleEndian.Uint64(r.rest)
+	r.rest = r.rest[8:]
+	return math.Float64frombits(v)
+}
+
+// String reads a length and copies that many bytes.
+func (r *Reader) String() string {
+	n := r.Len()
+	s := string(r.rest[:n])
+	r.rest = r.rest[n:]
+	return s
+}
+
+// Time reads Unix nanoseconds.
+func (r *Reader) Time() time.Time { return time.Unix(0, r.Int()) }
