@@ -1,0 +1,67 @@
+// Command bench measures statroll beside other Go metrics libraries and prints
+// Markdown tables. docs/performance.md gives the method.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// settings says how thorough a run is.
+type settings struct {
+	rounds int
+	turn   time.Duration // of one library in one round
+	shrink int           // divides every number of keys
+	works  string        // only works whose name contains this
+}
+
+func (s settings) keys(n int) int { return max(n/s.shrink, 1) }
+
+var sections = []struct {
+	name string
+	run  func(io.Writer, settings) error
+}{
+	{"record", measureRecording},
+	{"writeout", measureWriteOut},
+	{"create", measureCreation},
+	{"memory", measureMemory},
+	{"growth", measureGrowth},
+	{"tail", measureTail},
+	{"history", measureHistory},
+}
+
+func main() {
+	var names []string
+	for _, section := range sections {
+		names = append(names, section.name)
+	}
+	var s settings
+	only := flag.String("only", strings.Join(names, ","), "the sections to run")
+	flag.IntVar(&s.rounds, "rounds", 7, "how many measurements each median is taken from")
+	flag.DurationVar(&s.turn, "turn", 100*time.Millisecond, "how long a library records in each round")
+	flag.IntVar(&s.shrink, "shrink", 1, "divide every number of keys by this")
+	flag.StringVar(&s.works, "work", "", "record only the works whose name contains this")
+	flag.Parse()
+	wanted := strings.Split(*only, ",")
+	if s.rounds < 1 || s.shrink < 1 || slices.ContainsFunc(wanted, func(name string) bool { return !slices.Contains(names, name) }) {
+		flag.Usage()
+		os.Exit(2)
+	}
+
+	fmt.Printf("%s %s/%s, %d CPUs, medians of %d\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), s.rounds)
+	for _, section := range sections {
+		if !slices.Contains(wanted, section.name) {
+			continue
+		}
+		if err := section.run(os.Stdout, s); err != nil {
+			fmt.Fprintf(os.Stderr, "%s: %v\n", section.name, err)
+			os.Exit(1)
+		}
+	}
+}

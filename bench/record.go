@@ -1,0 +1,230 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// shape is how a record reaches its key.
+type shape int
+
+const (
+	throughHandle shape = iota
+	byName
+	byTwoLabels
+	distribution
+)
+
+// work is one row of the table.
+type work struct {
+	name    string
+	shape   shape
+	keys    int
+	zipf    bool
+	targets [2]float64 // on one CPU and on two
+}
+
+const parity = 0.9
+
+var works = []work{
+	{"Through a handle", throughHandle, 1, false, [2]float64{parity, 3}},
+	{"One key, by name", byName, 1, false, [2]float64{parity, 2.5}},
+	{"10,000 keys", byName, 10_000, false, [2]float64{1.5, 2.5}},
+	{"10,000 keys, Zipf", byName, 10_000, true, [2]float64{}},
+	{"1,000,000 keys", byName, 1_000_000, false, [2]float64{1.2, 1.4}},
+	{"Two labels, 10,000 keys", byTwoLabels, 10_000, false, [2]float64{2, 3}},
+	{"A distribution with its sum, through a handle", distribution, 1, false, [2]float64{2, 4}},
+}
+
+// input is the keys of a work. Key i is topics[i], with groups[i] as a second label.
+type input struct {
+	shape          shape
+	topics, groups []string
+}
+
+// recordedValue is what each record adds to a counter.
+const recordedValue = 100
+
+// contender is one way of using one library, set up for one input.
+type contender struct {
+	library string
+	// record records once for each pick: the index of a key, or for a
+	// distribution the value itself. The loop is its own so that no call is added.
+	record func(picks []int32)
+	// finish returns everything that the library holds, and lets go of it.
+	finish func() totals
+}
+
+func contenders(in input) []contender {
+	all := []contender{ourContender(in)}
+	for _, peer := range []func(input) []contender{victoriaContenders, promContenders, tallyContenders, goMetricsContenders} {
+		all = append(all, peer(in)...)
+	}
+	return all
+}
+
+func (w work) input(keys int) input {
+	in := input{shape: w.shape, topics: topicNames(keys)}
+	if w.shape == byTwoLabels {
+		for i := range keys {
+			in.topics[i] = fmt.Sprintf("orders_%04d", i/100)
+			in.groups = append(in.groups, fmt.Sprintf("billing_%02d", i%100))
+		}
+	}
+	return in
+}
+
+// chunk is how many records a writer makes between looks at the clock.
+const chunk = 1 << 13
+
+// picks returns a sequence that is too long for a branch predictor to learn, and
+// for a large set to stay in the cache.
+func (w work) picks(keys int, seed uint64) []int32 {
+	rng := rand.New(rand.NewPCG(2, seed))
+	zipf := rand.NewZipf(rng, 1.1, 1, uint64(keys-1))
+	picks := make([]int32, chunk*max(16, 4*keys/chunk))
+	for i := range picks {
+		switch {
+		case w.shape == distribution:
+			picks[i] = int32(10 * math.Pow(1000, rng.Float64()))
+		case w.zipf:
+			picks[i] = int32(zipf.Uint64())
+		default:
+			picks[i] = int32(rng.IntN(keys))
+		}
+	}
+	return picks
+}
+
+func everyKey(keys int) []int32 {
+	picks := make([]int32, keys)
+	for i := range picks {
+		picks[i] = int32(i)
+	}
+	return picks
+}
+
+// writer is one goroutine's place in its picks.
+type writer struct {
+	picks []int32
+	at    int
+}
+
+// turn records for about the given time, and returns the number of records.
+func (wr *writer) turn(c contender, length time.Duration) (records int) {
+	for start := time.Now(); records == 0 || time.Since(start) < length; records += chunk {
+		c.record(wr.picks[wr.at%len(wr.picks):][:chunk])
+		wr.at += chunk
+	}
+	return records
+}
+
+func (w work) worth(picks []int32, records int) (t totals) {
+	t = totals{int64(records) * recordedValue, int64(records)}
+	if w.shape == distribution {
+		t.sum = 0
+		for i, v := range picks {
+			t.sum += int64(v) * int64((records+len(picks)-1-i)/len(picks))
+		}
+	}
+	return t
+}
+
+// measure returns the libraries' nanoseconds per record, on one CPU and on two.
+func (w work) measure(s settings) (results [2]times, err error) {
+	keys := s.keys(w.keys)
+	all := contenders(w.input(keys))
+	picks := [2][]int32{w.picks(keys, 0), w.picks(keys, 1)}
+	first := everyKey(keys)
+	writers := make([][2]writer, len(all))
+	for i, c := range all {
+		c.record(first)
+		writers[i] = [2]writer{{picks: picks[0]}, {picks: picks[1]}}
+	}
+
+	for cpus := 1; cpus <= 2; cpus++ {
+		restore := useCPUs(cpus)
+		runtime.GC()
+		samples := make([][]float64, len(all))
+		for range s.rounds {
+			for i, c := range all {
+				samples[i] = append(samples[i], takeTurn(c, writers[i][:cpus], s.turn))
+			}
+		}
+		restore()
+		results[cpus-1] = times{}
+		for i, c := range all {
+			results[cpus-1].add(c.library, samples[i])
+		}
+	}
+
+	for i, c := range all {
+		want := w.worth(first, keys)
+		for _, wr := range writers[i] {
+			given := w.worth(wr.picks, wr.at)
+			want = totals{want.sum + given.sum, want.times + given.times}
+		}
+		err = errors.Join(err, c.finish().check(c.library, want))
+	}
+	return results, err
+}
+
+// takeTurn returns wall time divided by the records of all writers together.
+func takeTurn(c contender, writers []writer, length time.Duration) float64 {
+	records := make([]int, len(writers))
+	elapsed := timed(func() {
+		var group sync.WaitGroup
+		for i := range writers {
+			group.Go(func() { records[i] = writers[i].turn(c, length) })
+		}
+		group.Wait()
+	})
+	total := 0
+	for _, n := range records {
+		total += n
+	}
+	return float64(elapsed) / float64(total)
+}
+
+func measureRecording(out io.Writer, s settings) error {
+	printComparisonHeader(out, "Nanoseconds per record of a value and a count:", "Work", "CPUs")
+	for _, w := range works {
+		if !strings.Contains(w.name, s.works) {
+			continue
+		}
+		results, err := w.measure(s)
+		if err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+		for i, t := range results {
+			printRow(out, append([]string{w.name, strconv.Itoa(i + 1)}, t.cells(w.targets[i])...)...)
+		}
+	}
+	return nil
+}
+
+// latencyEdges is a common choice for libraries that need fixed buckets: eleven
+// doublings over the three decades. It is 32 times coarser than statroll's bins.
+func latencyEdges() (edges []float64) {
+	for edge := 10.0; edge <= 10_240; edge *= 2 {
+		edges = append(edges, edge)
+	}
+	return edges
+}
+
+// suffixed returns the names of each key's two counters. A library without
+// labels gets them ready-made, as if its host had cached them.
+func suffixed(topics []string, format string) (names [][2]string) {
+	for _, topic := range topics {
+		names = append(names, [2]string{fmt.Sprintf(format, "sum", topic), fmt.Sprintf(format, "count", topic)})
+	}
+	return names
+}
