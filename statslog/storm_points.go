@@ -1,0 +1,217 @@
+package statslog
+
+import (
+	"cmp"
+	"iter"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/statsset"
+)
+
+// Select returns the part of r that the options take, so that any consumer can
+// be filtered as Storm's are. A stat with no key left is left out, and Total
+// still covers all of a stat's keys. It does not change r.
+func (o StormOptions) Select(r *statsset.Report) *statsset.Report {
+	selected := *r
+	selected.Stats = nil
+	for _, stat := range r.Stats {
+		if stat.Options.Cluster == o.Cluster && o.narrow(&stat, r.Source) && hasKeys(&stat) {
+			selected.Stats = append(selected.Stats, stat)
+		}
+	}
+	return &selected
+}
+
+// narrow drops the keys whose points do not pass, or returns false if none can.
+func (o StormOptions) narrow(stat *statsset.Stat, source map[string]string) bool {
+	set := newStormSet(stat, source, "")
+	if !o.Expand || len(o.Allow)+len(o.Deny) == 0 {
+		return o.passes(set.name)
+	}
+	var keys []string
+	for row := range set.rows() {
+		name := set.name
+		if _, key := set.split(row.Key); key.exists() {
+			name += o.separator() + key.String()
+		}
+		if o.passes(name) {
+			keys = append(keys, row.Key)
+		}
+	}
+	stat.Keys = slices.Values(keys)
+	stat.Rows = slices.DeleteFunc(slices.Clone(stat.Rows), func(row statsset.Row) bool {
+		_, kept := slices.BinarySearch(keys, row.Key)
+		return !kept
+	})
+	return true
+}
+
+func hasKeys(stat *statsset.Stat) bool {
+	for range (stormSet{stat: stat}).rows() {
+		return true
+	}
+	return false
+}
+
+func (o StormOptions) passes(name string) bool {
+	matches := func(re *regexp.Regexp) bool { return re.MatchString(name) }
+	return (len(o.Allow) == 0 || slices.ContainsFunc(o.Allow, matches)) && !slices.ContainsFunc(o.Deny, matches)
+}
+
+func (o StormOptions) separator() string { return cmp.Or(o.Separator, ".") }
+
+// stormShape is a kind of line, in the order of printing.
+type stormShape int
+
+const (
+	clusterLine stormShape = iota
+	supervisorLine
+	taskLine
+)
+
+// stormHeader says whose points a line has.
+type stormHeader struct {
+	shape                                   stormShape
+	host, port, task, component, supervisor string
+}
+
+// field returns the field that a label fills, or nil if this shape has none.
+func (h *stormHeader) field(label string) *string {
+	switch {
+	case h.shape != clusterLine && label == "host":
+		return &h.host
+	case h.shape == supervisorLine && label == "supervisor":
+		return &h.supervisor
+	case h.shape != taskLine:
+		return nil
+	case label == "port":
+		return &h.port
+	case label == "task":
+		return &h.task
+	case label == "component":
+		return &h.component
+	}
+	return nil
+}
+
+func (h stormHeader) compare(other stormHeader) int {
+	numbers := func(a, b string) int {
+		x, _ := strconv.Atoi(a)
+		y, _ := strconv.Atoi(b)
+		return cmp.Or(cmp.Compare(x, y), strings.Compare(a, b))
+	}
+	return cmp.Or(cmp.Compare(h.shape, other.shape), strings.Compare(h.host, other.host),
+		strings.Compare(h.supervisor, other.supervisor), numbers(h.port, other.port),
+		numbers(h.task, other.task), strings.Compare(h.component, other.component))
+}
+
+// appendTo appends the second and third fields, with a tab on either side.
+func (h stormHeader) appendTo(dst []byte) []byte {
+	if h.shape == clusterLine {
+		h.host, h.supervisor = "<cluster>", "<cluster>"
+	}
+	dst = appendRight(append(dst, '\t'), stormEscape(h.host, ""), 15)
+	if h.shape == taskLine {
+		dst = appendLeft(append(dst, ':'), stormEscape(h.port, ":"), 4)
+		dst = appendRight(append(dst, '\t'), stormEscape(h.task, ":"), 3)
+		dst = appendLeft(append(dst, ':'), stormEscape(h.component, ""), 11)
+	} else {
+		dst = appendRight(append(dst, '\t'), stormEscape(h.supervisor, ""), 40)
+	}
+	return append(dst, '\t')
+}
+
+// stormSet is a stat as Storm would see it.
+type stormSet struct {
+	stat   *statsset.Stat
+	name   string
+	header stormHeader // before the labels fill it
+}
+
+func newStormSet(stat *statsset.Stat, source map[string]string, host string) stormSet {
+	// Storm gives a process's own metrics this task and component.
+	header := stormHeader{shape: taskLine, host: host, port: "0", task: "-1", component: "__system"}
+	switch opts := stat.Options; {
+	case slices.Contains(opts.Labels, "supervisor"), opts.Cluster && source["supervisor"] != "":
+		header = stormHeader{shape: supervisorLine, host: host}
+	case opts.Cluster:
+		header = stormHeader{shape: clusterLine}
+	}
+	for label, value := range source {
+		if field := header.field(label); field != nil {
+			*field = value
+		}
+	}
+	return stormSet{stat, cmp.Or(stat.Options.DisplayName, stat.Name), header}
+}
+
+// rows yields idle keys too, as Storm does. A gauge is never idle.
+func (s stormSet) rows() iter.Seq[statsset.Row] {
+	if s.stat.Kind == statsset.KindGauge {
+		return slices.Values(s.stat.Rows)
+	}
+	return s.stat.AllRows()
+}
+
+// split shares a printed key's labels between the header and the point's key.
+func (s stormSet) split(printed string) (header stormHeader, key stormKey) {
+	header = s.header
+	labels, ok := s.stat.Labels(printed)
+	if !ok {
+		return header, stormKey{overflow: true}
+	}
+	for i, label := range labels {
+		if field := header.field(s.stat.Options.Labels[i]); field != nil {
+			*field = label
+		} else {
+			key.labels = append(key.labels, label)
+		}
+	}
+	return header, key
+}
+
+// stormKey is a key within a point's map. The overflow row always has one, so
+// that it cannot pass for the process's own figure.
+type stormKey struct {
+	labels   []string
+	overflow bool
+}
+
+func (k stormKey) exists() bool { return k.overflow || len(k.labels) > 0 }
+
+func (k stormKey) String() string {
+	if k.overflow {
+		return statsset.OverflowKey
+	}
+	return strings.Join(k.labels, ":")
+}
+
+// escaped returns the key as it prints among the given punctuation. Distinct
+// keys print distinctly.
+func (k stormKey) escaped(punctuation string) string {
+	switch {
+	case k.overflow:
+		return statsset.OverflowKey
+	case len(k.labels) > 1:
+		punctuation += ":"
+	case k.labels[0] == statsset.OverflowKey:
+		punctuation += "("
+	}
+	parts := make([]string, len(k.labels))
+	for i, label := range k.labels {
+		parts[i] = stormEscape(label, punctuation)
+	}
+	return strings.Join(parts, ":")
+}
+
+// stormEscape leaves nothing that could end a field or pass for its padding.
+func stormEscape(s, punctuation string) string {
+	return string(keytext.AppendEscaped(nil, s, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune(punctuation, r)
+	}))
+}
