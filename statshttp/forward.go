@@ -1,0 +1,158 @@
+package statshttp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/statroll/statroll/statsset"
+)
+
+// ForwardOptions sets up [Forward]. The zero value is ready to use.
+type ForwardOptions struct {
+	// Name goes into each body as "consumer". It tells apart two subscriptions
+	// that send the same windows of one source to one receiver.
+	Name string
+	// Header is sent with every request, and may replace the Content-Type.
+	Header http.Header
+	// Timeout limits each attempt. The default is 10 seconds.
+	Timeout time.Duration
+	// Retries is how many more attempts follow a failed one. The default is 3,
+	// and a negative value means none.
+	Retries int
+	// Backoff is the wait before the first retry, by default 500 ms. Each later
+	// wait is twice the one before, and up to a half is added at random. A longer
+	// Retry-After, in seconds, is obeyed. No wait is over 30 seconds.
+	Backoff time.Duration
+	// Transport makes the requests, for a host with TLS settings of its own. The
+	// default uses the environment's proxy, and keeps no connection open.
+	Transport http.RoundTripper
+}
+
+const (
+	forwardLongestWait = 30 * time.Second
+	// A reply is read only so that a host's Transport can reuse the connection.
+	forwardLongestReply = 64 << 10
+)
+
+type forwarder struct {
+	url    string
+	shown  string // for errors, since the rest of a URL may hold a secret
+	opts   ForwardOptions
+	client http.Client
+}
+
+// Forward returns a consumer for the manager's Subscribe that sends each report
+// to an http or https URL as one JSON POST. It fails for a bad URL or option.
+//
+// Only a 2xx status is a success, and redirects are not followed. It retries a
+// network error, a timeout, 408, 429 and any 5xx with the same body, so a report
+// can arrive twice: a receiver drops repeats by the body's source, consumer,
+// window, start and end. A report that it gives up on is an error, which the
+// manager counts in STATROLL_CONSUMER_FAULTS.
+//
+// The consumer is safe for concurrent use, returns when its context ends, and
+// needs no clean-up.
+func Forward(to string, opts ForwardOptions) (func(context.Context, *statsset.Report) error, error) {
+	u, err := url.Parse(to)
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		return nil, errors.New("statshttp: forwarding needs a URL such as http://host:port/path")
+	case opts.Timeout < 0 || opts.Backoff < 0:
+		return nil, errors.New("statshttp: option Timeout or Backoff is negative")
+	}
+	if opts.Header, err = forwardHeader(opts.Header); err != nil {
+		return nil, err
+	}
+	opts.Timeout, opts.Backoff = cmp.Or(opts.Timeout, 10*time.Second), cmp.Or(opts.Backoff, 500*time.Millisecond)
+	opts.Retries = cmp.Or(opts.Retries, 3)
+	if opts.Transport == nil {
+		// An idle connection would keep goroutines alive after the manager's Close.
+		opts.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	}
+	f := &forwarder{url: to, shown: u.Scheme + "://" + u.Host, opts: opts, client: http.Client{
+		Transport: opts.Transport, Timeout: opts.Timeout,
+		// Following a 301 or 302 would turn the POST into a GET, and lose the report unseen.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	return f.consume, nil
+}
+
+// forwardHeader returns a checked copy, so that a mistake shows at set-up and
+// not in every request.
+func forwardHeader(given http.Header) (http.Header, error) {
+	notToken := func(r rune) bool { return r <= ' ' || r >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }
+	control := func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }
+	header := http.Header{}
+	for name, values := range given {
+		for _, value := range values {
+			if name == "" || strings.ContainsFunc(name, notToken) || strings.ContainsFunc(value, control) {
+				return nil, fmt.Errorf("statshttp: header %q has a character that HTTP forbids", name)
+			}
+			header.Add(name, value)
+		}
+	}
+	if header.Get("Content-Type") == "" {
+		header.Set("Content-Type", "application/json")
+	}
+	return header, nil
+}
+
+func (f *forwarder) consume(ctx context.Context, r *statsset.Report) error {
+	body := forwardBody(r, f.opts.Name)
+	backoff := min(f.opts.Backoff, forwardLongestWait)
+	for attempt := 1; ; attempt++ {
+		retry, asked, err := f.post(ctx, body)
+		if err == nil {
+			return nil
+		}
+		err = fmt.Errorf("statshttp: forwarding to %s, attempt %d: %w", f.shown, attempt, err)
+		if !retry || attempt > f.opts.Retries {
+			return err
+		}
+		// A fleet's windows end together, and its retries should not.
+		wait := max(backoff+rand.N(backoff/2+1), asked)
+		select {
+		case <-time.After(min(wait, forwardLongestWait)):
+		case <-ctx.Done():
+			return err
+		}
+		backoff = min(2*backoff, forwardLongestWait)
+	}
+}
+
+// post makes one attempt. After a failure it says whether another might
+// succeed, and how long the receiver asked to be left alone.
+func (f *forwarder) post(ctx context.Context, body []byte) (retry bool, asked time.Duration, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, f.url, bytes.NewReader(body))
+	if err != nil {
+		return false, 0, err
+	}
+	req.Header = f.opts.Header.Clone()
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	resp, err := f.client.Do(req)
+	if err != nil {
+		return true, 0, cmp.Or(errors.Unwrap(err), err) // without the URL
+	}
+	defer func() { _ = resp.Body.Close() }()
+	_, _ = io.CopyN(io.Discard, resp.Body, forwardLongestReply)
+
+	code := resp.StatusCode
+	if code/100 == 2 {
+		return false, 0, nil
+	}
+	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 32); err == nil {
+		asked = time.Duration(seconds) * time.Second
+	}
+	retry = code/100 == 5 || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests
+	return retry, asked, fmt.Errorf("status %d %s", code, http.StatusText(code))
+}
