@@ -3,6 +3,9 @@ package statsprom_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -136,5 +139,22 @@ func TestAnyNamesLintAndKeepTheirSeries(t *testing.T) {
 			exported[value] = true
 		}
 		assert.Empty(t, slices.DeleteFunc(values, func(v float64) bool { return exported[v] }), "seed %d", seed)
+	}
+}
+
+func TestTheManualsNames(t *testing.T) {
+	manual, err := os.ReadFile(filepath.Join("..", "docs", "prometheus.md"))
+	require.NoError(t, err)
+	rule := regexp.MustCompile(strings.ReplaceAll(`\| (\w+) '([^']+)'(?: in '(\w+)')?(?:, beside '(\w+)')? \| '(\w+)' \|`, "'", "`"))
+	rules := rule.FindAllStringSubmatch(string(manual), -1)
+	require.Len(t, rules, 9)
+	for _, r := range rules {
+		m := newManager(t)
+		kind := kinds[slices.IndexFunc(kinds, func(k statsset.Kind) bool { return k.String() == r[1] })]
+		record(m, kind, r[2], statsset.Options{Unit: r[3]}, 1)
+		if r[4] != "" {
+			record(m, kind, r[4], statsset.Options{}, 1)
+		}
+		assert.Contains(t, families(scrapeText(t, statsprom.NewCollector(m, statsprom.Options{}))), r[5])
 	}
 }
