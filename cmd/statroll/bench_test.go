@@ -1,0 +1,150 @@
+package main
+
+import (
+	"bufio"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+var megabytes = flag.Int("mb", 20, "the size of the benchmarks' logs, in MB")
+
+// pipeline is what operators type today. It is wrong on overlapping copies, and
+// finds no gaps.
+const pipeline = `grep -h '\[TOPIC_PUT_NUMS\].*One Minute' "$1"/*.log | awk '{s[$6]+=$12} END {for (k in s) printf "%s %.0f\n", k, s[k]}' | sort -k2,2nr`
+
+// brokerStats are those of a RocketMQ broker: 1 line in 8 is TOPIC_PUT_NUMS.
+var brokerStats = []string{
+	"TOPIC_PUT_NUMS topic-%d", "TOPIC_PUT_SIZE topic-%d",
+	"GROUP_GET_NUMS topic-%d@billing", "GROUP_GET_NUMS topic-%d@shipping",
+	"GROUP_GET_SIZE topic-%d@billing", "GROUP_GET_SIZE topic-%d@shipping",
+	"GROUP_GET_LATENCY 0@topic-%d@billing", "SNDBCK_PUT_NUMS topic-%d@billing",
+}
+
+// writeLogs fills a folder with logs of 500 topics, in files of up to 100 MB.
+func writeLogs(t testing.TB, size int, stats []string) (dir string) {
+	dir = t.TempDir()
+	random := rand.New(rand.NewPCG(3, 4))
+	now := at("00:00")
+	for part := 0; size > 0; part++ {
+		file, err := os.Create(filepath.Join(dir, fmt.Sprintf("stats.%d.log", part)))
+		require.NoError(t, err)
+		w := bufio.NewWriterSize(file, 1<<20)
+		for written := 0; written < 100e6 && size > 0; {
+			now = now.Add(time.Minute)
+			for _, window := range []string{"Minute", "Hour"} {
+				if window == "Hour" && now.Minute() != 0 {
+					break
+				}
+				for _, stat := range stats {
+					name, key, _ := strings.Cut(stat, " ")
+					head := now.Format(time.DateTime) + " INFO - [" + name + "] [" + key + "] Stats In One " + window + ", SUM: %d TPS: %d.%02d AVGPT: 1.00\n"
+					for topic := range 500 {
+						sum := random.IntN(50_000)
+						n, _ := fmt.Fprintf(w, head, topic, sum, sum/60, sum%60*100/60)
+						written, size = written+n, size-n
+					}
+				}
+			}
+		}
+		require.NoError(t, w.Flush())
+		require.NoError(t, file.Sync()) // Or writing back would compete with the runs.
+		require.NoError(t, file.Close())
+	}
+	return dir
+}
+
+func build(t testing.TB) string {
+	binary := filepath.Join(t.TempDir(), "statroll.exe")
+	out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return binary
+}
+
+func topCommand(binary, dir string) *exec.Cmd {
+	return exec.Command(binary, "top", "--stat", "TOPIC_PUT_NUMS", "--limit", "0", "--format", "json", dir)
+}
+
+func timed(b *testing.B, cmd *exec.Cmd, total *time.Duration) string {
+	start := time.Now()
+	out, err := cmd.Output()
+	*total += time.Since(start)
+	require.NoError(b, err)
+	return string(out)
+}
+
+// BenchmarkTop runs top and the pipeline in turn, and checks that they agree.
+// "vs-pipeline" is top's time over the pipeline's.
+func BenchmarkTop(b *testing.B) {
+	if _, err := exec.LookPath("awk"); err != nil {
+		b.Skip("needs sh, grep, awk and sort")
+	}
+	binary := build(b)
+	for _, log := range []struct {
+		name  string
+		stats []string
+	}{{"broker", brokerStats}, {"one-stat", brokerStats[:1]}} {
+		b.Run(log.name, func(b *testing.B) {
+			dir := writeLogs(b, *megabytes*1e6, log.stats)
+			var ours, theirs time.Duration
+			var answer, want string
+			for b.Loop() {
+				answer = timed(b, topCommand(binary, dir), &ours)
+				// The C locale is grep's fastest.
+				want = timed(b, exec.Command("sh", "-c", "export LC_ALL=C; "+pipeline, "sh", dir), &theirs)
+			}
+			want = strings.NewReplacer("[", "", "]", "").Replace(strings.TrimSpace(want))
+			require.ElementsMatch(b, strings.Split(want, "\n"), result{stdout: answer}.sums(b))
+			b.ReportMetric(float64(ours)/float64(b.N), "ns/op")
+			b.ReportMetric(float64(theirs)/float64(b.N), "pipeline-ns/op")
+			b.ReportMetric(float64(ours)/float64(theirs), "vs-pipeline")
+		})
+	}
+}
+
+// BenchmarkGrowth sets top on the full size against top on a tenth of the lines
+// with the same keys.
+func BenchmarkGrowth(b *testing.B) {
+	binary := build(b)
+	small, large := writeLogs(b, *megabytes*1e5, brokerStats), writeLogs(b, *megabytes*1e6, brokerStats)
+	var smallTime, largeTime time.Duration
+	for b.Loop() {
+		timed(b, topCommand(binary, small), &smallTime)
+		timed(b, topCommand(binary, large), &largeTime)
+	}
+	b.ReportMetric(float64(largeTime)/float64(b.N), "ns/op")
+	b.ReportMetric(float64(largeTime)/float64(smallTime), "time-ratio")
+	if smallPeak := peakMiB(b, topCommand(binary, small)); smallPeak > 0 {
+		b.ReportMetric(smallPeak, "tenth-MiB")
+		b.ReportMetric(peakMiB(b, topCommand(binary, large)), "full-MiB")
+	}
+}
+
+// peakMiB returns a command's peak resident size, or 0 outside Linux. It watches
+// /proc, since the figure from wait includes this process's own peak.
+func peakMiB(b *testing.B, cmd *exec.Cmd) (peak float64) {
+	require.NoError(b, cmd.Start())
+	highWater := regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+	for {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+		m := highWater.FindSubmatch(status)
+		if m == nil {
+			break
+		}
+		kB, _ := strconv.ParseFloat(string(m[1]), 64)
+		peak = kB / 1024
+		time.Sleep(200 * time.Microsecond)
+	}
+	require.NoError(b, cmd.Wait())
+	return peak
+}

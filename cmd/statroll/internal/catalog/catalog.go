@@ -1,0 +1,107 @@
+// Package catalog knows what the stats of RocketMQ and of the engine itself
+// mean: the parts of their keys, their units, and how they are misread.
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// Stat describes one stat. The zero value is an unknown one.
+type Stat struct {
+	// Layouts name the parts of a key. Their lengths differ.
+	Layouts [][]string
+	Unit    string
+	// Per is what the average is taken over; empty where it means nothing.
+	Per string
+	// Means says what the stat measures.
+	Means string
+	// Mind warns of the usual misreading.
+	Mind string
+}
+
+// Lookup returns what is known of a stat.
+func Lookup(name string) (Stat, bool) {
+	s, ok := stats[name]
+	return s, ok
+}
+
+// Names returns the known stats, sorted.
+func Names() []string { return slices.Sorted(maps.Keys(stats)) }
+
+// Label is one named part of a key, as printed.
+type Label struct{ Name, Value string }
+
+// Labels splits a key, or returns nil if it fits no layout.
+func (s Stat) Labels(key string) []Label {
+	if key == keytext.Overflow {
+		return nil
+	}
+	parts := strings.Split(key, string(keytext.Separator))
+	for _, names := range s.Layouts {
+		if len(names) == 1 {
+			return []Label{{names[0], key}}
+		}
+		if len(names) == len(parts) {
+			labels := make([]Label, len(names))
+			for i, name := range names {
+				labels[i] = Label{name, parts[i]}
+			}
+			return labels
+		}
+	}
+	return nil
+}
+
+// Label returns the part of a key that has this name.
+func (s Stat) Label(key, name string) (string, bool) {
+	for _, label := range s.Labels(key) {
+		if label.Name == name {
+			return label.Value, true
+		}
+	}
+	return "", false
+}
+
+// Has reports whether keys can have the label.
+func (s Stat) Has(label string) bool {
+	return slices.ContainsFunc(s.Layouts, func(names []string) bool { return slices.Contains(names, label) })
+}
+
+// IsTime reports whether the unit is one of time, so that a rate of it means
+// nothing.
+func (s Stat) IsTime() bool {
+	return slices.Contains([]string{"ns", "us", "µs", "ms", "s", "seconds", "milliseconds", "microseconds", "nanoseconds"}, s.Unit)
+}
+
+// Rate describes one key of logline.StoreRates.
+func Rate(key string) (Stat, bool) {
+	s, ok := rates[logline.RateKey(key)]
+	return s, ok
+}
+
+// Nearest returns the name that typed most likely stands for, or "".
+func Nearest(typed string, names []string) string {
+	typed = strings.ToLower(typed)
+	best, least := "", max(2, len(typed)/3)+1
+	for _, name := range names {
+		lower := strings.ToLower(name)
+		distance := least
+		if diff := len(lower) - len(typed); diff < least && -diff < least {
+			distance = levenshtein.ComputeDistance(typed, lower)
+		}
+		if len(typed) >= 3 && strings.Contains(lower, typed) {
+			distance = min(distance, 2)
+		}
+		if distance < least {
+			best, least = name, distance
+		}
+	}
+	return best
+}

@@ -1,0 +1,269 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/input"
+	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// maxExplained is how many lines of standard input are explained.
+const maxExplained = 20
+
+func (a *app) explain() *cobra.Command {
+	o := new(options)
+	cmd := command("explain [flags] [LINE | NAME]", "Say what a line, a stat or a figure means",
+		fmt.Sprintf(`Say what each part of a line means, and how it is often misread. Give the line,
+or the name of a stat or a figure, or pipe in up to %d lines.`, maxExplained),
+		`  statroll explain '[TOPIC_PUT_SIZE] [orders] Stats In One Minute, SUM: 574 TPS: 9.57 AVGPT: 574.00'
+  statroll explain get_miss_tps
+  tail -n 2 store.log | statroll explain`)
+	o.formatFlag(cmd)
+	cmd.ValidArgsFunction = cobra.FixedCompletions(explainable(), cobra.ShellCompDirectiveNoFileComp)
+
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		e := explanation{answer: answer{columns: []render.Column{
+			{Name: "line"}, textColumn("part"), textColumn("value"), {Name: "meaning", Title: "MEANING", Prose: true},
+		}}, spaced: render.Format(o.format) == render.Table}
+
+		typed := strings.TrimSpace(strings.Join(args, " "))
+		var err error
+		switch {
+		case typed == input.Stdin || typed == "" && !a.stdinIsTerminal():
+			err = a.explainLines(&e, a.Stdin)
+		case typed == "":
+			err = errors.New("give a line or a name to explain")
+		case strings.ContainsAny(typed, " {"):
+			err = a.explainLines(&e, strings.NewReader(typed+"\n"))
+		default:
+			err = e.name(typed)
+		}
+		if err != nil {
+			return err
+		}
+		return a.write(render.Format(o.format), &e.answer, nil)
+	}
+	return cmd
+}
+
+func (a *app) explainLines(e *explanation, r io.Reader) error {
+	decoded, err := input.Decode(r)
+	if err != nil {
+		return err
+	}
+	var parser logline.Parser
+	var problem error
+	chunks, buf := input.NewChunker(decoded), make([]byte, input.ChunkSize)
+	for number, explained := 0, 0; err == nil; {
+		var chunk []byte
+		if chunk, err = chunks.Next(buf); err != nil {
+			chunk = append(chunk, chunks.Rest()...)
+		}
+		for text := range bytes.Lines(chunk) {
+			number++
+			text, ended := bytes.CutSuffix(text, []byte("\n"))
+			line, err := input.ParseLine(&parser, text, ended)
+			if err != nil {
+				a.warn(fmt.Sprintf("line %d: skipped: %v", number, err))
+				problem = errors.New("no line could be read")
+			}
+			if line == nil {
+				continue
+			}
+			if explained++; explained > maxExplained {
+				a.note(fmt.Sprintf("only the first %d lines are explained", maxExplained))
+				return nil
+			}
+			e.line(number, line)
+		}
+	}
+	if len(e.rows) == 0 {
+		return withHints(cmp.Or(problem, errors.New("that is not a stat line")), "One looks like: [TOPIC_PUT_NUMS] [orders] Stats In One Minute, SUM: 600 TPS: 10.00 AVGPT: 1.00")
+	}
+	return nil
+}
+
+// figures says what the words of a keyed line mean, whatever the stat.
+var figures = map[string]string{
+	"SUM":   "The total in the window. It starts from 0 in the next.",
+	"TPS":   "SUM divided by the window's seconds. It is in the unit of SUM, which is not always transactions.",
+	"AVGPT": "The average per time: SUM divided by the number of calls that added to it.",
+	"TIMES": "The number of calls that were timed in the window.",
+	"AVGRT": "The mean time of one call in the window.",
+	"P50":   "Half of the calls took at most this long.",
+	"P99":   "99% of the calls took at most this long. Quantiles of several lines cannot be averaged.",
+	"P999":  "99.9% of the calls took at most this long.",
+	"MAX":   "The longest call in the window.",
+	"VALUE": "A level: the last one that was set. Levels of different times are never added up.",
+	"SPAN":  "The window was not of its usual length, after a start, a close or a pause. The process ran for this long in it.",
+}
+
+func explainable() []string {
+	all := append(catalog.Names(), logline.RateKeys[:]...)
+	for name := range figures {
+		all = append(all, name)
+	}
+	slices.Sort(all)
+	return all
+}
+
+// explanation is a table of the parts of lines.
+type explanation struct {
+	answer
+	// spaced puts an empty row between lines.
+	spaced bool
+	number int
+}
+
+func (e *explanation) say(part, value, meaning string) {
+	e.add(render.Int(int64(max(1, e.number))), render.Text(part), render.Text(value), render.Text(strings.TrimSpace(meaning)))
+}
+
+func (e *explanation) name(typed string) error {
+	name := strings.Trim(typed, "[]:,")
+	upper := strings.ToUpper(name)
+	if rate, ok := catalog.Rate(strings.ToLower(name)); ok {
+		e.say("rate", name, rate.Means+" "+rate.Mind)
+	} else if meaning, ok := figures[upper]; ok {
+		e.say("figure", upper, meaning)
+	} else if known, ok := catalog.Lookup(upper); ok {
+		stat := &ledger.Stat{Name: upper, Stat: known}
+		e.say("stat", upper, stat.Means)
+		if stat.Unit != "" {
+			e.say("unit", stat.Unit, "")
+		}
+		if len(stat.Layouts) > 0 {
+			e.say("key", layout(stat), "")
+		}
+		e.mind(stat)
+	} else {
+		hint := "A whole line can be explained whatever its stat."
+		if near := catalog.Nearest(name, explainable()); near != "" {
+			hint = fmt.Sprintf("Did you mean %s?", near)
+		}
+		return withHints(fmt.Errorf("%s is not a stat or a figure that statroll knows", name), hint)
+	}
+	return nil
+}
+
+func (e *explanation) mind(stat *ledger.Stat) {
+	if stat.Mind != "" {
+		e.say("mind", "", stat.Mind)
+	}
+}
+
+func (e *explanation) line(number int, line *logline.Line) {
+	if e.spaced && len(e.rows) > 0 {
+		e.say("", "", "")
+	}
+	e.number = number
+	stat := ledger.Filter{}.NewStat(line.Stat)
+	stat.Learn(line.Unit, line.Labels)
+	e.say("stat", stat.Name, cmp.Or(stat.Means, "A stat of the program that wrote the log."))
+	e.time(line)
+
+	switch stat.Name {
+	case logline.StoreRates:
+		for _, row := range line.Rows {
+			rate, _ := catalog.Rate(string(row.Key))
+			value := "missing"
+			if row.Has&logline.HasTPS != 0 {
+				value = render.Float(row.TPS).String()
+			}
+			e.say(string(row.Key), value, rate.Means+" "+rate.Mind)
+		}
+	case logline.PutLatency:
+		e.buckets(line.Rows)
+	default:
+		e.key(stat, string(line.Rows[0].Key))
+		e.figures(stat, &line.Rows[0].Figures)
+	}
+	e.mind(stat)
+}
+
+func (e *explanation) time(line *logline.Line) {
+	f := &line.Rows[0].Figures
+	meaning := fmt.Sprintf("The end of the %s that the line covers.", f.Window)
+	switch {
+	case f.Kind == logline.Gauge:
+		meaning = "When the value was printed. It may have been set long before."
+	case f.Window != logline.Minute:
+		meaning += " The minute lines count the same events: never add the two."
+	}
+	if !line.Stamp.Dated {
+		e.say("time", "unknown", fmt.Sprintf("The line has no stamp. It is of one %s.", f.Window))
+		return
+	}
+	if !line.Stamp.Zoned {
+		meaning += " RocketMQ's stamps are always GMT+8."
+	}
+	e.say("time", time.Unix(line.Stamp.Wall, 0).UTC().Format(time.DateTime), meaning)
+}
+
+func (e *explanation) key(stat *ledger.Stat, key string) {
+	labels := stat.Labels(key)
+	switch {
+	case key == keytext.Overflow:
+		e.say("key", key, "All that had no key of its own: writes past the cap on keys, and in hour and day lines the keys that were evicted.")
+	case labels == nil:
+		e.say("key", key, "")
+	}
+	for _, label := range labels {
+		meaning := ""
+		if group, ok := strings.CutPrefix(label.Value, "%RETRY%"); ok {
+			meaning = "The topic of the messages that the group " + group + " failed on and will try again."
+		} else if group, ok := strings.CutPrefix(label.Value, "%DLQ%"); ok {
+			meaning = "The topic of the messages on which the group " + group + " ran out of retries."
+		}
+		e.say(label.Name, label.Value, meaning)
+	}
+}
+
+func (e *explanation) figures(stat *ledger.Stat, f *logline.Figures) {
+	figure := func(has logline.Field, name string, value render.Cell, unit, meaning string) {
+		if f.Has&has != 0 {
+			e.say(name, strings.TrimSpace(value.String()+" "+unit), cmp.Or(meaning, figures[name]))
+		}
+	}
+	unit := stat.Unit
+	figure(logline.HasSum, "SUM", render.Int(f.Sum), unit, "")
+	figure(logline.HasTimes, "TIMES", render.Int(f.Times), "", "")
+	if f.Kind == logline.Timing {
+		figure(logline.HasAvg, "AVGRT", render.Float(f.Avg), unit, "")
+	} else {
+		figure(logline.HasTPS, "TPS", render.Float(f.TPS), cmp.Or(unit, "units")+"/s", "SUM divided by the window's seconds.")
+		figure(logline.HasAvg, "AVGPT", render.Float(f.Avg), unit, "The average for one "+cmp.Or(stat.Per, "call")+".")
+	}
+	figure(logline.HasP50, "P50", render.Float(f.P50), unit, "")
+	figure(logline.HasP99, "P99", render.Float(f.P99), unit, "")
+	figure(logline.HasP999, "P999", render.Float(f.P999), unit, "")
+	figure(logline.HasMax, "MAX", render.Float(f.Max), unit, "")
+	figure(logline.HasValue, "Value", levelCell(f), unit, figures["VALUE"])
+	figure(logline.HasAge, "age", render.Float(f.Age), "s", "How long before the stamp the value was set.")
+	figure(logline.HasSpan, "SPAN", render.Float(f.Span), "s", "")
+}
+
+func (e *explanation) buckets(rows []logline.Row) {
+	var all, slow sum
+	for i, row := range rows {
+		all.add(row.Sum)
+		if logline.Buckets[i].From >= 100*time.Millisecond {
+			slow.add(row.Sum)
+		}
+	}
+	e.say("TotalPut", all.cell().String(), "Writes to the commit log, of one message or a batch each.")
+	e.say("slow", slow.cell().String(), "Those that took 100 ms or more. A common rule calls a minute slow above 20.")
+}

@@ -1,0 +1,234 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// defaultMaxKeys is ten times the engine's own cap for a stat.
+const defaultMaxKeys = 1_000_000
+
+// options holds the flags that several subcommands have.
+type options struct {
+	stats, keys, topics, groups []string
+	// whole is a stat to which keys, topics and groups do not apply.
+	whole string
+	by    []string
+	limit int
+
+	times         when.Selection
+	logZone, zone string
+	window        string
+
+	maxKeys                int
+	oneSource, keepRepeats bool
+	format                 string
+}
+
+// question completes a subcommand that answers for a selected time.
+func (a *app) question(cmd *cobra.Command, o *options, answer func(*session) error) *cobra.Command {
+	f := cmd.Flags()
+	f.StringVar(&o.times.Since, "since", "", "start at a `time`: 03:07, 2h, yesterday, \"2026-03-01 08:00\"")
+	f.StringVar(&o.times.Until, "until", "", "end at a `time`")
+	f.StringVar(&o.times.Day, "day", "", "one whole `day`: today, yesterday, 2026-03-01")
+	f.StringVar(&o.times.Around, "around", "", "five minutes to either side of a `time`")
+	a.reading(cmd, o, answer)
+	choice(cmd, &o.window, "window", "auto", "the lines to use", "auto", "minute", "hour", "day", "period")
+	f.BoolVar(&o.oneSource, "one-source", false, "take all folders for copies of one broker's logs")
+	f.BoolVar(&o.keepRepeats, "keep-repeats", false, "count lines that look like repeats too")
+	f.IntVar(&o.maxKeys, "max-keys", defaultMaxKeys, "refuse an input in which more keys are selected")
+	complete(cmd, "day", "today", "yesterday")
+	for _, name := range []string{"since", "until", "around", "max-keys"} {
+		complete(cmd, name)
+	}
+	return cmd
+}
+
+// reading completes a subcommand that reads logs and answers from them.
+func (a *app) reading(cmd *cobra.Command, o *options, answer func(*session) error) *cobra.Command {
+	cmd.Use += " [flags] [PATH...]"
+	cmd.Long += "\n\n" + timeHelp
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		s, err := a.open(paths, o)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return answer(s)
+	}
+	o.maxKeys = defaultMaxKeys
+	o.formatFlag(cmd)
+	o.zoneFlags(cmd)
+	return cmd
+}
+
+func (o *options) zoneFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.zone, "zone", "", "show and read times in a `zone`: UTC, local, Europe/Berlin, +02:00")
+	cmd.Flags().StringVar(&o.logZone, "log-zone", "", "the `zone` of the stamps, where it is not RocketMQ's GMT+8")
+	complete(cmd, "zone", "UTC", "local")
+	complete(cmd, "log-zone", "UTC", "local")
+}
+
+func command(name, short, long, example string) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Long: long, Example: example, DisableFlagsInUseLine: true}
+	cmd.Flags().SortFlags = false
+	return cmd
+}
+
+func (o *options) formatFlag(cmd *cobra.Command) {
+	if o.format == "" {
+		o.format = string(render.Table)
+	}
+	choice(cmd, &o.format, "format", o.format, "the form of the answer", "table", "json", "csv")
+}
+
+func (o *options) statFlag(cmd *cobra.Command, usage string, defaults ...string) {
+	cmd.Flags().StringArrayVar(&o.stats, "stat", defaults, usage)
+	complete(cmd, "stat", catalog.Names()...)
+}
+
+// oneStatFlag is for a command that answers for one stat, by default the
+// messages written or, if the question names groups, those read.
+func (o *options) oneStatFlag(cmd *cobra.Command) {
+	o.statFlag(cmd, "the stat's `name` (default "+catalog.Puts+", or "+catalog.Gets+" for groups)")
+	cmd.PreRun = func(*cobra.Command, []string) {
+		switch {
+		case len(o.stats) > 0:
+		case len(o.groups) > 0 || slices.Contains(o.by, "group"):
+			o.stats = []string{catalog.Gets}
+		default:
+			o.stats = []string{catalog.Puts}
+		}
+	}
+}
+
+func (o *options) keyFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringArrayVar(&o.keys, "key", nil, "only keys like a `pattern`, with * and ?; may be repeated")
+	f.StringArrayVar(&o.topics, "topic", nil, "only topics like a `pattern`")
+	f.StringArrayVar(&o.groups, "group", nil, "only groups like a `pattern`")
+	for _, name := range []string{"key", "topic", "group"} {
+		complete(cmd, name)
+	}
+}
+
+func (o *options) byFlag(cmd *cobra.Command, usage string, defaults ...string) {
+	cmd.Flags().StringSliceVar(&o.by, "by", defaults, usage+": key, source, or `labels` such as topic,group")
+	complete(cmd, "by", byKey, bySource, "topic", "group", "queue")
+}
+
+func (o *options) limitFlag(cmd *cobra.Command, n int, what string) {
+	cmd.Flags().IntVar(&o.limit, "limit", n, "show at most so many "+what+"; 0 shows all")
+	complete(cmd, "limit")
+}
+
+func complete(cmd *cobra.Command, flag string, values ...string) {
+	// It fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// choiceValue is a flag with a fixed set of values.
+type choiceValue struct {
+	value   *string
+	allowed []string
+}
+
+func (c choiceValue) String() string { return *c.value }
+func (c choiceValue) Type() string   { return "name" }
+
+func (c choiceValue) Set(v string) error {
+	if v = strings.ToLower(v); !slices.Contains(c.allowed, v) {
+		return fmt.Errorf("use %s", alternatives(c.allowed))
+	}
+	*c.value = v
+	return nil
+}
+
+func choice(cmd *cobra.Command, value *string, name, initial, usage string, allowed ...string) {
+	*value = initial
+	cmd.Flags().Var(choiceValue{value, allowed}, name, usage+": "+alternatives(allowed))
+	complete(cmd, name, allowed...)
+}
+
+func alternatives(names []string) string {
+	if n := len(names) - 1; n > 0 {
+		return strings.Join(names[:n], ", ") + " or " + names[n]
+	}
+	return strings.Join(names, "")
+}
+
+// lengthValue is a flag for a length of time, which unlike Go's may be in days.
+type lengthValue struct {
+	time.Duration
+	typed string
+}
+
+func (l *lengthValue) String() string { return l.typed }
+func (l *lengthValue) Type() string   { return "length" }
+
+func (l *lengthValue) Set(v string) (err error) {
+	l.typed = v
+	l.Duration, err = when.Duration(v)
+	return err
+}
+
+func (l *lengthValue) seconds() int64 { return int64(l.Duration / time.Second) }
+
+func lengthFlag(cmd *cobra.Command, name, initial, usage string) *lengthValue {
+	l := new(lengthValue)
+	_ = l.Set(initial) // An empty default is no length.
+	cmd.Flags().Var(l, name, usage)
+	complete(cmd, name)
+	return l
+}
+
+func (o *options) filter() ledger.Filter {
+	keys := slices.Clone(o.keys)
+	for _, key := range o.keys {
+		if other := logline.RateKey(key); other != key {
+			keys = append(keys, other)
+		}
+	}
+	return ledger.Filter{
+		Stats: ledger.NewPatterns(o.stats...), Keys: ledger.NewPatterns(keys...),
+		Topics: ledger.NewPatterns(o.topics...), Groups: ledger.NewPatterns(o.groups...), Whole: o.whole,
+	}
+}
+
+// query checks the flags, so that a mistake does not wait for a long read.
+func (o *options) query() (q ledger.Query, err error) {
+	q = ledger.Query{Filter: o.filter(), MaxKeys: o.maxKeys, OneSource: o.oneSource, KeepRepeats: o.keepRepeats}
+	switch {
+	case o.limit < 0:
+		return q, errors.New("--limit cannot be negative; 0 shows all")
+	case o.maxKeys <= 0:
+		return q, errors.New("--max-keys must be at least 1")
+	}
+	for w := range logline.Day + 1 {
+		if w.String() == o.window {
+			q.Window = &w
+		}
+	}
+	if o.zone != "" {
+		if q.Zone, err = when.Zone(o.zone); err != nil {
+			return q, fmt.Errorf("--zone: %w", err)
+		}
+	}
+	if o.logZone != "" {
+		if q.LogZone, err = when.Zone(o.logZone); err != nil {
+			return q, fmt.Errorf("--log-zone: %w", err)
+		}
+	}
+	return q, o.times.Check()
+}

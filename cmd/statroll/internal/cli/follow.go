@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/input"
+	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+func (a *app) follow() *cobra.Command {
+	o := &options{maxKeys: defaultMaxKeys}
+	cmd := command("follow [flags] PATH", "Print the selected lines of a live log as they come",
+		`Print the selected lines of a live log as they are written, until interrupted.
+The log is followed by name, across rotation and truncation. For a folder it is
+stats.log. With --format json, each row is an object on a line of its own.
+
+Stamps are shown as written. RocketMQ's are always GMT+8; --zone converts them.`,
+		`  statroll follow --topic orders ~/logs/rocketmqlogs
+  statroll follow --stat 'GROUP_GET_*' --group billing --format json stats.log`)
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return errors.New("follow takes one log, or its folder")
+		}
+		return nil
+	}
+	o.statFlag(cmd, "the stats, by `name` or pattern (default all)")
+	o.keyFlags(cmd)
+	fromStart := cmd.Flags().Bool("from-start", false, "print the lines that are already there too")
+	o.formatFlag(cmd)
+	o.zoneFlags(cmd)
+	choice(cmd, &o.window, "window", "minute", "the lines to print", "minute", "hour", "day", "period", "all")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		q, err := o.query()
+		if err != nil {
+			return err
+		}
+		path := args[0]
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			path = filepath.Join(path, "stats.log")
+		}
+		file, err := input.Follow(path, *fromStart)
+		if err != nil {
+			return err
+		}
+		format := render.Format(o.format)
+		if format == render.JSON {
+			format = render.JSONLines
+		}
+		t := tail{app: a, query: q, path: path, stats: make(map[string]*ledger.Stat)}
+		t.out = render.NewWriter(a.Stdout, format, a.screen, append([]render.Column{textColumn("time")}, rowColumns()...))
+
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		return file.Run(ctx, t.print)
+	}
+	return cmd
+}
+
+// tail prints lines as they come.
+type tail struct {
+	*app
+	query  ledger.Query
+	path   string
+	parser logline.Parser
+	stats  map[string]*ledger.Stat
+	out    *render.Writer
+}
+
+func (t *tail) print(text []byte) error {
+	for text := range bytes.Lines(text) {
+		text, ended := bytes.CutSuffix(text, []byte("\n"))
+		line, err := input.ParseLine(&t.parser, text, ended)
+		if err != nil {
+			t.warn(fmt.Sprintf("%s: skipped: %v", t.path, err))
+		}
+		if line == nil {
+			continue
+		}
+		stat := t.stat(line)
+		for _, row := range line.Rows {
+			window := t.query.Window == nil || row.Window == *t.query.Window
+			if key := string(row.Key); window && stat.Selected && t.query.Filter.Selects(stat, key) {
+				t.out.Row(appendRow([]render.Cell{t.stamp(line.Stamp)}, stat, key, &row.Figures)...)
+			}
+		}
+	}
+	return t.out.Flush()
+}
+
+func (t *tail) stat(line *logline.Line) *ledger.Stat {
+	stat := t.stats[line.Stat]
+	if stat == nil {
+		if len(t.stats) >= t.query.MaxKeys {
+			clear(t.stats)
+		}
+		stat = t.query.Filter.NewStat(line.Stat)
+		t.stats[line.Stat] = stat
+	}
+	stat.Learn(line.Unit, line.Labels)
+	return stat
+}
+
+func (t *tail) stamp(s logline.Stamp) render.Cell {
+	zone := cmp.Or(t.query.Zone, t.query.LogZone)
+	switch {
+	case !s.Dated:
+		return render.Cell{}
+	case zone == nil:
+		return render.Time(time.Unix(s.Wall, 0).UTC(), false)
+	case s.Zoned:
+		return render.Time(time.Unix(s.Wall-int64(s.Offset), 0).In(zone), true)
+	}
+	// Of a time that comes twice, a live log means the one that has just been.
+	change, _ := when.ChangeNear(cmp.Or(t.query.LogZone, when.RocketMQ()), s.Wall)
+	return render.Time(time.Unix(change.Instant(s.Wall, time.Now().Unix() >= change.At), 0).In(zone), true)
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+)
+
+func (a *app) gaps() *cobra.Command {
+	o := noRows()
+	cmd := command("gaps", "List the times for which a log has no lines",
+		`List the times for which a source has no minute line of any stat: the process
+was down, or that part of the log is lost. A key with no line outside a gap was
+quiet. stats.log and store.log are judged apart.`,
+		`  statroll gaps logs/
+  statroll gaps --day yesterday --min 5m logs/`)
+	shortest := lengthFlag(cmd, "min", "", "leave out shorter gaps")
+
+	return a.question(cmd, o, func(s *session) error {
+		main := ledger.Keyed
+		if len(s.CoveredByAny(main)) == 0 {
+			if main = ledger.Store; len(s.CoveredByAny(main)) == 0 {
+				return withHints(errors.New("no stamped minute, hour or day lines to judge by"), "The input has "+some(names(s.Stats(), statName), 30)+".")
+			}
+		}
+		ans := &answer{
+			heading: s.heading("Gaps", main),
+			columns: []render.Column{
+				s.sourceColumn(), textColumn("log"), textColumn("from"), textColumn("to"),
+				numberColumn("seconds", "LENGTH"), {Name: "filled_seconds"}, {Name: "where"}, {Title: " "},
+			},
+		}
+		for f, log := range []string{ledger.Keyed: "stats", ledger.Store: "store"} {
+			for _, g := range s.findGaps(ledger.Family(f), func(source *ledger.Source) ledger.Ranges { return source.Minutes(ledger.Family(f)) }) {
+				if g.Seconds() < shortest.seconds() {
+					continue
+				}
+				filled, remark := s.Covered(g.source, ledger.Family(f)).Seconds(g.Range), g.remark()
+				if filled > 0 {
+					remark = "longer lines fill in " + render.Duration(filled)
+				}
+				ans.add(render.Text(g.source.Name), render.Text(log), s.timeCell(g.From), s.timeCell(g.To),
+					render.Seconds(g.Seconds()), render.Int(filled), render.Text(g.where), render.Text(remark))
+			}
+		}
+		if len(ans.rows) == 0 {
+			ans.remarks = []string{"None."}
+		}
+		return s.print(ans)
+	})
+}
+
+// gap is a time that a source does not cover.
+type gap struct {
+	when.Range
+	source *ledger.Source
+	// where is "before", "inside" or "after" the source's lines.
+	where string
+}
+
+func (g gap) remark() string {
+	return map[string]string{"before": "before the log begins", "after": "after the log ends"}[g.where]
+}
+
+// findGaps returns the holes that covered leaves in the selected time or, at an
+// open end, up to where any source reaches.
+func (s *session) findGaps(f ledger.Family, covered func(*ledger.Source) ledger.Ranges) (gaps []gap) {
+	span := s.bounded(s.CoveredByAny(f).Bounds())
+	for _, source := range s.Sources {
+		if !source.Has(f) {
+			continue
+		}
+		ranges := covered(source)
+		for _, hole := range ranges.Holes(span) {
+			g := gap{hole, source, "inside"}
+			switch bounds := ranges.Bounds(); {
+			case len(ranges) == 0 || hole.To <= bounds.From:
+				g.where = "before"
+			case hole.From >= bounds.To:
+				g.where = "after"
+			}
+			// Logs that are copied one after another never end together.
+			if g.where == "inside" || hole.Seconds() > longestMinute {
+				gaps = append(gaps, g)
+			}
+		}
+	}
+	return gaps
+}
+
+// gapCaveats warns of the longest gaps, which every sum silently lacks.
+func (s *session) gapCaveats(f ledger.Family) (caveats []string) {
+	if f != ledger.Keyed && f != ledger.Store {
+		return nil
+	}
+	// A gap that several sources share is told once.
+	var gaps []gap
+	sharing := make(map[gap][]*ledger.Source)
+	for _, g := range s.findGaps(f, func(source *ledger.Source) ledger.Ranges { return s.Covered(source, f) }) {
+		shared := gap{Range: g.Range, where: g.where}
+		if sharing[shared] == nil {
+			gaps = append(gaps, shared)
+		}
+		sharing[shared] = append(sharing[shared], g.source)
+	}
+	slices.SortStableFunc(gaps, func(a, b gap) int { return cmp.Compare(b.Seconds(), a.Seconds()) })
+
+	const shown = 3
+	for _, g := range gaps[:min(shown, len(gaps))] {
+		caveat := "Gap: no lines"
+		if len(sharing[g]) < len(s.sourcesOf(f)) {
+			caveat += " of " + sourceNames(sharing[g])
+		}
+		caveat += fmt.Sprintf(" from %s (%s)", s.period(g.Range), render.Duration(g.Seconds()))
+		if g.remark() != "" {
+			caveat += ", " + g.remark()
+		}
+		caveats = append(caveats, caveat+".")
+	}
+	if more := len(gaps) - shown; more > 0 {
+		caveats = append(caveats, fmt.Sprintf(`"statroll gaps" lists these and %d more.`, more))
+	}
+	return caveats
+}

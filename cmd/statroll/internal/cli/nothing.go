@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+func statName(s *ledger.Stat) string { return s.Name }
+
+// selected returns the stats that were asked for, or an error if there is none.
+func (s *session) selected() ([]*ledger.Stat, error) {
+	stats := slices.DeleteFunc(s.Stats(), func(stat *ledger.Stat) bool { return !stat.Selected })
+	if len(stats) == 0 {
+		return nil, s.noStat(s.stats...)
+	}
+	return stats, nil
+}
+
+// oneStat returns the only selected stat, whose keys have the labels of --by.
+func (s *session) oneStat() (*ledger.Stat, error) {
+	stats, err := s.selected()
+	if err != nil {
+		return nil, err
+	}
+	if len(stats) > 1 {
+		return nil, withHints(fmt.Errorf("different stats cannot be added up, and --stat selects %d", len(stats)),
+			"Choose one of "+some(names(stats, statName), 20)+".")
+	}
+	return stats[0], s.checkLabels(stats[0])
+}
+
+// countedStat is oneStat for a question that only a count can answer.
+func (s *session) countedStat() (*ledger.Stat, error) {
+	stat, err := s.oneStat()
+	if err == nil && stat.Kind() != logline.Counter {
+		err = withHints(fmt.Errorf("%s is a %s, not a count", stat.Name, stat.Kind()), `"top" and "plot" take every kind of stat.`)
+	}
+	return stat, err
+}
+
+func (s *session) checkLabels(stat *ledger.Stat) error {
+	for _, by := range s.by {
+		if by != byKey && by != bySource && !stat.Has(by) {
+			return withHints(fmt.Errorf("--by %s: the keys of %s have no such part", by, stat.Name), layoutHint(stat))
+		}
+	}
+	return nil
+}
+
+func layout(stat *ledger.Stat) string {
+	return strings.Join(names(stat.Layouts, func(l []string) string { return strings.Join(l, "@") }), " or ")
+}
+
+func layoutHint(stat *ledger.Stat) string {
+	if len(stat.Layouts) == 0 {
+		return "Text lines do not name the parts of a key; JSON Lines do. Use --by key or --by source."
+	}
+	return fmt.Sprintf("A key of %s is %s.", stat.Name, layout(stat))
+}
+
+func (s *session) noStat(wanted ...string) error {
+	present := names(s.Stats(), statName)
+	var hints []string
+	for _, name := range wanted {
+		_, known := catalog.Lookup(name)
+		if _, rate := catalog.Rate(name); rate {
+			hints = append(hints, fmt.Sprintf("Did you mean --stat %s --key %s?", logline.StoreRates, name))
+		} else if name == logline.PutLatency || name == logline.StoreRates {
+			hints = append(hints, "RocketMQ writes them to store.log.")
+		} else if near := catalog.Nearest(name, present); near != "" && (!known || len(wanted) == 1) {
+			hints = append(hints, fmt.Sprintf("Did you mean %s?", near))
+		}
+	}
+	return withHints(fmt.Errorf("no %s lines", alternatives(wanted)), append(hints, "The input has "+some(present, 30)+".")...)
+}
+
+func (s *session) coversHint() string { return "The log covers " + s.period(s.Span) + "." }
+
+// nothing explains why no record was found.
+func (s *session) nothing(tally ledger.Tally) error {
+	stats, err := s.selected()
+	if err != nil {
+		return err
+	}
+	subject := some(names(stats, statName), 3)
+	for w, n := range tally.Unused {
+		if window := logline.Window(w); n > 0 {
+			why := "they cover time for which the log has finer lines of other keys"
+			if s.window != "auto" {
+				why = "--window " + s.window + " leaves them out"
+			}
+			return withHints(fmt.Errorf("the selection has only %s lines, and %s", window, why), fmt.Sprintf("--window %s uses them.", window))
+		}
+	}
+	if tally.Outside+tally.Straddling+tally.Undated > 0 {
+		return withHints(fmt.Errorf("no %s lines from %s", subject, s.period(s.bounded(s.Span))), s.coversHint())
+	}
+	return s.noKey(stats)
+}
+
+func (s *session) noKey(stats []*ledger.Stat) error {
+	stats = slices.DeleteFunc(stats, func(stat *ledger.Stat) bool { return stat.Name == s.whole })
+	var asked, hints []string
+	for _, flag := range []struct {
+		name  string
+		typed []string
+	}{{byKey, s.keys}, {"topic", s.topics}, {"group", s.groups}} {
+		if len(flag.typed) == 0 {
+			continue
+		}
+		present := valuesOf(stats, flag.name)
+		for _, typed := range flag.typed {
+			asked = append(asked, "--"+flag.name+" "+typed)
+			if near := catalog.Nearest(typed, present); near != "" && near != typed {
+				hints = append(hints, fmt.Sprintf("Did you mean --%s %s?", flag.name, near))
+			}
+		}
+		if len(present) == 0 {
+			hints = append(hints, layoutHint(stats[0]))
+		} else {
+			hints = append(hints, fmt.Sprintf("The %ss are %s.", flag.name, some(present, 10)))
+		}
+	}
+	return withHints(fmt.Errorf("no key of %s matches %s", some(names(stats, statName), 3), strings.Join(asked, " ")), hints...)
+}
+
+// valuesOf returns the keys of stats, or the values of one of their labels.
+func valuesOf(stats []*ledger.Stat, label string) (values []string) {
+	for _, stat := range stats {
+		for _, key := range stat.Keys() {
+			if label == byKey || len(stat.Layouts) == 0 {
+				values = append(values, key)
+			} else if value, ok := stat.Label(key, label); ok {
+				values = append(values, value)
+			}
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}

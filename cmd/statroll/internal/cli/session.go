@@ -1,0 +1,312 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/input"
+	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// session is one question put to one input.
+type session struct {
+	*app
+	*options
+	*ledger.Log
+	// span is the selected time.
+	span when.Range
+}
+
+func (a *app) open(paths []string, o *options) (*session, error) {
+	q, err := o.query()
+	if err != nil {
+		return nil, err
+	}
+	if len(paths) == 0 {
+		if a.stdinIsTerminal() {
+			return nil, withHints(errors.New("no input"), "Name a log or a folder of logs, or pipe one in.")
+		}
+		paths = []string{input.Stdin}
+	}
+	files, err := input.Find(paths, func(err error) { a.warn(err.Error()) })
+	if err != nil {
+		return nil, err
+	}
+	var size int64
+	for _, f := range files {
+		size += f.Size
+	}
+
+	q.Stdin, q.Warn, q.Note, q.BytesRead = a.Stdin, a.warn, a.note, new(atomic.Int64)
+	stop := a.status.Progress(q.BytesRead, size)
+	log, err := ledger.Load(files, q)
+	stop()
+	if errors.As(err, new(ledger.TooManyKeysError)) {
+		return nil, withHints(err, "Select fewer with --stat, --topic, --group or --key, or raise --max-keys.")
+	} else if err != nil {
+		return nil, err
+	}
+
+	s := &session{app: a, options: o, Log: log, span: when.Always()}
+	switch {
+	case len(log.Stats()) == 0:
+		err = withHints(fmt.Errorf("no stat lines in %s", count(int64(len(files)), "file")),
+			"statroll reads stats.log, store.log, RocketMQ's client logs and the engine's JSON Lines.")
+	case !o.times.IsSet():
+	case log.Span.Empty():
+		err = errors.New("no line has a stamp, so none can be selected by time")
+	default:
+		if s.span, err = o.times.Range(log.Time(log.Span.From), log.Time(log.Span.To)); err != nil {
+			err = withHints(err, s.coversHint())
+		}
+	}
+	if err != nil {
+		log.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (a *app) stdinIsTerminal() bool { return render.ScreenOf(a.Stdin, a.Getenv).Terminal }
+
+// each passes on the records in the selected time, and says what it left out.
+// Finding none is an error.
+func (s *session) each(use func(*ledger.Record)) error {
+	tally, err := s.walk(s.span, use)
+	if err == nil && total(tally.Used) == 0 {
+		return s.nothing(tally)
+	}
+	return err
+}
+
+// eachOrQuiet is each for an answer that may be all zeros: if the log covers
+// the time and the keys have lines only outside it, those lines go to quiet.
+func (s *session) eachOrQuiet(stat *ledger.Stat, use, quiet func(*ledger.Record)) error {
+	tally, err := s.walk(s.span, use)
+	switch {
+	case err != nil || total(tally.Used) > 0:
+	case tally.Outside > 0 && stat.Kind() == logline.Counter && s.CoveredByAny(family(stat)).Overlaps(s.span):
+		_, err = s.Each(when.Always(), quiet)
+	default:
+		err = s.nothing(tally)
+	}
+	return err
+}
+
+func (s *session) walk(span when.Range, use func(*ledger.Record)) (ledger.Tally, error) {
+	coarse := [logline.Day + 1]int64{}
+	tally, err := s.Each(span, func(r *ledger.Record) {
+		if r.Window != logline.Minute && r.Series.Stat.Name != logline.DailyTotals {
+			coarse[r.Window]++
+		}
+		use(r)
+	})
+	if tally.Repeats > 0 {
+		s.note(fmt.Sprintf("dropped %s, as overlapping copies or a crash leave them", count(tally.Repeats, "repeated line")))
+	}
+	for w, n := range coarse {
+		if n > 0 && s.window == "auto" {
+			s.note(fmt.Sprintf("used %s where the log has no minute lines", count(n, logline.Window(w).String()+" line")))
+		}
+	}
+	if tally.Straddling > 0 {
+		s.note(fmt.Sprintf("left out %s whose window lies only partly in the selected time", count(tally.Straddling, "line")))
+	}
+	if tally.Undated > 0 {
+		s.note(fmt.Sprintf("left out %s with no stamp", count(tally.Undated, "line")))
+	}
+	return tally, err
+}
+
+func total(byWindow [logline.Day + 1]int64) (n int64) {
+	for _, lines := range byWindow {
+		n += lines
+	}
+	return n
+}
+
+func family(stat *ledger.Stat) ledger.Family { return ledger.FamilyOf(stat.Name, stat.Kind()) }
+
+func count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return render.Int(n).String() + " " + noun
+}
+
+func (s *session) timeCell(instant int64) render.Cell {
+	return render.Time(s.Time(instant), s.ZoneKnown)
+}
+
+// period puts a bounded range into words.
+func (s *session) period(r when.Range) string {
+	from, to := render.Clock(s.Time(r.From)), render.Clock(s.Time(r.To))
+	if day, _, _ := strings.Cut(from, " "); strings.HasPrefix(to, day) {
+		to = to[len(day)+1:]
+	}
+	if s.ZoneKnown {
+		to += s.Time(r.To).Format(" MST")
+	}
+	return from + " to " + to
+}
+
+// bounded returns the selected time, with an open end closed at that of within.
+func (s *session) bounded(within when.Range) when.Range {
+	r := s.span
+	if r.From == math.MinInt64 {
+		r.From = min(within.From, r.To)
+	}
+	if r.To == math.MaxInt64 {
+		r.To = max(within.To, r.From)
+	}
+	return r
+}
+
+// heading names what an answer is about: the subject, the time and the sources.
+func (s *session) heading(subject string, f ledger.Family) string {
+	if bounds := s.CoveredByAny(f).Bounds(); !bounds.Empty() {
+		subject += ", " + s.period(s.bounded(bounds))
+	}
+	if len(s.Sources) > 1 {
+		subject += ", from " + sourceNames(s.sourcesOf(f))
+	}
+	return subject
+}
+
+// sourcesOf returns the sources that have stamped lines of a family, or all if
+// none has.
+func (s *session) sourcesOf(f ledger.Family) []*ledger.Source {
+	if found := slices.DeleteFunc(slices.Clone(s.Sources), func(source *ledger.Source) bool { return !source.Has(f) }); len(found) > 0 {
+		return found
+	}
+	return s.Sources
+}
+
+func sourceNames(sources []*ledger.Source) string {
+	return some(names(sources, func(s *ledger.Source) string { return s.Name }), 6)
+}
+
+func names[T any](items []T, name func(T) string) []string {
+	out := make([]string, len(items))
+	for i, item := range items {
+		out[i] = name(item)
+	}
+	return out
+}
+
+// some lists at most n names.
+func some(names []string, n int) string {
+	if len(names) > n {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:n], ", "), len(names)-n)
+	}
+	return strings.Join(names, ", ")
+}
+
+// answer is a table, with the words that only people get.
+type answer struct {
+	heading string
+	columns []render.Column
+	rows    [][]render.Cell
+	// omitted is the number of rows that --limit cut.
+	omitted int
+	// remarks follow the table.
+	remarks []string
+	// caveats follow those, or go to standard error when a script reads the answer.
+	caveats []string
+}
+
+func (a *answer) add(cells ...render.Cell) { a.rows = append(a.rows, cells) }
+
+// limited cuts sorted items to --limit, and tells the answer how many went.
+func limited[T any](o *options, a *answer, items []T) []T {
+	if o.limit > 0 && len(items) > o.limit {
+		a.omitted = len(items) - o.limit
+		return items[:o.limit]
+	}
+	return items
+}
+
+func (s *session) print(ans *answer) error { return s.write(render.Format(s.format), ans, nil) }
+
+// write prints an answer. For people, picture draws after the table.
+func (a *app) write(format render.Format, ans *answer, picture func(io.Writer)) error {
+	out := bufio.NewWriter(a.Stdout)
+	people := format == render.Table
+	if people && ans.heading != "" {
+		a.screen.Paragraph(out, render.Strong, ans.heading)
+		if len(ans.rows) > 0 {
+			fmt.Fprintln(out)
+		}
+	}
+	if err := writeRows(out, format, a.screen, ans); err != nil {
+		return err
+	}
+	if !people {
+		for _, caveat := range ans.caveats {
+			a.note(caveat)
+		}
+		if ans.omitted > 0 {
+			a.note(omission(ans.omitted))
+		}
+		return out.Flush()
+	}
+
+	if ans.omitted > 0 {
+		a.screen.Paragraph(out, render.Faint, omission(ans.omitted))
+	}
+	if picture != nil {
+		picture(out)
+	}
+	for i, remark := range append(ans.remarks, ans.caveats...) {
+		if i == 0 {
+			fmt.Fprintln(out)
+		}
+		a.screen.Paragraph(out, render.Plain, remark)
+	}
+	return out.Flush()
+}
+
+func omission(n int) string {
+	return fmt.Sprintf("(%s more; --limit 0 shows all)", render.Int(int64(n)))
+}
+
+func writeRows(out io.Writer, format render.Format, screen render.Screen, ans *answer) error {
+	w := render.NewWriter(out, format, screen, ans.columns)
+	for _, row := range ans.rows {
+		w.Row(row...)
+	}
+	return w.Close()
+}
+
+func textColumn(name string) render.Column {
+	return render.Column{Name: name, Title: strings.ToUpper(strings.ReplaceAll(name, "_", " "))}
+}
+
+func numberColumn(name, title string) render.Column {
+	return render.Column{Name: name, Title: title, Number: true}
+}
+
+// sourceColumn is left out of a table where there is only one.
+func (s *session) sourceColumn() render.Column {
+	if len(s.Sources) == 1 {
+		return render.Column{Name: "source"}
+	}
+	return textColumn("source")
+}
+
+// withUnit adds a unit to a column's title. Bytes carry theirs in each cell.
+func withUnit(title, unit string) string {
+	if unit == "" || unit == "bytes" {
+		return title
+	}
+	return title + " (" + unit + ")"
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+func (a *app) stopped() *cobra.Command {
+	o := new(options)
+	cmd := command("stopped", "Find the producers and consumers that stopped, and when",
+		`List the keys that were active in the selected time and are quiet at its end,
+the busiest first. A gap in the log does not count as quiet.
+
+Each source is judged by itself. Reads may only have moved to a replica, so give
+its logs too: the last column names the sources where the key is still active.`,
+		`  statroll stopped logs/
+  statroll stopped --group 'billing*' --quiet 30m logs/`)
+	o.statFlag(cmd, "the stats, by `name` or pattern", catalog.Puts, catalog.Gets)
+	o.keyFlags(cmd)
+	quiet := lengthFlag(cmd, "quiet", "5m", "how long a key must have been quiet")
+	o.limitFlag(cmd, 20, "rows")
+	return a.question(cmd, o, func(s *session) error { return s.stopped(max(1, quiet.seconds())) })
+}
+
+// activity is when one key was busy on one source.
+type activity struct {
+	series *ledger.Series
+	span   when.Range
+	sum    sum
+	// rate is over span, and quiet the covered seconds after it.
+	rate  float64
+	quiet int64
+}
+
+func (s *session) stopped(least int64) error {
+	groups := newGrouper[activity](byKey, bySource)
+	judged := false
+	err := s.each(func(r *ledger.Record) {
+		if !r.Dated || r.Kind > logline.Timing || family(r.Series.Stat) != ledger.Keyed {
+			return
+		}
+		if judged = true; r.Sum == 0 && r.Times == 0 || r.Series.Key == keytext.Overflow {
+			return
+		}
+		a := &groups.of(r).value
+		if a.series == nil {
+			a.series, a.span = r.Series, r.Covers
+		}
+		a.span.To = max(a.span.To, r.Covers.To)
+		if r.Kind == logline.Timing {
+			a.sum.add(r.Times)
+		} else {
+			a.sum.add(r.Sum)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if !judged {
+		return errors.New("the selection has no stamped counts or timings by which to tell who stopped")
+	}
+
+	covered := s.coverage(ledger.Keyed)
+	activeOn := make(map[*ledger.Series][]*group[activity])
+	for _, g := range groups.all {
+		a := &g.value
+		a.rate = a.sum.perSecond(covered[g.source].Seconds(a.span))
+		if a.quiet = covered[g.source].Seconds(when.Range{From: a.span.To, To: s.span.To}); a.quiet < least {
+			activeOn[a.series] = append(activeOn[a.series], g)
+		}
+	}
+	sorted := slices.DeleteFunc(groups.sorted(func(a, b *activity) int { return cmp.Compare(b.rate, a.rate) }),
+		func(g *group[activity]) bool { return g.value.quiet < least })
+
+	ans := &answer{heading: s.heading("Keys that stopped", ledger.Keyed), caveats: s.gapCaveats(ledger.Keyed)}
+	ans.columns = []render.Column{
+		textColumn("stat"), textColumn("key"), s.sourceColumn(), textColumn("last_active"),
+		numberColumn("quiet_seconds", "QUIET"), numberColumn("tps", "WAS/S"), textColumn("active_on"),
+	}
+	if len(s.Sources) == 1 {
+		ans.columns[len(ans.columns)-1].Title = ""
+	}
+	for _, g := range limited(s.options, ans, sorted) {
+		a := &g.value
+		var elsewhere []string
+		for _, other := range activeOn[a.series] {
+			if other.value.span.To > a.span.To {
+				elsewhere = append(elsewhere, other.source.Name)
+			}
+		}
+		slices.Sort(elsewhere)
+		ans.add(render.Text(g.stat.Name), render.Text(a.series.Key), render.Text(g.source.Name), s.timeCell(a.span.To),
+			render.Seconds(a.quiet), render.Float(a.rate).In(g.stat.Unit), render.Text(strings.Join(elsewhere, " ")))
+	}
+	if len(sorted) == 0 {
+		ans.remarks = []string{fmt.Sprintf("None: no key that was active has been quiet for the last %s.", render.Duration(least))}
+	}
+	return s.print(ans)
+}

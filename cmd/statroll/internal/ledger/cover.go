@@ -1,0 +1,268 @@
+package ledger
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// Family is the stats that are written to one file, and so go missing together.
+type Family uint8
+
+// The families.
+const (
+	Keyed Family = iota
+	Store
+	Daily
+	Gauges
+	families
+)
+
+// FamilyOf returns the family of a stat's rows of that kind.
+func FamilyOf(stat string, kind logline.Kind) Family {
+	switch {
+	case kind == logline.Gauge:
+		return Gauges
+	case stat == logline.StoreRates, stat == logline.PutLatency:
+		return Store
+	case stat == logline.DailyTotals:
+		return Daily
+	}
+	return Keyed
+}
+
+// level ranks windows in the order in which they are preferred: minutes at 0,
+// then the others by length.
+type level int64
+
+// shape is all that, with the stamp, says what a row covers.
+type shape struct {
+	kind    logline.Kind
+	window  logline.Window
+	partial bool
+	span    float64
+	length  int64
+}
+
+func shapeOf(f *logline.Figures) shape {
+	return shape{f.Kind, f.Window, f.Has&logline.HasSpan != 0, f.Span, f.Length}
+}
+
+func (s shape) level() level {
+	if s.window == logline.Minute {
+		return 0
+	}
+	return level(1 + s.window.Seconds() + s.length)
+}
+
+// brief reports whether the writer ran for about a second at most. Only then
+// can a line follow an equal one under the same stamp and be real.
+func (s shape) brief() bool { return s.partial && s.span < 1.5 }
+
+// covers returns the wall times of a window with this stamp.
+func (s shape) covers(wall int64) when.Range {
+	span := int64(math.Round(s.span))
+	switch {
+	case !s.partial && s.window == logline.Period:
+		return when.Range{From: wall - max(1, s.length), To: wall}
+	case !s.partial:
+		// RocketMQ's timers run late by any amount, and early by a little.
+		end := floor(wall+5, 60)
+		return when.Range{From: end - s.window.Seconds(), To: end}
+	case s.window >= logline.Hour:
+		// The running time may be spread over all of the window.
+		return when.Range{From: min(floor(wall-1, s.window.Seconds()), wall-span), To: wall}
+	case span == 0:
+		// A close just after a tick: what it holds came after the stamp.
+		return when.Range{From: wall, To: wall + 1}
+	}
+	return when.Range{From: wall - span, To: wall}
+}
+
+// touches widens what a window covers to all that it may hold. Stamps are cut
+// to the second, so a brief window may lie on either side of its own.
+func (s shape) touches(covers when.Range, stamp int64) when.Range {
+	if s.brief() {
+		covers.To = stamp + 1
+	}
+	return covers
+}
+
+// piece is unbroken minutes of one family, or one longer window.
+type piece struct {
+	family      Family
+	shape       shape
+	first, last logline.Stamp
+	walls       when.Range
+}
+
+// lateStamp is the longest step between two minutes' stamps with none missing.
+// The store's "minute" is 61 seconds, so now and then it skips a clock minute.
+const lateStamp = 90
+
+func (r *run) cover(family Family, s shape, stamp logline.Stamp) {
+	walls := s.touches(s.covers(stamp.Wall), stamp.Wall)
+	if s.window != logline.Minute {
+		if n := len(r.pieces); n == 0 || r.pieces[n-1].walls != walls || r.pieces[n-1].shape != s || r.pieces[n-1].family != family {
+			r.pieces = append(r.pieces, piece{family, s, stamp, stamp, walls})
+		}
+		return
+	}
+	r.file.hasMinutes = r.file.hasMinutes || family == Keyed
+	if i := r.growing[family]; i > 0 {
+		p := &r.pieces[i-1]
+		late := !s.partial && stamp.Wall-p.last.Wall <= lateStamp
+		if late || walls.From <= p.walls.To+1 || family == Gauges {
+			p.last, p.walls = stamp, when.Range{From: min(p.walls.From, walls.From), To: max(p.walls.To, walls.To)}
+			return
+		}
+	}
+	r.pieces = append(r.pieces, piece{family, s, stamp, stamp, walls})
+	r.growing[family] = len(r.pieces)
+}
+
+// instants converts the wall times that lines from first to last cover.
+func (l *Log) instants(r *run, window logline.Window, first, last logline.Stamp, walls when.Range) when.Range {
+	if window == logline.Day && !(first.Zoned && l.ZoneKnown) {
+		first.Wall = walls.From // The day may be 23 or 25 hours long.
+	}
+	return when.Range{From: walls.From - l.offset(r, first), To: walls.To - l.offset(r, last)}
+}
+
+// cover works out what the lines of each source cover.
+func (l *Log) cover() {
+	l.Span = when.Range{From: math.MaxInt64, To: math.MinInt64}
+	for _, s := range l.Sources {
+		for f := range s.lines {
+			s.lines[f] = make(map[level]Ranges)
+		}
+		for _, r := range s.runs {
+			for _, p := range r.pieces {
+				covers := l.instants(r, p.shape.window, p.first, p.last, p.walls)
+				s.lines[p.family][p.shape.level()] = append(s.lines[p.family][p.shape.level()], covers)
+				l.Span = when.Range{From: min(l.Span.From, covers.From), To: max(l.Span.To, covers.To)}
+			}
+		}
+		for _, levels := range s.lines {
+			for level, ranges := range levels {
+				levels[level] = Union(ranges)
+			}
+		}
+	}
+}
+
+// uses reports whether a dated window is the one to use for its stretch of time.
+func (l *Log) uses(r *run, family Family, s shape, touches when.Range) bool {
+	switch {
+	case family == Gauges:
+		return true
+	case l.query.Window != nil && s.window != *l.query.Window:
+		return false
+	case s.window == logline.Minute:
+		return true
+	case l.query.Window != nil && s.window != logline.Period:
+		return true
+	case l.query.Window == nil && s.partial && r.file.hasMinutes:
+		// After a step of the clock, its minutes are there under other stamps.
+		return false
+	}
+	for finer, ranges := range r.source.lines[family] {
+		if finer < s.level() && (finer > 0 || l.query.Window == nil) && ranges.Overlaps(touches) {
+			return false
+		}
+	}
+	return true
+}
+
+// Covered returns the time for which a source's lines of a family are used. A
+// key with no line in it was quiet; outside it, nothing is known.
+func (l *Log) Covered(s *Source, family Family) Ranges {
+	var used Ranges
+	for _, r := range s.runs {
+		for _, p := range r.pieces {
+			if p.family != family {
+				continue
+			}
+			if covers := l.instants(r, p.shape.window, p.first, p.last, p.walls); l.uses(r, family, p.shape, covers) {
+				used = append(used, covers)
+			}
+		}
+	}
+	return Union(used)
+}
+
+// CoveredByAny returns the time that at least one source covers.
+func (l *Log) CoveredByAny(family Family) Ranges {
+	var all Ranges
+	for _, s := range l.Sources {
+		all = append(all, l.Covered(s, family)...)
+	}
+	return Union(all)
+}
+
+// Has reports whether a source has stamped lines of a family.
+func (s *Source) Has(family Family) bool { return len(s.lines[family]) > 0 }
+
+// Minutes returns the time for which a source has minute lines of a family.
+func (s *Source) Minutes(family Family) Ranges { return s.lines[family][0] }
+
+// Ranges are sorted, and neither overlap nor touch.
+type Ranges []when.Range
+
+// Union joins ranges in place. Holes of up to a second, which the rounding of
+// stamps and spans leaves, are closed.
+func Union(ranges []when.Range) Ranges {
+	slices.SortFunc(ranges, func(a, b when.Range) int { return cmp.Compare(a.From, b.From) })
+	joined := ranges[:0]
+	for _, r := range ranges {
+		if n := len(joined); n > 0 && r.From <= joined[n-1].To+1 {
+			joined[n-1].To = max(joined[n-1].To, r.To)
+		} else if !r.Empty() {
+			joined = append(joined, r)
+		}
+	}
+	return joined
+}
+
+// near returns the ranges that overlap span.
+func (rs Ranges) near(span when.Range) Ranges {
+	rs = rs[sort.Search(len(rs), func(i int) bool { return rs[i].To > span.From }):]
+	return rs[:sort.Search(len(rs), func(i int) bool { return rs[i].From >= span.To })]
+}
+
+// Overlaps reports whether any of span is covered.
+func (rs Ranges) Overlaps(span when.Range) bool { return len(rs.near(span)) > 0 }
+
+// Seconds returns how much of span is covered.
+func (rs Ranges) Seconds(span when.Range) (n int64) {
+	for _, r := range rs.near(span) {
+		n += r.Clip(span).Seconds()
+	}
+	return n
+}
+
+// Bounds returns the range from the first covered moment to the last.
+func (rs Ranges) Bounds() when.Range {
+	if len(rs) == 0 {
+		return when.Range{}
+	}
+	return when.Range{From: rs[0].From, To: rs[len(rs)-1].To}
+}
+
+// Holes returns the parts of a bounded span that are not covered.
+func (rs Ranges) Holes(span when.Range) (holes Ranges) {
+	for _, r := range rs.near(span) {
+		if r.From > span.From+1 {
+			holes = append(holes, when.Range{From: span.From, To: r.From})
+		}
+		span.From = r.To
+	}
+	if span.To > span.From+1 {
+		holes = append(holes, span)
+	}
+	return holes
+}

@@ -1,0 +1,192 @@
+// Package ledger turns log files into records that can simply be added up: in
+// order of time, with repeats dropped, and from one length of window for any
+// stretch of time.
+//
+// Load reads the input once. It splits each file into runs, in which stamps do
+// not go back, and keeps the selected rows in a spool that spills to disk.
+// Log.Each merges the runs, so memory holds only the rows of one stamp.
+package ledger
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// Query says what to keep of the input, and how to take it.
+type Query struct {
+	Filter Filter
+	// MaxKeys bounds the selected keys, over all stats.
+	MaxKeys int
+	// Window, if set, is the only one used.
+	Window *logline.Window
+	// LogZone is the zone of stamps that name none, and Zone that of the answer.
+	// With neither, stamps are taken as written.
+	LogZone, Zone *time.Location
+	// OneSource takes all folders for copies of one broker's logs.
+	OneSource bool
+	// KeepRepeats counts every line.
+	KeepRepeats bool
+
+	Stdin io.Reader
+	// Warn and Note get what is wrong with the input, and what was assumed.
+	Warn, Note func(message string)
+	// BytesRead counts the input as it is on disk.
+	BytesRead *atomic.Int64
+}
+
+// TooManyKeysError is returned when the input has more than Query.MaxKeys.
+type TooManyKeysError struct{ Limit int }
+
+func (e TooManyKeysError) Error() string {
+	return fmt.Sprintf("the input has more than %d keys", e.Limit)
+}
+
+// Log is the input, read.
+type Log struct {
+	// Sources are the writers of the lines, sorted by name.
+	Sources []*Source
+	// Span reaches over all dated lines. It is empty if there are none.
+	Span when.Range
+	// Zone is the one in which to show times. Its offsets mean something only
+	// if ZoneKnown.
+	Zone      *time.Location
+	ZoneKnown bool
+
+	query   Query
+	stats   map[string]*Stat
+	series  []*Series
+	runs    []*run
+	spool   spool
+	unequal map[[2]*run]bool
+}
+
+// Close removes the spool.
+func (l *Log) Close() { l.spool.close() }
+
+// Stat returns the stat of that printed name, or nil if no line has it.
+func (l *Log) Stat(name string) *Stat { return l.stats[name] }
+
+// Stats returns every stat in the input, selected or not, sorted by name.
+func (l *Log) Stats() []*Stat {
+	return slices.SortedFunc(maps.Values(l.stats), func(a, b *Stat) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Time returns an instant in the zone of the answer.
+func (l *Log) Time(instant int64) time.Time { return time.Unix(instant, 0).In(l.Zone) }
+
+// Source is one broker or client: a folder, or one writer of JSON Lines in it.
+type Source struct {
+	Name string
+
+	index int
+	runs  []*run
+	zone  *time.Location
+	// lines holds the time that each family's lines cover, by level.
+	lines [families]map[level]Ranges
+	// undated holds the finest level of each stat's lines that have no stamp.
+	undated map[*Stat]level
+}
+
+// Stat is what the input holds under one name.
+type Stat struct {
+	Name string
+	catalog.Stat
+	// Lines counts the lines by window, repeats included.
+	Lines [logline.Day + 1]int64
+	// Selected says whether the query asks for the stat.
+	Selected bool
+
+	kinds  [logline.Rate + 1]bool
+	series map[string]*Series
+}
+
+// Learn takes the unit and the labels from a JSON line, where it has them.
+func (s *Stat) Learn(unit string, labels []string) {
+	if unit != "" {
+		s.Unit = unit
+	}
+	if len(labels) > 0 && (len(s.Layouts) == 0 || !slices.Equal(s.Layouts[0], labels)) {
+		others := slices.DeleteFunc(slices.Clone(s.Layouts), func(l []string) bool { return len(l) == len(labels) })
+		s.Layouts = append([][]string{labels}, others...)
+	}
+}
+
+// Kind says how to sum the stat up. A counter of time is a timing, whichever
+// way it was printed.
+func (s *Stat) Kind() logline.Kind {
+	switch {
+	case s.kinds[logline.Timing], s.kinds[logline.Counter] && s.IsTime():
+		return logline.Timing
+	case s.kinds[logline.Counter]:
+		return logline.Counter
+	case s.kinds[logline.Gauge]:
+		return logline.Gauge
+	}
+	return logline.Rate
+}
+
+// Keys returns the keys of a selected stat, sorted, those that the filter
+// turned down included.
+func (s *Stat) Keys() []string { return slices.Sorted(maps.Keys(s.series)) }
+
+// Series is one key of one stat.
+type Series struct {
+	Stat *Stat
+	// Key is as printed in the log.
+	Key string
+	// ID numbers the series from 0.
+	ID int
+
+	use use
+	// next is the series that followed this one last time. Keys come in the same
+	// order every minute, so it saves most lookups.
+	next *Series
+}
+
+// use says what becomes of a series' rows.
+type use uint8
+
+const (
+	selected use = iota
+	// A witness is not selected, but is compared to tell a copy from another
+	// log. Without any, a filter could change which lines count as repeats.
+	witness
+	ignored
+)
+
+// Record is a row that counts.
+type Record struct {
+	Series *Series
+	Source *Source
+	logline.Figures
+	// Dated is false for a line with no stamp, whose times are all 0.
+	Dated bool
+	// Stamp is the instant on the line.
+	Stamp int64
+	// Covers is the window, with RocketMQ's late stamps put back on the minute.
+	Covers when.Range
+}
+
+// Minute returns the end of the clock minute in which the record ends. Minutes
+// come in order only to within two minutes, since stamps are off the minute.
+func (r *Record) Minute() int64 { return floor(r.Covers.To+59, 60) }
+
+// within counts a minute where it ends, and a longer window only if all of it is
+// inside.
+func within(window logline.Window, covers, span when.Range) bool {
+	if window == logline.Minute {
+		return span.From < covers.To && covers.To <= span.To
+	}
+	return span.Holds(covers)
+}
+
+func floor(n, unit int64) int64 { return n - (n%unit+unit)%unit }

@@ -1,0 +1,83 @@
+package ledger
+
+import (
+	"container/heap"
+	"fmt"
+	"slices"
+
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// cursor reads the rows of one run.
+type cursor struct {
+	run     *run
+	extents []extent
+	decoder
+	// stamp is that of the next rows, and instant its moment.
+	stamp   logline.Stamp
+	instant int64
+}
+
+// cursors is a heap, earliest first.
+type cursors []*cursor
+
+func (h cursors) Len() int      { return len(h) }
+func (h cursors) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *cursors) Push(c any)   { *h = append(*h, c.(*cursor)) }
+
+func (h *cursors) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
+}
+
+func (h cursors) Less(i, j int) bool {
+	a, b := h[i], h[j]
+	switch {
+	case a.instant != b.instant:
+		return a.instant < b.instant
+	case a.run.source != b.run.source:
+		return a.run.source.index < b.run.source.index
+	}
+	return a.run.id < b.run.id
+}
+
+// merge passes the rows of the cursors to row in order of time. It calls done
+// after the last row that a source has under a stamp.
+func (l *Log) merge(h cursors, row func(c *cursor, series *Series, f *logline.Figures), done func()) error {
+	for _, c := range h {
+		c.stamp = c.extents[0].first
+		c.instant = c.stamp.Wall - l.offset(c.run, c.stamp)
+	}
+	heap.Init(&h)
+	var f logline.Figures
+	for len(h) > 0 {
+		c := h[0]
+		instant, source := c.instant, c.run.source
+		for c.instant == instant && (c.more() || len(c.extents) > 0) {
+			if !c.more() {
+				e := c.extents[0]
+				c.extents, c.decoder = c.extents[1:], decoder{data: slices.Grow(c.data[:0], e.size)[:e.size]}
+				if err := l.spool.read(c.data, e.offset); err != nil {
+					return fmt.Errorf("reading back the temporary file: %w", err)
+				}
+			}
+			if id := c.uvarint(); id > 0 {
+				c.figures(&f)
+				row(c, l.series[id-1], &f)
+			} else {
+				c.stamp = c.decoder.stamp()
+				c.instant = c.stamp.Wall - l.offset(c.run, c.stamp)
+			}
+		}
+		if c.instant == instant {
+			c.data = nil
+			heap.Pop(&h)
+		} else {
+			heap.Fix(&h, 0)
+		}
+		if len(h) == 0 || h[0].instant != instant || h[0].run.source != source {
+			done()
+		}
+	}
+	return nil
+}

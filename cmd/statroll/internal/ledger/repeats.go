@@ -1,0 +1,204 @@
+package ledger
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// maxAlike bounds the rows of one series under one stamp that are compared with
+// each other. Any further ones count without a check.
+const maxAlike = 256
+
+// held is a row under the stamp in hand.
+type held struct {
+	Record
+	run *run
+	// copiedBy is the last run that was found to repeat it.
+	copiedBy *run
+	// earlier is the index, plus 1, of the series' previous row, and depth the
+	// number of such rows.
+	earlier, depth int32
+}
+
+// stampRows holds the rows that one source has under one stamp.
+type stampRows struct {
+	rows []held
+	// latest holds by series ID the index, plus 1, of its last row.
+	latest []int32
+}
+
+func (l *Log) newStampRows() *stampRows { return &stampRows{latest: make([]int32, len(l.series))} }
+
+// hold adds a row and returns it, or nil if the series has too many.
+func (s *stampRows) hold(r *run, series *Series, f *logline.Figures) *held {
+	earlier, depth := s.latest[series.ID], int32(0)
+	if earlier > 0 {
+		if depth = s.rows[earlier-1].depth + 1; depth >= maxAlike {
+			return nil
+		}
+	}
+	s.rows = slices.Grow(s.rows, 1)[:len(s.rows)+1]
+	s.latest[series.ID] = int32(len(s.rows))
+	h := &s.rows[len(s.rows)-1]
+	h.Series, h.Figures, h.run, h.copiedBy, h.earlier, h.depth = series, *f, r, nil, earlier, depth
+	return h
+}
+
+// each visits the held rows of a series, the latest first, until visit is false.
+func (s *stampRows) each(series *Series, visit func(*held) bool) {
+	for i := s.latest[series.ID]; i > 0 && visit(&s.rows[i-1]); i = s.rows[i-1].earlier {
+		continue
+	}
+}
+
+func (s *stampRows) reset() {
+	for i := range s.rows {
+		s.latest[s.rows[i].Series.ID] = 0
+	}
+	s.rows = s.rows[:0]
+}
+
+// sameFigures compares what both rows have, since text rounds what JSON does not.
+func sameFigures(a, b *logline.Figures) bool {
+	both := a.Has & b.Has
+	near := func(has logline.Field, x, y float64) bool {
+		return both&has == 0 || math.Abs(x-y) <= 0.00501+1e-12*math.Abs(x)
+	}
+	return (both&(logline.HasSum|logline.HasWhole) == 0 || a.Sum == b.Sum) &&
+		(both&logline.HasTimes == 0 || a.Times == b.Times) &&
+		near(logline.HasAvg, a.Avg, b.Avg) && near(logline.HasValue, a.Value, b.Value) &&
+		(a.Kind != logline.Rate || a.Has == b.Has && a.TPS == b.TPS)
+}
+
+// sameWindow reports whether two rows under one stamp cover the same time.
+func sameWindow(a, b *logline.Figures) bool {
+	x, y := shapeOf(a), shapeOf(b)
+	if x.level() != y.level() || (x.kind == logline.Gauge) != (y.kind == logline.Gauge) || x.brief() != y.brief() {
+		return false
+	}
+	// An hour that is printed again after a crash may have run for less.
+	return x.window >= logline.Hour || x.partial == y.partial && math.Abs(x.span-y.span) < 1
+}
+
+func pair(a, b *run) [2]*run {
+	if a.id > b.id {
+		a, b = b, a
+	}
+	return [2]*run{a, b}
+}
+
+// compareRuns finds the runs of a source that overlap and disagree. A copy never
+// disagrees, so those are separate logs, or the two sides of a step of the
+// clock, and their equal lines are all real.
+func (l *Log) compareRuns() error {
+	l.unequal = make(map[[2]*run]bool)
+	var overlapping cursors
+	for _, s := range l.Sources {
+		overlapping = append(overlapping, l.overlaps(s)...)
+	}
+	if len(overlapping) == 0 || l.query.KeepRepeats {
+		return nil
+	}
+
+	rows := l.newStampRows()
+	var agreeing, disagreeing []*run
+	return l.merge(overlapping, func(c *cursor, series *Series, f *logline.Figures) {
+		if f.Window != logline.Minute || f.Kind == logline.Gauge || shapeOf(f).brief() {
+			return
+		}
+		agreeing, disagreeing = agreeing[:0], disagreeing[:0]
+		first := true
+		rows.each(series, func(h *held) bool {
+			switch {
+			case h.run == c.run:
+				first = false
+			case sameFigures(&h.Figures, f):
+				agreeing = append(agreeing, h.run)
+			default:
+				disagreeing = append(disagreeing, h.run)
+			}
+			return first
+		})
+		for _, other := range disagreeing {
+			if first && !slices.Contains(agreeing, other) {
+				l.unequal[pair(other, c.run)] = true
+			}
+		}
+		rows.hold(c.run, series, f)
+	}, rows.reset)
+}
+
+// overlaps returns cursors over the extents of a source that share a stamp with
+// another run.
+func (l *Log) overlaps(s *Source) (found cursors) {
+	span := func(r *run, first, last logline.Stamp) when.Range {
+		return when.Range{From: first.Wall - l.offset(r, first) - 1, To: last.Wall - l.offset(r, last)}
+	}
+	var runs []*run
+	var spans, shared []when.Range
+	for _, r := range s.runs {
+		if r.first.Dated && len(r.extents) > 0 {
+			runs, spans = append(runs, r), append(spans, span(r, r.first, r.last))
+		}
+	}
+	slices.SortFunc(spans, func(a, b when.Range) int { return cmp.Compare(a.From, b.From) })
+	reached := int64(math.MinInt64)
+	for _, r := range spans {
+		shared = append(shared, when.Range{From: r.From, To: min(r.To, reached)})
+		reached = max(reached, r.To)
+	}
+	twice := Union(shared)
+
+	for _, r := range runs {
+		extents := slices.DeleteFunc(slices.Clone(r.extents), func(e extent) bool { return !twice.Overlaps(span(r, e.first, e.last)) })
+		if len(extents) > 0 {
+			found = append(found, &cursor{run: r, extents: extents})
+		}
+	}
+	return found
+}
+
+// repeats reports whether a row only says again what a held one does. If it is
+// the fuller of the two, it takes the held one's place.
+func (l *Log) repeats(rows *stampRows, c *cursor, series *Series, f *logline.Figures) (found bool) {
+	rows.each(series, func(h *held) bool {
+		if !sameWindow(&h.Figures, f) || h.run != c.run && l.unequal[pair(h.run, c.run)] {
+			return true
+		}
+		switch form := shapeOf(f); {
+		case form.brief(), form.window == logline.Hour && c.run.first.Dated && !c.run.file.hasMinutes && l.comesTwice(c.run.source, c.stamp.Wall):
+			// One run may have several of these, and a copy repeats each once.
+			found = h.run != c.run && h.copiedBy != c.run && sameFigures(&h.Figures, f)
+		case form.window >= logline.Hour:
+			// What is printed after a crash lacks at most the last minute.
+			if found = true; !sameFigures(&h.Figures, f) {
+				if size(f) > size(&h.Figures) {
+					h.Figures = *f
+				}
+				return false
+			}
+		default:
+			found = sameFigures(&h.Figures, f)
+		}
+		if found {
+			h.copiedBy = c.run
+			// JSON has the count that a text line only implies.
+			if f.Has&^h.Has&logline.HasTimes != 0 || f.Has&^h.Has&(logline.HasSum|logline.HasAge) != 0 {
+				h.Figures = *f
+			}
+		}
+		return !found
+	})
+	return found
+}
+
+func size(f *logline.Figures) float64 {
+	if f.Has&logline.HasSum != 0 {
+		return math.Abs(float64(f.Sum))
+	}
+	return float64(f.Times)
+}

@@ -1,0 +1,223 @@
+package ledger
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/input"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// maxWorkers is where the single collector becomes the limit.
+const maxWorkers = 4
+
+// batch is a chunk of a file on its way from the reader, through a worker, to
+// the collector.
+type batch struct {
+	file *input.File
+	buf  []byte
+	text []byte
+	// last marks a file's last batch. It may have half a line, and an error.
+	last bool
+	rest []byte
+	err  error
+
+	parsed    chan struct{}
+	lines     int
+	stretches []stretch
+	rows      []parsedRow
+	// data holds the keys and the encoded figures of rows.
+	data     []byte
+	problems []problem
+}
+
+// stretch is neighbouring lines that differ only in key and figures.
+type stretch struct {
+	logline.Head
+	shape
+	labels []string
+	lines  int
+	// rowsEnd is where its rows end in batch.rows.
+	rowsEnd int
+}
+
+// parsedRow says where a row's key, and then its figures, end in batch.data.
+type parsedRow struct{ keyEnd, end int32 }
+
+type problem struct {
+	line int
+	err  error
+}
+
+// scan reads files, parses them on several cores, and hands the batches to
+// collect in the order of the input.
+func scan(files []input.File, q *Query, collect func(*batch) error) error {
+	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
+	inFlight := 2*workers + 2
+	free, todo, ordered := make(chan *batch, inFlight), make(chan *batch, inFlight), make(chan *batch, inFlight)
+	for range inFlight {
+		free <- &batch{parsed: make(chan struct{}, 1)}
+	}
+	stop := make(chan struct{})
+	defer close(stop)
+
+	// Nothing waits for the reader after a refusal: it may be stuck on a pipe.
+	go func() {
+		defer close(ordered)
+		defer close(todo)
+		r := reader{query: q, free: free, stop: stop, send: func(b *batch) { ordered <- b; todo <- b }}
+		for i := range files {
+			if !r.read(&files[i]) {
+				return
+			}
+		}
+	}()
+	var wg sync.WaitGroup
+	for range workers {
+		wg.Go(func() {
+			w := worker{stats: q.Filter.Stats, wanted: make(map[string]bool)}
+			for b := range todo {
+				w.parse(b)
+				b.parsed <- struct{}{}
+			}
+		})
+	}
+
+	for b := range ordered {
+		<-b.parsed
+		if err := collect(b); err != nil {
+			return err
+		}
+		free <- b
+	}
+	wg.Wait()
+	return nil
+}
+
+type reader struct {
+	query *Query
+	free  <-chan *batch
+	stop  <-chan struct{}
+	send  func(*batch)
+}
+
+// read sends the batches of a file, and returns false if it was told to stop.
+func (r reader) read(file *input.File) bool {
+	var err error
+	raw := r.query.Stdin
+	if file.Path != input.Stdin {
+		var f *os.File
+		if f, err = os.Open(file.Path); err == nil {
+			defer func() { _ = f.Close() }()
+			raw = f
+		}
+	}
+	var text io.Reader
+	if err == nil {
+		text, err = input.Decode(countingReader{raw, r.query.BytesRead})
+	}
+	for chunks := input.NewChunker(text); ; {
+		var b *batch
+		select {
+		case b = <-r.free:
+		case <-r.stop:
+			return false
+		}
+		b.file, b.text, b.rest, b.err = file, nil, nil, nil
+		if err == nil {
+			if b.buf == nil {
+				b.buf = make([]byte, input.ChunkSize)
+			}
+			b.text, err = chunks.Next(b.buf)
+		}
+		if b.last = err != nil; b.last {
+			b.rest = chunks.Rest()
+			if !errors.Is(err, io.EOF) {
+				b.err = err
+			}
+		}
+		if r.send(b); err != nil {
+			return true
+		}
+	}
+}
+
+type countingReader struct {
+	r     io.Reader
+	count *atomic.Int64
+}
+
+func (c countingReader) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	if c.count != nil {
+		c.count.Add(int64(n))
+	}
+	return n, err
+}
+
+type worker struct {
+	parser logline.Parser
+	stats  Patterns
+	wanted map[string]bool
+	// keep says whether the open stretch's stat is selected.
+	keep bool
+}
+
+func (w *worker) parse(b *batch) {
+	b.lines, b.stretches, b.rows, b.data, b.problems = 0, b.stretches[:0], b.rows[:0], b.data[:0], b.problems[:0]
+	for text := b.text; len(text) > 0; {
+		end := bytes.IndexByte(text, '\n')
+		w.parseLine(b, text[:end], true)
+		text = text[end+1:]
+	}
+	if len(b.rest) > 0 {
+		w.parseLine(b, b.rest, false)
+	}
+}
+
+func (w *worker) parseLine(b *batch, text []byte, ended bool) {
+	b.lines++
+	line, err := input.ParseLine(&w.parser, text, ended)
+	if err != nil {
+		b.problems = append(b.problems, problem{b.lines, err})
+	}
+	if line == nil {
+		return
+	}
+
+	n, form := len(b.stretches), shapeOf(&line.Rows[0].Figures)
+	opens := n == 0 || form != b.stretches[n-1].shape || !line.SameHead && line.Head != b.stretches[n-1].Head
+	if opens {
+		b.stretches = append(b.stretches, stretch{Head: line.Head, shape: form})
+		w.keep = w.wants(line.Stat)
+	}
+	s := &b.stretches[len(b.stretches)-1]
+	s.lines++
+	if s.labels == nil {
+		s.labels = line.Labels
+	}
+	// Of a stat that is not selected, the first line serves as a witness.
+	if w.keep || opens {
+		for i := range line.Rows {
+			b.data = append(b.data, line.Rows[i].Key...)
+			keyEnd := len(b.data)
+			b.data = appendFigures(b.data, &line.Rows[i].Figures)
+			b.rows = append(b.rows, parsedRow{int32(keyEnd), int32(len(b.data))})
+		}
+		s.rowsEnd = len(b.rows)
+	}
+}
+
+func (w *worker) wants(stat string) bool {
+	wanted, ok := w.wanted[stat]
+	if !ok {
+		wanted = w.stats.Match(stat)
+		w.wanted[stat] = wanted
+	}
+	return wanted
+}

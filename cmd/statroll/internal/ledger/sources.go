@@ -1,0 +1,88 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// writer identifies who wrote a line. Only JSON lines name their source.
+type writer struct{ folder, source string }
+
+// written is what one writer left.
+type written struct {
+	runs    []*run
+	undated map[*Stat]level
+	// ours is true if the engine's heartbeat is among the lines.
+	ours bool
+}
+
+func slashed(path string) string { return strings.ReplaceAll(path, `\`, "/") }
+
+// nameSources makes a source of each folder, or of each of several writers that
+// name themselves in one. A single such writer stays with its folder, where its
+// text log says the same again.
+func (l *Log) nameSources(writers map[writer]*written) {
+	named := make(map[string]int)
+	for id := range writers {
+		named[id.folder] += min(1, len(id.source))
+	}
+	names := shortNames(slices.Collect(maps.Keys(named)))
+
+	sources := make(map[writer]*Source)
+	for id, w := range writers {
+		name := names[id.folder]
+		switch {
+		case named[id.folder] == 1 || id.source == "":
+			id.source = ""
+		case len(named) == 1:
+			name = id.source
+		default:
+			name += " " + id.source
+		}
+		s := sources[id]
+		if s == nil {
+			s = &Source{Name: name, undated: make(map[*Stat]level)}
+			sources[id], l.Sources = s, append(l.Sources, s)
+		}
+		maps.Copy(s.undated, w.undated)
+		s.runs = append(s.runs, w.runs...)
+	}
+
+	slices.SortFunc(l.Sources, func(a, b *Source) int { return strings.Compare(a.Name, b.Name) })
+	for i, s := range l.Sources {
+		s.index = i
+		slices.SortFunc(s.runs, func(a, b *run) int { return cmp.Or(cmp.Compare(a.first.Wall, b.first.Wall), a.id-b.id) })
+		for _, r := range s.runs {
+			r.source = s
+		}
+	}
+}
+
+// shortNames names folders by the parts of their paths in which they differ.
+func shortNames(folders []string) map[string]string {
+	parts := make([][]string, len(folders))
+	for i, folder := range folders {
+		parts[i] = strings.Split(slashed(folder), "/")
+	}
+	allShare := func(part func([]string) string) bool {
+		return len(parts) > 0 && !slices.ContainsFunc(parts, func(p []string) bool { return len(p) < 2 || part(p) != part(parts[0]) })
+	}
+	for allShare(func(p []string) string { return p[0] }) {
+		for i := range parts {
+			parts[i] = parts[i][1:]
+		}
+	}
+	for allShare(func(p []string) string { return p[len(p)-1] }) {
+		for i, p := range parts {
+			parts[i] = p[:len(p)-1]
+		}
+	}
+	names := make(map[string]string)
+	for i, folder := range folders {
+		names[folder] = cmp.Or(path.Join(parts[i]...), "all")
+	}
+	return names
+}

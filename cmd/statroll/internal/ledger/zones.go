@@ -1,0 +1,211 @@
+package ledger
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/logline"
+)
+
+// placeInTime settles the zone of each source, and which pass through a
+// repeated hour each run belongs to.
+func (l *Log) placeInTime() error {
+	q := &l.query
+	l.ZoneKnown = q.LogZone != nil || q.Zone != nil
+	if l.Zone = cmp.Or(q.Zone, q.LogZone); l.Zone == nil {
+		l.Zone = l.guessZone()
+	}
+	for _, s := range l.Sources {
+		ours := slices.ContainsFunc(s.runs, func(r *run) bool { return r.writer.ours && r.first.Dated && !r.first.Zoned })
+		switch {
+		case !l.ZoneKnown:
+			s.zone = l.Zone
+		case q.LogZone != nil:
+			s.zone = q.LogZone
+		case !ours:
+			s.zone = when.RocketMQ()
+		case slices.ContainsFunc(s.runs, func(r *run) bool { return r.first.Zoned }):
+			// A wrong guess would count the text and the JSON of one minute twice.
+			return fmt.Errorf("%s has stamps with and without a zone: give that of the latter with --log-zone", s.Name)
+		default:
+			s.zone = time.Local
+			q.Note(fmt.Sprintf("the stamps of %s are taken to be in this machine's zone; --log-zone says otherwise", s.Name))
+		}
+		s.findSecondPasses()
+	}
+	return nil
+}
+
+// offset returns the seconds by which a stamp of r is ahead of UTC.
+func (l *Log) offset(r *run, stamp logline.Stamp) int64 {
+	if stamp.Zoned && l.ZoneKnown {
+		return int64(stamp.Offset)
+	}
+	change, near := when.ChangeNear(r.source.zone, stamp.Wall)
+	if !near {
+		return change.Before
+	}
+	// A writer may stamp the last minute before the change by the old clock.
+	if change.Back() && r.after != nil && goesBack(change, r, r.after) && r.last.Wall-stamp.Wall < 86400 {
+		return change.Before
+	}
+	return stamp.Wall - change.Instant(stamp.Wall, r.second && stamp.Wall-r.first.Wall < 86400)
+}
+
+// goesBack reports whether the step from the end of a to the start of b is what
+// the change leaves in a log.
+func goesBack(c when.Change, a, b *run) bool {
+	lo, hi := c.Walls()
+	from, to := a.last.Wall, b.first.Wall
+	if a.after == b {
+		// A log of one key may lack the minutes on either side of the change.
+		return lo <= to && from < hi+60 && from-to >= (hi-lo)/2
+	}
+	return a.after == nil && b.before == nil && lo <= to && to <= lo+60 && hi-60 <= from && from < hi+60
+}
+
+// findSecondPasses marks the runs that start after the clocks went back.
+func (s *Source) findSecondPasses() {
+	for i, r := range s.runs {
+		change, near := when.ChangeNear(s.zone, r.first.Wall)
+		lo, hi := change.Walls()
+		if !r.first.Dated || !near || !change.Back() || r.first.Wall < lo || r.first.Wall >= hi {
+			continue
+		}
+		switch {
+		case r.before != nil && goesBack(change, r.before, r):
+			r.second = true
+		case r.after != nil && goesBack(change, r, r.after):
+		case r.last.Wall >= hi:
+			r.second = true
+		default:
+			r.second = continuesSecondPass(s.runs[:i], r, lo)
+		}
+	}
+}
+
+// continuesSecondPass places a file that lies wholly inside the repeated hour.
+// It goes to the first pass, unless that has got further and the second has not.
+func continuesSecondPass(earlier []*run, r *run, lo int64) bool {
+	first, second := lo-1, lo-1
+	for _, e := range earlier[max(0, len(earlier)-maxAlike):] {
+		switch {
+		case len(e.pieces) == 0 || (e.pieces[0].family == Store) != (r.pieces[0].family == Store):
+		case e.first == r.first && e.last == r.last && e.bytes() == r.bytes() && e.first.Wall > lo:
+			return e.second // A copy.
+		case e.second:
+			second = max(second, e.last.Wall)
+		default:
+			first = max(first, e.last.Wall)
+		}
+	}
+	return first > r.first.Wall && second <= r.first.Wall
+}
+
+func (r *run) bytes() (n int) {
+	for _, e := range r.extents {
+		n += e.size
+	}
+	return n
+}
+
+// guessZone returns a zone whose clocks change where the stamps jump, or else
+// UTC. Either way stamps show as written, but with the zone a repeated hour is
+// no copy and a skipped one no gap.
+func (l *Log) guessZone() *time.Location {
+	// The jumps between runs, and between the pieces of one.
+	type jump struct {
+		a, b     *run
+		from, to int64
+	}
+	var jumps []jump
+	add := func(j jump) {
+		if size := max(j.to-j.from, j.from-j.to); size >= 15*60 && size <= 63*60 && len(jumps) < 10_000 {
+			jumps = append(jumps, j)
+		}
+	}
+	for _, s := range l.Sources {
+		ends := make(map[int64]*run)
+		for _, r := range s.runs {
+			if r.after == nil {
+				ends[floor(r.last.Wall+60, 1800)] = r
+			}
+		}
+		for _, r := range s.runs {
+			start := floor(r.first.Wall, 1800)
+			for _, a := range []*run{r.before, ends[start+1800], ends[start+3600]} {
+				if a != nil && a != r && a.last.Wall > r.first.Wall {
+					add(jump{a, r, a.last.Wall, r.first.Wall})
+				}
+			}
+			var last [families]*piece
+			for i := range r.pieces {
+				if p := &r.pieces[i]; p.shape.window == logline.Minute {
+					if before := last[p.family]; before != nil {
+						add(jump{from: before.last.Wall, to: p.first.Wall})
+					}
+					last[p.family] = p
+				}
+			}
+		}
+	}
+	if len(jumps) == 0 {
+		return time.UTC
+	}
+
+	best, most := time.UTC, 0
+	for _, zone := range when.ChangingZones() {
+		explained := 0
+		for _, j := range jumps {
+			change, near := when.ChangeNear(zone, j.to)
+			lo, hi := change.Walls()
+			if near && (j.a != nil && change.Back() && goesBack(change, j.a, j.b) ||
+				j.a == nil && !change.Back() && lo-60 <= j.from && j.from <= lo && hi <= j.to && j.to <= hi+60) {
+				explained++
+			}
+		}
+		if explained > most && !l.runsThroughChange(zone) {
+			best, most = zone, explained
+		}
+	}
+	if most > 0 {
+		l.query.Note("the stamps jump where daylight saving begins or ends, and are read so; --log-zone says otherwise")
+	}
+	return best
+}
+
+// runsThroughChange reports whether some log ticks on steadily through a change
+// of the zone's clocks, and so cannot be in that zone.
+func (l *Log) runsThroughChange(zone *time.Location) bool {
+	for _, r := range l.runs {
+		for _, p := range r.pieces {
+			if p.shape.window != logline.Minute || p.family == Gauges {
+				continue
+			}
+			for wall := p.first.Wall; wall <= p.last.Wall; wall += 86400 {
+				change, near := when.ChangeNear(zone, wall)
+				if lo, hi := change.Walls(); near && p.first.Wall < lo && p.last.Wall >= hi+60 {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// comesTwice reports whether clocks that go back may show this time twice. A
+// log of hour lines alone has no jump to tell by.
+func (l *Log) comesTwice(s *Source, wall int64) bool {
+	zones := []*time.Location{s.zone}
+	if !l.ZoneKnown {
+		zones = when.ChangingZones()
+	}
+	return slices.ContainsFunc(zones, func(zone *time.Location) bool {
+		change, near := when.ChangeNear(zone, wall)
+		lo, hi := change.Walls()
+		return near && change.Back() && lo <= wall && wall < hi
+	})
+}

@@ -1,0 +1,127 @@
+// Package render writes answers as tables, JSON, CSV and charts. Text from a
+// log passes through it and stays text: nothing in a key can steer a terminal,
+// run as a formula or become markup.
+package render
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+	"golang.org/x/text/width"
+)
+
+// Safe writes invalid UTF-8, and the characters that move the cursor, reorder
+// text or cannot be seen, as \xNN.
+func Safe(s string) string { return hexEscape(s, unseen) }
+
+func unseen(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == 0x7f
+	}
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff
+}
+
+func hexEscape(s string, escape func(rune) bool) string {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, escape) {
+		return s
+	}
+	var b strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if r == utf8.RuneError && size == 1 || escape(r) {
+			for i := range size {
+				fmt.Fprintf(&b, `\x%02x`, s[i])
+			}
+		} else {
+			b.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+// columns returns how wide safe text is on a terminal.
+func columns(s string) (n int) {
+	for _, r := range s {
+		switch {
+		case r < 0x300:
+			n++
+		case unicode.In(r, unicode.Mn, unicode.Me):
+		case width.LookupRune(r).Kind() == width.EastAsianWide, width.LookupRune(r).Kind() == width.EastAsianFullwidth:
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
+}
+
+// wrap breaks text at spaces into lines of at most limit columns.
+func wrap(text string, limit int) (lines []string) {
+	line := ""
+	for word := range strings.FieldsSeq(text) {
+		if line != "" && columns(line)+1+columns(word) > limit {
+			lines, line = append(lines, line), ""
+		}
+		line = strings.TrimPrefix(line+" "+word, " ")
+	}
+	return append(lines, line)
+}
+
+// Screen says how to draw for a writer.
+type Screen struct {
+	Terminal, Colour bool
+	Width            int
+}
+
+// ScreenOf inspects w. Anything but a terminal is 100 columns wide.
+func ScreenOf(w any, getenv func(string) string) Screen {
+	s := Screen{Width: 100}
+	file, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return s
+	}
+	if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns >= 40 {
+		s.Width = columns
+	}
+	return s.onTerminal(getenv)
+}
+
+func (s Screen) onTerminal(getenv func(string) string) Screen {
+	// The old Windows console shows escapes as they are.
+	escapes := getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || getenv("WT_SESSION") != "" || getenv("TERM") != "")
+	s.Terminal, s.Colour = true, escapes && getenv("NO_COLOR") == ""
+	return s
+}
+
+// Style is a colour or a weight.
+type Style string
+
+// The styles.
+const (
+	Plain  Style = ""
+	Strong Style = "1"
+	Faint  Style = "2"
+	Alert  Style = "31"
+	Ink    Style = "36"
+)
+
+func (s Screen) paint(style Style, text string) string {
+	if !s.Colour || style == Plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+}
+
+// Paragraph writes text, wrapped to the screen.
+func (s Screen) Paragraph(w io.Writer, style Style, text string) {
+	for _, line := range wrap(Safe(text), s.Width) {
+		fmt.Fprintln(w, s.paint(style, line))
+	}
+}
