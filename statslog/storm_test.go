@@ -119,7 +119,7 @@ func TestStormSample(t *testing.T) {
 	r.Gauge("abcdefghijklmnopqrstuv😀", stormLabels()).Set(1)
 	r.Gauge("memory/nonHeap", stormLabels("figure")).Set(1024, "committedBytes")
 	r.Counter("消息数", stormLabels()).Inc()
-	assert.Equal(t, line(12, "?", "😀")+line(9, "committe", "committedBytes")+line(11), printed(9, r.next(), StormOptions{Expand: true}))
+	assert.Equal(t, line(12, "?", "😀")+line(9, "\t1024", "dBytes\t1024")+line(11), printed(9, r.next(), StormOptions{Expand: true}))
 
 	r = newStormRig(t, clusterTime, split)
 	const host, id = "192.168.99.100", "5bbd576d-218c-4365-ac5e-865b1f6e9b29"
