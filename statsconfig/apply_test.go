@@ -1,0 +1,218 @@
+package statsconfig_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/benbjohnson/clock"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statsconfig"
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
+)
+
+func newManager(t *testing.T, c manager.Clock) *manager.Manager {
+	t.Helper()
+	m, err := manager.New(manager.Options{Clock: c, Location: time.UTC, Source: map[string]string{"host": "h"}})
+	require.NoError(t, err)
+	return m
+}
+
+func apply(t *testing.T, m *manager.Manager, text string, opts statsconfig.Options) error {
+	t.Helper()
+	config, err := statsconfig.Parse([]byte(text), opts)
+	require.NoError(t, err)
+	return config.Apply(m)
+}
+
+func readLog(t *testing.T, dir, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(dir, name))
+	require.NoError(t, err)
+	return string(text)
+}
+
+// stormLines returns a log's lines without their prefix and padding.
+func stormLines(t *testing.T, dir, name string) (lines []string) {
+	t.Helper()
+	for line := range strings.Lines(readLog(t, dir, name)) {
+		lines = append(lines, strings.Join(strings.Fields(line)[3:], " "))
+	}
+	return lines
+}
+
+func TestSampleReachesEveryOutput(t *testing.T) {
+	var mu sync.Mutex
+	var posts []string
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var body struct {
+			Consumer, End string
+			Stats         []struct{ Stat string }
+		}
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(&body))
+		mu.Lock()
+		defer mu.Unlock()
+		posts = append(posts, fmt.Sprint(r.URL, " ", r.Header["Authorization"], " ", body))
+	}))
+	defer server.Close()
+	dir, mock := t.TempDir(), clock.NewMock()
+	m := newManager(t, mock)
+	text := strings.ReplaceAll(readLog(t, "testdata", "storm.yaml"), "http://127.0.0.1:8080", server.URL)
+	require.NoError(t, apply(t, m, text, statsconfig.Options{Dir: dir}))
+
+	slots := m.Gauge("slotsTotal", statsset.Options{Cluster: true})
+	leads := func() bool { return mock.Now().Unix() < 35 }
+	fill := func(_ context.Context, b *manager.Batch) error { b.Set(slots, 4); return nil }
+	require.NoError(t, m.Poll("cluster", fill, manager.PollOptions{Leader: leads}))
+	emitted := m.Counter("__emit-count", statsset.Options{Labels: []string{"stream"}})
+	m.Start()
+	emitted.Add(120, "default")
+	emitted.Add(2, "audit")
+	for range 40 {
+		mock.Add(time.Second)
+		require.NoError(t, m.Sync(t.Context()))
+	}
+	require.NoError(t, m.Close(t.Context()))
+
+	assert.Equal(t, []string{
+		"15 h:0 -1:__system __emit-count/default 120",
+		"30 h:0 -1:__system __emit-count/default 0",
+		"40 h:0 -1:__system __emit-count/default 0",
+	}, stormLines(t, dir, "worker.log.metrics"))
+	assert.Equal(t, []string{"30 <cluster> <cluster> slotsTotal 4"}, stormLines(t, dir, "nimbus.log.metrics"))
+	assert.ElementsMatch(t, []string{
+		"/metrics/my-topology/ [] {HttpForwardingMetricsConsumer 1970-01-01T00:00:15Z [{__emit-count}]}",
+		"/metrics/my-topology/ [] {HttpForwardingMetricsConsumer 1970-01-01T00:00:30Z [{__emit-count}]}",
+		"/metrics/my-topology/ [] {HttpForwardingMetricsConsumer 1970-01-01T00:00:40Z [{__emit-count}]}",
+		"/cluster [Bearer example] {HttpForwardingMetricsConsumer#2 1970-01-01T00:00:30Z [{slotsTotal}]}",
+	}, posts)
+	for _, window := range []string{"Minute", "Hour", "Day"} {
+		assert.Contains(t, readLog(t, dir, "stats.log"), "[__emit-count] [default] Stats In One "+window+", SUM: 120 ")
+	}
+	jsonLines := readLog(t, dir, "stats.jsonl")
+	assert.Equal(t, 2*6, strings.Count(jsonLines, "\n"), "two keys, idle or not, in six periods")
+	assert.Equal(t, 1, strings.Count(jsonLines, `"sum":120,`))
+}
+
+func TestEntriesShareALog(t *testing.T) {
+	dir := t.TempDir()
+	m := newManager(t, clock.NewMock())
+	require.NoError(t, apply(t, m, `
+topology.metrics.consumer.register:
+  - {class: LoggingMetricsConsumer, whitelist: [^a$]}
+  - {class: LoggingMetricsConsumer, whitelist: [^b$], argument: ./worker.log.metrics}
+`, statsconfig.Options{Dir: dir}))
+	m.Counter("a", statsset.Options{}).Add(1)
+	m.Counter("b", statsset.Options{}).Add(2)
+	require.NoError(t, m.Close(t.Context()))
+	assert.ElementsMatch(t, []string{"0 h:0 -1:__system a 1", "0 h:0 -1:__system b 2"}, stormLines(t, dir, "worker.log.metrics"))
+}
+
+func TestHostClasses(t *testing.T) {
+	var made []string
+	class := func(which string) statsconfig.Class {
+		return func(e statsconfig.Entry) (statsconfig.Consumer, error) {
+			var argument []struct{ Endpoint string }
+			err := e.Argument(&argument)
+			made = append(made, fmt.Sprint(which, " ", e.Name, " ", e.Workers, " ", argument))
+			return statsconfig.Consumer{Consume: func(context.Context, *statsset.Report) error { return nil }}, err
+		}
+	}
+	m := newManager(t, clock.NewMock())
+	require.NoError(t, apply(t, m, `
+topology.metrics.consumer.register:
+  - class: org.mycompany.Mine
+    parallelism.hint: 3
+    argument:
+      - endpoint: collector
+  - class: org.other.Mine
+  - class: org.apache.storm.metric.LoggingMetricsConsumer
+`, statsconfig.Options{Classes: map[string]statsconfig.Class{
+		"org.mycompany.Mine": class("whole"), "Mine": class("last"), "LoggingMetricsConsumer": class("replaced"),
+	}}))
+	require.NoError(t, m.Close(t.Context()))
+	assert.Equal(t, []string{"whole Mine 3 [{collector}]", "last Mine#2 1 []", "replaced LoggingMetricsConsumer 1 []"}, made)
+}
+
+func TestQueueAndWorkers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		m := newManager(t, nil)
+		require.NoError(t, apply(t, m, `
+topology.builtin.metrics.bucket.size.secs: 1
+topology.metrics.consumer.register: [{class: Stuck, parallelism.hint: 2, max.retain.metric.tuples: 5}]
+`, statsconfig.Options{Classes: map[string]statsconfig.Class{"Stuck": func(statsconfig.Entry) (statsconfig.Consumer, error) {
+			return statsconfig.Consumer{Consume: func(context.Context, *statsset.Report) error { <-release; return nil }}, nil
+		}}}))
+		m.Counter("a", statsset.Options{}).Inc()
+		m.Start()
+		time.Sleep(10 * time.Second)
+		synctest.Wait()
+		faults, _ := m.Lookup("STATROLL_CONSUMER_FAULTS")
+		dropped, _ := faults.Read(statsitem.SinceStart, "Stuck", "dropped")
+		assert.EqualValues(t, 10-2-5, dropped.Sum())
+		close(release)
+		require.NoError(t, m.Close(t.Context()))
+	})
+}
+
+func TestNothingIsHalfSetUp(t *testing.T) {
+	errBroken := errors.New("broken")
+	for last, want := range map[string]string{
+		"class: Broken":                          "line 6: class Broken: broken",
+		"class: Empty":                           "line 6: class Empty: the class gave no Consume",
+		"{class: Good, argument: many}":          "line 6: class Good#2: yaml: unmarshal errors:\n  line 6: cannot unmarshal",
+		"{class: StatsLogConsumer, argument: .}": "line 6: class StatsLogConsumer#3: statslog: log file",
+		"class: Good":                            manager.ErrClosed.Error(),
+	} {
+		t.Run(last, func(t *testing.T) {
+			var open, reports int
+			dir, m := t.TempDir(), newManager(t, clock.NewMock())
+			require.NoError(t, os.WriteFile(filepath.Join(dir, "old.log"), []byte("kept\n"), 0o600))
+			if want == manager.ErrClosed.Error() {
+				require.NoError(t, m.Close(t.Context()))
+			}
+			err := apply(t, m, `
+statroll.consumer.register:
+  - class: Good
+  - class: StatsLogConsumer
+  - {class: StatsLogConsumer, argument: old.log}
+  - `+last, statsconfig.Options{Dir: dir, Classes: map[string]statsconfig.Class{
+				"Broken": func(statsconfig.Entry) (statsconfig.Consumer, error) { return statsconfig.Consumer{}, errBroken },
+				"Empty":  func(statsconfig.Entry) (statsconfig.Consumer, error) { return statsconfig.Consumer{}, nil },
+				"Good": func(e statsconfig.Entry) (statsconfig.Consumer, error) {
+					if err := e.Argument(new(int)); err != nil {
+						return statsconfig.Consumer{}, err
+					}
+					open++
+					return statsconfig.Consumer{
+						Consume: func(context.Context, *statsset.Report) error { reports++; return nil },
+						Cleanup: func() error { open--; return nil },
+					}, nil
+				},
+			}})
+			require.ErrorContains(t, err, want)
+			assert.Zero(t, open)
+
+			require.NoError(t, m.Close(t.Context()))
+			assert.Zero(t, open, "no second clean-up")
+			assert.Zero(t, reports)
+			assert.Equal(t, "kept\n", readLog(t, dir, "old.log"))
+			assert.NoFileExists(t, filepath.Join(dir, "stats.log"))
+		})
+	}
+}
