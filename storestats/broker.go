@@ -2,7 +2,6 @@ package storestats
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -101,8 +100,7 @@ func (b *Broker) put(p *Put) {
 	if p.Failed {
 		return
 	}
-	var digits [20]byte
-	queue := string(strconv.AppendInt(digits[:0], int64(p.Queue), 10))
+	queue := new(digits).of(p.Queue)
 	messages, bytes := int64(p.Messages), int64(p.Bytes)
 	b.topicPutNums.Add(messages, p.Topic)
 	b.topicPutSize.Add(bytes, p.Topic)
@@ -121,8 +119,7 @@ func (b *Broker) put(p *Put) {
 func (b *Broker) Get(g Get) { b.get(&g) }
 
 func (b *Broker) get(g *Get) {
-	var digits [20]byte
-	queue := string(strconv.AppendInt(digits[:0], int64(g.Queue), 10))
+	queue := new(digits).of(g.Queue)
 	if g.HasLag {
 		b.setLag(g.LagBytes, g.LagAge, queue, g.Topic, g.Group)
 	}
@@ -148,8 +145,7 @@ func (b *Broker) get(g *Get) {
 // FallBehind sets GROUP_GET_FALL_SIZE and GROUP_GET_FALL_TIME, for a host that
 // measures lag apart from its reads.
 func (b *Broker) FallBehind(l Lag) {
-	var digits [20]byte
-	b.setLag(l.Bytes, l.Age, string(strconv.AppendInt(digits[:0], int64(l.Queue), 10)), l.Topic, l.Group)
+	b.setLag(l.Bytes, l.Age, new(digits).of(l.Queue), l.Topic, l.Group)
 }
 
 func (b *Broker) setLag(bytes int64, age time.Duration, labels ...string) {

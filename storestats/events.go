@@ -1,6 +1,10 @@
 package storestats
 
-import "time"
+import (
+	"strconv"
+	"time"
+	"unsafe"
+)
 
 // Put is one write request.
 type Put struct {
@@ -59,4 +63,15 @@ const (
 func millis(d time.Duration) int64 {
 	// Halving twice cannot overflow, as adding half a millisecond could.
 	return int64(uint64(max(d, 0))/uint64(time.Millisecond/2)+1) / 2
+}
+
+// digits is room on the stack for a queue's label. The engine copies the labels
+// that it keeps.
+type digits [20]byte
+
+func (d *digits) of(queue int) string {
+	if uint(queue) < 100 {
+		return strconv.Itoa(queue) // these are constants; larger ones would allocate
+	}
+	return unsafe.String(&d[0], len(strconv.AppendInt(d[:0], int64(queue), 10)))
 }

@@ -25,7 +25,7 @@ type Options struct {
 	MaxKeys   int
 	IdleAfter time.Duration
 	// V4 gives RocketMQ 4.x's ways: the daily totals are the store's, system
-	// topics included, and "transferred" is spelled "transfered".
+	// topics included, and the line and the map use the spelling of getTransferedTps.
 	V4 bool
 }
 
