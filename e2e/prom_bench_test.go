@@ -107,5 +107,5 @@ func benchmarkScrape(b *testing.B, keys int, declare func(*manager.Manager) prom
 	run("client_golang", "", theirs, "/metrics")
 	run("statroll", "x-client_golang", ours, "/metrics")
 	run("page", "x-statroll", statshttp.Handler(m, statshttp.Options{}),
-		"/api/stats?window=trailing_minute", "/api/rows?stat=S&sort=sum&offset=0&limit=50&window=trailing_minute")
+		"/api/stats?window=trailing_minute", "/api/rows?stat=S&offset=0&limit=50&window=trailing_minute")
 }

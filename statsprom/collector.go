@@ -89,13 +89,10 @@ func (s *statScrape) counter() {
 	suffix, help := "", ""
 	if s.labelled() {
 		sum, times := s.desc(totalSuffix, "", s.labels.names), s.desc(timesSuffix, timesHelp, s.labels.names)
-		series := make([]counterSeries, 2*len(s.stat.Rows))
-		for i, labels := range s.labels.rows(s.stat) {
-			row := &s.stat.Rows[i]
-			series[2*i] = counterSeries{identity{sum, labels}, s.unit.toBase(row.Value())}
-			series[2*i+1] = counterSeries{identity{times, labels}, float64(row.Times())}
-			s.ch <- &series[2*i]
-			s.ch <- &series[2*i+1]
+		series := make(slab[counterSeries], 0, 2*len(s.stat.Rows))
+		for row, labels := range s.labels.rows(s.stat) {
+			s.ch <- series.add(counterSeries{identity{sum, labels}, s.unit.toBase(row.Value())})
+			s.ch <- series.add(counterSeries{identity{times, labels}, float64(row.Times())})
 		}
 		suffix, help = allSuffix, allKeysHelp
 	}
@@ -110,10 +107,9 @@ func (s *statScrape) distribution() {
 	suffix, help := "", ""
 	if s.labelled() {
 		desc := s.desc("", "", s.labels.names)
-		series := make([]histogramSeries, len(s.stat.Rows))
-		for i, labels := range s.labels.rows(s.stat) {
-			series[i] = histogramSeries{identity{desc, labels}, layout, s.stat.Rows[i].Summary}
-			s.ch <- &series[i]
+		series := make(slab[histogramSeries], 0, len(s.stat.Rows))
+		for row, labels := range s.labels.rows(s.stat) {
+			s.ch <- series.add(histogramSeries{identity{desc, labels}, layout, row})
 		}
 		suffix, help = allSuffix, allKeysHelp
 	}
@@ -122,13 +118,10 @@ func (s *statScrape) distribution() {
 
 func (s *statScrape) gauge() {
 	level, age := s.desc("", "", s.labels.names), s.desc(ageSuffix, "Seconds since it was last set.", s.labels.names)
-	series := make([]gaugeSeries, 2*len(s.stat.Rows))
-	for i, labels := range s.labels.rows(s.stat) {
-		row := &s.stat.Rows[i]
-		series[2*i] = gaugeSeries{identity{level, labels}, s.unit.toBase(row.Value())}
-		series[2*i+1] = gaugeSeries{identity{age, labels}, row.Age().Seconds()}
-		s.ch <- &series[2*i]
-		s.ch <- &series[2*i+1]
+	series := make(slab[gaugeSeries], 0, 2*len(s.stat.Rows))
+	for row, labels := range s.labels.rows(s.stat) {
+		s.ch <- series.add(gaugeSeries{identity{level, labels}, s.unit.toBase(row.Value())})
+		s.ch <- series.add(gaugeSeries{identity{age, labels}, row.Age().Seconds()})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -58,29 +59,43 @@ func newLabeler(declared []string) labeler {
 	return l
 }
 
-// rows yields the index and the labels of each row.
-func (l labeler) rows(stat *statsset.Stat) iter.Seq2[int, []*dto.LabelPair] {
-	return func(yield func(int, []*dto.LabelPair) bool) {
+// rows yields each row with its labels, in the order into which a registry sorts
+// series. That sort is otherwise most of a large scrape: it runs once for each
+// family, and chases several pointers for each comparison.
+func (l labeler) rows(stat *statsset.Stat) iter.Seq2[statsitem.Summary, []*dto.LabelPair] {
+	return func(yield func(statsitem.Summary, []*dto.LabelPair) bool) {
 		n := len(l.names)
-		type slot struct {
-			pair  dto.LabelPair
-			value string
-		}
-		slots, pairs := make([]slot, n*len(stat.Rows)), make([]*dto.LabelPair, n*len(stat.Rows))
+		values, sorted := make([]string, 0, n*len(stat.Rows)), make([]int, len(stat.Rows))
 		for i := range stat.Rows {
-			values := keyLabels(stat, stat.Rows[i].Key)
-			for j, label := range l.order {
-				s := &slots[i*n+j]
-				s.value = values[label]
-				s.pair.Name, s.pair.Value = &l.names[label], &s.value
-				pairs[i*n+j] = &s.pair
+			key := keyLabels(stat, stat.Rows[i].Key)
+			for _, label := range l.order {
+				values = append(values, key[label])
 			}
+			sorted[i] = i
+		}
+		slices.SortFunc(sorted, func(a, b int) int { return slices.Compare(values[a*n:(a+1)*n], values[b*n:(b+1)*n]) })
+
+		slab, pairs := make([]dto.LabelPair, len(values)), make([]*dto.LabelPair, len(values))
+		for place, i := range sorted {
 			// A wrapping registerer appends to the labels, so leave it no room.
-			if !yield(i, pairs[i*n:(i+1)*n:(i+1)*n]) {
+			labels := pairs[place*n : (place+1)*n : (place+1)*n]
+			for j, label := range l.order {
+				labels[j] = &slab[place*n+j]
+				labels[j].Name, labels[j].Value = &l.names[label], &values[i*n+j]
+			}
+			if !yield(stat.Rows[i].Summary, labels) {
 				return
 			}
 		}
 	}
+}
+
+// slab allocates a stat's series in one piece.
+type slab[S any] []S
+
+func (s *slab[S]) add(series S) *S {
+	*s = append(*s, series)
+	return &(*s)[len(*s)-1]
 }
 
 // keyLabels returns the label values of a row, in the set's order.
