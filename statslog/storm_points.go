@@ -14,13 +14,13 @@ import (
 )
 
 // Select returns the part of r that the options take, so that any consumer can
-// be filtered as Storm's are. A stat with no key left is left out, and Total
+// be filtered as Storm's are. A stat with no point left is left out, and Total
 // still covers all of a stat's keys. It does not change r.
 func (o StormOptions) Select(r *statsset.Report) *statsset.Report {
 	selected := *r
 	selected.Stats = nil
 	for _, stat := range r.Stats {
-		if stat.Options.Cluster == o.Cluster && o.narrow(&stat, r.Source) && hasKeys(&stat) {
+		if stat.Options.Cluster == o.Cluster && o.narrow(&stat, r.Source) && hasPoints(&stat) {
 			selected.Stats = append(selected.Stats, stat)
 		}
 	}
@@ -48,10 +48,10 @@ func (o StormOptions) narrow(stat *statsset.Stat, source map[string]string) bool
 		_, kept := slices.BinarySearch(keys, row.Key)
 		return !kept
 	})
-	return true
+	return len(keys) > 0
 }
 
-func hasKeys(stat *statsset.Stat) bool {
+func hasPoints(stat *statsset.Stat) bool {
 	for range (stormSet{stat: stat}).rows() {
 		return true
 	}
@@ -155,7 +155,18 @@ func (s stormSet) rows() iter.Seq[statsset.Row] {
 	if s.stat.Kind == statsset.KindGauge {
 		return slices.Values(s.stat.Rows)
 	}
-	return s.stat.AllRows()
+	return func(yield func(statsset.Row) bool) {
+		none := true
+		for row := range s.stat.AllRows() {
+			if none = false; !yield(row) {
+				return
+			}
+		}
+		// Storm's plain count reads 0 from the moment that it is registered.
+		if none && s.stat.Kind == statsset.KindCounter && len(s.stat.Options.Labels) == 0 {
+			yield(statsset.Row{})
+		}
+	}
 }
 
 // split shares a printed key's labels between the header and the point's key.

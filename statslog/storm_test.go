@@ -211,6 +211,16 @@ func TestStormFiltersSeeTheExpandedName(t *testing.T) {
 	assert.Len(t, report.Stat("ACKS").Rows, 2, "the shared report is unchanged")
 }
 
+func TestStormCountReadsZeroBeforeItsFirstWrite(t *testing.T) {
+	r := newStormRig(t, 1000, nil)
+	r.Counter("count", stormLabels())
+	r.Distribution("mean", stormLabels())
+	r.Gauge("level", stormLabels())
+	report := r.next()
+	assert.Equal(t, []string{"count 0"}, stormFields(t, report, StormOptions{}, 4))
+	assert.Empty(t, stormFields(t, report, StormOptions{Expand: true, Deny: []*regexp.Regexp{regexp.MustCompile("count")}}, 4))
+}
+
 func TestStormNamesCannotBreakALine(t *testing.T) {
 	r := newStormRig(t, 1000, map[string]string{"host": "a\tb\n", "port": "1"})
 	set := r.Counter("tab\tnew\nline", stormLabels("component", "key"))
