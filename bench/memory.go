@@ -36,6 +36,7 @@ func footprintOf(keys int, prepare func(rig) (set *statsset.Table, record func(k
 	}
 	left := heap() - before
 	runtime.KeepAlive(topics)
+	runtime.KeepAlive(record)
 	if set.Len() != 0 {
 		return footprint{}, fmt.Errorf("%d keys were not evicted", set.Len())
 	}
