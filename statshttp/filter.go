@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/statroll/statroll/internal/keytext"
@@ -79,17 +78,16 @@ func (f *filter) contains(text string) bool {
 	return bytes.Contains(f.scratch, f.search)
 }
 
-// appendLower is strings.ToLower without an allocation for each key.
+// appendLower is strings.ToLower without an allocation for each ASCII key.
 func appendLower(dst []byte, s string) []byte {
-	for _, r := range s {
-		switch {
-		case r >= utf8.RuneSelf:
-			dst = utf8.AppendRune(dst, unicode.ToLower(r))
-		case 'A' <= r && r <= 'Z':
-			dst = append(dst, byte(r)+'a'-'A')
-		default:
-			dst = append(dst, byte(r))
+	all := append(dst, s...)
+	added := all[len(dst):]
+	for i, c := range added {
+		if c-'A' < 26 {
+			added[i] = c + 'a' - 'A'
+		} else if c >= utf8.RuneSelf {
+			return append(dst, strings.ToLower(s)...)
 		}
 	}
-	return dst
+	return all
 }

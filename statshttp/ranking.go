@@ -1,9 +1,6 @@
 package statshttp
 
 import (
-	"math/rand/v2"
-	"slices"
-
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -80,44 +77,4 @@ func (r rank) before(other rank) bool {
 		return r.whole < other.whole
 	}
 	return r.row < other.row
-}
-
-// sortedRange returns the ranks that a full sort would put from offset on, at
-// most limit of them. It reorders ranks, in linear time for any page.
-func sortedRange(ranks []rank, offset, limit int) []rank {
-	offset = min(offset, len(ranks))
-	splitAt(ranks, offset)
-	ranks = ranks[offset:]
-	limit = min(limit, len(ranks))
-	splitAt(ranks, limit)
-	ranks = ranks[:limit]
-	slices.SortFunc(ranks, func(a, b rank) int {
-		if a.before(b) {
-			return -1
-		}
-		return 1
-	})
-	return ranks
-}
-
-// splitAt moves the n earliest ranks to the front, by quickselect. Its pivots
-// are random, because clients choose the keys and so their order.
-func splitAt(ranks []rank, n int) {
-	for n > 0 && n < len(ranks) {
-		last, pick := len(ranks)-1, rand.IntN(len(ranks))
-		ranks[pick], ranks[last] = ranks[last], ranks[pick]
-		pivot, earlier := ranks[last], 0
-		for i := range ranks[:last] {
-			if ranks[i].before(pivot) {
-				ranks[i], ranks[earlier] = ranks[earlier], ranks[i]
-				earlier++
-			}
-		}
-		ranks[earlier], ranks[last] = pivot, ranks[earlier]
-		if n <= earlier {
-			ranks = ranks[:earlier]
-		} else {
-			ranks, n = ranks[earlier+1:], n-earlier-1
-		}
-	}
 }

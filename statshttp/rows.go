@@ -58,14 +58,16 @@ func (h *handler) rows(r *http.Request) (any, error) {
 // selectRows returns a page of the rows that pass the filter, and how many pass.
 // The rows come sorted by key.
 func selectRows(rows []statsset.Row, wanted *filter, by ranking, offset, limit int) (page []statsset.Row, matched int) {
-	ranks := make([]rank, 0, len(rows))
+	offset = min(offset, len(rows))
+	best := newShortlist(offset+limit, len(rows))
 	for i := range rows {
 		if wanted.matches(rows[i].Key) {
-			ranks = append(ranks, by.rank(&rows[i], i))
+			best.offer(by.rank(&rows[i], i))
+			matched++
 		}
 	}
-	for _, r := range sortedRange(ranks, offset, limit) {
+	for _, r := range best.sortedFrom(offset) {
 		page = append(page, rows[r.row])
 	}
-	return page, len(ranks)
+	return page, matched
 }

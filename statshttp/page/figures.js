@@ -59,8 +59,12 @@ export function figuresOf({ kind, unit }) {
 export function totalFiguresOf(stat, total) {
   if (stat.kind !== "gauge" || total.value !== undefined) return figuresOf(stat);
   const f = spreadFigures(stat.unit);
-  return [f.max, f.mean, f.min, measure("sum", "Sum", stat.unit), times("Keys")];
+  return [...[f.max, f.mean, f.min, measure("sum", "Sum", stat.unit)].map(rounded), times("Keys")];
 }
+
+// That spread is of floats, whose last digits mean nothing past 2^53.
+const about = (value) => (typeof value === "bigint" ? "about " : "");
+const rounded = (figure) => ({ ...figure, text: (row) => about(row[figure.field]) + figure.text(row), exact: null });
 
 // headline sums up a total in a few characters.
 export function headline(stat, total) {
@@ -69,7 +73,7 @@ export function headline(stat, total) {
   return rate(total.tps, stat.unit);
 
   function prefixed(word, value) {
-    return value === undefined ? missing : `${word} ${amount(value, stat.unit)}`;
+    return value === undefined ? missing : `${word} ${about(value)}${amount(value, stat.unit)}`;
   }
 }
 

@@ -1,0 +1,136 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// patience is generous, since it is spent only by a test that fails.
+const patience = 30 * time.Second
+
+// startBrowser runs a Chromium that can reach nothing but loopback.
+func startBrowser(t *testing.T) context.Context {
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(need(t, "chromium")),
+		chromedp.DisableGPU,
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it will not start as root otherwise
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stop)
+	browser, quit := chromedp.NewContext(allocator)
+	t.Cleanup(quit)
+	require.NoError(t, chromedp.Do(browser))
+	return browser
+}
+
+// tab is one page in the browser. Its test fails if the console has an error or
+// a warning that takeConsole has not claimed.
+type tab struct {
+	t   *testing.T
+	ctx context.Context
+
+	mu      sync.Mutex
+	console []chromedp.ConsoleMessage
+}
+
+func openTab(t *testing.T, browser context.Context, url string) *tab {
+	ctx, closeTab := chromedp.NewContext(browser)
+	p := &tab{t: t, ctx: ctx}
+	messages := chromedp.Console(ctx)
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			if message.IsException() || message.Type == chromedp.ConsoleError || message.Type == chromedp.ConsoleWarning {
+				p.mu.Lock()
+				p.console = append(p.console, message)
+				p.mu.Unlock()
+			}
+		}
+	})
+	t.Cleanup(func() {
+		closeTab()
+		reader.Wait()
+		assert.Empty(t, p.takeConsole(), "the browser's console")
+	})
+	p.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(url))
+	return p
+}
+
+func (p *tab) takeConsole() (messages []chromedp.ConsoleMessage) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	messages, p.console = p.console, nil
+	return messages
+}
+
+func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	require.NoError(p.t, chromedp.Do(ctx, steps...))
+}
+
+func (p *tab) click(selector string) {
+	p.t.Helper()
+	p.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (p *tab) press(keys string) {
+	p.t.Helper()
+	p.do(chromedp.KeyEvent(keys))
+}
+
+// pressSlash sends the key with its text, as a keyboard does. The driver sends
+// the text apart, where a shortcut cannot cancel it.
+func (p *tab) pressSlash() {
+	p.t.Helper()
+	_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{
+		Type: input.DispatchKeyEventTypeKeyDown, Key: "/", Text: "/",
+	})
+	require.NoError(p.t, err)
+}
+
+func (p *tab) run(script string) {
+	p.t.Helper()
+	p.do(chromedp.Evaluate[chromedp.Void](script))
+}
+
+// expect waits until an expression has the wanted value.
+func (p *tab) expect(expression string, want any) {
+	p.t.Helper()
+	wanted, err := json.Marshal(want)
+	require.NoError(p.t, err)
+	require.EventuallyWithT(p.t, func(c *assert.CollectT) {
+		got, err := chromedp.Run(p.ctx, chromedp.Evaluate[[]byte](expression))
+		require.NoError(c, err)
+		assert.JSONEq(c, string(wanted), string(got))
+	}, patience, 25*time.Millisecond, expression)
+}
+
+// expectText waits until the first elements that match have these texts.
+func (p *tab) expectText(selector string, want ...string) {
+	p.t.Helper()
+	p.expect(fmt.Sprintf(`[...document.querySelectorAll(%q)].slice(0, %d).map((e) => e.textContent)`, selector, len(want)), want)
+}
+
+func (p *tab) expectCount(selector string, want int) {
+	p.t.Helper()
+	p.expect(fmt.Sprintf(`document.querySelectorAll(%q).length`, selector), want)
+}
