@@ -60,8 +60,8 @@ func TestSampleReachesEveryOutput(t *testing.T) {
 	var posts []string
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var body struct {
-			Consumer, End string
-			Stats         []struct{ Stat string }
+			Consumer, Time string
+			Stats          []struct{ Stat string }
 		}
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&body))
 		mu.Lock()

@@ -57,7 +57,7 @@ type forwarder struct {
 // Only a 2xx status is a success, and redirects are not followed. It retries a
 // network error, a timeout, 408, 429 and any 5xx with the same body, so a report
 // can arrive twice: a receiver drops repeats by the body's source, consumer,
-// window, start and end. A report that it gives up on is an error, which the
+// window, start and time. A report that it gives up on is an error, which the
 // manager counts in STATROLL_CONSUMER_FAULTS.
 //
 // The consumer is safe for concurrent use, returns when its context ends, and

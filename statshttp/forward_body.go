@@ -15,7 +15,7 @@ func forwardBody(r *statsset.Report, consumer string) []byte {
 	b = rowjson.AppendString(append(b, `,"consumer":`...), consumer)
 	b = rowjson.AppendString(append(b, `,"window":`...), strings.TrimPrefix(r.Window.String(), "last_"))
 	b = r.Start.AppendFormat(append(b, `,"start":"`...), time.RFC3339Nano)
-	b = r.End.AppendFormat(append(b, `","end":"`...), time.RFC3339Nano)
+	b = r.End.AppendFormat(append(b, `","time":"`...), time.RFC3339Nano)
 	b = rowjson.AppendFloat(append(b, `","seconds":`...), r.Elapsed.Seconds())
 	b = strconv.AppendBool(append(b, `,"partial":`...), r.Partial)
 	b = append(b, `,"stats":[`...)

@@ -166,7 +166,7 @@ func TestForwardRequest(t *testing.T) {
 	assert.True(t, json.Valid([]byte(bodies[0])))
 	const spread = `"avg":4,"min":4,"max":4,"last":4,"stddev":0,"p50":4,"p99":4,"p999":4`
 	assert.Equal(t, `{"source":{"host":"a"},"consumer":"n","window":"period",`+
-		`"start":"1970-01-01T00:00:00Z","end":"1970-01-01T00:00:02Z","seconds":2,"partial":true,"stats":[`+
+		`"start":"1970-01-01T00:00:00Z","time":"1970-01-01T00:00:02Z","seconds":2,"partial":true,"stats":[`+
 		`{"stat":"PUTS","kind":"counter","total":{"sum":9007199254740995,"times":2,"tps":4503599627370498,"avg":4503599627370498},"rows":[`+
 		`{"key":"\"\\x0a\\xff","labels":{"topic":"\"\u000a\\xff"},"sum":9007199254740993,"times":1,"tps":4503599627370496,"avg":9007199254740992},`+
 		`{"key":"(other)","sum":2,"times":1,"tps":1,"avg":2}]},`+
