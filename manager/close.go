@@ -45,9 +45,6 @@ func (m *Manager) stop(self *caller) bool {
 	if m.phase == closing {
 		return false
 	}
-	if m.phase == made {
-		m.begin()
-	}
 	for _, p := range m.polls {
 		p.checks.Close(nil)
 		p.fills.Close(nil)
@@ -55,7 +52,11 @@ func (m *Manager) stop(self *caller) bool {
 			p.cancel()
 		}
 	}
-	m.step()
+	if m.phase == made {
+		m.begin()
+	} else {
+		m.step()
+	}
 	m.phase = closing
 	m.own.collect()
 	m.own.tick()

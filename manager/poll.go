@@ -123,7 +123,7 @@ func (p *poll) trigger(due time.Time) {
 }
 
 func (p *poll) offer(q *queue.Queue[time.Time], due time.Time) {
-	if _, skipped := q.Push(due); skipped && p.ctx.Err() == nil {
+	if _, skipped := q.Push(due); skipped && !q.Closed() {
 		p.lost("slow")
 	}
 }

@@ -168,7 +168,11 @@ func TestCloseFromCallbacks(t *testing.T) {
 func TestCloseWithoutStartLosesNothing(t *testing.T) {
 	r := newRig(t, noon, manager.Options{}, new(buffer))
 	r.Counter("PUTS", byTopic).Add(7, "orders")
+	keep(t, r.Manager, manager.SubscribeOptions{Period: time.Second})
+	require.NoError(t, r.Poll("never", func(context.Context, *manager.Batch) error { panic("called") }, manager.PollOptions{}))
+	r.pause(time.Minute)
 	r.close()
+	require.Empty(t, r.warnings.lines())
 	r.log.requireAddsUp(t, "PUTS", 7)
 }
 

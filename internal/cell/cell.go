@@ -37,6 +37,28 @@ func (a *Amount) Add(b Amount) {
 // Empty reports whether the amount holds nothing.
 func (a Amount) Empty() bool { return a.Sum|a.Times == 0 && a.Spread == nil }
 
+// Total adds up many amounts. Its zero value is empty.
+type Total struct {
+	amount  Amount
+	spreads sketch.Sum
+}
+
+// Add adds a later amount.
+func (t *Total) Add(a Amount) {
+	t.amount.Sum += a.Sum
+	t.amount.Times += a.Times
+	t.amount.Float += a.Float
+	if a.Spread != nil {
+		t.spreads.Add(a.Spread)
+	}
+}
+
+// Amount returns the total. Nothing may be added afterwards.
+func (t *Total) Amount() Amount {
+	t.amount.Spread = t.spreads.Spread()
+	return t.amount
+}
+
 // linePair is the distance at which two words stop slowing each other down:
 // processors fetch cache lines in pairs.
 const linePair = 128

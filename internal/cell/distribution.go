@@ -65,14 +65,22 @@ func (d *Distribution) contended(b *batch) {
 	}
 }
 
-// each calls f for every stripe, with its lock held.
-func (d *Distribution) each(f func(*batch)) {
-	d.base.locked(f)
+// collect adds up what read gives for each stripe. Only read holds its lock.
+func (d *Distribution) collect(read func(*batch) Amount) Amount {
+	var total Total
+	add := func(b *batch) {
+		b.mu.Lock()
+		a := read(b)
+		b.mu.Unlock()
+		total.Add(a)
+	}
+	add(&d.base)
 	if s := d.stripes.Load(); s != nil {
 		for i := range s.list {
-			s.list[i].locked(f)
+			add(&s.list[i].batch)
 		}
 	}
+	return total.Amount()
 }
 
 func (b *batch) locked(f func(*batch)) {
@@ -83,38 +91,25 @@ func (b *batch) locked(f func(*batch)) {
 
 // Take returns the count and sum since the last Take and clears them. With
 // spread it also takes the values, which otherwise stay for a later Take.
-func (d *Distribution) Take(spread bool) (a Amount) {
-	var parts []*sketch.Spread
-	d.each(func(b *batch) {
-		a.Add(Amount{Times: b.times, Float: b.sum})
-		b.times, b.sum, b.collisions = 0, 0, 0
-		if spread {
-			parts = append(parts, b.values.Take())
+func (d *Distribution) Take(spread bool) Amount {
+	return d.collect(func(b *batch) Amount {
+		a := Amount{Times: b.times, Float: b.sum}
+		if b.times, b.sum, b.collisions = 0, 0, 0; spread {
+			a.Spread = b.values.Take()
 		}
+		return a
 	})
-	a.Spread = mergeAll(parts)
-	return a
 }
 
 // Peek returns what Take would, and clears nothing.
-func (d *Distribution) Peek(spread bool) (a Amount) {
-	var parts []*sketch.Spread
-	d.each(func(b *batch) {
-		a.Add(Amount{Times: b.times, Float: b.sum})
+func (d *Distribution) Peek(spread bool) Amount {
+	return d.collect(func(b *batch) Amount {
+		a := Amount{Times: b.times, Float: b.sum}
 		if spread {
-			parts = append(parts, b.values.Peek())
+			a.Spread = b.values.Peek()
 		}
+		return a
 	})
-	a.Spread = mergeAll(parts)
-	return a
-}
-
-// mergeAll runs after the locks are released, so that no writer waits for it.
-func mergeAll(parts []*sketch.Spread) (all *sketch.Spread) {
-	for _, part := range parts {
-		all = sketch.Merge(all, part)
-	}
-	return all
 }
 
 // Close closes an open cell if it is empty, or regardless with force; Take then

@@ -105,7 +105,8 @@ func (k *keyed[B]) total(v *timeline.View) Summary {
 		a.Spread = levels.Peek()
 		return summarise(Distribution, a, &timeline.View{Spread: true})
 	}
-	a := k.amount(k.all, v)
+	var a cell.Total
+	a.Add(k.amount(k.all, v))
 	if v.Live {
 		a.Add(k.orphans)
 		for _, e := range k.awake {
@@ -117,7 +118,7 @@ func (k *keyed[B]) total(v *timeline.View) Summary {
 			a.Add(k.kind.peek(e, v.Spread))
 		}
 	}
-	return summarise(k.spec.Kind, a, v)
+	return summarise(k.spec.Kind, a.Amount(), v)
 }
 
 func (k *keyed[B]) readLabels(v *timeline.View, labels []string) (Summary, bool) {

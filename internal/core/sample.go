@@ -80,7 +80,8 @@ func seconds(d time.Duration) uint32 { return uint32(min(d.Round(time.Second)/ti
 // sample empties the cells of the awake keys. At a tick the amounts go into the
 // rings; otherwise they wait for it. Spread takes distributions' values too.
 func (k *keyed[B]) sample(age uint32, tick, spread bool) {
-	total := k.orphans
+	var total cell.Total
+	total.Add(k.orphans)
 	k.orphans = cell.Amount{}
 	for _, e := range k.awake {
 		a := k.kind.take(e, spread)
@@ -92,7 +93,7 @@ func (k *keyed[B]) sample(age uint32, tick, spread bool) {
 			k.enter(e, a, tick)
 		}
 	}
-	k.enter(k.all, total, tick)
+	k.enter(k.all, total.Amount(), tick)
 }
 
 // enter adds a sample to a key's periods and rings.

@@ -92,6 +92,13 @@ func (q *Queue[T]) Close(last func()) {
 	}
 }
 
+// Closed reports whether Close has been called.
+func (q *Queue[T]) Closed() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.closed
+}
+
 // Discard empties the queue and returns the items that were waiting.
 func (q *Queue[T]) Discard() []T {
 	q.mu.Lock()

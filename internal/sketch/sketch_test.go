@@ -17,6 +17,7 @@ func TestMergedSpreadsMatchTheSortedValues(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		var r Recorder
 		var s *Spread
+		var parts Sum
 		values, exact := make([]float64, 1+rng.IntN(500)), make([]int64, 4)
 		for i := range values {
 			v := math.Pow(10, float64(seed%20)*(rng.Float64()-0.5)) * []float64{1, 1, 1, -1, 0}[rng.IntN(5)]
@@ -28,9 +29,12 @@ func TestMergedSpreadsMatchTheSortedValues(t *testing.T) {
 			values[i] = v
 			exact[bucket]++
 			if r.Add(v, edges); rng.IntN(50) == 0 {
+				parts.Add(r.Peek())
 				s = Merge(s, r.Take())
 			}
 		}
+		parts.Add(r.Peek())
+		require.Equal(t, Merge(s, r.Peek()), parts.Spread())
 		var w wire.Writer
 		Encode(&w, Merge(s, r.Take()))
 		reader := wire.NewReader(w.Buf)

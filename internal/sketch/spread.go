@@ -28,17 +28,9 @@ func Merge(older, newer *Spread) *Spread {
 	if newer == nil {
 		return older
 	}
-	count := older.Count + newer.Count
-	gap, share := newer.mean-older.mean, float64(newer.Count)/float64(count)
-	s := &Spread{
-		Count: count, Min: min(older.Min, newer.Min), Max: max(older.Max, newer.Max), Last: newer.Last,
-		Exact: slices.Clone(older.Exact),
-		mean:  older.mean + gap*share,
-		m2:    older.m2 + newer.m2 + gap*gap*share*float64(older.Count),
-	}
-	for i, c := range newer.Exact {
-		s.Exact[i] += c
-	}
+	s := *older
+	s.Exact = slices.Clone(older.Exact)
+	s.absorb(newer)
 
 	var scratch [1024]byte
 	w := binWriter{buf: scratch[:0]}
@@ -57,7 +49,19 @@ func Merge(older, newer *Spread) *Spread {
 		}
 	}
 	s.bins = bytes.Clone(w.buf)
-	return s
+	return &s
+}
+
+// absorb merges all but the bins into a spread that is still being made.
+func (s *Spread) absorb(newer *Spread) {
+	gap, share := newer.mean-s.mean, float64(newer.Count)/float64(s.Count+newer.Count)
+	s.m2 += newer.m2 + gap*gap*share*float64(s.Count)
+	s.mean += gap * share
+	s.Count += newer.Count
+	s.Min, s.Max, s.Last = min(s.Min, newer.Min), max(s.Max, newer.Max), newer.Last
+	for i, c := range newer.Exact {
+		s.Exact[i] += c
+	}
 }
 
 // StdDev returns the population deviation.

@@ -1,0 +1,65 @@
+package sketch
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+)
+
+// Sum merges many spreads without packing the bins again for each. Its zero
+// value is empty.
+type Sum struct {
+	first *Spread // the only one so far
+	total Spread  // without bins
+	pages map[int32]*[binsPerPage]int64
+}
+
+// Add takes a spread, which may be nil.
+func (u *Sum) Add(s *Spread) {
+	switch {
+	case s == nil:
+		return
+	case u.first == nil:
+		u.first = s
+		return
+	case u.pages == nil:
+		u.pages, u.total = map[int32]*[binsPerPage]int64{}, *u.first
+		u.total.Exact = slices.Clone(u.first.Exact)
+		u.addBins(u.first)
+	}
+	u.total.absorb(s)
+	u.addBins(s)
+}
+
+func (u *Sum) addBins(s *Spread) {
+	var page *[binsPerPage]int64
+	var at int32
+	for r := (binReader{rest: s.bins}); r.next(); {
+		if page == nil || r.bin>>binBits != at {
+			at = r.bin >> binBits
+			if page = u.pages[at]; page == nil {
+				page = new([binsPerPage]int64)
+				u.pages[at] = page
+			}
+		}
+		page[r.bin&(binsPerPage-1)] += r.count
+	}
+}
+
+// Spread returns the merged spread, or nil. Nothing may be added afterwards.
+func (u *Sum) Spread() *Spread {
+	if u.pages == nil {
+		return u.first
+	}
+	var w binWriter
+	for _, at := range slices.Sorted(maps.Keys(u.pages)) {
+		for i, count := range u.pages[at] {
+			if count > 0 {
+				w.put(at<<binBits+int32(i), count)
+			}
+		}
+	}
+	s := u.total
+	s.bins = bytes.Clone(w.buf)
+	return &s
+}
