@@ -1,0 +1,31 @@
+// Command minimal is the least that a server needs for a rolling stats.log whose
+// day survives a restart. It records once and closes.
+package main
+
+import (
+	"context"
+	"log"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statslog"
+	"github.com/statroll/statroll/statsset"
+)
+
+func main() {
+	m, err := manager.New(manager.Options{HistoryFile: "logs/stats.history"})
+	check(err)
+	file, err := statslog.OpenFile("logs/stats.log", statslog.FileOptions{})
+	check(err)
+	check(m.Subscribe("log", statslog.Consumer(file, statslog.Options{}), manager.SubscribeOptions{Cleanup: file.Close}))
+	m.Start()
+	defer func() { check(m.Close(context.Background())) }()
+
+	puts := m.Counter("TOPIC_PUT_NUMS", statsset.Options{Labels: []string{"topic"}})
+	puts.Add(3, "orders") // on the hot path, from any goroutine
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,51 @@
+package repotest
+
+import (
+	"go/parser"
+	"go/token"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// layers is the table of docs/architecture.md. A package imports only from rows above.
+var layers = [][]string{
+	{"internal"}, {"statsitem"}, {"statsset"}, {"manager"}, {"statslog"},
+	{"storestats", "subscriberstats", "processstats"}, {"statshttp", "statsprom"}, {"statsconfig"},
+	{"cmd"}, {"bench", "e2e", "examples"},
+}
+
+// Above the manager, these are the only internal packages in use: they know
+// formats and files, and nothing of the engine.
+var helpers = []string{"javanum", "keytext", "logline", "rollfile", "rowjson", "uptime"}
+
+func layerOf(dir string) (top string, layer int) {
+	top, _, _ = strings.Cut(dir, "/")
+	return top, slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, top) })
+}
+
+func TestImportsFollowTheLayers(t *testing.T) {
+	_, engine := layerOf("manager")
+	for name, source := range filesEnding(t, ".go") {
+		if name == "doc.go" || strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		top, layer := layerOf(name)
+		require.GreaterOrEqual(t, layer, 0, "%s is in no layer", name)
+		file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly)
+		require.NoError(t, err)
+		for _, spec := range file.Imports {
+			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/statroll/statroll/")
+			if importedTop, importedLayer := layerOf(imported); ours && importedTop != top {
+				assert.Less(t, importedLayer, layer, "%s imports %s", name, imported)
+				if importedTop == "internal" && layer > engine {
+					assert.Contains(t, helpers, path.Base(imported), name)
+				}
+			}
+		}
+	}
+}
