@@ -18,8 +18,10 @@ import (
 // patience is generous, since it is spent only by a test that fails.
 const patience = 30 * time.Second
 
+type browser struct{ ctx context.Context }
+
 // startBrowser runs a Chromium that can reach nothing but loopback.
-func startBrowser(t *testing.T) context.Context {
+func startBrowser(t *testing.T) browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(need(t, "chromium")),
 		chromedp.DisableGPU,
@@ -31,10 +33,10 @@ func startBrowser(t *testing.T) context.Context {
 	)
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
-	browser, quit := chromedp.NewContext(allocator)
+	ctx, quit := chromedp.NewContext(allocator)
 	t.Cleanup(quit)
-	require.NoError(t, chromedp.Do(browser))
-	return browser
+	require.NoError(t, chromedp.Do(ctx))
+	return browser{ctx}
 }
 
 // tab is one page in the browser. Its test fails if the console has an error or
@@ -47,8 +49,8 @@ type tab struct {
 	console []chromedp.ConsoleMessage
 }
 
-func openTab(t *testing.T, browser context.Context, url string) *tab {
-	ctx, closeTab := chromedp.NewContext(browser)
+func (b browser) open(t *testing.T, url string) *tab {
+	ctx, closeTab := chromedp.NewContext(b.ctx)
 	p := &tab{t: t, ctx: ctx}
 	messages := chromedp.Console(ctx)
 	var reader sync.WaitGroup

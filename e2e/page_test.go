@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"testing"
 
@@ -22,10 +21,10 @@ const (
 )
 
 func TestPage(t *testing.T) {
-	browser := startBrowser(t)
+	b := startBrowser(t)
 	for _, test := range []struct {
 		name string
-		run  func(*testing.T, context.Context)
+		run  func(*testing.T, browser)
 	}{
 		{"opens on what matters", pageOverview},
 		{"shows figures before the first tick", pageAtStart},
@@ -39,13 +38,13 @@ func TestPage(t *testing.T) {
 		{"fits a phone in the dark", pagePhone},
 		{"formats figures", pageFormats},
 	} {
-		t.Run(test.name, func(t *testing.T) { test.run(t, browser) })
+		t.Run(test.name, func(t *testing.T) { test.run(t, b) })
 	}
 }
 
-func pageOverview(t *testing.T, browser context.Context) {
+func pageOverview(t *testing.T, b browser) {
 	s := startBusyPageServer(t)
-	p := openTab(t, browser, s.url)
+	p := b.open(t, s.url)
 	p.expectText(".tile .name", "TOPIC_PUT_NUMS", "GROUP_GET_NUMS", "TOPIC_PUT_SIZE", "STORE_PUT_LATENCY", "GROUP_GET_FALL_SIZE")
 	p.expectText(".tile strong", "239/s", "11/s", "25.6 KiB/s", "1 ms p99", "2 KiB")
 	p.expectText(`.rankings [data-id="TOPIC_PUT_NUMS"] tbody th`, "orders", "topic-119")
@@ -61,25 +60,26 @@ func pageOverview(t *testing.T, browser context.Context) {
 		"SMALL holds 1 of its 1 keys.")
 }
 
-func pageAtStart(t *testing.T, browser context.Context) {
+func pageAtStart(t *testing.T, b browser) {
 	s := startPageServer(t)
 	s.kit.Put(storestats.Put{Topic: "orders", Messages: 7})
-	p := openTab(t, browser, s.url)
+	p := b.open(t, s.url)
 	p.expectText(`.rankings [data-id="TOPIC_PUT_NUMS"] td[data-field="sum"]`, "7")
 
-	// No stat's view has a hole in it, however empty the stat is.
-	names, err := chromedp.Run(p.ctx, chromedp.Evaluate[[]string](`[...document.querySelectorAll("nav li[data-id]")].map((e) => e.dataset.id)`))
-	require.NoError(t, err)
-	require.Contains(t, names, "STORE_GET_LATENCY")
-	for _, name := range names {
+	// No kind of stat has a hole in its view, however empty it is.
+	s.m.Gauge("UNSET", statsset.Options{})
+	for _, name := range []string{
+		"GROUP_GET_NUMS", "GROUP_GET_LATENCY", "STORE_GET_MISS", "STORE_GET_LATENCY", "GROUP_GET_FALL_SIZE", "UNSET",
+		"statestore-subscriber.topic-update-interval-time",
+	} {
 		p.run(fmt.Sprintf(`location.hash = "stat=%s"`, name))
 		p.expectText("h1", name)
 		p.expect(`/NaN|undefined|Infinity|null/.exec(document.body.innerText)?.[0] ?? ""`, "")
 	}
 }
 
-func pageTable(t *testing.T, browser context.Context) {
-	p := openTab(t, browser, startBusyPageServer(t).url)
+func pageTable(t *testing.T, b browser) {
+	p := b.open(t, startBusyPageServer(t).url)
 	p.click(`nav [data-id="TOPIC_PUT_NUMS"] a`)
 	p.expectText(tableKeys, "orders", "topic-119", "topic-118")
 	p.expectCount(tableKeys, 50)
@@ -107,9 +107,9 @@ func pageTable(t *testing.T, browser context.Context) {
 	p.expectText(".choice [aria-current]", "Minute")
 }
 
-func pageCharts(t *testing.T, browser context.Context) {
+func pageCharts(t *testing.T, b browser) {
 	s := startBusyPageServer(t)
-	p := openTab(t, browser, s.url+"#stat=GROUP_GET_NUMS")
+	p := b.open(t, s.url+"#stat=GROUP_GET_NUMS")
 	p.click(`tr[data-id="orders@billing"] a`)
 	p.expectText("h1", "GROUP_GET_NUMS / orders@billing")
 	p.expectText(".chart .peak", "peak 60/s", "peak 10/s", "peak 10/s")
@@ -130,9 +130,9 @@ func pageCharts(t *testing.T, browser context.Context) {
 	p.expectCount(`[data-id="levels"] polyline`, 1)
 }
 
-func pageRefresh(t *testing.T, browser context.Context) {
+func pageRefresh(t *testing.T, b browser) {
 	s := startBusyPageServer(t)
-	p := openTab(t, browser, s.url+putsView)
+	p := b.open(t, s.url+putsView)
 	p.expectText(tableSums, "6,000", "129")
 	p.run(`scrollTo(0, 300); document.querySelector('tr[data-id="topic-110"] a').focus()`)
 
@@ -149,9 +149,9 @@ func pageRefresh(t *testing.T, browser context.Context) {
 	p.expectText("#status", "Live 12:01:20")
 }
 
-func pageHostileInput(t *testing.T, browser context.Context) {
+func pageHostileInput(t *testing.T, b browser) {
 	s := startBusyPageServer(t)
-	p := openTab(t, browser, s.url+putsView+"&order=asc")
+	p := b.open(t, s.url+putsView+"&order=asc")
 	p.expectText(tableKeys, markupKey, `odd\xfe`, `odd\xff`)
 	p.expectCount("main script, main img", 0)
 	p.click(tableKeys + " a")
@@ -166,8 +166,8 @@ func pageHostileInput(t *testing.T, browser context.Context) {
 	p.expectText(`[data-id="refusal"] .note`, `The server says: this server has no stat "<b>gone".`)
 }
 
-func pageHostViews(t *testing.T, browser context.Context) {
-	p := openTab(t, browser, startBusyPageServer(t).url+"#view=subscribers")
+func pageHostViews(t *testing.T, b browser) {
+	p := b.open(t, startBusyPageServer(t).url+"#view=subscribers")
 	p.expectText(`[data-id="timers"] thead th`, "Name", "Count", "Last", "Min", "Max", "Mean", "Deviation")
 	p.expectText(`[data-id="statestore-subscriber.heartbeat-interval-time"] td`, "2", "20 s", "10 s", "20 s", "15 s", "5 s")
 	p.expectText(`[data-id="statestore-subscriber.topic-catalog-update.update-interval"] td`, "0", "–", "–", "–", "–", "–")
@@ -181,9 +181,9 @@ func pageHostViews(t *testing.T, browser context.Context) {
 	p.expectText("main tr > *", "putMessageSizeTotal", "1572864")
 }
 
-func pageServerGone(t *testing.T, browser context.Context) {
+func pageServerGone(t *testing.T, b browser) {
 	s := startBusyPageServer(t)
-	p := openTab(t, browser, s.url+putsView)
+	p := b.open(t, s.url+putsView)
 	p.expectText("#status", "Live 12:01:00")
 	s.down.Store(true)
 	p.expectText("#alert strong", "The server is not answering")
@@ -199,8 +199,8 @@ func pageServerGone(t *testing.T, browser context.Context) {
 	}
 }
 
-func pageKeyboard(t *testing.T, browser context.Context) {
-	p := openTab(t, browser, startBusyPageServer(t).url)
+func pageKeyboard(t *testing.T, b browser) {
+	p := b.open(t, startBusyPageServer(t).url)
 	p.expectText("h1", "Overview")
 	p.pressSlash()
 	p.press("topic_put_n" + kb.Enter)
@@ -216,8 +216,8 @@ func pageKeyboard(t *testing.T, browser context.Context) {
 	p.expectText("h1", `TOPIC_PUT_NUMS / odd\xfe`)
 }
 
-func pagePhone(t *testing.T, browser context.Context) {
-	p := openTab(t, browser, startBusyPageServer(t).url)
+func pagePhone(t *testing.T, b browser) {
+	p := b.open(t, startBusyPageServer(t).url)
 	p.do(chromedp.EmulateViewport(360, 740))
 	for scheme, dark := range map[string]bool{"light": false, "dark": true} {
 		_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
@@ -242,8 +242,8 @@ func pagePhone(t *testing.T, browser context.Context) {
 	}
 }
 
-func pageFormats(t *testing.T, browser context.Context) {
-	p := openTab(t, browser, startPageServer(t).url)
+func pageFormats(t *testing.T, b browser) {
+	p := b.open(t, startPageServer(t).url)
 	p.run(`import(new URL("assets/format.js", location)).then((module) => { window.format = module; })`)
 	for arguments, want := range map[string]string{
 		`0, "bytes"`: "0 B", `1023, "bytes"`: "1,023 B", `1048575, "bytes"`: "1 MiB", `-1536, "bytes"`: "-1.5 KiB",

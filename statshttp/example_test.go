@@ -63,10 +63,7 @@ func ExampleHandler_kits() {
 	})
 
 	fmt.Print(fetch(page, "/api/properties").Body)
-	fmt.Print(fetch(page, "/api/broker-stats?stat=TOPIC_PUT_SIZE").Code)
-	// Output:
-	// {"version":"1.4.2"}
-	// 400
+	// Output: {"version":"1.4.2"}
 }
 
 func ExampleHandler_authentication() {

@@ -4,17 +4,23 @@ import { windowOf } from "./state.js";
 
 const timeoutMS = 5000;
 
-// Refusal is an answer of the handler's own, as against a server that is gone.
+// Refusal is an answer of the handler's own, and Silence the lack of one.
 export class Refusal extends Error {}
+export class Silence extends Error {}
 
 export const address = (route, params = {}) =>
   `api/${route}?${new URLSearchParams(Object.entries(params).filter(([, value]) => value != null))}`;
 
 export async function get(route, params) {
-  const response = await fetch(address(route, params), { signal: AbortSignal.timeout(timeoutMS) });
-  const text = await response.text();
+  let response, text;
+  try {
+    response = await fetch(address(route, params), { signal: AbortSignal.timeout(timeoutMS) });
+    text = await response.text();
+  } catch (error) {
+    throw new Silence(error.name === "TimeoutError" ? "it timed out" : "the connection failed");
+  }
   if (!response.headers.get("Content-Type")?.startsWith("application/json")) {
-    throw new Error(response.ok ? "the reply is not JSON; you may have to sign in again" : `HTTP ${response.status}`);
+    throw new Silence(response.ok ? "the reply is not JSON; you may have to sign in again" : `HTTP ${response.status}`);
   }
   const reply = parseExactly(text);
   if (!response.ok) throw new Refusal(reply.error ?? `HTTP ${response.status}`);

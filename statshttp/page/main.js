@@ -1,6 +1,6 @@
 // Keeps the view that the URL names up to date, and says so when it cannot.
 
-import { Refusal, getInWindow } from "./api.js";
+import { Refusal, Silence, getInWindow } from "./api.js";
 import { h, update } from "./dom.js";
 import { clock, duration } from "./format.js";
 import { drawFrame, drawLinks } from "./frame.js";
@@ -76,10 +76,12 @@ function showStatus(error) {
     update(byID("alert"));
     return;
   }
-  const reason = error.name === "TimeoutError" ? "it timed out" : error.message;
+  const expected = error instanceof Silence || error instanceof Refusal;
+  if (!expected) console.error(error);
+  const what = expected ? "The server is not answering" : "The page could not be drawn";
   const figures = shown ? ` These figures are from ${clock(shown.list.now)}.` : "";
   // The alert's text stays the same, so that a screen reader says it once.
-  update(byID("alert"), h("strong", null, "The server is not answering"), ` (${reason}).${figures}${paused ? "" : " Still trying."}`);
+  update(byID("alert"), h("strong", null, what), ` (${error.message}).${figures}${paused ? "" : " Still trying."}`);
   update(byID("status"), shown ? `Stale for ${duration(Math.round((Date.now() - shown.at) / 1000))}` : "No answer");
 }
 

@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { cell, figuresOf, headline } from "./figures.js";
 import { age, amount, isTime, number, rate, windowName, windowText } from "./format.js";
 import { health } from "./health.js";
-import { card, column, isOwn, keyLink, keyText, largestOf, note, share, statLink, statName, table } from "./parts.js";
+import { card, column, isOwn, keyHeading, keyLink, keyText, largestOf, note, share, statLink, statName, table } from "./parts.js";
 import { linkTo } from "./state.js";
 
 const topKeys = 5;
@@ -67,8 +67,8 @@ const tile = (stat, figure, detail, foot) =>
     h("span", { class: "name" }, statName(stat.stat)), h("strong", null, figure), h("span", { class: "note" }, detail), foot);
 
 function rateTile(reply, span) {
-  const noun = reply.unit === "bytes" ? "" : ` ${reply.unit}`;
-  return tile(reply, rate(reply.row.tps, reply.unit), `${amount(reply.row.sum, reply.unit)}${noun} in all`, sparkline(reply, span));
+  const noun = reply.unit === "" || reply.unit === "bytes" ? "in all" : reply.unit;
+  return tile(reply, rate(reply.row.tps, reply.unit), `${amount(reply.row.sum, reply.unit)} ${noun}`, sparkline(reply, span));
 }
 
 function latencyTile(reply, span) {
@@ -88,7 +88,7 @@ function ranking(title, reply, fields, list) {
   const otherWindow = reply.kind === "distribution" && reply.window !== list.window;
   return card(reply.stat, [title, " ", statLink(reply, { sort: reply.sort }), otherWindow && h("small", null, ` ${windowName(reply)}`)],
     rows.length === 0 ? note("Nothing in this window.") : table(`${title} keys of ${reply.stat}`,
-      [column(reply.label_names.join("@")), figures.map((figure) => column(figure.title, true))],
+      [column(keyHeading(reply)), figures.map((figure) => column(figure.title, true))],
       rows.map((row) => h("tr", { "data-id": row.key },
         h("th", { scope: "row", class: "share", style: share(row[reply.sort], largest) }, keyLink(reply, row.key)),
         figures.map((figure) => cell(figure, row))))));

@@ -12,13 +12,17 @@ export const isOwn = (stat) => stat.stat.startsWith("STATROLL_");
 export function keyText(stat, key) {
   if (key === overflowKey) return h("em", { title: "Writes that did not fit, and the figures of evicted keys" }, key);
   if (key === "") return h("em", null, stat.label_names.length > 0 ? "empty key" : "no labels");
-  return h("bdi", null, key);
+  return h("bdi", null, wrapAfter(key, /(?<=@)/));
 }
 
 export const keyLink = (stat, key) => h("a", { class: "key", href: linkTo({ stat: stat.stat, key }) }, keyText(stat, key));
 
-// statName may wrap after an underscore or a dot.
-export const statName = (name) => name.split(/(?<=[_.])/).map((part, i) => [i > 0 && h("wbr"), part]);
+// Long names wrap between their parts before they break anywhere else.
+const wrapAfter = (text, places) => text.split(places).map((part, i) => [i > 0 && h("wbr"), part]);
+
+export const statName = (name) => wrapAfter(name, /(?<=[^_][_.])/);
+
+export const keyHeading = (stat) => wrapAfter(stat.label_names.join("@"), /(?<=@)/);
 
 export const statLink = (stat, view) => h("a", { href: linkTo({ stat: stat.stat, ...view }), title: stat.help || null }, statName(stat.stat));
 

@@ -4,7 +4,7 @@ import { address, getInWindow } from "./api.js";
 import { h } from "./dom.js";
 import { cell, figureList, figuresOf, totalFiguresOf } from "./figures.js";
 import { number } from "./format.js";
-import { card, keyLink, largestOf, note, searchBox, share, statFacts, statName, table, windowNote } from "./parts.js";
+import { card, keyHeading, keyLink, largestOf, note, searchBox, share, statFacts, statName, table, windowNote } from "./parts.js";
 import { linkTo, linkWith } from "./state.js";
 
 const pageSize = 50;
@@ -41,7 +41,7 @@ function whyEmpty(reply) {
 function keyTable(reply, figures) {
   const largest = largestOf(reply.rows, reply.sort);
   return table(`Keys of ${reply.stat}`,
-    [sorter(reply, "key", reply.label_names.join("@")), figures.map((figure) => sorter(reply, figure.field, figure.title))],
+    [sorter(reply, "key", keyHeading(reply)), figures.map((figure) => sorter(reply, figure.field, figure.title))],
     reply.rows.map((row) => h("tr", { "data-id": row.key },
       h("th", { scope: "row", class: "share", style: reply.sort !== "key" && share(row[reply.sort], largest) }, keyLink(reply, row.key)),
       figures.map((figure) => cell(figure, row)))));
