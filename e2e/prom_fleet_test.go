@@ -38,14 +38,14 @@ func promManualBlock(t *testing.T, language string) string {
 type prometheusServer string
 
 // startPrometheus runs the manual's scrape config, with these targets in place of
-// its own and a shorter interval.
+// its own and a shorter interval. That is also the time that a scrape may take.
 func startPrometheus(t *testing.T, targets []string) prometheusServer {
 	t.Helper()
 	program, dir := need(t, "prometheus"), t.TempDir()
 	list, err := json.Marshal(targets)
 	require.NoError(t, err)
 	config := regexp.MustCompile(`targets:.*`).ReplaceAllString(promManualBlock(t, "yaml"), "targets: "+string(list))
-	config = regexp.MustCompile(`scrape_interval:.*`).ReplaceAllString(config, "scrape_interval: 250ms")
+	config = regexp.MustCompile(`scrape_interval:.*`).ReplaceAllString(config, "scrape_interval: 1s")
 	path := filepath.Join(dir, "prometheus.yml")
 	require.NoError(t, os.WriteFile(path, []byte(config), 0o600))
 	return prometheusServer(promServe(t, `msg="Listening on".* address=(\S+)\s`, program,

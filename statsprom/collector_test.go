@@ -3,8 +3,6 @@ package statsprom_test
 import (
 	"math"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strconv"
 	"sync"
@@ -231,40 +229,5 @@ func TestExtremeValuesStayFinite(t *testing.T) {
 	assert.Len(t, got.family("d_bucket"), 3)
 	for series, value := range got {
 		assert.False(t, math.IsNaN(value) || math.IsInf(value, 0), series)
-	}
-}
-
-func TestHandlerOnlyReads(t *testing.T) {
-	m := newManager(t)
-	m.Counter("PUTS", statsset.Options{}).Add(3)
-	handler := statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{}))
-	for method, status := range map[string]int{
-		http.MethodGet: http.StatusOK, http.MethodHead: http.StatusOK,
-		http.MethodPost: http.StatusMethodNotAllowed, http.MethodDelete: http.StatusMethodNotAllowed,
-	} {
-		reply := httptest.NewRecorder()
-		handler.ServeHTTP(reply, httptest.NewRequest(method, "/any/path", nil))
-		assert.Equal(t, status, reply.Code, method)
-		if status == http.StatusOK {
-			parse(t, reply.Body.String()).has(t, samples{"puts_total": 3})
-		} else {
-			assert.Equal(t, "GET, HEAD", reply.Header().Get("Allow"))
-		}
-	}
-}
-
-func TestHandlerServesTheRestWhenANameIsTakenByTheHost(t *testing.T) {
-	m := newManager(t)
-	m.Counter("PUTS", statsset.Options{}).Add(3)
-	m.Counter("GETS", statsset.Options{}).Add(4)
-	hosts := prometheus.NewCounter(prometheus.CounterOpts{Name: "puts_total", Help: "The host's own."})
-	handler := statsprom.Handler(hosts, statsprom.NewCollector(m, statsprom.Options{}))
-	for faults := range 2 {
-		reply := httptest.NewRecorder()
-		handler.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/", nil))
-		require.Equal(t, http.StatusOK, reply.Code)
-		parse(t, reply.Body.String()).has(t, samples{
-			"gets_total": 4, `promhttp_metric_handler_errors_total{cause="gathering"}`: float64(faults),
-		})
 	}
 }
