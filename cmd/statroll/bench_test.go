@@ -21,7 +21,7 @@ var megabytes = flag.Int("mb", 20, "the size of the benchmarks' logs, in MB")
 
 // pipeline is what operators type today. It is wrong on overlapping copies, and
 // finds no gaps.
-const pipeline = `grep -h '\[TOPIC_PUT_NUMS\].*One Minute' "$1"/*.log | awk '{s[$6]+=$12} END {for (k in s) printf "%s %.0f\n", k, s[k]}' | sort -k2,2nr`
+const pipeline = `grep -hF '[TOPIC_PUT_NUMS]' "$1"/*.log | awk '$10 == "Minute," {s[$6]+=$12} END {for (k in s) printf "%s %.0f\n", k, s[k]}' | sort -k2,2nr`
 
 // brokerStats are those of a RocketMQ broker: 1 line in 8 is TOPIC_PUT_NUMS.
 var brokerStats = []string{

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,14 +21,20 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files, the sample logs and the output in docs/cli.md")
 
+var seeds = flag.Int("seeds", 18, "the number of random histories of the engine to read back")
+
 type result struct {
 	stdout, stderr string
 	status         int
 }
 
 func runWith(t testing.TB, stdin string, args ...string) result {
+	return runFrom(t, strings.NewReader(stdin), args...)
+}
+
+func runFrom(t testing.TB, stdin io.Reader, args ...string) result {
 	var stdout, stderr strings.Builder
-	status := cli.Run(t.Context(), args, cli.Env{Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr, Getenv: func(string) string { return "" }})
+	status := cli.Run(t.Context(), args, cli.Env{Stdin: stdin, Stdout: &stdout, Stderr: &stderr, Getenv: func(string) string { return "" }})
 	return result{stdout.String(), stderr.String(), status}
 }
 

@@ -93,7 +93,7 @@ func (p *Parser) jsonRow(text []byte) error {
 	for _, name := range slices.Sorted(maps.Keys(row.Source)) {
 		source = append(source, name+"="+row.Source[name])
 	}
-	p.line.Stamp, p.line.Stat, p.line.Unit = stamp, keytext.Name(*row.Stat), row.Unit
+	p.line.Stamp, p.line.Stat, p.line.Unit = stamp, keytext.Name(keytext.Unescape(*row.Stat)), row.Unit
 	p.line.Source, p.line.Labels = strings.Join(source, ","), row.Labels
 	p.addRow([]byte(*row.Key), f)
 	return nil

@@ -51,50 +51,6 @@ func (p *Parser) keyed(text []byte, end int, ended bool) error {
 	return nil
 }
 
-// keyedAgain reads a line from its key on, if the head is that of the last
-// line and the rest is ordinary.
-func (p *Parser) keyedAgain(text []byte, ended bool) bool {
-	end := 0
-	for end < len(text) && !endsPlainKey[text[end]] {
-		end++
-	}
-	rest, ok := cut(text[end:], keyEnd)
-	if !ok {
-		return false
-	}
-	row := &p.rows[0]
-	*row = Row{Key: text[:end]}
-	p.line.SameHead = true
-	return usualCounter(&row.Figures, rest) || bytes.IndexByte(rest, 0x1b) < 0 && readFigures(&row.Figures, rest, ended) == nil
-}
-
-// endsPlainKey marks the closing bracket, and the bytes with which a key could
-// be taken for part of another shape.
-var endsPlainKey = [256]bool{']': true, '[': true, '{': true, 0x1b: true}
-
-// usualCounter is a short cut through readFigures for nearly every line of a
-// broker's log. It leaves f alone unless it succeeds.
-func usualCounter(f *Figures, text []byte) bool {
-	text, ok := cut(text, "In One Minute, SUM: ")
-	if !ok {
-		return false
-	}
-	sum, text := digits(text)
-	if text, ok = cut(text, " TPS: "); !ok || sum < 0 {
-		return false
-	}
-	tps, text := hundredths(text)
-	if text, ok = cut(text, " AVGPT: "); !ok || tps < 0 {
-		return false
-	}
-	avg, text := hundredths(text)
-	if len(text) > 0 || avg < 0 {
-		return false
-	}
-	f.Has, f.Sum, f.TPS, f.Avg = HasSum|HasTPS|HasAvg, sum, float64(tps)/100, float64(avg)/100
-	return true
-}
-
 // readWindow reads "One Minute," or "10 Seconds,", and returns what follows.
 func readWindow(f *Figures, text []byte) (rest []byte, ok bool) {
 	for w, name := range [...]string{Minute: "One Minute,", Hour: "One Hour,", Day: "One Day,"} {

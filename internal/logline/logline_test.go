@@ -225,6 +225,20 @@ func TestHalfALineDoesNotSpoilTheNext(t *testing.T) {
 	}
 }
 
+func TestNeighboursOfEveryLength(t *testing.T) {
+	const digits = "9081726354450918273"
+	var p Parser
+	for sum := range len(digits) {
+		for tps := range 15 {
+			for _, key := range []string{"", "k", "a;b", "订单", "seven_7", "eight__8", "a-rather-long-topic@and-its-group"} {
+				text := fmt.Sprintf("%s[S] [%s] Stats In One Minute, SUM: %s TPS: %s.07 AVGPT: %[4]s,50\n", front, key, digits[:sum+1], digits[:tps+1])
+				require.Equal(t, parse(new(Parser), text), parse(&p, text))
+				require.Contains(t, parse(&p, text), "sum="+digits[:sum+1]+" ")
+			}
+		}
+	}
+}
+
 func TestNeighboursDoNotAllocate(t *testing.T) {
 	var p Parser
 	text := []byte(front + counter)

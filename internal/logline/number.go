@@ -27,11 +27,17 @@ func digits(b []byte) (n int64, rest []byte) {
 // hundredths reads a number with two decimals, and returns -1 for none.
 func hundredths(b []byte) (n int64, rest []byte) {
 	n, b = digits(b)
-	if n < 0 || len(b) < 3 || b[0] != '.' && b[0] != ',' || !isDigit(b[1]) || !isDigit(b[2]) {
+	if n < 0 || len(b) < 3 || !isHundredths(b) {
 		return -1, b
 	}
-	return n*100 + int64(b[1]-'0')*10 + int64(b[2]-'0'), b[3:]
+	return n*100 + twoDigits(b[1:]), b[3:]
 }
+
+func isHundredths(b []byte) bool {
+	return (b[0] == '.' || b[0] == ',') && isDigit(b[1]) && isDigit(b[2])
+}
+
+func twoDigits(b []byte) int64 { return int64(b[0]-'0')*10 + int64(b[1]-'0') }
 
 func parseWhole(b []byte) (int64, bool) {
 	if n, rest := digits(b); n >= 0 && len(rest) == 0 {

@@ -58,7 +58,7 @@ func lastStamp(text []byte) (int, Stamp) {
 
 // readStamp reads the stamp with which b begins.
 func readStamp(b []byte) Stamp {
-	two := func(i int) int { return int(b[i]-'0')*10 + int(b[i+1]-'0') }
+	two := func(i int) int { return int(twoDigits(b[i:])) }
 	year, month, day := two(0)*100+two(2), time.Month(two(5)), two(8)
 	t := time.Date(year, month, day, two(11), two(14), two(17), 0, time.UTC)
 	if t.Month() != month || t.Day() != day || two(11) > 23 || two(14) > 59 || two(17) > 59 {

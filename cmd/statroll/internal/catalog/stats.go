@@ -96,7 +96,7 @@ var stats = map[string]Stat{
 	logline.DailyTotals: stat("total", "msgs", "", "Messages written to (put) or read from (get) this broker on the day before the stamp.",
 		"In RocketMQ it starts again from 0 at a restart, and leaves out system topics from 5.1 on."),
 
-	Heartbeat:                  stat("", "ticks", "", "The engine's heartbeat, printed every minute. A minute without it is a gap in the log.", ""),
+	Heartbeat:                  stat("part", "ticks", "", "The engine's heartbeat, printed every minute. A minute without it is a gap in the log.", ""),
 	"STATROLL_OVERFLOW":        stat("stat@cause", "writes", "", "Writes that got no key of their own, by stat and cause.", "Counts went to that stat's (other) row; gauge writes were dropped."),
 	"STATROLL_EVICTED":         stat("stat", "keys", "", "Idle keys that the engine gave up.", "Their share of the hour and the day went to that stat's (other) row."),
 	"STATROLL_CONSUMER_FAULTS": stat("consumer@cause", "faults", "", "Reports that a consumer failed on or fell behind on.", "If the consumer is the log, lines are missing from it."),

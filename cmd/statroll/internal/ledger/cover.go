@@ -52,6 +52,11 @@ func shapeOf(f *logline.Figures) shape {
 	return shape{f.Kind, f.Window, f.Has&logline.HasSpan != 0, f.Span, f.Length}
 }
 
+// fits is *s == shapeOf(f), without building one for each line.
+func (s *shape) fits(f *logline.Figures) bool {
+	return s.kind == f.Kind && s.window == f.Window && s.partial == (f.Has&logline.HasSpan != 0) && s.span == f.Span && s.length == f.Length
+}
+
 func (s shape) level() level {
 	if s.window == logline.Minute {
 		return 0
@@ -125,9 +130,32 @@ func (r *run) cover(family Family, s shape, stamp logline.Stamp) {
 	r.growing[family] = len(r.pieces)
 }
 
+// joinLateStamps closes the holes that late stamps leave between files.
+func (s *Source) joinLateStamps() {
+	var minutes []*piece
+	for _, r := range s.runs {
+		for i := range r.pieces {
+			if p := &r.pieces[i]; p.shape.window == logline.Minute {
+				minutes = append(minutes, p)
+			}
+		}
+	}
+	slices.SortFunc(minutes, func(a, b *piece) int { return cmp.Compare(a.first.Wall, b.first.Wall) })
+	var latest [families]*piece
+	for _, p := range minutes {
+		before := latest[p.family]
+		if before != nil && !p.shape.partial && p.first.Wall-before.last.Wall <= lateStamp {
+			p.walls.From = min(p.walls.From, before.walls.To)
+		}
+		if before == nil || p.last.Wall > before.last.Wall {
+			latest[p.family] = p
+		}
+	}
+}
+
 // instants converts the wall times that lines from first to last cover.
 func (l *Log) instants(r *run, window logline.Window, first, last logline.Stamp, walls when.Range) when.Range {
-	if window == logline.Day && !(first.Zoned && l.ZoneKnown) {
+	if window == logline.Day && !r.source.trusts(first) {
 		first.Wall = walls.From // The day may be 23 or 25 hours long.
 	}
 	return when.Range{From: walls.From - l.offset(r, first), To: walls.To - l.offset(r, last)}
@@ -137,6 +165,7 @@ func (l *Log) instants(r *run, window logline.Window, first, last logline.Stamp,
 func (l *Log) cover() {
 	l.Span = when.Range{From: math.MaxInt64, To: math.MinInt64}
 	for _, s := range l.Sources {
+		s.joinLateStamps()
 		for f := range s.lines {
 			s.lines[f] = make(map[level]Ranges)
 		}
@@ -166,7 +195,7 @@ func (l *Log) uses(r *run, family Family, s shape, touches when.Range) bool {
 		return true
 	case l.query.Window != nil && s.window != logline.Period:
 		return true
-	case l.query.Window == nil && s.partial && r.file.hasMinutes:
+	case l.query.Window == nil && r.file.hasMinutes && (s.partial || r.writer.ours && r.main != r):
 		// After a step of the clock, its minutes are there under other stamps.
 		return false
 	}

@@ -52,10 +52,10 @@ type pass struct {
 
 // placing is where a row lies in time, which most rows share with the one before.
 type placing struct {
-	run    *run
-	stamp  logline.Stamp
-	shape  shape
-	family Family
+	run   *run
+	stamp logline.Stamp
+	shape shape
+	stat  *Stat
 
 	covers when.Range
 	used   bool
@@ -118,10 +118,11 @@ func (p *pass) datedRow(c *cursor, series *Series, f *logline.Figures) {
 }
 
 func (p *pass) place(c *cursor, series *Series, f *logline.Figures) *placing {
-	at, form, family := &p.last, shapeOf(f), FamilyOf(series.Stat.Name, f.Kind)
-	if at.run != c.run || at.stamp != c.stamp || at.shape != form || at.family != family {
+	at := &p.last
+	if at.run != c.run || at.stamp != c.stamp || at.stat != series.Stat || !at.shape.fits(f) {
+		form, family := shapeOf(f), FamilyOf(series.Stat.Name, f.Kind)
 		covers := p.instants(c.run, f.Window, c.stamp, c.stamp, form.covers(c.stamp.Wall))
-		*at = placing{c.run, c.stamp, form, family, covers, p.uses(c.run, family, form, form.touches(covers, c.instant))}
+		*at = placing{c.run, c.stamp, form, series.Stat, covers, p.uses(c.run, family, form, form.touches(covers, c.instant))}
 	}
 	return at
 }

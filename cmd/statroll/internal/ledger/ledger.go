@@ -90,6 +90,8 @@ type Source struct {
 	index int
 	runs  []*run
 	zone  *time.Location
+	// useOffsets says that a stamp's own zone counts for more than zone.
+	useOffsets bool
 	// lines holds the time that each family's lines cover, by level.
 	lines [families]map[level]Ranges
 	// undated holds the finest level of each stat's lines that have no stamp.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -44,7 +45,7 @@ func Load(files []input.File, q Query) (*Log, error) {
 // origin tells apart the logs that one file may hold, as grep's output does.
 type origin struct {
 	file, source string
-	dated        bool
+	dated, late  bool
 }
 
 // collector gathers batches into a Log.
@@ -142,18 +143,21 @@ func (c *collector) stat(s *stretch) (*Stat, error) {
 
 // run returns the run to which a stretch belongs, and notes what it covers.
 func (c *collector) run(file *input.File, s *stretch, stat *Stat) *run {
-	at := origin{s.File, s.Source, s.Stamp.Dated}
+	at := origin{file: s.File, source: s.Source, dated: s.Stamp.Dated}
 	r := c.open[at]
-	if r == nil || s.Stamp.Wall < r.last.Wall {
-		next := &run{id: len(c.runs), first: s.Stamp, before: r}
-		if r != nil {
-			r.finish(&c.spool)
-			r.after, next.writer, next.file = next, r.writer, r.file
-		} else {
-			next.writer, next.file = c.writer(file, s), new(fileFacts)
+	switch {
+	case r == nil:
+		r = c.begin(at, s, &run{writer: c.writer(file, s), file: new(fileFacts)})
+	case s.Stamp.Wall >= r.last.Wall:
+	case s.window >= logline.Hour && r.growing[Keyed] > 0 && r.last.Wall-s.Stamp.Wall < s.window.Seconds():
+		at.late = true
+		main := r
+		if r = c.open[at]; r == nil || r.main != main || r.last != s.Stamp {
+			r = c.begin(at, s, &run{writer: main.writer, file: main.file, main: main})
 		}
-		r = next
-		c.open[at], c.runs, r.writer.runs = r, append(c.runs, r), append(r.writer.runs, r)
+	default:
+		r.after = c.begin(at, s, &run{writer: r.writer, file: r.file, before: r})
+		r = r.after
 	}
 	r.last = s.Stamp
 	r.writer.ours = r.writer.ours || s.Stat == catalog.Heartbeat
@@ -166,6 +170,16 @@ func (c *collector) run(file *input.File, s *stretch, stat *Stat) *run {
 			r.writer.undated[stat] = s.level()
 		}
 	}
+	return r
+}
+
+// begin puts r in the place of the run that is open at an origin.
+func (c *collector) begin(at origin, s *stretch, r *run) *run {
+	if old := c.open[at]; old != nil {
+		old.finish(&c.spool)
+	}
+	r.id, r.first, r.main = len(c.runs), s.Stamp, cmp.Or(r.main, r)
+	c.open[at], c.runs, r.writer.runs = r, append(c.runs, r), append(r.writer.runs, r)
 	return r
 }
 

@@ -81,11 +81,11 @@ func sameWindow(a, b *logline.Figures) bool {
 		return false
 	}
 	// An hour that is printed again after a crash may have run for less.
-	return x.window >= logline.Hour || x.partial == y.partial && math.Abs(x.span-y.span) < 1
+	return x.window >= logline.Hour || x.partial == y.partial && math.Round(x.span) == math.Round(y.span)
 }
 
 func pair(a, b *run) [2]*run {
-	if a.id > b.id {
+	if a, b = a.main, b.main; a.id > b.id {
 		a, b = b, a
 	}
 	return [2]*run{a, b}
@@ -105,31 +105,52 @@ func (l *Log) compareRuns() error {
 	}
 
 	rows := l.newStampRows()
-	var agreeing, disagreeing []*run
 	return l.merge(overlapping, func(c *cursor, series *Series, f *logline.Figures) {
-		if f.Window != logline.Minute || f.Kind == logline.Gauge || shapeOf(f).brief() {
-			return
-		}
-		agreeing, disagreeing = agreeing[:0], disagreeing[:0]
-		first := true
-		rows.each(series, func(h *held) bool {
-			switch {
-			case h.run == c.run:
-				first = false
-			case sameFigures(&h.Figures, f):
-				agreeing = append(agreeing, h.run)
-			default:
-				disagreeing = append(disagreeing, h.run)
-			}
-			return first
-		})
-		for _, other := range disagreeing {
-			if first && !slices.Contains(agreeing, other) {
-				l.unequal[pair(other, c.run)] = true
+		if f.Window == logline.Minute && f.Kind != logline.Gauge {
+			if h := rows.hold(c.run, series, f); h != nil {
+				h.Stamp = c.stamp.Wall
 			}
 		}
-		rows.hold(c.run, series, f)
-	}, rows.reset)
+	}, func() {
+		for i := range rows.rows {
+			a := &rows.rows[i]
+			for j := a.earlier; j > 0; j = rows.rows[j-1].earlier {
+				if b := &rows.rows[j-1]; a.run != b.run && contradict(a, b) && !l.unequal[pair(a.run, b.run)] && !rows.share(a.Series, a.run, b.run) {
+					l.unequal[pair(a.run, b.run)] = true
+				}
+			}
+		}
+		rows.reset()
+	})
+}
+
+// contradict reports whether two minutes of a series, with Stamp as a wall time,
+// cannot be from one log.
+func contradict(a, b *held) bool {
+	inside := func(h *held) bool { return h.run.first.Wall < h.Stamp && h.Stamp < h.run.last.Wall }
+	switch {
+	case shapeOf(&a.Figures).brief() || shapeOf(&b.Figures).brief():
+		// A log may have both under one stamp, and be cut in two between them.
+		return (inside(a) || inside(b)) && !(sameWindow(&a.Figures, &b.Figures) && sameFigures(&a.Figures, &b.Figures))
+	case !sameFigures(&a.Figures, &b.Figures):
+		return true
+	}
+	// The last line of a copy may be cut off just before its SPAN.
+	return !sameWindow(&a.Figures, &b.Figures) && a.Stamp < min(a.run.last.Wall, b.run.last.Wall)
+}
+
+// share reports whether two runs have an equal row of a series.
+func (s *stampRows) share(series *Series, a, b *run) (found bool) {
+	s.each(series, func(x *held) bool {
+		if x.run == a {
+			s.each(series, func(y *held) bool {
+				found = y.run == b && sameWindow(&x.Figures, &y.Figures) && sameFigures(&x.Figures, &y.Figures)
+				return !found
+			})
+		}
+		return !found
+	})
+	return found
 }
 
 // overlaps returns cursors over the extents of a source that share a stamp with

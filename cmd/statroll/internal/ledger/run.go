@@ -18,6 +18,9 @@ type run struct {
 	first, last logline.Stamp
 	// before and after are its neighbours in the file.
 	before, after *run
+	// main is the run itself or, for an hour or a day that was printed after a
+	// minute beyond it, the run of that minute. Such a line does not end a run.
+	main *run
 	// second says that it starts in the second pass through a repeated hour.
 	second bool
 

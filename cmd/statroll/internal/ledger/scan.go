@@ -170,30 +170,39 @@ type worker struct {
 
 func (w *worker) parse(b *batch) {
 	b.lines, b.stretches, b.rows, b.data, b.problems = 0, b.stretches[:0], b.rows[:0], b.data[:0], b.problems[:0]
+	var open *stretch
 	for text := b.text; len(text) > 0; {
 		end := bytes.IndexByte(text, '\n')
-		w.parseLine(b, text[:end], true)
+		line, err := input.ParseLine(&w.parser, text[:end], true)
 		text = text[end+1:]
+		b.lines++
+		// Most lines are of a stat that is not selected, and like the one before.
+		if line != nil && line.SameHead && open != nil && !w.keep && open.fits(&line.Rows[0].Figures) {
+			open.lines++
+			continue
+		}
+		open = w.take(b, line, err)
 	}
 	if len(b.rest) > 0 {
-		w.parseLine(b, b.rest, false)
+		line, err := input.ParseLine(&w.parser, b.rest, false)
+		b.lines++
+		w.take(b, line, err)
 	}
 }
 
-func (w *worker) parseLine(b *batch, text []byte, ended bool) {
-	b.lines++
-	line, err := input.ParseLine(&w.parser, text, ended)
+// take adds what a line said to the batch, and returns the line's stretch.
+func (w *worker) take(b *batch, line *logline.Line, err error) *stretch {
 	if err != nil {
 		b.problems = append(b.problems, problem{b.lines, err})
 	}
 	if line == nil {
-		return
+		return nil
 	}
 
-	n, form := len(b.stretches), shapeOf(&line.Rows[0].Figures)
-	opens := n == 0 || form != b.stretches[n-1].shape || !line.SameHead && line.Head != b.stretches[n-1].Head
+	n, first := len(b.stretches), &line.Rows[0].Figures
+	opens := n == 0 || !b.stretches[n-1].fits(first) || !line.SameHead && line.Head != b.stretches[n-1].Head
 	if opens {
-		b.stretches = append(b.stretches, stretch{Head: line.Head, shape: form})
+		b.stretches = append(b.stretches, stretch{Head: line.Head, shape: shapeOf(first)})
 		w.keep = w.wants(line.Stat)
 	}
 	s := &b.stretches[len(b.stretches)-1]
@@ -211,6 +220,7 @@ func (w *worker) parseLine(b *batch, text []byte, ended bool) {
 		}
 		s.rowsEnd = len(b.rows)
 	}
+	return s
 }
 
 func (w *worker) wants(stat string) bool {

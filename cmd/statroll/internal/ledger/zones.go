@@ -20,6 +20,8 @@ func (l *Log) placeInTime() error {
 	}
 	for _, s := range l.Sources {
 		ours := slices.ContainsFunc(s.runs, func(r *run) bool { return r.writer.ours && r.first.Dated && !r.first.Zoned })
+		// Text and JSON of one minute must land on one instant, or both would count.
+		s.useOffsets = l.ZoneKnown && !ours
 		switch {
 		case !l.ZoneKnown:
 			s.zone = l.Zone
@@ -28,7 +30,6 @@ func (l *Log) placeInTime() error {
 		case !ours:
 			s.zone = when.RocketMQ()
 		case slices.ContainsFunc(s.runs, func(r *run) bool { return r.first.Zoned }):
-			// A wrong guess would count the text and the JSON of one minute twice.
 			return fmt.Errorf("%s has stamps with and without a zone: give that of the latter with --log-zone", s.Name)
 		default:
 			s.zone = time.Local
@@ -39,9 +40,11 @@ func (l *Log) placeInTime() error {
 	return nil
 }
 
+func (s *Source) trusts(stamp logline.Stamp) bool { return stamp.Zoned && s.useOffsets }
+
 // offset returns the seconds by which a stamp of r is ahead of UTC.
 func (l *Log) offset(r *run, stamp logline.Stamp) int64 {
-	if stamp.Zoned && l.ZoneKnown {
+	if r = r.main; r.source.trusts(stamp) {
 		return int64(stamp.Offset)
 	}
 	change, near := when.ChangeNear(r.source.zone, stamp.Wall)
@@ -61,8 +64,8 @@ func goesBack(c when.Change, a, b *run) bool {
 	lo, hi := c.Walls()
 	from, to := a.last.Wall, b.first.Wall
 	if a.after == b {
-		// A log of one key may lack the minutes on either side of the change.
-		return lo <= to && from < hi+60 && from-to >= (hi-lo)/2
+		// The minutes on either side of the change may be missing.
+		return lo <= to && from < hi+60
 	}
 	return a.after == nil && b.before == nil && lo <= to && to <= lo+60 && hi-60 <= from && from < hi+60
 }
@@ -72,7 +75,7 @@ func (s *Source) findSecondPasses() {
 	for i, r := range s.runs {
 		change, near := when.ChangeNear(s.zone, r.first.Wall)
 		lo, hi := change.Walls()
-		if !r.first.Dated || !near || !change.Back() || r.first.Wall < lo || r.first.Wall >= hi {
+		if !r.first.Dated || r.main != r || !near || !change.Back() || r.first.Wall < lo || r.first.Wall >= hi {
 			continue
 		}
 		switch {
@@ -88,28 +91,23 @@ func (s *Source) findSecondPasses() {
 }
 
 // continuesSecondPass places a file that lies wholly inside the repeated hour.
-// It goes to the first pass, unless that has got further and the second has not.
+// It goes to the first pass, unless that has got further and the second stops
+// just before it. One that continues neither is a copy, and goes with its twin.
 func continuesSecondPass(earlier []*run, r *run, lo int64) bool {
-	first, second := lo-1, lo-1
+	first, second, twinIsSecond := lo-1, lo-1, false
 	for _, e := range earlier[max(0, len(earlier)-maxAlike):] {
-		switch {
-		case len(e.pieces) == 0 || (e.pieces[0].family == Store) != (r.pieces[0].family == Store):
-		case e.first == r.first && e.last == r.last && e.bytes() == r.bytes() && e.first.Wall > lo:
-			return e.second // A copy.
-		case e.second:
+		if !e.first.Dated || e.main != e || (e.pieces[0].family == Store) != (r.pieces[0].family == Store) {
+			continue
+		}
+		if e.second {
 			second = max(second, e.last.Wall)
-		default:
+			twinIsSecond = twinIsSecond || e.first == r.first && e.last == r.last
+		} else {
 			first = max(first, e.last.Wall)
 		}
 	}
-	return first > r.first.Wall && second <= r.first.Wall
-}
-
-func (r *run) bytes() (n int) {
-	for _, e := range r.extents {
-		n += e.size
-	}
-	return n
+	start := r.first.Wall
+	return first > start && (start-lateStamp <= second && second <= start || twinIsSecond)
 }
 
 // guessZone returns a zone whose clocks change where the stamps jump, or else
@@ -130,14 +128,14 @@ func (l *Log) guessZone() *time.Location {
 	for _, s := range l.Sources {
 		ends := make(map[int64]*run)
 		for _, r := range s.runs {
-			if r.after == nil {
-				ends[floor(r.last.Wall+60, 1800)] = r
+			if end := r.last.Wall + 60; r.after == nil && r.main == r && end-floor(end, 1800) < 120 {
+				ends[floor(end, 1800)] = r
 			}
 		}
 		for _, r := range s.runs {
 			start := floor(r.first.Wall, 1800)
 			for _, a := range []*run{r.before, ends[start+1800], ends[start+3600]} {
-				if a != nil && a != r && a.last.Wall > r.first.Wall {
+				if a != nil && a != r && r.main == r && a.last.Wall > r.first.Wall {
 					add(jump{a, r, a.last.Wall, r.first.Wall})
 				}
 			}
