@@ -66,6 +66,8 @@ func TestPitfallRestartZeroesTheDay(t *testing.T) {
 	r.close()
 
 	r = h.start(noon.Add(time.Hour))
+	require.Nil(t, r.Read(manager.Query{}).Stat("PUTS"), "it is not declared yet")
+	require.EqualValues(t, 1000, r.Read(manager.Query{Window: statsitem.ThisDay, Stats: []string{"PUTS"}}).Stats[0].Total.Sum())
 	puts := r.Counter("PUTS", byTopic)
 	puts.Add(42, "orders")
 	require.EqualValues(t, 1042, read(t, &puts.Table, statsitem.ThisDay, "orders").Sum())

@@ -12,8 +12,8 @@ import (
 // Query says what to read. The zero value is every set, since start.
 type Query struct {
 	Window statsitem.Window
-	// Stats names the sets to read, or all of them if it is empty. Unknown names
-	// are passed over.
+	// Stats names the sets to read, or all declared ones if it is empty. Unknown
+	// names are passed over. A set that only the history file knows must be named.
 	Stats []string
 	// NoRows leaves out the rows, which is much cheaper for large sets.
 	NoRows bool
@@ -23,10 +23,13 @@ type Query struct {
 // every key. It resets nothing, creates no key and reaches no subscription.
 func (m *Manager) Read(q Query) (r *statsset.Report) {
 	m.own.collect()
-	sets := m.engine.Sets()
-	if len(q.Stats) > 0 {
-		sets = slices.DeleteFunc(slices.Clone(sets), func(s *core.Set) bool { return !slices.Contains(q.Stats, s.Spec().Name) })
-	}
+	sets := slices.DeleteFunc(slices.Clone(m.engine.Sets()), func(s *core.Set) bool {
+		if len(q.Stats) > 0 {
+			return !slices.Contains(q.Stats, s.Spec().Name)
+		}
+		_, declared := m.declared.Load(s.Spec().Name)
+		return !declared
+	})
 	m.engine.Read(timeline.Window(q.Window), sets, func(s *core.Snapshot) {
 		r = m.newReport(s)
 		for _, set := range s.Sets {

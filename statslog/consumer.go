@@ -1,8 +1,7 @@
 // Package statslog prints reports as lines: RocketMQ's stats.log, JSON Lines and
 // Storm's metrics lines. It also has the rolling [File] to put them in.
 //
-// Lines are sorted by stat and then by key, and no name or key can split or
-// forge one.
+// Lines come in a sorted order, and no name or key can split or forge one.
 package statslog
 
 import (

@@ -133,7 +133,7 @@ func (c *RocketMQCollector) poll(ctx context.Context, _ *manager.Batch) error {
 
 // identify gives e the labels that say which broker this is.
 func (c *RocketMQCollector) identify(e *emitter, boot time.Time) {
-	e.cluster = labelValue(clusterOf(c.m))
+	e.cluster = labelValue(c.kit.Broker.Cluster())
 	e.broker, e.addr = labelValue(c.opts.Broker), labelValue(c.opts.Addr)
 	var version string
 	if c.opts.Version != 0 {

@@ -19,20 +19,6 @@ const (
 	brokerGets = "BROKER_GET_NUMS"
 )
 
-// clusterOf returns the kit's cluster, which is the key of its broker-wide stats.
-// A history file can bring back a former name, which this run never writes.
-func clusterOf(m *manager.Manager) (cluster string) {
-	most := int64(-1)
-	for _, stat := range m.Read(manager.Query{Stats: []string{brokerPuts, brokerGets}}).Stats {
-		for _, row := range stat.Rows {
-			if labels, isKey := stat.Labels(row.Key); isKey && row.Times() > most {
-				cluster, most = labels[0], row.Times()
-			}
-		}
-	}
-	return cluster
-}
-
 // brokerStats sends the families of the trailing minute, all as of one tick.
 func (e *emitter) brokerStats(m *manager.Manager) {
 	rate := func(s statsitem.Summary) float64 { return javanum.Round2(s.TPS()) }

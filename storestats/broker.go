@@ -20,6 +20,7 @@ const (
 // named "topic", "group", "queue", "cluster", "owner", "type" and "event".
 type Broker struct {
 	m            *manager.Manager
+	cluster      string
 	detail       bool
 	systemTopics map[string]bool // the host's
 
@@ -37,14 +38,17 @@ type Broker struct {
 
 // NewBroker declares the broker stats in m.
 func NewBroker(m *manager.Manager, opts Options) *Broker {
-	b := &Broker{m: m, detail: !opts.NoQueueDetail, systemTopics: make(map[string]bool)}
+	b := &Broker{m: m, cluster: cmp.Or(opts.Cluster, "DefaultCluster"), detail: !opts.NoQueueDetail, systemTopics: make(map[string]bool)}
 	for _, topic := range opts.SystemTopics {
 		b.systemTopics[topic] = true
 	}
 	b.declareKeyed(opts)
-	b.declareWide(cmp.Or(opts.Cluster, "DefaultCluster"))
+	b.declareWide()
 	return b
 }
+
+// Cluster returns the key of the broker-wide stats.
+func (b *Broker) Cluster() string { return b.cluster }
 
 func (b *Broker) declareKeyed(opts Options) {
 	const t, g, q = topicLabel, groupLabel, queueLabel
@@ -76,11 +80,11 @@ func (b *Broker) declareKeyed(opts Options) {
 	b.fallTime = b.m.Gauge("GROUP_GET_FALL_TIME", opts.keyed(unitMillis, "Lag: age of the message at a group's read position.", q, t, g))
 }
 
-func (b *Broker) declareWide(cluster string) {
+func (b *Broker) declareWide() {
 	wide := func(name, unit, help string) *statsitem.Counter {
 		opts := fixed(unit, help, "cluster")
 		opts.SumLine = unit == unitMillis
-		return b.m.Counter(name, opts).Item(cluster)
+		return b.m.Counter(name, opts).Item(b.cluster)
 	}
 	b.puts = wide("BROKER_PUT_NUMS", unitMessages, "Messages put to all topics.")
 	b.gets = wide("BROKER_GET_NUMS", unitMessages, "Messages read from all topics.")
