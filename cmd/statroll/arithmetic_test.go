@@ -159,6 +159,12 @@ func TestSources(t *testing.T) {
 		dir := logDir(t, fmt.Sprintf(line, "a"), fmt.Sprintf(line, "b"), fmt.Sprintf(line, "a"))
 		assert.Equal(t, []string{"host=a 1", "host=b 1"}, top(t, "--by", "source", dir).fields(t, "source sum"))
 	})
+	t.Run("in different zones", func(t *testing.T) {
+		line := `{"time":"2026-03-01T%s","window":"minute","stat":"TOPIC_PUT_NUMS","kind":"counter","key":"k","sum":1,"times":1}` + "\n"
+		dir := files{"a/s": fmt.Sprintf(line, "08:01:00Z"), "b/s": fmt.Sprintf(line, "09:01:00+01:00")}.write(t)
+		assert.Contains(t, run(t, "peak", dir).stderr, "different zones")
+		assert.Equal(t, []string{"2026-03-01T08:01:00Z 2"}, ask(t, "time sum", "peak", "--zone", "UTC", dir))
+	})
 	t.Run("in one folder, told apart by a key that is not selected", func(t *testing.T) {
 		log := func(n int64) string { return put("08:01", "busy", "Minute", n) + steady("08:01", "08:10", "k", 1) }
 		dir := files{"a.log": log(5), "b.log": log(6)}.write(t)
@@ -193,8 +199,8 @@ func TestAGapIsNotAQuietKey(t *testing.T) {
 	assert.Equal(t, []string{"180 0.75"}, ask(t, "sum tps", "top", "--key", "a", dir))
 	assert.Equal(t, []string{"a 0"}, top(t, "--key", "a", "--since", "08:01", "--until", "08:03", dir).sums(t))
 	assert.Equal(t, 1, top(t, "--key", "a", "--since", "08:03", "--until", "08:05", dir).status)
-	assert.Equal(t, []string{"before", "inside", "after"}, ask(t, "where", "gaps", "--day", "today", dir))
-	assert.Equal(t, []string{"before", "after"}, ask(t, "where", "gaps", "--day", "today", "--min", "5m", dir))
+	assert.Equal(t, []string{"before", "inside", "after"}, ask(t, "where", "gaps", "--day", "2026-03-01", dir))
+	assert.Equal(t, []string{"before", "after"}, ask(t, "where", "gaps", "--day", "2026-03-01", "--min", "5m", dir))
 
 	t.Run("late stamps leave none", func(t *testing.T) {
 		var log strings.Builder

@@ -190,6 +190,22 @@ func TestACutGzipGivesItsWholeLines(t *testing.T) {
 	assert.Equal(t, 100, used)
 }
 
+func TestACopyCutAtAnyByteChangesNothing(t *testing.T) {
+	log := put("08:05", "a", "Minute", 50) + put("08:05", "b", "Minute", 50) + withSpan(put("08:05", "a", "Minute", 7), 0) +
+		withSpan(put("08:05:40", "a", "Minute", 12), 23) + put("08:07", "a", "Minute", 50)
+	dir := logDir(t, log)
+	for n := range len(log) {
+		for _, part := range []string{log[:n], log[n:]} {
+			// Without all of its front, a line is one that was pasted from a ticket.
+			if strings.HasPrefix(strings.TrimSpace(part), "[TOPIC") || strings.Count(part, "\n") == 1 && len(part) > 70 && part != log[:n] {
+				continue
+			}
+			got := runWith(t, part, "top", "--one-source", "--format", "json", dir, "-")
+			require.Equal(t, []string{"a 119", "b 50"}, got.sums(t), "%q", part)
+		}
+	}
+}
+
 func TestFindingNothingSaysWhatWasThere(t *testing.T) {
 	dir := logDir(t, steady("08:01", "08:10", "orders", 5), counted(at("09:00"), "BROKER_PUT_NUMS", "c", "Hour", 50))
 	for want, args := range map[string][]string{

@@ -30,6 +30,9 @@ func TestLatency(t *testing.T) {
 	assert.Contains(t, strings.ReplaceAll(run(t, "latency", minutes(400)).stdout, "\n", " "), "traffic rose")
 	assert.Contains(t, run(t, "latency", "--slow", "120ms", dir).stderr, "50ms, 100ms, 200ms")
 
+	restarted := logDir(t, storeLines(at("03:07"), 1, [13]int64{4: 15}), storeLines(at("03:07:23"), 1, [13]int64{4: 7}), storeLines(at("03:08"), 1, [13]int64{4: 2}))
+	assert.Equal(t, []string{"2026-03-01T03:07:00 15", "2026-03-01T03:08:00 9"}, ask(t, "time slow_puts", "latency", restarted))
+
 	pasted := storeLines(at("03:07"), 1, [13]int64{4: 30})
 	pasted = pasted[strings.Index(pasted, "[PAGECACHERT]"):]
 	assert.Equal(t, []string{"null null 30", "null null 30"}, ask(t, "time put_tps slow_puts", "latency", logDir(t, pasted, pasted)))
@@ -42,7 +45,7 @@ func TestCompare(t *testing.T) {
 	assert.Equal(t, []string{"%RETRY%g 100 1 100", "few 0.05 0 null", "big 1000 1000 1", "gone 0 10 0"},
 		ask(t, "key tps baseline_tps ratio", "compare", "--since", "2m", dir))
 	assert.Equal(t, []string{"%RETRY%g 100"}, ask(t, "key baseline_tps", "compare", "--since", "1m", "--baseline", "1m", "--topic", "%*", dir))
-	assert.Equal(t, []string{"%RETRY%g 100 2026-03-01T08:19:00"}, ask(t, "key tps peak_time", "compare", "--limit", "1", dir))
+	assert.Equal(t, []string{"%RETRY%g 100 1 2026-03-01T08:19:00", "few 0.1 0 2026-03-01T08:20:00"}, ask(t, "key tps baseline_tps peak_time", "compare", "--limit", "2", dir))
 	assert.Equal(t, []string{"gone 10 0"}, ask(t, "key tps baseline_tps", "compare", "--until", "08:18", "--limit", "1", dir))
 	assert.Contains(t, run(t, "compare", "--day", "today", dir).stderr, "no other time to compare with")
 }

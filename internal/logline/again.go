@@ -1,7 +1,6 @@
 package logline
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -24,11 +23,11 @@ func (p *Parser) keyedAgain(text []byte, ended bool) bool {
 	}
 	row := &p.rows[0]
 	row.Key, p.line.SameHead = text[:end], true
-	if usualCounter(&row.Figures, rest) {
+	if ended && usualCounter(&row.Figures, rest) {
 		return true
 	}
 	row.Figures = Figures{}
-	return bytes.IndexByte(rest, 0x1b) < 0 && readFigures(&row.Figures, rest, ended) == nil
+	return isPlain(rest) && readFigures(&row.Figures, rest, ended) == nil
 }
 
 // plainKey returns where text has its first bracket or brace or ESC, with which

@@ -71,7 +71,8 @@ func isJSONRow(before, text []byte) bool {
 
 func (p *Parser) jsonRow(text []byte) error {
 	var row jsonRow
-	if err := json.Unmarshal(text, &row); err != nil {
+	// Rows that were made into an array, one to a line, are as good.
+	if err := json.Unmarshal(bytes.TrimRight(text, ",]"), &row); err != nil {
 		return fmt.Errorf("bad JSON: %w", err)
 	}
 	if row.Stat == nil || row.Key == nil {
@@ -98,6 +99,9 @@ func (p *Parser) jsonRow(text []byte) error {
 	p.addRow([]byte(*row.Key), f)
 	return nil
 }
+
+// wholeText undoes what tools that have only floats do to a whole number.
+func wholeText(n json.Number) []byte { return bytes.TrimSuffix([]byte(n), []byte(".0")) }
 
 func jsonStamp(s string) Stamp {
 	if b := []byte(s); isStamp(b) {
@@ -150,7 +154,7 @@ func (row *jsonRow) figures(f *Figures) error {
 		}
 		return nil
 	case "counter":
-		if !f.setWhole(&f.Sum, HasSum, []byte(row.Sum)) {
+		if !f.setWhole(&f.Sum, HasSum, wholeText(row.Sum)) {
 			return badFigure([]byte("sum"), []byte(row.Sum))
 		}
 	case "distribution":
@@ -164,7 +168,7 @@ func (row *jsonRow) figures(f *Figures) error {
 	}
 	set(&f.TPS, HasTPS, row.TPS)
 	set(&f.Avg, HasAvg, row.Avg)
-	if !f.setWhole(&f.Times, HasTimes, []byte(row.Times)) {
+	if !f.setWhole(&f.Times, HasTimes, wholeText(row.Times)) {
 		return badFigure([]byte("times"), []byte(row.Times))
 	}
 	return nil

@@ -118,6 +118,9 @@ func readFigures(f *Figures, text []byte, ended bool) error {
 	if !ended && len(text) == 0 && (string(name) == "Value" || !provesWhole(value)) {
 		return ErrCut
 	}
+	if !ended && seen&nameSpan == 0 {
+		f.Has |= MayLackSpan
+	}
 	return nil
 }
 

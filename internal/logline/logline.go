@@ -101,6 +101,8 @@ const (
 	HasAge
 	HasSpan
 	HasLength
+	// MayLackSpan marks a line that ends, with no newline, where SPAN would begin.
+	MayLackSpan
 )
 
 // Figures are the numbers of one row. All are finite.

@@ -39,7 +39,7 @@ func (p *Parser) Parse(text []byte, ended bool) (*Line, error) {
 	if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedAgain(text[n:], ended) {
 		return &p.line, nil
 	}
-	text = stripGrepColour(text)
+	text = undress(text)
 	found, err := p.parse(text, ended)
 	if found && err == nil {
 		return &p.line, nil
@@ -198,15 +198,36 @@ func (p *Parser) addRow(key []byte, f Figures) {
 	p.line.Rows = append(p.line.Rows, Row{Key: key, Figures: f})
 }
 
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+var (
+	colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+	// pasted matches what a terminal or a ticket adds to a line, or else a name
+	// in brackets, which must stay as it is.
+	pasted = regexp.MustCompile(colourCode.String() + `|\x{a0}|\[[^\]]*\]`)
+)
 
-// stripGrepColour undoes grep --color=always. Escapes without its signature
-// stay, since they are part of a key.
-func stripGrepColour(text []byte) []byte {
-	if !bytes.Contains(text, []byte("\x1b[K")) {
+// isPlain reports whether text has nothing for undress to look at.
+func isPlain(text []byte) bool {
+	return bytes.IndexByte(text, 0x1b) < 0 && !bytes.Contains(text, []byte("\u00a0"))
+}
+
+// undress takes colours and no-break spaces out of a line. Inside a name they
+// may be real, and go only if they bear the signature of grep --color.
+func undress(text []byte) []byte {
+	if isPlain(text) || bytes.HasPrefix(text, []byte(`{"`)) {
 		return text
 	}
-	return colourCode.ReplaceAll(text, nil)
+	if bytes.Contains(text, []byte("\x1b[K")) {
+		text = colourCode.ReplaceAll(text, nil)
+	}
+	return trimRight(pasted.ReplaceAllFunc(text, func(match []byte) []byte {
+		switch match[0] {
+		case '[':
+			return match
+		case 0x1b:
+			return nil
+		}
+		return []byte(" ")
+	}))
 }
 
 func trimRight(b []byte) []byte {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,8 +22,8 @@ are keys like any other.
 
 With a time, the rate in it is compared with the rate before it, or after it if
 the log has nothing earlier. With none, each key's busiest minute is compared
-with all its other minutes. For the ranking, 1 a second is added to both rates,
-so that a few messages on an idle key do not come first.`,
+with its median minute. For the ranking, 1 a second is added to both rates, so
+that a few messages on an idle key do not come first.`,
 		`  statroll compare logs/
   statroll compare --since 03:05 --until 03:10 logs/
   statroll compare --stat SNDBCK_PUT_NUMS --by group --since 15m --baseline 2h logs/`)
@@ -47,7 +48,7 @@ so that a few messages on an idle key do not come first.`,
 			err = errors.New("--baseline needs a time to come before, such as --since 15m")
 		default:
 			peakColumn.Title = "MINUTE ENDING"
-			ans.remarks = []string{"Each key's busiest minute, against all its other minutes."}
+			ans.remarks = []string{"Each key's busiest minute, against its median minute."}
 			err = s.jumpsInPeaks(stat, groups)
 		}
 		if err != nil {
@@ -79,6 +80,7 @@ so that a few messages on an idle key do not come first.`,
 type jump struct {
 	inside, outside sum
 	peak            busiest
+	minutes         spread
 	rate, baseline  float64
 }
 
@@ -119,34 +121,71 @@ func (s *session) jumpsInSpan(stat *ledger.Stat, groups *grouper[jump], reach in
 }
 
 func (s *session) jumpsInPeaks(stat *ledger.Stat, groups *grouper[jump]) error {
-	anyMinute := false
-	err := s.each(func(r *ledger.Record) {
-		if !r.Dated {
-			return
-		}
+	err := s.eachMinute(func(r *ledger.Record) {
 		j := &groups.of(r).value
-		if j.outside.add(r.Sum); isOneMinute(r) {
-			j.peak.add(r)
-			anyMinute = true
-		}
+		j.peak.open.add(r, j.addMinute)
 	})
 	if err != nil {
 		return err
 	}
-	if !anyMinute {
-		return withHints(errors.New("no line is of one known minute"), "Give a time to compare, such as --since 1h.")
+	var all ledger.Ranges
+	minutes := make(map[*ledger.Source]int64)
+	for _, source := range s.Sources {
+		covered := source.Minutes(family(stat))
+		minutes[source], all = covered.Seconds(when.Always())/60, append(all, covered...)
 	}
-	seconds := make(map[*ledger.Source]int64)
-	for source, covered := range s.coverage(family(stat)) {
-		seconds[source] = covered.Seconds(when.Always())
-	}
-	if seconds[nil] <= 60 {
+	if minutes[nil] = ledger.Union(all).Seconds(when.Always()) / 60; minutes[nil] < 2 {
 		return withHints(errNoBaseline, s.coversHint())
 	}
 	for _, g := range groups.all {
 		j := &g.value
-		j.peak.finish()
-		j.rate, j.baseline = j.peak.sum.perSecond(60), j.outside.minus(j.peak.sum).perSecond(seconds[g.source]-60)
+		j.peak.open.flush(j.addMinute)
+		j.rate, j.baseline = j.peak.sum.perSecond(60), j.minutes.median(minutes[g.source])/60
 	}
 	return nil
+}
+
+func (j *jump) addMinute(end int64, total sum) {
+	j.peak.consider(end, total)
+	j.minutes.add(total.float())
+}
+
+// spread holds values in bins a sixteenth of an octave wide, sorted, so that it
+// does not grow with their number.
+type spread []bin
+
+type bin struct {
+	from, total float64
+	n           int64
+}
+
+func (s *spread) bin(v float64) *bin {
+	from := math.Float64frombits(math.Float64bits(v) >> 48 << 48)
+	i, found := slices.BinarySearchFunc(*s, from, func(b bin, from float64) int { return cmp.Compare(b.from, from) })
+	if !found {
+		*s = slices.Insert(*s, i, bin{from: from})
+	}
+	return &(*s)[i]
+}
+
+func (s *spread) add(v float64) {
+	b := s.bin(v)
+	b.total, b.n = b.total+v, b.n+1
+}
+
+// median returns the mean of the bin with the lower median of n values. Those
+// that were not added are 0.
+func (s *spread) median(n int64) float64 {
+	var added int64
+	for _, b := range *s {
+		added += b.n
+	}
+	s.bin(0).n += max(0, n-added)
+	rank := (max(n, added) + 1) / 2
+	for _, b := range *s {
+		if rank -= b.n; rank <= 0 && b.n > 0 {
+			return b.total / float64(b.n)
+		}
+	}
+	return 0
 }

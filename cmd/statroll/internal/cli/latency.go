@@ -63,12 +63,12 @@ type puts struct {
 }
 
 type putMinute struct {
-	source    *ledger.Source
-	end       int64
-	dated     bool
-	timed     bool
-	all, slow sum
-	tps       highest
+	source     *ledger.Source
+	end, stamp int64
+	dated      bool
+	timed      bool
+	all, slow  sum
+	tps        highest
 }
 
 func (p *puts) isSlow(m *putMinute) bool { return m.slow.float() > float64(p.over) }
@@ -93,9 +93,13 @@ func (p *puts) read() error {
 			}
 			at.end = math.MinInt64 + undated
 		}
+		// The engine's closing lines hold the part of a minute after the last whole one.
+		if m := minutes[at]; m != nil && r.Stamp > max(m.stamp, at.end)+1 {
+			at.end += 60
+		}
 		m := minutes[at]
 		if m == nil {
-			m = &putMinute{source: r.Source, end: at.end, dated: r.Dated}
+			m = &putMinute{source: r.Source, end: at.end, stamp: r.Stamp, dated: r.Dated}
 			minutes[at] = m
 		}
 		if bucket < 0 {

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/logline"
 )
@@ -22,7 +21,7 @@ each has, repeats included.`,
 	o := noRows()
 	return a.reading(cmd, o, func(s *session) error {
 		ans := &answer{
-			heading: s.heading(count(int64(len(s.Stats())), "stat"), ledger.Keyed),
+			heading: s.headingOver(count(int64(len(s.Stats())), "stat"), s.Span, s.Sources),
 			columns: []render.Column{
 				textColumn("stat"), textColumn("kind"), textColumn("unit"), {Name: "key_layout", Title: "KEY"},
 				numberColumn("minute_lines", "MINUTE LINES"), numberColumn("hour_lines", "HOUR"),

@@ -292,8 +292,10 @@ func (p *plot) addRows(ans *answer, groups *grouper[panel], chart render.Chart) 
 			if g.stat.Kind() == logline.Counter && !drawn.Gaps[i] {
 				total = render.Float(at.sum)
 			}
-			ans.add(append([]render.Cell{p.timeCell(p.stepAt(i).From), p.timeCell(p.stepAt(i).To), render.Text(g.stat.Name)},
-				g.cells(render.Float(drawn.Values[i]), render.Text(measure(g.stat)), total, render.Bool(drawn.Gaps[i], "gap"))...)...)
+			ans.addLater(func() []render.Cell {
+				return append([]render.Cell{p.timeCell(p.stepAt(i).From), p.timeCell(p.stepAt(i).To), render.Text(g.stat.Name)},
+					g.cells(render.Float(drawn.Values[i]), render.Text(measure(g.stat)), total, render.Bool(drawn.Gaps[i], "gap"))...)
+			})
 		}
 	}
 }

@@ -155,9 +155,11 @@ func (s *session) topTotals(stat *ledger.Stat, order string, ans *answer) error 
 	}
 	for _, g := range sorted {
 		t := &g.value
-		ans.add(g.cells(t.sum.cell().In(stat.Unit), render.Percent(t.sum.float()/all.float()),
-			render.Float(t.sum.perSecond(seconds[g.source])).In(stat.Unit), render.Float(t.mean.value()).In(stat.Unit),
-			render.Text(stat.Unit), render.Bar(t.sum.float()/largest.max, 20))...)
+		ans.addLater(func() []render.Cell {
+			return g.cells(t.sum.cell().In(stat.Unit), render.Percent(t.sum.float()/all.float()),
+				render.Float(t.sum.perSecond(seconds[g.source])).In(stat.Unit), render.Float(t.mean.value()).In(stat.Unit),
+				render.Text(stat.Unit), render.Bar(t.sum.float()/largest.max, 20))
+		})
 	}
 	return nil
 }

@@ -106,7 +106,7 @@ func (p *pass) datedRow(c *cursor, series *Series, f *logline.Figures) {
 		p.tally.Outside++
 	case !used:
 		p.tally.Unused[f.Window]++
-	case !p.query.KeepRepeats && p.rows.latest[series.ID] > 0 && p.repeats(p.rows, c, series, f):
+	case !p.query.KeepRepeats && p.rows.needsCheck(series) && p.repeats(p.rows, c, series, f):
 		p.tally.Repeats++
 	default:
 		if h := p.rows.hold(c.run, series, f); h != nil {

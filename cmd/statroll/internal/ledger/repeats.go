@@ -31,7 +31,9 @@ type stampRows struct {
 	latest []int32
 }
 
-func (l *Log) newStampRows() *stampRows { return &stampRows{latest: make([]int32, len(l.series))} }
+func (l *Log) newStampRows() *stampRows {
+	return &stampRows{rows: make([]held, 0, len(l.series)), latest: make([]int32, len(l.series))}
+}
 
 // hold adds a row and returns it, or nil if the series has too many.
 func (s *stampRows) hold(r *run, series *Series, f *logline.Figures) *held {
@@ -46,6 +48,12 @@ func (s *stampRows) hold(r *run, series *Series, f *logline.Figures) *held {
 	h := &s.rows[len(s.rows)-1]
 	h.Series, h.Figures, h.run, h.copiedBy, h.earlier, h.depth = series, *f, r, nil, earlier, depth
 	return h
+}
+
+// needsCheck reports whether a further row of a series may be a repeat.
+func (s *stampRows) needsCheck(series *Series) bool {
+	i := s.latest[series.ID]
+	return i > 0 && s.rows[i-1].depth+1 < maxAlike
 }
 
 // each visits the held rows of a series, the latest first, until visit is false.
@@ -77,11 +85,21 @@ func sameFigures(a, b *logline.Figures) bool {
 // sameWindow reports whether two rows under one stamp cover the same time.
 func sameWindow(a, b *logline.Figures) bool {
 	x, y := shapeOf(a), shapeOf(b)
-	if x.level() != y.level() || (x.kind == logline.Gauge) != (y.kind == logline.Gauge) || x.brief() != y.brief() {
+	if x.level() != y.level() || (x.kind == logline.Gauge) != (y.kind == logline.Gauge) {
+		return false
+	}
+	if (a.Has|b.Has)&logline.MayLackSpan != 0 {
+		return true
+	}
+	if x.brief() != y.brief() {
 		return false
 	}
 	// An hour that is printed again after a crash may have run for less.
 	return x.window >= logline.Hour || x.partial == y.partial && math.Round(x.span) == math.Round(y.span)
+}
+
+func (h *held) equals(other *held) bool {
+	return sameWindow(&h.Figures, &other.Figures) && sameFigures(&h.Figures, &other.Figures)
 }
 
 func pair(a, b *run) [2]*run {
@@ -128,15 +146,10 @@ func (l *Log) compareRuns() error {
 // cannot be from one log.
 func contradict(a, b *held) bool {
 	inside := func(h *held) bool { return h.run.first.Wall < h.Stamp && h.Stamp < h.run.last.Wall }
-	switch {
-	case shapeOf(&a.Figures).brief() || shapeOf(&b.Figures).brief():
-		// A log may have both under one stamp, and be cut in two between them.
-		return (inside(a) || inside(b)) && !(sameWindow(&a.Figures, &b.Figures) && sameFigures(&a.Figures, &b.Figures))
-	case !sameFigures(&a.Figures, &b.Figures):
-		return true
-	}
-	// The last line of a copy may be cut off just before its SPAN.
-	return !sameWindow(&a.Figures, &b.Figures) && a.Stamp < min(a.run.last.Wall, b.run.last.Wall)
+	// A log may have a brief minute under the stamp of another, and be cut in two
+	// between them.
+	brief := shapeOf(&a.Figures).brief() || shapeOf(&b.Figures).brief()
+	return !a.equals(b) && (!brief || inside(a) || inside(b))
 }
 
 // share reports whether two runs have an equal row of a series.
@@ -144,7 +157,7 @@ func (s *stampRows) share(series *Series, a, b *run) (found bool) {
 	s.each(series, func(x *held) bool {
 		if x.run == a {
 			s.each(series, func(y *held) bool {
-				found = y.run == b && sameWindow(&x.Figures, &y.Figures) && sameFigures(&x.Figures, &y.Figures)
+				found = y.run == b && x.equals(y)
 				return !found
 			})
 		}
@@ -208,7 +221,7 @@ func (l *Log) repeats(rows *stampRows, c *cursor, series *Series, f *logline.Fig
 		if found {
 			h.copiedBy = c.run
 			// JSON has the count that a text line only implies.
-			if f.Has&^h.Has&logline.HasTimes != 0 || f.Has&^h.Has&(logline.HasSum|logline.HasAge) != 0 {
+			if f.Has&^h.Has&(logline.HasTimes|logline.HasSum|logline.HasAge) != 0 {
 				h.Figures = *f
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"regexp"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -19,9 +20,10 @@ const maxWorkers = 4
 // batch is a chunk of a file on its way from the reader, through a worker, to
 // the collector.
 type batch struct {
-	file *input.File
-	buf  []byte
-	text []byte
+	file  *input.File
+	buf   []byte
+	text  []byte
+	first bool
 	// last marks a file's last batch. It may have half a line, and an error.
 	last bool
 	rest []byte
@@ -121,14 +123,14 @@ func (r reader) read(file *input.File) bool {
 	if err == nil {
 		text, err = input.Decode(countingReader{raw, r.query.BytesRead})
 	}
-	for chunks := input.NewChunker(text); ; {
+	for chunks, first := input.NewChunker(text), true; ; first = false {
 		var b *batch
 		select {
 		case b = <-r.free:
 		case <-r.stop:
 			return false
 		}
-		b.file, b.text, b.rest, b.err = file, nil, nil, nil
+		b.file, b.first, b.text, b.rest, b.err = file, first, nil, nil, nil
 		if err == nil {
 			if b.buf == nil {
 				b.buf = make([]byte, input.ChunkSize)
@@ -160,6 +162,14 @@ func (c countingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// cutFront matches a file that begins inside a line's stamp or level, as one
+// from tail -c may. Taken for a line with no stamp, it would escape the check for
+// repeats.
+var (
+	cutFront    = regexp.MustCompile(`^([-\d :]{0,18} INFO |I?N?F?O? ?)- \[.*\] Stats .*\n\d{4}-\d\d-\d\d `)
+	errCutFront = errors.New("the front of the line is cut off")
+)
+
 type worker struct {
 	parser logline.Parser
 	stats  Patterns
@@ -170,8 +180,13 @@ type worker struct {
 
 func (w *worker) parse(b *batch) {
 	b.lines, b.stretches, b.rows, b.data, b.problems = 0, b.stretches[:0], b.rows[:0], b.data[:0], b.problems[:0]
+	text := b.text
+	if b.first && cutFront.Match(text[:min(len(text), input.MaxLine)]) {
+		b.lines, b.problems = 1, append(b.problems, problem{1, errCutFront})
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
 	var open *stretch
-	for text := b.text; len(text) > 0; {
+	for len(text) > 0 {
 		end := bytes.IndexByte(text, '\n')
 		line, err := input.ParseLine(&w.parser, text[:end], true)
 		text = text[end+1:]

@@ -17,6 +17,9 @@ func (l *Log) placeInTime() error {
 	l.ZoneKnown = q.LogZone != nil || q.Zone != nil
 	if l.Zone = cmp.Or(q.Zone, q.LogZone); l.Zone == nil {
 		l.Zone = l.guessZone()
+		if l.mixesZones() {
+			q.Note("the stamps name different zones and are taken as written; --zone puts them on one clock")
+		}
 	}
 	for _, s := range l.Sources {
 		ours := slices.ContainsFunc(s.runs, func(r *run) bool { return r.writer.ours && r.first.Dated && !r.first.Zoned })
@@ -38,6 +41,22 @@ func (l *Log) placeInTime() error {
 		s.findSecondPasses()
 	}
 	return nil
+}
+
+// mixesZones reports whether runs that begin on one day name different
+// offsets, other than across a change of the clocks.
+func (l *Log) mixesZones() bool {
+	offsets := make(map[int64]int32)
+	for _, r := range l.runs {
+		if _, changing := when.ChangeNear(l.Zone, r.first.Wall); r.first.Zoned && !changing {
+			day := floor(r.first.Wall, 86400)
+			if offset, ok := offsets[day]; ok && offset != r.first.Offset {
+				return true
+			}
+			offsets[day] = r.first.Offset
+		}
+	}
+	return false
 }
 
 func (s *Source) trusts(stamp logline.Stamp) bool { return stamp.Zoned && s.useOffsets }

@@ -65,6 +65,9 @@ func (s Selection) Range(start, now time.Time) (Range, error) {
 		}
 		next := midnight(day, 1)
 		r, lastEnd = Range{day.Unix(), next.Unix()}, next
+		if normal(s.Day) == "today" && now.After(day) {
+			r.To = now.Unix() // The rest of it is not missing from the log.
+		}
 		last, lastStart = next.Add(-time.Second), next.Add(-time.Second)
 	}
 	if s.Around != "" {

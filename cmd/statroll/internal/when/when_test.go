@@ -36,7 +36,8 @@ func TestRange(t *testing.T) {
 		{Since: "09:00", Until: "10:00"}:    "11-02 09:00:00 11-02 10:00:00",
 		{Day: "yesterday"}:                  "11-01 00:00:00 11-02 00:00:00",
 		{Day: "yesterday", Around: "03:07"}: "11-01 03:02:00 11-01 03:12:00",
-		{Day: "today", Until: "18:00"}:      "11-02 00:00:00 11-02 18:00:00",
+		{Day: "today"}:                      "11-02 00:00:00 11-02 09:30:00",
+		{Day: "2026-11-02", Until: "18:00"}: "11-02 00:00:00 11-02 18:00:00",
 		{Around: "09:32"}:                   "11-02 09:27:00 11-02 09:37:00",
 	} {
 		r, err := s.Range(now.AddDate(0, 0, -40), now)
@@ -58,7 +59,7 @@ func TestADayThatHasNoMidnight(t *testing.T) {
 	zone, err := Zone("America/Santiago")
 	require.NoError(t, err)
 	now := time.Date(2026, 9, 6, 12, 0, 0, 0, zone)
-	day, err := Selection{Day: "today"}.Range(now, now)
+	day, err := Selection{Day: "2026-09-06"}.Range(now, now)
 	require.NoError(t, err)
 	assert.Equal(t, "2026-09-06 01:00:00", time.Unix(day.From, 0).In(zone).Format(time.DateTime))
 	assert.EqualValues(t, 23*3600, day.Seconds())
