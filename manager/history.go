@@ -113,7 +113,7 @@ func (m *Manager) restore(payload []byte) error {
 // deliverOverdue hands out the restored reports. The caller holds m.mu.
 func (m *Manager) deliverOverdue() {
 	for _, o := range m.overdue {
-		m.deliver(o.report, slices.DeleteFunc(m.subscribers(-1), func(s *subscription) bool {
+		m.deliver(o.report, slices.DeleteFunc(m.subscribers(noPeriod), func(s *subscription) bool {
 			return o.only != nil && *o.only != s.name
 		}))
 	}

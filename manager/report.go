@@ -2,6 +2,7 @@ package manager
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/timeline"
@@ -35,7 +36,7 @@ func (m *Manager) Read(q Query) (r *statsset.Report) {
 		for _, set := range s.Sets {
 			stat := newStat(s, set)
 			if !q.NoRows {
-				s.Rows(set, true, (*rowSink)(&stat.Rows))
+				stat.Rows = publicRows(s.Rows(set, true))
 			}
 			r.Stats = append(r.Stats, stat)
 		}
@@ -53,7 +54,7 @@ func (m *Manager) finished(s *core.Snapshot, wanted func(name string) bool) *sta
 			continue
 		}
 		stat := newStat(s, set)
-		s.Rows(set, false, (*rowSink)(&stat.Rows))
+		stat.Rows = publicRows(s.Rows(set, false))
 		r.Stats = append(r.Stats, stat)
 	}
 	return r
@@ -74,10 +75,7 @@ func newStat(s *core.Snapshot, set *core.Set) statsset.Stat {
 	}
 }
 
-type rowSink []statsset.Row
-
-func (r *rowSink) Expect(most int) { *r = slices.Grow(*r, most) }
-
-func (r *rowSink) Row(key string, s core.Summary) {
-	*r = append(*r, statsset.Row{Key: key, Summary: statsitem.Summary(s)})
+// publicRows converts without copying. TestRowsHaveOneLayout guards it.
+func publicRows(rows []core.Row) []statsset.Row {
+	return unsafe.Slice((*statsset.Row)(unsafe.Pointer(unsafe.SliceData(rows))), len(rows))
 }

@@ -75,7 +75,7 @@ func (m *Manager) alarm() <-chan time.Time {
 		}
 	}
 	// If the wall clock has just been stepped back, due is far away.
-	return m.opts.Clock.After(min(due.Sub(m.now().Wall), m.opts.Tick))
+	return m.opts.Clock.After(min(max(due.Sub(m.now().Wall), 0), m.opts.Tick))
 }
 
 // step does whatever is due. The caller holds m.mu.
@@ -85,7 +85,7 @@ func (m *Manager) step() {
 	}
 	m.own.collect()
 	now := m.now()
-	if minute := m.engine.Step(now, m.own.tick, m.publish); minute {
+	if minute := m.engine.Step(now, m.own.tick, m.wantedBy(noPeriod), m.publish); minute {
 		m.history.saveSoon()
 	}
 	for _, p := range m.polls {

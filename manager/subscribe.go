@@ -40,12 +40,16 @@ type SubscribeOptions struct {
 	Cleanup func() error
 }
 
-const defaultQueueSize = 16
+const (
+	defaultQueueSize = 16
+	// noPeriod marks a subscription to the minute, hour and day.
+	noPeriod = -1
+)
 
 type subscription struct {
 	*caller
 	reports    queue.Queue[*statsset.Report]
-	period     int // the engine's index, or -1 for the minute, hour and day
+	period     int // the engine's index, or noPeriod
 	patterns   []*regexp.Regexp
 	allow      bool // whether the patterns allow or deny
 	cleanup    func() error
@@ -96,7 +100,7 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 	case opts.Workers < 0:
 		return nil, errors.New("option Workers is negative")
 	}
-	s := &subscription{period: -1, allow: len(opts.Allow) > 0, cleanup: opts.Cleanup}
+	s := &subscription{period: noPeriod, allow: len(opts.Allow) > 0, cleanup: opts.Cleanup}
 	s.reports.Size, s.reports.Workers = cmp.Or(opts.QueueSize, defaultQueueSize), cmp.Or(opts.Workers, 1)
 	s.owed = map[statsitem.Window]*atomic.Int32{statsitem.LastHour: {}, statsitem.LastDay: {}}
 	s.reports.Victim = oldestOfFinest
@@ -126,7 +130,7 @@ func (s *subscription) wants(stat string) bool {
 // publish builds a finished window's report once, for all who get it. The caller
 // holds m.mu.
 func (m *Manager) publish(snapshot *core.Snapshot) {
-	period := -1
+	period := noPeriod
 	if statsitem.Window(snapshot.Window) == statsitem.Period {
 		period = snapshot.Period
 	}
@@ -134,10 +138,14 @@ func (m *Manager) publish(snapshot *core.Snapshot) {
 	if len(subs) == 0 {
 		return
 	}
-	r := m.finished(snapshot, func(stat string) bool {
-		return slices.ContainsFunc(subs, func(s *subscription) bool { return s.wants(stat) })
-	})
-	m.deliver(r, subs)
+	m.deliver(m.finished(snapshot, m.wantedBy(period)), subs)
+}
+
+// wantedBy returns whether any subscription to a period gets a stat.
+func (m *Manager) wantedBy(period int) func(stat string) bool {
+	return func(stat string) bool {
+		return slices.ContainsFunc(m.subs, func(s *subscription) bool { return s.period == period && s.wants(stat) })
+	}
 }
 
 func (m *Manager) subscribers(period int) []*subscription {

@@ -6,11 +6,13 @@ import (
 	"sync/atomic"
 )
 
-// A word packs a sum (bits 0-39), times (bits 40-62) and the closed bit, so a
+// A word packs a sum (bits 0-39), times (bits 40-61) and two flags, so a
 // record is one atomic add and its two halves never part.
 const (
 	timesShift = 40
 	sumMask    = 1<<timesShift - 1
+	timesMask  = 1<<22 - 1
+	spilledBit = 1 << 62 // in the cell's own word: the locked totals may hold something
 	closedBit  = 1 << 63
 
 	// Larger or negative inputs take the lock.
@@ -19,9 +21,9 @@ const (
 
 	// guardMask shows in an add's result that the sum passed 2^36, that times
 	// passed 2^12, or that the word is closed.
-	guardMask = 0xf<<36 | 0xfff<<(timesShift+12)
+	guardMask = 0xf<<36 | 0x3ff<<(timesShift+12) | closedBit
 	// brinkMask shows that a field is half full.
-	brinkMask = 1<<39 | 1<<62
+	brinkMask = 1<<39 | 1<<61
 )
 
 // Counter is a sum and a number of times. Its zero value is open and empty.
@@ -29,7 +31,7 @@ type Counter struct {
 	stripes atomic.Pointer[striped[counterStripe]]
 	word    atomic.Uint64
 
-	mu         sync.Mutex // guards sum and times, and orders all swaps of words
+	mu         sync.Mutex // guards sum and times, and every move from a word into them
 	sum, times int64
 }
 
@@ -60,9 +62,17 @@ func (c *Counter) addLocked(sum, times int64) bool {
 	if open {
 		c.sum += sum
 		c.times += times
+		c.markSpilled()
 	}
 	c.mu.Unlock()
 	return open
+}
+
+// markSpilled sends the next Take through the lock, which the caller holds.
+func (c *Counter) markSpilled() {
+	if c.word.Load()&spilledBit == 0 {
+		c.word.Or(spilledBit)
+	}
 }
 
 // guarded finishes an add whose result, got, tripped a guard bit.
@@ -83,7 +93,7 @@ func (c *Counter) guarded(word *atomic.Uint64, got uint64, sum, times int64) boo
 	if word.Load()&closedBit != 0 {
 		return true // closing collected this add
 	}
-	if c.spill(word, 0) != got || word.Load() != 0 {
+	if c.spill(word, spilledBit) != got || word.Load() != spilledBit {
 		c.contended()
 	}
 	return true
@@ -113,36 +123,38 @@ func (c *Counter) contended() {
 }
 
 func unpack(w uint64) Amount {
-	return Amount{Sum: int64(w & sumMask), Times: int64(w >> timesShift)}
+	return Amount{Sum: int64(w & sumMask), Times: int64(w >> timesShift & timesMask)}
 }
 
 // spill moves an open word into the locked totals and leaves it holding next.
 func (c *Counter) spill(word *atomic.Uint64, next uint64) uint64 {
 	w := word.Swap(next)
 	c.sum += int64(w & sumMask)
-	c.times += int64(w >> timesShift)
+	c.times += int64(w >> timesShift & timesMask)
 	return w
 }
 
-// gather moves every word into the locked totals.
-func (c *Counter) gather() {
-	if w := c.word.Load(); w != 0 && w&closedBit == 0 {
-		c.spill(&c.word, 0)
+// Take returns what the cell holds and empties it. It must not run beside Peek,
+// Close or another Take. For most keys it takes no lock.
+func (c *Counter) Take() (a Amount) {
+	w := c.word.Load()
+	if w != 0 && w&closedBit == 0 {
+		w = c.word.Swap(0)
+		a = unpack(w)
 	}
-	if s := c.stripes.Load(); s != nil {
+	s := c.stripes.Load()
+	if s == nil && w&(spilledBit|closedBit) == 0 {
+		return a
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s != nil {
 		for i := range s.list {
 			c.spill(&s.list[i].word, 0)
 		}
 	}
-}
-
-// Take returns what the cell holds and empties it.
-func (c *Counter) Take() Amount {
-	c.mu.Lock()
-	c.gather()
-	a := Amount{Sum: c.sum, Times: c.times}
+	a.Add(Amount{Sum: c.sum, Times: c.times})
 	c.sum, c.times = 0, 0
-	c.mu.Unlock()
 	return a
 }
 
@@ -176,7 +188,11 @@ func (c *Counter) Close(force bool) bool {
 		c.spill(&c.word, closedBit)
 		return true
 	}
-	return c.sum|c.times == 0 && c.word.CompareAndSwap(0, closedBit)
+	if c.sum|c.times != 0 {
+		c.markSpilled()
+		return false
+	}
+	return c.word.CompareAndSwap(0, closedBit) || c.word.CompareAndSwap(spilledBit, closedBit)
 }
 
 // Open reopens a closed cell.

@@ -1,7 +1,6 @@
 package cell
 
 import (
-	"sync"
 	"sync/atomic"
 
 	"github.com/statroll/statroll/internal/sketch"
@@ -19,7 +18,7 @@ type Distribution struct {
 
 // batch is one stripe of a distribution; mu guards all of it.
 type batch struct {
-	mu         sync.Mutex
+	mu         latch
 	closed     bool
 	collisions uint8
 	times      int64
@@ -38,7 +37,7 @@ func (d *Distribution) Observe(v float64, edges []float64) bool {
 	if s := d.stripes.Load(); s != nil {
 		b = &s.pick().batch
 	}
-	if !b.mu.TryLock() {
+	if !b.mu.tryLock() {
 		d.contended(b)
 	}
 	open := !b.closed
@@ -47,13 +46,13 @@ func (d *Distribution) Observe(v float64, edges []float64) bool {
 		b.sum += v
 		b.values.Add(v, edges)
 	}
-	b.mu.Unlock()
+	b.mu.unlock()
 	return open
 }
 
 // contended locks a stripe that was busy.
 func (d *Distribution) contended(b *batch) {
-	b.mu.Lock()
+	b.mu.lock()
 	if b.collisions++; b.collisions < collisionLimit || b.closed {
 		return
 	}
@@ -69,9 +68,9 @@ func (d *Distribution) contended(b *batch) {
 func (d *Distribution) collect(read func(*batch) Amount) Amount {
 	var total Total
 	add := func(b *batch) {
-		b.mu.Lock()
+		b.mu.lock()
 		a := read(b)
-		b.mu.Unlock()
+		b.mu.unlock()
 		total.Add(a)
 	}
 	add(&d.base)
@@ -84,8 +83,8 @@ func (d *Distribution) collect(read func(*batch) Amount) Amount {
 }
 
 func (b *batch) locked(f func(*batch)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.mu.lock()
+	defer b.mu.unlock()
 	f(b)
 }
 
@@ -116,8 +115,8 @@ func (d *Distribution) Peek(spread bool) Amount {
 // gives the rest. Either way the cell gives up its stripes.
 func (d *Distribution) Close(force bool) bool {
 	base := &d.base
-	base.mu.Lock()
-	defer base.mu.Unlock()
+	base.mu.lock()
+	defer base.mu.unlock()
 	if s := d.stripes.Swap(nil); s != nil {
 		for i := range s.list {
 			s.list[i].locked(func(b *batch) {

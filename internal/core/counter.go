@@ -57,6 +57,7 @@ const (
 	slotTimesBits = 24
 	slotTimesMask = 1<<slotTimesBits - 1
 	isWide        = -1 << 63
+	slotTopBits   = -1<<62 | 1<<(slotTimesBits-1)
 )
 
 // pack returns a slot for the figures, or isWide.
@@ -101,21 +102,38 @@ func (counterKind) close(e *entry[counterBody], force bool) bool   { return e.bo
 func (counterKind) open(e *entry[counterBody])                     { e.body.cell.Open() }
 func (counterKind) forget(e *entry[counterBody])                   { e.body.book = nil }
 
+func (counterKind) warm(run []*entry[counterBody], t *timeline.Timeline) int64 {
+	n, hour := warmEntries(run), t.Heads().Last()
+	for _, e := range run {
+		if b := e.body.book; b != nil {
+			n += b.tick + b.slots[7] + b.slots[15] + b.slots[hour]
+		}
+	}
+	return n
+}
+
 func (counterKind) post(e *entry[counterBody], t *timeline.Timeline, slots timeline.Mask, a cell.Amount) {
 	b := e.body.book
 	if b == nil {
 		b = &counterBook{tick: t.Tick()}
 		e.body.book = b
 	}
-	for i := range t.Reused(timeline.AllSlots, b.tick).Each() {
-		b.slots[i] = 0
+	for reused := t.Reused(timeline.AllSlots, b.tick); reused != 0; reused &= reused - 1 {
+		b.slots[reused.First()] = 0
 	}
 	b.tick = t.Tick()
 	if slots&timeline.Total != 0 {
 		b.sum += a.Sum
 		b.times += a.Times
 	}
-	for i := range (slots & timeline.AllSlots).Each() {
+	packed := pack(a.Sum, a.Times)
+	for slots &= timeline.AllSlots; slots != 0; slots &= slots - 1 {
+		i := slots.First()
+		// With the top bit of each field clear in both, one addition does for the two.
+		if old := b.slots[i]; (old|packed)&slotTopBits == 0 {
+			b.slots[i] = old + packed
+			continue
+		}
 		sum, times := slotOf(e, i)
 		setSlot(e, i, sum+a.Sum, times+a.Times)
 	}
@@ -129,8 +147,8 @@ func (counterKind) sum(e *entry[counterBody], t *timeline.Timeline, slots timeli
 	if slots == timeline.Total {
 		return cell.Amount{Sum: b.sum, Times: b.times}
 	}
-	for i := range (slots &^ t.Reused(slots, b.tick)).Each() {
-		sum, times := slotOf(e, i)
+	for slots &^= t.Reused(slots, b.tick); slots != 0; slots &= slots - 1 {
+		sum, times := slotOf(e, slots.First())
 		a.Sum += sum
 		a.Times += times
 	}

@@ -87,6 +87,10 @@ func (distributionKind) close(e *entry[distributionBody], force bool) bool {
 func (distributionKind) open(e *entry[distributionBody])   { e.body.cell.Open() }
 func (distributionKind) forget(e *entry[distributionBody]) { e.body.book = nil }
 
+func (distributionKind) warm(run []*entry[distributionBody], _ *timeline.Timeline) int64 {
+	return warmEntries(run)
+}
+
 func (distributionKind) post(e *entry[distributionBody], t *timeline.Timeline, slots timeline.Mask, a cell.Amount) {
 	b := e.body.book
 	if b == nil {

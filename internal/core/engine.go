@@ -72,7 +72,7 @@ func (e *Engine) AddPeriod(size time.Duration, now timeline.Instant, running boo
 	}
 	if running {
 		settleAll(e.sets)
-		e.sample(now, false, true) // what came before is not the new period's
+		e.sample(now, sampling{spread: true}, nil) // what came before is not the new period's
 	}
 	p := &period{size: size}
 	p.restart(now, e.line.Location())
@@ -104,9 +104,9 @@ func (e *Engine) Due() time.Time {
 }
 
 // Step does what is due at now, if anything: drain, roll up, publish and evict.
-// Before a tick it calls ticking, which may record but must take no lock. It
-// reports whether a minute ended.
-func (e *Engine) Step(now timeline.Instant, ticking func(), publish Publish) (minute bool) {
+// Before a tick it calls ticking, which may record but must take no lock. Wanted
+// says for which sets publish will ask for a minute's rows. Step reports whether a minute ended.
+func (e *Engine) Step(now timeline.Instant, ticking func(), wanted func(name string) bool, publish Publish) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var finished []timeline.View
@@ -126,19 +126,22 @@ func (e *Engine) Step(now timeline.Instant, ticking func(), publish Publish) (mi
 	if tick {
 		finished = append(finished, e.line.Advance(now)...)
 	}
-	e.sample(now, tick, len(finished) > 0)
+	var minute *timeline.View
+	if len(finished) > periods && finished[periods].Window == timeline.LastMinute {
+		minute = &finished[periods]
+	}
+	e.sample(now, sampling{tick: tick, spread: len(finished) > 0, minute: minute}, wanted)
 	e.publish(publish, finished...)
 	if !tick {
 		return false
 	}
-	minute = len(finished) > periods && finished[periods].Window == timeline.LastMinute
 	for _, s := range e.sets {
-		if minute {
-			s.keys.rest(&finished[periods])
+		if minute != nil {
+			s.keys.rest(minute)
 		}
-		s.keys.sweep(minute)
+		s.keys.sweep(minute != nil)
 	}
-	return minute
+	return minute != nil
 }
 
 // Stop samples for the last time, and publishes the partial periods and minute.
@@ -151,7 +154,7 @@ func (e *Engine) Stop(now timeline.Instant, publish Publish) {
 	}
 	settleAll(e.sets)
 	finished = append(finished, e.line.Stop(now)...)
-	e.sample(now, true, true)
+	e.sample(now, sampling{tick: true, spread: true}, nil)
 	e.publish(publish, finished...)
 }
 
@@ -162,10 +165,14 @@ func (e *Engine) Abandon(publish Publish) {
 	e.publish(publish, e.line.Abandon()...)
 }
 
-func (e *Engine) sample(now timeline.Instant, tick, spread bool) {
-	age := seconds(e.line.Age() + e.line.Since(now))
+func (e *Engine) sample(now timeline.Instant, how sampling, wanted func(name string) bool) {
+	how.age = seconds(e.line.Age() + e.line.Since(now))
 	for _, s := range e.sets {
-		s.keys.sample(age, tick, spread)
+		how := how
+		if how.minute != nil && !wanted(s.spec.Name) {
+			how.minute = nil
+		}
+		s.keys.sample(how)
 	}
 }
 

@@ -125,3 +125,13 @@ func (e *entry[B]) more() *extra {
 }
 
 func compareEntries[B any](a, b *entry[B]) int { return strings.Compare(a.text(), b.text()) }
+
+// warmRun is how many keys are fetched ahead at a time.
+const warmRun = 64
+
+func warmEntries[B any](run []*entry[B]) (n int64) {
+	for _, e := range run {
+		n += int64(e.hash + e.lastActive)
+	}
+	return n
+}

@@ -83,8 +83,9 @@ func (gaugeKind) take(e *entry[cell.Gauge], _ bool) (a cell.Amount) {
 	return a
 }
 
-func (gaugeKind) close(e *entry[cell.Gauge], force bool) bool { return e.body.Close(force) }
-func (gaugeKind) open(e *entry[cell.Gauge])                   { e.body.Open() }
+func (gaugeKind) close(e *entry[cell.Gauge], force bool) bool               { return e.body.Close(force) }
+func (gaugeKind) warm(run []*entry[cell.Gauge], _ *timeline.Timeline) int64 { return warmEntries(run) }
+func (gaugeKind) open(e *entry[cell.Gauge])                                 { e.body.Open() }
 
 func (gaugeKind) peek(*entry[cell.Gauge], bool) (none cell.Amount)                        { return none }
 func (gaugeKind) post(*entry[cell.Gauge], *timeline.Timeline, timeline.Mask, cell.Amount) {}

@@ -7,9 +7,14 @@ import (
 
 // hasher is a multiply-and-fold hash over a key's labels. Its secrets are drawn
 // for each set, so clients cannot invent names that collide.
-type hasher struct{ seed, left, length uint64 }
+type hasher struct {
+	seed, length uint64
+	lanes        [3]uint64
+}
 
-func newHasher() hasher { return hasher{rand.Uint64(), rand.Uint64(), rand.Uint64() | 1} }
+func newHasher() hasher {
+	return hasher{rand.Uint64(), rand.Uint64() | 1, [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}}
+}
 
 func (h *hasher) sum(labels []string) uint32 {
 	acc := h.seed
@@ -19,10 +24,13 @@ func (h *hasher) sum(labels []string) uint32 {
 		var a, b uint64
 		switch {
 		case n > 16:
-			for rest := s; len(rest) > 16; rest = rest[16:] {
-				acc = fold(load64(rest)^h.left, load64(rest[8:])^acc)
+			for ; len(s) > 32; s = s[16:] {
+				acc = fold(load64(s)^h.lanes[0], load64(s[8:])^acc)
 			}
-			a, b = load64(s[n-16:]), load64(s[n-8:])
+			// Two multiplications that do not wait for each other.
+			tail := s[len(s)-16:]
+			acc = fold(load64(s)^h.lanes[0], load64(s[8:])^acc) ^ fold(load64(tail)^h.lanes[1], load64(tail[8:])^h.lanes[2])
+			continue
 		case n >= 8:
 			a, b = load64(s), load64(s[n-8:])
 		case n >= 4:
@@ -30,7 +38,7 @@ func (h *hasher) sum(labels []string) uint32 {
 		case n > 0:
 			a = uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16
 		}
-		acc = fold(a^h.left, b^acc)
+		acc = fold(a^h.lanes[0], b^acc)
 	}
 	return uint32(acc * 0x9e3779b97f4a7c15 >> 32)
 }

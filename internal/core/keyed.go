@@ -18,6 +18,9 @@ type kind[B any] interface {
 	close(e *entry[B], force bool) bool
 	open(e *entry[B])
 
+	// warm starts to fetch the memory of a run of keys, so that their cache
+	// misses overlap. Its result only keeps the loads from being optimised away.
+	warm(run []*entry[B], t *timeline.Timeline) int64
 	// post adds an amount to each of the slots.
 	post(e *entry[B], t *timeline.Timeline, slots timeline.Mask, a cell.Amount)
 	// sum adds up the slots.
@@ -74,6 +77,8 @@ type keyed[B any] struct {
 	dead      int         // removed keys that order and awake still hold
 	all       *entry[B]   // the all-keys total
 	orphans   cell.Amount // what deleted keys had not yet given to all
+	idlest    uint32      // the least lastActive in awake, as of the latest sample
+	minute    []Row       // of the minute being published
 	nextSweep uint32
 	evicted   int64
 }

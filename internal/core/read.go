@@ -60,20 +60,29 @@ func (k *keyed[B]) candidates(v *timeline.View) []*entry[B] {
 	return k.order
 }
 
-func (k *keyed[B]) rows(v *timeline.View, idle bool, sink RowSink) {
+func (k *keyed[B]) rows(v *timeline.View, idle bool) []Row {
 	list := k.order
 	if !idle {
+		if v.Window == timeline.LastMinute && k.minute != nil {
+			return k.minute
+		}
 		list = k.candidates(v)
 	}
-	sink.Expect(len(list))
-	for _, e := range list {
-		if e.listing == gone {
-			continue // deleted since the last settle
-		}
-		s := k.summary(e, v)
-		if idle || !s.empty() || k.wasActive(e, v) {
-			sink.Row(e.text(), s)
-		}
+	var rows rowList
+	for i, e := range list {
+		k.warmAt(list, i)
+		k.addRow(&rows, e, v, idle, len(list)-i)
+	}
+	return rows.rows
+}
+
+// addRow adds a key's row, if it has one. At most left calls are to come.
+func (k *keyed[B]) addRow(rows *rowList, e *entry[B], v *timeline.View, idle bool, left int) {
+	if e.listing == gone {
+		return // deleted since the last settle
+	}
+	if s := k.summary(e, v); idle || !s.empty() || k.wasActive(e, v) {
+		rows.add(e.text(), s, left)
 	}
 }
 

@@ -77,23 +77,47 @@ func (k *keyed[B]) age() uint32 { return seconds(k.engine.line.Age()) }
 
 func seconds(d time.Duration) uint32 { return uint32(min(d.Round(time.Second)/time.Second, 1<<31)) }
 
-// sample empties the cells of the awake keys. At a tick the amounts go into the
-// rings; otherwise they wait for it. Spread takes distributions' values too.
-func (k *keyed[B]) sample(age uint32, tick, spread bool) {
+// sampling says what a sample is for.
+type sampling struct {
+	age    uint32
+	tick   bool // the amounts go into the rings; otherwise they wait for the tick
+	spread bool // distributions give up their values too
+	// minute is set if it has just ended and its rows are wanted. They are made
+	// while each key is in the cache.
+	minute *timeline.View
+}
+
+// sample empties the cells of the awake keys.
+func (k *keyed[B]) sample(s sampling) {
 	var total cell.Total
+	var rows rowList
 	total.Add(k.orphans)
-	k.orphans = cell.Amount{}
-	for _, e := range k.awake {
-		a := k.kind.take(e, spread)
+	k.orphans, k.idlest = cell.Amount{}, s.age
+	for i, e := range k.awake {
+		k.warmAt(k.awake, i)
+		a := k.kind.take(e, s.spread)
 		if a.Sum|a.Times != 0 {
-			e.lastActive = age
+			e.lastActive = s.age
 		}
-		if k.level == nil {
-			total.Add(a)
-			k.enter(e, a, tick)
+		k.idlest = min(k.idlest, e.lastActive)
+		if k.level != nil {
+			continue
+		}
+		total.Add(a)
+		if k.enter(e, a, s.tick); s.minute != nil {
+			k.addRow(&rows, e, s.minute, false, len(k.awake)-i)
 		}
 	}
-	k.enter(k.all, total.Amount(), tick)
+	k.enter(k.all, total.Amount(), s.tick)
+	k.minute = rows.rows
+}
+
+// warmAt fetches ahead for a loop that has reached list[i]. Sorted keys lie all
+// over the heap, and taken one by one each would wait for memory.
+func (k *keyed[B]) warmAt(list []*entry[B], i int) {
+	if i%warmRun == 0 {
+		k.kind.warm(list[i:min(i+warmRun, len(list))], k.engine.line)
+	}
 }
 
 // enter adds a sample to a key's periods and rings.
@@ -122,9 +146,13 @@ func (k *keyed[B]) enter(e *entry[B], a cell.Amount, tick bool) {
 // rest puts to sleep the keys that the finished minute and the short periods
 // have nothing more to say about.
 func (k *keyed[B]) rest(minute *timeline.View) {
+	k.minute = nil
 	line := k.engine.line
 	// A key that was active a moment ago is passed over without a look at its history.
 	quietSince := seconds(max(line.Age()-minute.Elapsed+time.Second, 0))
+	if k.idlest > quietSince {
+		return
+	}
 	before := len(k.awake)
 	k.awake = slices.DeleteFunc(k.awake, func(e *entry[B]) bool {
 		if e.lastActive > quietSince || e == k.overflow || k.inShortPeriod(e) || !k.kind.sum(e, line, minute.Slots).Empty() {

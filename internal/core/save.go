@@ -56,7 +56,8 @@ func (k *keyed[B]) save(w *wire.Writer) bool {
 	used |= overflow
 
 	age := k.age()
-	for _, e := range k.order {
+	for i, e := range k.order {
+		k.warmAt(k.order, i)
 		if e == k.overflow {
 			continue
 		}

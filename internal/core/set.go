@@ -29,7 +29,7 @@ type Set struct {
 // keys is a keyed of any kind.
 type keys interface {
 	settle()
-	sample(age uint32, tick, spread bool)
+	sample(sampling)
 	beginPeriod(*timeline.View)
 	rest(minute *timeline.View)
 	sweep(minute bool)
@@ -37,7 +37,7 @@ type keys interface {
 
 	size() int
 	keys() iter.Seq[string]
-	rows(v *timeline.View, idle bool, sink RowSink)
+	rows(v *timeline.View, idle bool) []Row
 	total(*timeline.View) Summary
 	readLabels(*timeline.View, []string) (Summary, bool)
 	readText(*timeline.View, string) (Summary, bool)

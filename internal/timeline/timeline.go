@@ -51,6 +51,9 @@ const (
 // First returns the lowest slot of a mask that is not empty.
 func (m Mask) First() int { return bits.TrailingZeros64(uint64(m)) }
 
+// Last returns the highest slot of a mask that is not empty.
+func (m Mask) Last() int { return bits.Len64(uint64(m)) - 1 }
+
 // Each yields the slots of the mask in ascending order.
 func (m Mask) Each() iter.Seq[int] {
 	return func(yield func(int) bool) {

@@ -1,0 +1,7 @@
+//go:build !amd64 || race || purego
+
+package cell
+
+import "sync/atomic"
+
+func release(word *uint32) { atomic.StoreUint32(word, 0) }
