@@ -148,6 +148,7 @@ func TestSources(t *testing.T) {
 	assert.Equal(t, []string{"k 20"}, top(t, filepath.Join(dir, "a"), filepath.Join(dir, "b/logs/stats.log")).sums(t))
 	assert.Equal(t, []string{"k 10"}, top(t, "--one-source", dir).sums(t))
 	assert.Equal(t, []string{"k a 10", "k b 10"}, top(t, "--by", "key,source", dir).fields(t, "key source sum"))
+	assert.Contains(t, top(t, files{"a/stats.log": log, "a/backup/stats.log": log}.write(t)).stderr, "a/backup is inside a")
 
 	t.Run("in grep's output", func(t *testing.T) {
 		hit := func(path string) string { return path + ":" + put("08:01", "k", "Minute", 1) }

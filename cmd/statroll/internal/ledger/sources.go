@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -30,6 +32,7 @@ func (l *Log) nameSources(writers map[writer]*written) {
 		named[id.folder] += min(1, len(id.source))
 	}
 	names := shortNames(slices.Collect(maps.Keys(named)))
+	l.noteNested(names)
 
 	sources := make(map[writer]*Source)
 	for id, w := range writers {
@@ -57,6 +60,16 @@ func (l *Log) nameSources(writers map[writer]*written) {
 		slices.SortFunc(s.runs, func(a, b *run) int { return cmp.Or(cmp.Compare(a.first.Wall, b.first.Wall), a.id-b.id) })
 		for _, r := range s.runs {
 			r.source = s
+		}
+	}
+}
+
+// noteNested points out a source inside another, which may well be a backup.
+func (l *Log) noteNested(names map[string]string) {
+	for _, folder := range slices.Sorted(maps.Keys(names)) {
+		if outer, ok := names[filepath.Dir(folder)]; ok && folder != filepath.Dir(folder) {
+			l.query.Note(fmt.Sprintf("%s is inside %s, and counts as another broker; if it is a copy, use --one-source", names[folder], outer))
+			return
 		}
 	}
 }
