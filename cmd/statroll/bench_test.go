@@ -49,6 +49,9 @@ func writeLogs(t testing.TB, size int, stats []string) (dir string) {
 				for _, stat := range stats {
 					name, key, _ := strings.Cut(stat, " ")
 					head := now.Format(time.DateTime) + " INFO - [" + name + "] [" + key + "] Stats In One " + window + ", SUM: %d TPS: %d.%02d AVGPT: 1.00\n"
+					if name == "GROUP_GET_LATENCY" {
+						head = strings.NewReplacer("SUM", "TIMES", "TPS", "AVGRT", " AVGPT: 1.00", "").Replace(head)
+					}
 					for topic := range 500 {
 						sum := random.IntN(50_000)
 						n, _ := fmt.Fprintf(w, head, topic, sum, sum/60, sum%60*100/60)

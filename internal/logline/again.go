@@ -26,7 +26,9 @@ func (p *Parser) keyedAgain(text []byte, ended bool) bool {
 	if ended && usualCounter(&row.Figures, rest) {
 		return true
 	}
-	row.Figures = Figures{}
+	if row.Figures = (Figures{}); ended && (usualTiming(&row.Figures, rest) || usualLevel(&row.Figures, rest)) {
+		return true
+	}
 	return isPlain(rest) && readFigures(&row.Figures, rest, ended) == nil
 }
 
@@ -72,6 +74,26 @@ func usualCounter(f *Figures, text []byte) bool {
 	}
 	f.Sum, f.TPS, f.Avg = sum, float64(tps)/100, float64(avg)/100
 	return true
+}
+
+func usualTiming(f *Figures, text []byte) bool {
+	text, timing := cut(text, "In One Minute, TIMES: ")
+	times, text := digits(text)
+	text, ok := cut(text, " AVGRT: ")
+	avg, text := hundredths(text)
+	if ok = ok && timing && times >= 0 && avg >= 0 && len(text) == 0; ok {
+		f.Kind, f.Has, f.Times, f.Avg = Timing, HasTimes|HasAvg, times, float64(avg)/100
+	}
+	return ok
+}
+
+func usualLevel(f *Figures, text []byte) bool {
+	text, ok := cut(text, "Every 5 Minutes, Value: ")
+	value, text := digits(text)
+	if ok = ok && value >= 0 && len(text) == 0; ok {
+		f.Kind, f.Has, f.Sum, f.Value = Gauge, HasValue|HasWhole, value, float64(value)
+	}
+	return ok
 }
 
 // eightDigits returns the number in the n digits with which b's first 8 bytes

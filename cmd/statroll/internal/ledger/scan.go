@@ -17,14 +17,13 @@ import (
 // maxWorkers is where the single collector becomes the limit.
 const maxWorkers = 4
 
-// batch is a chunk of a file on its way from the reader, through a worker, to
-// the collector.
+// batch is a chunk of a file on its way through a worker to the collector.
 type batch struct {
 	file  *input.File
-	buf   []byte
 	text  []byte
 	first bool
-	// last marks a file's last batch. It may have half a line, and an error.
+	// last marks a file's last batch. It may have half a line, and has io.EOF
+	// or another error.
 	last bool
 	rest []byte
 	err  error
@@ -57,95 +56,102 @@ type problem struct {
 }
 
 // scan reads files, parses them on several cores, and hands the batches to
-// collect in the order of the input.
+// collect in the order of the input. Workers take turns at reading, each into a
+// buffer of its own, which is then still in its core's cache for the parse.
 func scan(files []input.File, q *Query, collect func(*batch) error) error {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
-	inFlight := 2*workers + 2
-	free, todo, ordered := make(chan *batch, inFlight), make(chan *batch, inFlight), make(chan *batch, inFlight)
+	inFlight := 4 * workers
+	r := &reader{files: files, query: q, ordered: make(chan *batch, inFlight)}
+	free := make(chan *batch, inFlight)
 	for range inFlight {
 		free <- &batch{parsed: make(chan struct{}, 1)}
 	}
-	stop := make(chan struct{})
-	defer close(stop)
+	defer close(free)
 
-	// Nothing waits for the reader after a refusal: it may be stuck on a pipe.
-	go func() {
-		defer close(ordered)
-		defer close(todo)
-		r := reader{query: q, free: free, stop: stop, send: func(b *batch) { ordered <- b; todo <- b }}
-		for i := range files {
-			if !r.read(&files[i]) {
-				return
-			}
-		}
-	}()
 	var wg sync.WaitGroup
 	for range workers {
 		wg.Go(func() {
 			w := worker{stats: q.Filter.Stats, wanted: make(map[string]bool)}
-			for b := range todo {
+			buf := make([]byte, input.ChunkSize)
+			for b := range free {
+				if !r.fill(b, buf) {
+					return
+				}
 				w.parse(b)
 				b.parsed <- struct{}{}
 			}
 		})
 	}
+	// Nothing waits for the workers after a refusal: one may be stuck on a pipe.
+	go func() {
+		wg.Wait()
+		r.closeFile()
+		close(r.ordered)
+	}()
 
-	for b := range ordered {
+	for b := range r.ordered {
 		<-b.parsed
 		if err := collect(b); err != nil {
 			return err
 		}
 		free <- b
 	}
-	wg.Wait()
 	return nil
 }
 
+// reader cuts files into batches, and queues them in order.
 type reader struct {
-	query *Query
-	free  <-chan *batch
-	stop  <-chan struct{}
-	send  func(*batch)
+	query   *Query
+	ordered chan *batch
+
+	mu sync.Mutex
+	// files are those left. The first is open if chunks is set.
+	files  []input.File
+	opened *os.File
+	chunks *input.Chunker
 }
 
-// read sends the batches of a file, and returns false if it was told to stop.
-func (r reader) read(file *input.File) bool {
-	var err error
+// fill reads the next batch, and returns false if there is none.
+func (r *reader) fill(b *batch, buf []byte) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.files) == 0 {
+		return false
+	}
+	b.file, b.first, b.text, b.rest, b.err = &r.files[0], r.chunks == nil, nil, nil, nil
+	if b.first {
+		b.err = r.open(b.file.Path)
+	}
+	if b.err == nil {
+		if b.text, b.err = r.chunks.Next(buf); b.err != nil {
+			b.rest = r.chunks.Rest()
+		}
+	}
+	if b.last = b.err != nil; b.last {
+		r.closeFile()
+		r.files, r.chunks = r.files[1:], nil
+	}
+	r.ordered <- b
+	return true
+}
+
+func (r *reader) open(path string) (err error) {
 	raw := r.query.Stdin
-	if file.Path != input.Stdin {
-		var f *os.File
-		if f, err = os.Open(file.Path); err == nil {
-			defer func() { _ = f.Close() }()
-			raw = f
+	if path != input.Stdin {
+		if r.opened, err = os.Open(path); err != nil {
+			return err
 		}
+		raw = r.opened
 	}
-	var text io.Reader
-	if err == nil {
-		text, err = input.Decode(countingReader{raw, r.query.BytesRead})
-	}
-	for chunks, first := input.NewChunker(text), true; ; first = false {
-		var b *batch
-		select {
-		case b = <-r.free:
-		case <-r.stop:
-			return false
-		}
-		b.file, b.first, b.text, b.rest, b.err = file, first, nil, nil, nil
-		if err == nil {
-			if b.buf == nil {
-				b.buf = make([]byte, input.ChunkSize)
-			}
-			b.text, err = chunks.Next(b.buf)
-		}
-		if b.last = err != nil; b.last {
-			b.rest = chunks.Rest()
-			if !errors.Is(err, io.EOF) {
-				b.err = err
-			}
-		}
-		if r.send(b); err != nil {
-			return true
-		}
+	text, err := input.Decode(countingReader{raw, r.query.BytesRead})
+	r.chunks = input.NewChunker(text)
+	return err
+}
+
+func (r *reader) closeFile() {
+	if r.opened != nil {
+		_ = r.opened.Close()
+		r.opened = nil
 	}
 }
 
