@@ -10,20 +10,19 @@ import (
 	"github.com/statroll/statroll/internal/keytext"
 )
 
-// entry is one key. With a counter's body it fills two cache lines: the first
-// is only read by writers, and the second starts with the word that they add to.
+// entry is one key. With a counter's body it fills two cache lines, and a record
+// to a short key touches only the first.
 type entry[B any] struct {
-	// key is the labels joined as they are, then the printed form if that
-	// differs. A short key lives in inline, which saves a cache miss.
-	key       string
+	inline    [32]byte // the start of key
 	hash      uint32
 	rawLen    uint16
 	ambiguous bool  // one of several labels holds the separator
 	listing   uint8 // the engine's lock guards it
-	inline    [32]byte
 
 	body B
 
+	// key is the labels joined as they are, then the printed form if that differs.
+	key        string
 	state      atomic.Uint32
 	lastActive uint32    // the timeline's age in seconds; the engine's lock guards it
 	next       *entry[B] // in the set's stack of woken keys
@@ -69,12 +68,20 @@ func newEntry[B any](labels []string, hash uint32) *entry[B] {
 	if key = keytext.Append(key, labels); len(key) == 2*raw {
 		key = key[:raw]
 	}
-	if len(key) <= len(e.inline) {
-		e.key = unsafe.String(&e.inline[0], copy(e.inline[:], key))
+	if copy(e.inline[:], key) == len(key) {
+		e.key = unsafe.String(&e.inline[0], len(key))
 	} else {
 		e.key = string(key)
 	}
 	return e
+}
+
+// raw returns the labels joined as they are.
+func (e *entry[B]) raw() string {
+	if int(e.rawLen) <= len(e.inline) {
+		return unsafe.String(&e.inline[0], e.rawLen)
+	}
+	return e.key[:e.rawLen]
 }
 
 // text returns the printed key.
@@ -90,7 +97,7 @@ func (e *entry[B]) matches(labels []string) bool {
 	if e.ambiguous {
 		return keytext.Matches(e.text(), labels)
 	}
-	rest := e.key[:e.rawLen]
+	rest := e.raw()
 	for i, label := range labels {
 		if i > 0 {
 			if rest == "" || rest[0] != keytext.Separator {

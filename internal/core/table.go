@@ -64,7 +64,7 @@ func (t *table[B]) find(labels []string) *entry[B] {
 				continue
 			}
 			if len(labels) == 1 {
-				if e.key[:e.rawLen] == labels[0] {
+				if e.raw() == labels[0] {
 					return e
 				}
 			} else if e.matches(labels) {
