@@ -60,11 +60,11 @@ func TestClosingLosesNoAcceptedWrite(t *testing.T) {
 		if c.Close(force) {
 			defer c.Open()
 		}
-		if d.Close(force) {
+		if d.Close(force, nil) {
 			defer d.Open()
 		}
 		fromCounter.Add(c.Take())
-		fromDistribution.Add(d.Take(true))
+		fromDistribution.Add(d.Take(true, nil))
 	}
 	for i := range 3000 {
 		if i%2 == 0 {

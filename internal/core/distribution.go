@@ -30,6 +30,7 @@ func (s *Set) InUnit(d time.Duration) float64 { return float64(d) / s.unit }
 
 // DistributionHandle is a statsitem.Distribution.
 type DistributionHandle struct {
+	ref cell.DistributionRef // the cell of key's entry
 	key handle[distributionBody]
 	set *Set
 }
@@ -37,18 +38,25 @@ type DistributionHandle struct {
 // DistributionHandle returns a handle on a key of a distribution set.
 func (s *Set) DistributionHandle(labels []string) *DistributionHandle {
 	h := &DistributionHandle{set: s}
+	h.ref.Edges, h.ref.Miss = s.spec.Buckets, h.miss
 	h.key.bind(s.distributions, labels)
 	return h
 }
 
 // Observe records to the handle's key.
-func (h *DistributionHandle) Observe(v float64) {
+func (h *DistributionHandle) Observe(v float64) { h.ref.Observe(v) }
+
+func (h *DistributionHandle) miss(v float64) {
 	if !finite(v) {
 		h.key.keys.refused[NotFinite].Add(1)
 		return
 	}
-	for e := h.key.entry.Load(); e == nil || !e.body.cell.Observe(v, h.set.spec.Buckets); {
+	e := h.key.obtain()
+	for !e.body.cell.Observe(v, h.ref.Edges) {
 		e = h.key.obtain()
+	}
+	if e != h.key.keys.overflow {
+		h.ref.Cell.Store(&e.body.cell)
 	}
 }
 
@@ -70,18 +78,18 @@ type distributionSlot struct {
 	sum   float64
 }
 
-type distributionKind struct{}
+type distributionKind struct{ edges []float64 }
 
-func (distributionKind) take(e *entry[distributionBody], spread bool) cell.Amount {
-	return e.body.cell.Take(spread)
+func (d distributionKind) take(e *entry[distributionBody], spread bool) cell.Amount {
+	return e.body.cell.Take(spread, d.edges)
 }
 
-func (distributionKind) peek(e *entry[distributionBody], spread bool) cell.Amount {
-	return e.body.cell.Peek(spread)
+func (d distributionKind) peek(e *entry[distributionBody], spread bool) cell.Amount {
+	return e.body.cell.Peek(spread, d.edges)
 }
 
-func (distributionKind) close(e *entry[distributionBody], force bool) bool {
-	return e.body.cell.Close(force)
+func (d distributionKind) close(e *entry[distributionBody], force bool) bool {
+	return e.body.cell.Close(force, d.edges)
 }
 
 func (distributionKind) open(e *entry[distributionBody])   { e.body.cell.Open() }

@@ -108,7 +108,7 @@ func (k *keyed[B]) total(v *timeline.View) Summary {
 				continue
 			}
 			level, _ := k.level(e)
-			levels.Add(level.Value(), nil)
+			levels.Add(nil, level.Value())
 			a.Add(cell.Amount{Times: 1, Float: level.Value()})
 		}
 		a.Spread = levels.Peek()

@@ -110,6 +110,9 @@ const renamedSuffix = "_BEFORE_RESTART"
 // name. It says what it had to change, if anything.
 func (e *Engine) takeOver(s, restored *Set) (change string) {
 	if s.spec.Kind == restored.spec.Kind {
+		if s.distributions != nil {
+			restored.distributions.kind = s.distributions.kind // it has the new edges
+		}
 		s.counters, s.distributions, s.keys = restored.counters, restored.distributions, restored.keys
 		return s.keys.redeclare(&s.spec)
 	}

@@ -58,7 +58,7 @@ func (s *Set) init(e *Engine, spec Spec) {
 		s.counters = newKeyed[counterBody](s, counterKind{})
 		s.keys = s.counters
 	case Distribution:
-		s.distributions = newKeyed[distributionBody](s, distributionKind{})
+		s.distributions = newKeyed[distributionBody](s, distributionKind{spec.Buckets})
 		s.keys = s.distributions
 	case Gauge:
 		s.gauges = newGauges(s)

@@ -26,37 +26,54 @@ type pages struct {
 	list  []*[binsPerPage]uint32
 }
 
-// Add records v. Edges are the ascending upper edges of the exact buckets, the
-// same in every call. It allocates only for a power of two not seen before.
-func (r *Recorder) Add(v float64, edges []float64) {
-	if r.count-1 >= math.MaxUint32-1 {
-		r.begin(v, edges)
+// Add records at least one value and at most a few, and returns their sum. Edges
+// are the ascending upper edges of the exact buckets, the same in every call. It
+// allocates only for a power of two not seen before.
+func (r *Recorder) Add(edges []float64, values ...float64) (sum float64) {
+	if r.count == 0 || r.count > math.MaxUint32-uint32(len(values)) {
+		r.begin(values[0], edges)
 	}
-	r.count++
-	d := v - r.origin
-	r.offsets += d
-	r.squares += d * d
-	r.last = v
-	if v < r.min {
-		r.min = v
-	}
-	if v > r.max {
-		r.max = v
+	r.count += uint32(len(values))
+	r.last = values[len(values)-1]
+
+	for rest := values; len(rest) > 0; {
+		n, part := r.addUsual(rest)
+		if sum, rest = sum+part, rest[n:]; len(rest) > 0 {
+			sum, rest = sum+r.addUnusual(rest[0]), rest[1:]
+		}
 	}
 	if len(edges) > 0 {
-		i := 0
-		for i < len(edges) && v > edges[i] {
-			i++
+		for _, v := range values {
+			r.exact[bucketOf(v, edges)]++
 		}
-		r.exact[i]++
 	}
-	// A negative value's sign bit puts it out of range here.
-	bin := uint32((math.Float64bits(v) + halfBin) >> binShift)
-	if i := uint(bin>>binBits - r.positive.first); i < uint(len(r.positive.list)) && r.positive.list[i] != nil {
-		r.positive.list[i][bin%binsPerPage]++
-		return
+	return sum
+}
+
+// addUsual records values for as long as they are positive, have a page and set
+// no record, and returns how many that was and their sum. Its loop makes no call.
+func (r *Recorder) addUsual(values []float64) (n int, sum float64) {
+	origin, low, high, first, list := r.origin, r.min, r.max, r.positive.first, r.positive.list
+	var offsets, squares float64
+	for ; n < len(values); n++ {
+		v := values[n]
+		bin := binOf(v)
+		i := uint(bin>>binBits - first) // a negative value's sign puts it out of range
+		if v < low || v > high || i >= uint(len(list)) || list[i] == nil {
+			break
+		}
+		list[i][bin%binsPerPage]++
+		d := v - origin
+		sum, offsets, squares = sum+v, offsets+d, squares+d*d
 	}
-	switch bin &= 1<<16 - 1; {
+	r.offsets, r.squares = r.offsets+offsets, r.squares+squares
+	return n, sum
+}
+
+func (r *Recorder) addUnusual(v float64) float64 {
+	d := v - r.origin
+	r.offsets, r.squares, r.min, r.max = r.offsets+d, r.squares+d*d, min(r.min, v), max(r.max, v)
+	switch bin := binOf(v) & (1<<16 - 1); {
 	case bin == 0:
 		r.zeros++
 	case v < 0:
@@ -64,6 +81,17 @@ func (r *Recorder) Add(v float64, edges []float64) {
 	default:
 		r.positive.add(bin)
 	}
+	return v
+}
+
+// binOf returns a value's bin, with its sign as bit 16.
+func binOf(v float64) uint32 { return uint32((math.Float64bits(v) + halfBin) >> binShift) }
+
+func bucketOf(v float64, edges []float64) (i int) {
+	for i < len(edges) && v > edges[i] {
+		i++
+	}
+	return i
 }
 
 // begin starts a batch, when the recorder is empty or its counts are full.

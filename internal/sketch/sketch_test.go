@@ -22,13 +22,13 @@ func TestMergedSpreadsMatchTheSortedValues(t *testing.T) {
 		for i := range values {
 			v := math.Pow(10, float64(seed%20)*(rng.Float64()-0.5)) * []float64{1, 1, 1, -1, 0}[rng.IntN(5)]
 			if seed%7 == 0 && i == 0 {
-				r.Add(1e-310, edges) // leaves page 0 in place, which zeros then share
+				r.Add(edges, 1e-310) // leaves page 0 in place, which zeros then share
 				r.Take()
 			}
 			bucket, _ := slices.BinarySearch(edges, v)
 			values[i] = v
 			exact[bucket]++
-			if r.Add(v, edges); rng.IntN(50) == 0 {
+			if r.Add(edges, v); rng.IntN(50) == 0 {
 				parts.Add(r.Peek())
 				s = Merge(s, r.Take())
 			}
@@ -63,10 +63,10 @@ func TestMergedSpreadsMatchTheSortedValues(t *testing.T) {
 
 func TestCountsGoPast32Bits(t *testing.T) {
 	var r Recorder
-	r.Add(2, nil)
+	r.Add(nil, 2)
 	r.count, r.positive.list[0][0] = math.MaxUint32-1, math.MaxUint32-1
 	for range 3 {
-		r.Add(2, nil)
+		r.Add(nil, 2)
 	}
 	s := r.Take()
 	require.EqualValues(t, int64(math.MaxUint32+2), s.Count)

@@ -111,8 +111,7 @@ func (s *Spread) Rebucket(edges []float64) *Spread {
 	if len(edges) > 0 {
 		out.Exact = make([]int64, len(edges)+1)
 		for value, count := range s.Bins() {
-			i, _ := slices.BinarySearch(edges, value)
-			out.Exact[i] += count
+			out.Exact[bucketOf(value, edges)] += count
 		}
 	}
 	return &out
