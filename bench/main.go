@@ -43,7 +43,7 @@ func main() {
 	}
 	var s settings
 	only := flag.String("only", strings.Join(names, ","), "the sections to run")
-	flag.IntVar(&s.rounds, "rounds", 7, "how many measurements each median is taken from")
+	flag.IntVar(&s.rounds, "rounds", 11, "how many measurements each median is taken from")
 	flag.DurationVar(&s.turn, "turn", 100*time.Millisecond, "how long a library records in each round")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every number of keys by this")
 	flag.StringVar(&s.works, "work", "", "record only the works whose name contains this")

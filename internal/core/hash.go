@@ -1,8 +1,10 @@
 package core
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
+	"unsafe"
 )
 
 // hasher is a multiply-and-fold hash over a key's labels. Its secrets are drawn
@@ -25,22 +27,21 @@ func (h *hasher) sum(labels []string) uint32 {
 		switch {
 		case n > 16:
 			for ; len(s) > 32; s = s[16:] {
-				acc = fold(load64(s)^h.lanes[0], load64(s[8:])^acc)
+				acc = fold(load64(s, 0)^h.lanes[0], load64(s, 8)^acc)
 			}
 			// Two multiplications that do not wait for each other.
-			tail := s[len(s)-16:]
-			acc = fold(load64(s)^h.lanes[0], load64(s[8:])^acc) ^ fold(load64(tail)^h.lanes[1], load64(tail[8:])^h.lanes[2])
+			acc = fold(load64(s, 0)^h.lanes[0], load64(s, 8)^acc) ^ fold(load64(s, len(s)-16)^h.lanes[1], load64(s, len(s)-8)^h.lanes[2])
 			continue
 		case n >= 8:
-			a, b = load64(s), load64(s[n-8:])
+			a, b = load64(s, 0), load64(s, n-8)
 		case n >= 4:
-			a, b = load32(s), load32(s[n-4:])
+			a, b = load32(s, 0), load32(s, n-4)
 		case n > 0:
 			a = uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16
 		}
 		acc = fold(a^h.lanes[0], b^acc)
 	}
-	return uint32(acc * 0x9e3779b97f4a7c15 >> 32)
+	return uint32(acc ^ acc>>32)
 }
 
 func fold(a, b uint64) uint64 {
@@ -48,15 +49,13 @@ func fold(a, b uint64) uint64 {
 	return hi ^ lo
 }
 
-// The compiler turns each of these into one load.
+// load64 and load32 read at an offset that the caller has checked. Slicing the
+// string would put a bounds check and a masking step before each load.
 
-func load64(s string) uint64 {
-	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+func load64(s string, at int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))[:])
 }
 
-func load32(s string) uint64 {
-	_ = s[3]
-	return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
+func load32(s string, at int) uint64 {
+	return uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))[:]))
 }
