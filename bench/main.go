@@ -16,7 +16,7 @@ import (
 // settings says how thorough a run is.
 type settings struct {
 	rounds int
-	turn   time.Duration // of one library in one round
+	round  time.Duration // how long one library records in a round
 	shrink int           // divides every number of keys
 	works  string        // only works whose name contains this
 }
@@ -44,7 +44,7 @@ func main() {
 	var s settings
 	only := flag.String("only", strings.Join(names, ","), "the sections to run")
 	flag.IntVar(&s.rounds, "rounds", 11, "how many measurements each median is taken from")
-	flag.DurationVar(&s.turn, "turn", 100*time.Millisecond, "how long a library records in each round")
+	flag.DurationVar(&s.round, "round", 100*time.Millisecond, "how long a library records in each round")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every number of keys by this")
 	flag.StringVar(&s.works, "work", "", "record only the works whose name contains this")
 	flag.Parse()

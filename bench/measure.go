@@ -67,6 +67,8 @@ func printRow(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings
 // figure rounds to about three digits.
 func figure(v float64) string {
 	switch {
+	case v < 0.1:
+		return fmt.Sprintf("%.3f", v)
 	case v < 1:
 		return fmt.Sprintf("%.2f", v)
 	case v < 100:

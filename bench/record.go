@@ -155,8 +155,15 @@ func (w work) measure(s settings) (results [2]times, err error) {
 		runtime.GC()
 		samples := make([][]float64, len(all))
 		for range s.rounds {
-			for i, c := range all {
-				samples[i] = append(samples[i], takeTurn(c, writers[i][:cpus], s.turn))
+			elapsed, records := make([]time.Duration, len(all)), make([]int, len(all))
+			for range turnsPerRound {
+				for i, c := range all {
+					took, made := takeTurn(c, writers[i][:cpus], s.round/turnsPerRound)
+					elapsed[i], records[i] = elapsed[i]+took, records[i]+made
+				}
+			}
+			for i := range all {
+				samples[i] = append(samples[i], float64(elapsed[i])/float64(records[i]))
 			}
 		}
 		restore()
@@ -177,21 +184,24 @@ func (w work) measure(s settings) (results [2]times, err error) {
 	return results, err
 }
 
-// takeTurn returns wall time divided by the records of all writers together.
-func takeTurn(c contender, writers []writer, length time.Duration) float64 {
-	records := make([]int, len(writers))
-	elapsed := timed(func() {
+// turnsPerRound interleaves the libraries finely, so that a busy neighbour on the
+// machine slows them all alike.
+const turnsPerRound = 5
+
+// takeTurn returns the wall time, and the records of all writers together.
+func takeTurn(c contender, writers []writer, length time.Duration) (elapsed time.Duration, records int) {
+	made := make([]int, len(writers))
+	elapsed = timed(func() {
 		var group sync.WaitGroup
 		for i := range writers {
-			group.Go(func() { records[i] = writers[i].turn(c, length) })
+			group.Go(func() { made[i] = writers[i].turn(c, length) })
 		}
 		group.Wait()
 	})
-	total := 0
-	for _, n := range records {
-		total += n
+	for _, n := range made {
+		records += n
 	}
-	return float64(elapsed) / float64(total)
+	return elapsed, records
 }
 
 func measureRecording(out io.Writer, s settings) error {

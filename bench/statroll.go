@@ -40,7 +40,7 @@ func totalOf(set *statsset.Table) totals {
 }
 
 func ourContender(in input) contender {
-	// A tick falls in every turn. Large sets keep the default, since their ticks
+	// A tick falls in most rounds. Large sets keep the default, since their ticks
 	// would slow the peers' turns; the growth table has their cost.
 	var opts manager.Options
 	if len(in.topics) <= 10_000 {

@@ -36,7 +36,7 @@ func measureTail(out io.Writer, s settings) error {
 
 	existing := func() string { return old[rng.IntN(keys)] }
 	created := func() (name string) { name, fresh = fresh[0], fresh[1:]; return name }
-	sample, wait := func() { r.pass(time.Minute) }, func() { time.Sleep(2 * s.turn) }
+	sample, wait := func() { r.pass(time.Minute) }, func() { time.Sleep(2 * s.round) }
 	for _, row := range []struct {
 		key, other string
 		next       func() string
