@@ -57,7 +57,10 @@ func (m Mask) Last() int { return bits.Len64(uint64(m)) - 1 }
 // Each yields the slots of the mask in ascending order.
 func (m Mask) Each() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for ; m != 0 && yield(m.First()); m &= m - 1 {
+		for rest := m; rest != 0; rest &= rest - 1 {
+			if !yield(rest.First()) {
+				return
+			}
 		}
 	}
 }
