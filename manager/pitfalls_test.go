@@ -265,9 +265,11 @@ func TestPitfallBlankFiguresAtStart(t *testing.T) {
 // A bubble fails its test if any goroutine in it outlives the test.
 func TestPitfallGoroutinesOutliveShutdown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		before := runtime.NumGoroutine()
-		for range 1000 {
+		for i := range 1000 {
 			m, _ := live(t, manager.Options{})
+			if i == 0 {
+				require.Equal(t, 1, engineGoroutines())
+			}
 			require.NoError(t, m.Poll("poll", func(ctx context.Context, _ *manager.Batch) error {
 				<-ctx.Done()
 				return ctx.Err()
@@ -275,7 +277,7 @@ func TestPitfallGoroutinesOutliveShutdown(t *testing.T) {
 			require.NoError(t, m.Close(context.Background()))
 		}
 		synctest.Wait()
-		require.LessOrEqual(t, runtime.NumGoroutine(), before)
+		require.Zero(t, engineGoroutines())
 	})
 }
 

@@ -186,3 +186,11 @@ func heap() int64 {
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }
+
+// engineGoroutines counts those that the engine started, where the runtime's own
+// count would include its finalizers and other tests.
+func engineGoroutines() int {
+	stacks := make([]byte, 1<<20)
+	stacks = stacks[:runtime.Stack(stacks, true)]
+	return len(regexp.MustCompile(`created by github.com/statroll/statroll/(manager\.|internal/)`).FindAll(stacks, -1))
+}

@@ -61,19 +61,21 @@ func TestRecordingAllocatesNothing(t *testing.T) {
 		g.SetFloat(0.5)
 	}
 	record()
-	require.Zero(t, testing.AllocsPerRun(1, func() {
-		for range 10_000 { // enough to spill
+	// The runs are averaged, since the count covers the whole process.
+	require.Zero(t, testing.AllocsPerRun(20, func() {
+		for range 5000 { // enough to spill in every run
 			record()
 		}
 	}))
 
-	// AllocsPerRun makes one unmeasured call first, so each call wakes its own key.
 	sleepers := r.Counter("SLEEPERS", byTopic)
-	keys := []string{"a", "b"}
-	sleepers.Inc("a")
-	sleepers.Inc("b")
+	var keys []string
+	for i := range 101 {
+		keys = append(keys, strconv.Itoa(i))
+		sleepers.Inc(keys[i])
+	}
 	r.run(5 * time.Minute)
-	require.Zero(t, testing.AllocsPerRun(1, func() { sleepers.Inc(keys[0]); keys = keys[1:] }))
+	require.Zero(t, testing.AllocsPerRun(100, func() { sleepers.Inc(keys[0]); keys = keys[1:] }), "each run wakes a key")
 }
 
 func TestKeysAreCopied(t *testing.T) {

@@ -2,7 +2,6 @@ package manager_test
 
 import (
 	"flag"
-	"runtime"
 	"strconv"
 	"sync"
 	"testing"
@@ -80,7 +79,7 @@ func TestSoakWeekOfChurn(t *testing.T) {
 			}
 			r.pause(step)
 		}
-		heaps, goroutines = append(heaps, heap()-before), append(goroutines, runtime.NumGoroutine())
+		heaps, goroutines = append(heaps, heap()-before), append(goroutines, engineGoroutines())
 	}
 	t.Logf("heap by day: %v; goroutines: %v", heaps, goroutines)
 	require.Less(t, heaps[6], heaps[1]*5/4)
