@@ -184,6 +184,8 @@ func TestAveragesAreWeightedAndQuantilesAreNot(t *testing.T) {
 		keyed(at("08:02"), "TOPIC_PUT_NUMS", "a", "In One Minute, SUM: 99 TPS: 1.65 AVGPT: 1.00"))
 	assert.Equal(t, []string{"100 10 901 901"}, ask(t, "times avg worst_p99 max", "top", "--stat", "PUT_RT", dir))
 	assert.Equal(t, []string{"g 10 20 200"}, ask(t, "group times avg sum", "top", "--stat", "GROUP_GET_LATENCY", "--by", "group", dir))
+	assert.Contains(t, run(t, "top", "--stat", "GROUP_GET_LATENCY", dir).stdout, "TIMES is an estimate")
+	assert.NotContains(t, run(t, "top", "--stat", "PUT_RT", dir).stdout, "TIMES is an estimate")
 	assert.Equal(t, []string{"1.99"}, ask(t, "avg", "top", dir))
 	assert.Equal(t, []string{"10"}, ask(t, "value", "plot", "--stat", "PUT_RT", "--step", "2m", dir))
 }

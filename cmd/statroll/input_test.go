@@ -208,6 +208,7 @@ func TestACopyCutAtAnyByteChangesNothing(t *testing.T) {
 
 func TestFindingNothingSaysWhatWasThere(t *testing.T) {
 	dir := logDir(t, steady("08:01", "08:10", "orders", 5), counted(at("09:00"), "BROKER_PUT_NUMS", "c", "Hour", 50))
+	own := logDir(t, keyed(at("08:01"), "LATENCY", "/", "In One Minute, TIMES: 1 AVGRT: 1.00"))
 	for want, args := range map[string][]string{
 		"Did you mean TOPIC_PUT_NUMS?":                  {"top", "--stat", "topic_put_num", dir},
 		"The input has BROKER_PUT_NUMS, TOPIC_PUT_NUMS": {"lag", dir},
@@ -217,6 +218,12 @@ func TestFindingNothingSaysWhatWasThere(t *testing.T) {
 		"The log covers 2026-03-01 08:00 to 09:00.":     {"export", "--day", "yesterday", dir},
 		"--window hour uses them.":                      {"top", "--stat", "BROKER_PUT_NUMS", dir},
 		"RocketMQ writes them to store.log.":            {"latency", dir},
+		`as in "statroll top --stat LATENCY".`:          {"latency", own},
+		"Choose one with --stat.":                       {"plot", own},
+		"only every five minutes":                       {"lag", dir},
+		"statroll: LATENCY: ":                           {"top", "LATENCY", own},
+		"If that is a stat, write --stat LATENCY.":      {"top", "LATENCY", own},
+		"--key zz\n  The keys are /.":                   {"top", "--stat", "LATENCY", "--key", "zz", own},
 		"Choose one of BROKER_PUT_NUMS, TOPIC_PUT_NUMS": {"top", "--stat", "*_NUMS", dir},
 		"no stat lines in 1 file":                       {"top", logDir(t, "hello\n")},
 		"no stat lines in 0 files":                      {"top", t.TempDir()},

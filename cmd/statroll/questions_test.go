@@ -60,6 +60,21 @@ func TestPeak(t *testing.T) {
 	assert.Equal(t, []string{"x 2026-03-01T08:02:00 70", "y 2026-03-01T08:01:00 60"}, ask(t, "topic time sum", "peak", "--by", "topic", dir))
 }
 
+func TestThePeakRateOfAPartOfAMinuteIsThatOfItsLine(t *testing.T) {
+	dir := logDir(t, withSpan(put("08:01", "x", "Minute", 300), 30), put("08:02", "x", "Minute", 240), withSpan(put("08:02:10", "x", "Minute", 70), 10))
+	assert.Equal(t, []string{"300 10", "240 4", "70 7"}, ask(t, "sum tps", "peak", dir))
+	assert.Equal(t, []string{"300 10"}, ask(t, "sum tps", "peak", "--by", "source", dir))
+}
+
+func TestTablesShowTheSpacesInAKey(t *testing.T) {
+	dir := logDir(t, put("08:01", `GET\x20/items/{id}`, "Minute", 3), put("08:01", `a\x20`, "Minute", 2), put("08:01", `a\x20\x20b`, "Minute", 1))
+	for _, line := range []string{"top", "peak", "plot --by key"} {
+		assert.Contains(t, run(t, append(strings.Fields(line), dir)...).stdout, "GET /items/{id}", line)
+	}
+	assert.Regexp(t, `(?s)\na\\x20 .*\na\\x20\\x20b `, run(t, "top", dir).stdout)
+	assert.Equal(t, []string{`GET\x20/items/{id} 3`}, top(t, "--key", "GET /items/{id}", dir).sums(t))
+}
+
 func reads(first, last, key string, sum int64) string {
 	return strings.ReplaceAll(steady(first, last, key, sum), "TOPIC_PUT_NUMS", "GROUP_GET_NUMS")
 }

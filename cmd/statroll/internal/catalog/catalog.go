@@ -89,7 +89,8 @@ func Rate(key string) (Stat, bool) {
 // Nearest returns the name that typed most likely stands for, or "".
 func Nearest(typed string, names []string) string {
 	typed = strings.ToLower(typed)
-	best, least := "", max(2, len(typed)/3)+1
+	// A name that shares no letter with a short one is not near it.
+	best, least := "", min(max(2, len(typed)/3)+1, len(typed))
 	for _, name := range names {
 		lower := strings.ToLower(name)
 		distance := least

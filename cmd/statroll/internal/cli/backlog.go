@@ -92,7 +92,7 @@ func (s *session) backlog() error {
 	seconds := s.CoveredByAny(ledger.Keyed).Seconds(s.span)
 	for _, f := range limited(s.options, ans, flows) {
 		short := f.produced.minus(f.consumed)
-		ans.add(render.Text(f.group), render.Text(f.topic), f.produced.cell(), f.consumed.cell(),
+		ans.add(render.Key(f.group), render.Key(f.topic), f.produced.cell(), f.consumed.cell(),
 			render.Percent(f.consumed.float()/f.produced.float()), short.cell(), render.Float(short.perSecond(seconds)))
 	}
 	return s.print(ans)

@@ -22,6 +22,8 @@ const defaultMaxKeys = 1_000_000
 // options holds the flags that several subcommands have.
 type options struct {
 	stats, keys, topics, groups []string
+	// noStatGiven says that the command takes --stat, and was given none.
+	noStatGiven bool
 	// whole is a stat to which keys, topics and groups do not apply.
 	whole string
 	by    []string
@@ -60,6 +62,9 @@ func (a *app) reading(cmd *cobra.Command, o *options, answer func(*session) erro
 	cmd.Use += " [flags] [PATH...]"
 	cmd.Long += "\n\n" + timeHelp
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		if stat := cmd.Flags().Lookup("stat"); stat != nil {
+			o.noStatGiven = !stat.Changed
+		}
 		s, err := a.open(paths, o)
 		if err != nil {
 			return err

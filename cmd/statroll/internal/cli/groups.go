@@ -28,7 +28,11 @@ type group[T any] struct {
 func (g *group[T]) cells(more ...render.Cell) []render.Cell {
 	cells := make([]render.Cell, 0, len(g.names)+len(more))
 	for _, name := range g.names {
-		cells = append(cells, render.Text(name))
+		if g.source != nil && name == g.source.Name { // A path may have backslashes of its own.
+			cells = append(cells, render.Text(name))
+		} else {
+			cells = append(cells, render.Key(name))
+		}
 	}
 	return append(cells, more...)
 }

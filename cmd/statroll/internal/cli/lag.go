@@ -84,7 +84,7 @@ func (s *session) lag(byTime bool) error {
 			if !ok && label == "group" {
 				value = q.key
 			}
-			row = append(row, render.Text(value))
+			row = append(row, render.Key(value))
 		}
 		newer := &q.size
 		if !newer.dated || q.time.dated && q.time.set > newer.set {

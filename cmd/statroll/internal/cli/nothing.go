@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -63,6 +66,19 @@ func layoutHint(stat *ledger.Stat) string {
 	return fmt.Sprintf("A key of %s is %s.", stat.Name, layout(stat))
 }
 
+// badPath drops the name of the system call, since "stat" means something else here.
+func (o *options) badPath(err error) error {
+	var bad *fs.PathError
+	if !errors.As(err, &bad) {
+		return err
+	}
+	err = fmt.Errorf("%s: %w", bad.Path, bad.Err)
+	if name := bad.Path; o.noStatGiven && name == filepath.Base(name) && name != strings.ToLower(name) {
+		return withHints(err, "If that is a stat, write --stat "+name+".")
+	}
+	return err
+}
+
 func (s *session) noStat(wanted ...string) error {
 	present := names(s.Stats(), statName)
 	var hints []string
@@ -72,12 +88,23 @@ func (s *session) noStat(wanted ...string) error {
 			hints = append(hints, fmt.Sprintf("Did you mean --stat %s --key %s?", logline.StoreRates, name))
 		} else if name == logline.PutLatency || name == logline.StoreRates {
 			hints = append(hints, "RocketMQ writes them to store.log.")
+			if i := slices.IndexFunc(s.Stats(), isTiming); i >= 0 && name == logline.PutLatency {
+				hints = append(hints, fmt.Sprintf(`Other timings go to "top" or "plot", as in "statroll top --stat %s".`, present[i]))
+			}
+		} else if name == catalog.FallSize {
+			hints = append(hints, "They are printed only every five minutes.")
 		} else if near := catalog.Nearest(name, present); near != "" && (!known || len(wanted) == 1) {
 			hints = append(hints, fmt.Sprintf("Did you mean %s?", near))
 		}
 	}
-	return withHints(fmt.Errorf("no %s lines", alternatives(wanted)), append(hints, "The input has "+some(present, 30)+".")...)
+	hints = append(hints, "The input has "+some(present, 30)+".")
+	if s.noStatGiven {
+		hints = append(hints, "Choose one with --stat.")
+	}
+	return withHints(fmt.Errorf("no %s lines", alternatives(wanted)), hints...)
 }
+
+func isTiming(s *ledger.Stat) bool { return s.Kind() == logline.Timing }
 
 func (s *session) coversHint() string { return "The log covers " + s.period(s.Span) + "." }
 

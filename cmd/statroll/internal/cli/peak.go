@@ -11,6 +11,7 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
 func (a *app) peak() *cobra.Command {
@@ -49,8 +50,11 @@ key that had the most in each. With --by, find the busiest minute of each row.`,
 
 func minuteColumn() render.Column { return render.Column{Name: "time", Title: "MINUTE ENDING"} }
 
-func (s *session) minuteCells(stat *ledger.Stat, end int64, total sum) []render.Cell {
-	return []render.Cell{s.timeCell(end), total.cell().In(stat.Unit), render.Float(total.perSecond(60)).In(stat.Unit)}
+// minuteCells gives the rate over the part of the minute that is covered, as the
+// line of a start or a close does.
+func (s *session) minuteCells(stat *ledger.Stat, covered ledger.Ranges, end int64, total sum) []render.Cell {
+	seconds := covered.Seconds(when.Range{From: end - 60, To: end})
+	return []render.Cell{s.timeCell(end), total.cell().In(stat.Unit), render.Float(total.perSecond(seconds)).In(stat.Unit)}
 }
 
 // eachMinute is each for the records that are one known minute.
@@ -84,8 +88,9 @@ func (s *session) peakOfEach(stat *ledger.Stat, ans *answer) error {
 		g.value.finish()
 	}
 	ans.columns = groups.columns(ans.columns...)
+	covered := s.coverage(family(stat))
 	for _, g := range limited(s.options, ans, groups.sorted(func(a, b *busiest) int { return b.sum.compare(a.sum) })) {
-		ans.add(g.cells(s.minuteCells(stat, g.value.end, g.value.sum)...)...)
+		ans.add(g.cells(s.minuteCells(stat, covered[g.source], g.value.end, g.value.sum)...)...)
 	}
 	return nil
 }
@@ -123,8 +128,9 @@ func (s *session) peakMinutes(stat *ledger.Stat, ans *answer) error {
 		return cmp.Or(b.sum.compare(a.sum), cmp.Compare(a.end, b.end))
 	})
 	ans.columns = append(ans.columns, textColumn("largest_key"), numberColumn("largest_sum", "ITS SUM"))
+	covered := s.CoveredByAny(family(stat))
 	for _, m := range limited(s.options, ans, sorted) {
-		ans.add(append(s.minuteCells(stat, m.end, m.sum), render.Text(m.key), m.keySum.cell().In(stat.Unit))...)
+		ans.add(append(s.minuteCells(stat, covered, m.end, m.sum), render.Key(m.key), m.keySum.cell().In(stat.Unit))...)
 	}
 	ans.omitted = 0 // That other minutes were less busy goes without saying.
 	return nil

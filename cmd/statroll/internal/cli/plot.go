@@ -250,7 +250,7 @@ func (p *plot) chart() render.Chart {
 		if coverage[f] == nil {
 			coverage[f] = p.coverage(f)
 		}
-		out := render.Panel{Title: strings.Join(append([]string{g.stat.Name}, g.names...), " ") + ", " + measure(g.stat)}
+		out := render.Panel{Title: strings.Join(append([]string{g.stat.Name}, names(g.cells(), render.Cell.String)...), " ") + ", " + measure(g.stat)}
 		for i, at := range g.value.points {
 			seconds := coverage[f][g.source].Seconds(p.stepAt(i).Clip(p.shown))
 			value := math.NaN()

@@ -37,7 +37,7 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 	}
 	files, err := input.Find(paths, func(err error) { a.warn(err.Error()) })
 	if err != nil {
-		return nil, err
+		return nil, o.badPath(err)
 	}
 	var size int64
 	for _, f := range files {

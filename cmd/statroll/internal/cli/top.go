@@ -104,7 +104,7 @@ func (s *session) topTotals(stat *ledger.Stat, order string, ans *answer) error 
 	groups := newGrouper[totals](s.by...)
 	var all sum
 	var levels int64
-	undated := false
+	undated, estimated := false, false
 	err := s.eachOrQuiet(stat, func(r *ledger.Record) {
 		if r.Kind == logline.Gauge {
 			levels++
@@ -113,6 +113,7 @@ func (s *session) topTotals(stat *ledger.Stat, order string, ans *answer) error 
 		groups.of(r).value.add(&r.Figures)
 		all.add(r.Sum)
 		undated = undated || !r.Dated
+		estimated = estimated || r.Has&logline.HasTimes == 0
 	}, func(r *ledger.Record) { groups.of(r) })
 	if err != nil {
 		return err
@@ -130,6 +131,9 @@ func (s *session) topTotals(stat *ledger.Stat, order string, ans *answer) error 
 	sorted := limited(s.options, ans, groups.sorted(compareTotals(order)))
 	if timing {
 		timingRows(ans, groups, sorted, stat.Unit)
+		if estimated {
+			ans.caveats = append(ans.caveats, "TIMES is an estimate: these lines have only SUM and a rounded AVGPT.")
+		}
 		return nil
 	}
 

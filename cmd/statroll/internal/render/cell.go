@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +34,16 @@ const (
 
 // Text returns a cell of text.
 func Text(s string) Cell { return Cell{kind: text, raw: s} }
+
+// Key returns a cell of a key, or of a part of one, as the log prints it. A table
+// shows its spaces as spaces, unless one could pass for the edge of a column.
+func Key(printed string) Cell {
+	words := strings.Split(printed, `\x20`)
+	if len(words) == 1 || slices.Contains(words, "") {
+		return Text(printed)
+	}
+	return Text(printed).As(strings.Join(words, " "))
+}
 
 // Bool returns a cell that shows a word in a table where it is true.
 func Bool(v bool, word string) Cell {
