@@ -27,7 +27,8 @@ func ExampleHandler() {
 	requests.Add(8, "/search")
 
 	mux := http.NewServeMux()
-	mux.Handle("/stats/", statshttp.Handler(m, statshttp.Options{Title: "shop"}))
+	mux.Handle("GET /stats/", statshttp.Handler(m, statshttp.Options{Title: "shop"}))
+	mux.Handle("GET /", http.NotFoundHandler()) // ServeMux would refuse this beside a plain "/stats/".
 
 	var top struct {
 		Rows []struct {
@@ -75,7 +76,7 @@ func ExampleHandler_authentication() {
 	mux := http.NewServeMux()
 
 	page := statshttp.Handler(m, statshttp.Options{})
-	mux.HandleFunc("/stats/", func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("GET /stats/", func(w http.ResponseWriter, r *http.Request) {
 		if !isOperator(r) {
 			http.Error(w, "operators only", http.StatusForbidden)
 			return

@@ -48,10 +48,10 @@ type handler struct {
 // route answers one JSON request with a value to encode.
 type route func(*http.Request) (any, error)
 
-// Handler returns the live page and its JSON, which docs/page.md describes. It
+// Handler returns the live page and its JSON, which the manual describes. It
 // works under any prefix that ends in a slash, stripped or not:
 //
-//	mux.Handle("/stats/", statshttp.Handler(m, statshttp.Options{}))
+//	mux.Handle("GET /stats/", statshttp.Handler(m, statshttp.Options{}))
 //
 // It takes GET and HEAD, resets nothing and creates no key. It is safe for
 // concurrent use, and goes on answering after the manager's Close.

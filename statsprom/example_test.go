@@ -26,7 +26,7 @@ func Example() {
 	gets.Add(32, "orders", "billing")
 
 	mux := http.NewServeMux()
-	mux.Handle("/metrics", statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{})))
+	mux.Handle("GET /metrics", statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{})))
 
 	show(mux, "/metrics", "group_get_nums")
 	// Output:
@@ -80,7 +80,7 @@ func ExampleNewRocketMQCollector() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	mux.Handle("/metrics/rocketmq", statsprom.Handler(exporter))
+	mux.Handle("GET /metrics/rocketmq", statsprom.Handler(exporter))
 
 	m.Start()
 	if err := m.Sync(context.Background()); err != nil { // wait for the first call of Host

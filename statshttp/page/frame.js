@@ -3,7 +3,7 @@
 import { h, update } from "./dom.js";
 import { dateAndClock, duration, number, zone } from "./format.js";
 import { hostViews } from "./host.js";
-import { contains, isOwn, statName } from "./parts.js";
+import { contains, isOwn, spaced, statName } from "./parts.js";
 import { linkTo, linkWith, modes, spans } from "./state.js";
 
 const byID = (id) => document.getElementById(id);
@@ -18,7 +18,7 @@ export function drawFrame(state, list) {
     choice("Window", "span", spans, state.span),
     choice("Which one", "mode", modes, state.span === "start" ? null : state.mode));
   drawLinks(state, list);
-  document.title = [state.key, state.stat, list.title].filter(Boolean).join(" · ");
+  document.title = [spaced(state.key), state.stat, list.title].filter(Boolean).join(" · ");
 }
 
 const hints = {

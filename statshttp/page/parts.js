@@ -8,11 +8,17 @@ export const overflowKey = "(other)";
 
 export const isOwn = (stat) => stat.stat.startsWith("STATROLL_");
 
+// spaced shows a key's spaces as spaces, unless one would not be seen.
+export function spaced(key) {
+  const words = key?.split("\\x20");
+  return words?.includes("") ? key : words?.join(" ");
+}
+
 // keyText sets a key apart, so that right-to-left text cannot reorder its neighbours.
 export function keyText(stat, key) {
   if (key === overflowKey) return h("em", { title: "Writes that did not fit, and the figures of evicted keys" }, key);
   if (key === "") return h("em", null, stat.label_names.length > 0 ? "empty key" : "no labels");
-  return h("bdi", null, wrapAfter(key, /(?<=@)/));
+  return h("bdi", null, wrapAfter(spaced(key), /(?<=@)/));
 }
 
 export const keyLink = (stat, key) => h("a", { class: "key", href: linkTo({ stat: stat.stat, key }) }, keyText(stat, key));
