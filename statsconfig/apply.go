@@ -19,7 +19,8 @@ import (
 // opened, it cleans up what it has made and subscribes nothing.
 //
 // Call it before m's Start, so that the consumers get every window. Two
-// managers must not write the same log at once.
+// managers must not write the same log at once. After m's Close, subscribing
+// fails with [manager.ErrClosed].
 func (c *Config) Apply(m *manager.Manager) error {
 	logs := openLogs{}
 	consumers := make([]Consumer, 0, len(c.entries))

@@ -58,7 +58,8 @@ type Consumer struct {
 	Cleanup func() error
 }
 
-// Config is a file that has been checked. It never changes.
+// Config is a file that has been checked. It never changes, and is safe for
+// concurrent use.
 type Config struct {
 	file    string // starts each error
 	entries []*entry

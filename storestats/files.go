@@ -25,8 +25,9 @@ type logFile struct {
 // keyed lines to stats.log, as opts says, the store's to store.log, and the
 // "yesterday" lines to broker.log. The manager's Close closes them.
 //
-// Call it once, before the manager's Start. If a file cannot be opened, the error
-// names it and nothing is printed.
+// Call it once, before the manager's Start: a second call prints every line again.
+// If a file cannot be opened, the error names it and nothing is printed. After the
+// manager's Close it fails with [manager.ErrClosed].
 func (k *Kit) OpenLogs(dir string, opts statslog.Options) error {
 	keyed := func(w io.Writer) func(context.Context, *statsset.Report) error { return statslog.Consumer(w, opts) }
 	logs := []*logFile{
