@@ -137,7 +137,7 @@ func TestPrometheusAddsUpAFleet(t *testing.T) {
 		for topic := range 100 {
 			b.Broker.Put(storestats.Put{Topic: strconv.Itoa(topic), Messages: 2})
 		}
-		b.Broker.FallBehind(storestats.Lag{Topic: "orders", Group: "billing", Bytes: 1 << 40})
+		b.Broker.SetLag(storestats.Lag{Topic: "orders", Group: "billing", Bytes: 1 << 40})
 	}
 	const recorded, batches = 4000 + 600 + 2000 + 400, 1000 + 2 + 2 + 200
 	prometheus.await(t, `sum(topic_put_nums_total)`, promResult{"": recorded}, 0)

@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/timeline"
 )
 
 // Close samples once more, reports the partial minute, and waits for the
@@ -17,7 +21,7 @@ import (
 //
 // A consumer or poll that calls Close must pass the context that it was given.
 // Close does not wait for it, and that consumer gets its last reports when it
-// returns.
+// returns. A Cleanup, Leader or Logger has no such context, and must not call it.
 func (m *Manager) Close(ctx context.Context) error {
 	self := m.callerOf(ctx)
 	if !m.stop(self) {
@@ -53,15 +57,31 @@ func (m *Manager) stop(self *caller) bool {
 		}
 	}
 	if m.phase == made {
+		if m.history.writable() && !m.recorded() {
+			// A start that failed may not have made its subscriptions. The file stays
+			// as it is, so that the next one prints what is overdue.
+			m.history.untouched, m.overdue = true, nil
+			m.phase = closing
+			return true
+		}
 		m.begin()
 	} else {
 		m.step()
 	}
+	m.closer = self
 	m.phase = closing
 	m.own.collect()
 	m.own.tick()
 	m.engine.Stop(m.now(), m.publish)
 	return true
+}
+
+// recorded reports whether the host has recorded to any counter or distribution.
+func (m *Manager) recorded() bool {
+	return slices.ContainsFunc(m.engine.Sets(), func(s *core.Set) bool {
+		total := s.Total(timeline.SinceStart)
+		return !isOwn(s) && total.Kind() == s.Spec().Kind && (total.Times() != 0 || total.Value() != 0)
+	})
 }
 
 // drain waits for the host's code until ctx ends.

@@ -17,9 +17,10 @@ import (
 
 // history is the manager's side of the history file. With none, file is nil.
 type history struct {
-	file     *checkpoint.File
-	readOnly bool // the file is a newer version's
-	saves    queue.Queue[struct{}]
+	file      *checkpoint.File
+	readOnly  bool // the file is a newer version's
+	untouched bool // closed before anything was started or recorded
+	saves     queue.Queue[struct{}]
 
 	// Saves follow one another, and each leaves these for the next.
 	size    int
@@ -156,6 +157,9 @@ func (m *Manager) debts() (debts []debt) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, s := range m.subs {
+		if s.caller == m.closer {
+			continue // it consumes the rest once Close has returned
+		}
 		for window, owed := range s.owed {
 			if d := (debt{s.name, window}); owed.Load() > 0 && !slices.Contains(debts, d) {
 				debts = append(debts, d)
@@ -170,8 +174,8 @@ func (m *Manager) debts() (debts []debt) {
 // to lose the day.
 func (m *Manager) handOver() (done bool, err error) {
 	h := &m.history
-	if !h.writable() {
-		return false, nil
+	if !h.writable() || h.untouched {
+		return h.untouched, nil
 	}
 	h.saves.Discard()
 	_ = h.saves.Wait(context.Background()) // it cannot fail
@@ -179,7 +183,7 @@ func (m *Manager) handOver() (done bool, err error) {
 		return true, nil
 	}
 	// The partial lines may print only if no older file will print them again.
-	return h.file.Remove() != nil, m.historyError(err)
+	return !h.file.Remove(), m.historyError(err)
 }
 
 // closeHistory follows the consumers' last reports.

@@ -1,10 +1,6 @@
 package manager_test
 
 import (
-	"context"
-	"encoding/binary"
-	"flag"
-	"hash/crc32"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -16,7 +12,6 @@ import (
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
-	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -139,7 +134,7 @@ func TestWindowsThatEndedWhileDown(t *testing.T) {
 		"2026-03-01 12:01:00 INFO - [RT] [] Stats In One Minute, " + figures,
 		"2026-03-01 13:00:00 INFO - [RT] [] Stats In One Hour, " + figures + " SPAN: 101s",
 		"2026-03-02 00:00:00 INFO - [RT] [] Stats In One Day, " + figures + " SPAN: 101s",
-	}, h.log.lines("[RT]"))
+	}, h.log.lines("- [RT]"))
 }
 
 func TestRingsSurviveARestart(t *testing.T) {
@@ -158,29 +153,8 @@ func TestRingsSurviveARestart(t *testing.T) {
 	}
 }
 
-func TestCrashBeforeTheHourWasConsumed(t *testing.T) {
-	h := newHost(t)
-	r := h.start(noon.Add(59 * time.Minute))
-	release := make(chan struct{})
-	defer close(release)
-	require.NoError(t, r.Subscribe("stuck", func(context.Context, *statsset.Report) error { <-release; return nil }, manager.SubscribeOptions{}))
-	r.Counter("PUTS", byTopic).Add(60, "orders")
-	for range 2 {
-		r.clock.move(time.Minute, time.Minute)
-		manager.StepAndWaitFor(r.Manager, "log")
-	}
-
-	h = h.crash()
-	next, stuck := newRig(t, r.Now(), manager.Options{HistoryFile: h.path}, h.log), new(buffer)
-	require.NoError(t, next.Subscribe("stuck", statslog.Consumer(stuck, statslog.Options{}), manager.SubscribeOptions{}))
-	next.close()
-	want := []string{"2026-03-01 13:00:00 INFO - [PUTS] [orders] Stats In One Hour, SUM: 60 TPS: 1.00 AVGPT: 60.00 SPAN: 60s"}
-	require.Equal(t, want, stuck.lines("[PUTS]"))
-	require.Equal(t, want, h.log.lines("[PUTS]", "One Hour"), "the log had it, and does not get it again")
-}
-
 func TestChangedProgram(t *testing.T) {
-	before := statsset.Options{Labels: []string{"topic"}, Buckets: []float64{1}}
+	before := statsset.Options{Labels: []string{"topic"}, Unit: "ms", Buckets: []float64{1}}
 	for name, c := range map[string]struct {
 		declare func(*rig)
 		want    map[string]int64
@@ -194,6 +168,12 @@ func TestChangedProgram(t *testing.T) {
 		"kind": {
 			func(r *rig) { r.Counter("RT", byTopic).Add(9, "old") },
 			map[string]int64{"[RT_BEFORE_RESTART] [old]": 1, "[RT_BEFORE_RESTART] [new]": 2, "[RT] [old]": 9},
+		},
+		"unit": {
+			func(r *rig) {
+				r.Distribution("RT", statsset.Options{Labels: before.Labels, Unit: "us"}).Observe(9, "old")
+			},
+			map[string]int64{"[RT_BEFORE_RESTART] [old]": 1, "[RT_BEFORE_RESTART] [new]": 2, "[RT] [old]": 1},
 		},
 		"cap": {
 			func(r *rig) {
@@ -246,133 +226,7 @@ func TestAnotherZoneOrAnEarlierClock(t *testing.T) {
 		r.close()
 		r = h.start(next)
 		r.Counter("PUTS", byTopic).Add(42, "orders")
-		r.runBy(25*time.Hour, time.Hour)
+		r.runBy(49*time.Hour, time.Hour)
 		h.log.requireAddsUp(t, "PUTS", 1042)
 	}
-}
-
-func soundFile(t *testing.T) []byte {
-	h := newHost(t)
-	r := h.start(noon)
-	r.Counter("PUTS", byTopic).Add(1000, "orders")
-	r.close()
-	return h.read()
-}
-
-// sealed gives a file's header and payload their checksum.
-func sealed(body []byte) []byte {
-	return binary.LittleEndian.AppendUint32(body[:len(body):len(body)], crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
-}
-
-func TestDamagedFileIsSetAside(t *testing.T) {
-	sound := soundFile(t)
-	flipped := func(i int) []byte { data := append([]byte(nil), sound...); data[i] ^= 0x10; return data }
-	h := newHost(t)
-	for i, data := range [][]byte{{}, sound[:5], sound[:len(sound)-1], flipped(9), flipped(len(sound) / 2), sealed(sound[:len(sound)-9])} {
-		h.write(data)
-		r := h.start(noon)
-		require.Zero(t, r.Counter("PUTS", byTopic).Len())
-		r.close()
-		aside := h.path + ".corrupt-" + strconv.Itoa(i+1)
-		kept, err := os.ReadFile(aside)
-		require.NoError(t, err)
-		require.Equal(t, data, kept)
-		require.EqualValues(t, 1, own(r.Manager, "STATROLL_HISTORY_FAULTS", "corrupt"))
-		require.Len(t, r.warnings.lines(filepath.Base(aside)), 1)
-	}
-}
-
-func TestNewerFileIsLeftAlone(t *testing.T) {
-	body := soundFile(t)
-	body[9] = 2
-	newer, h := sealed(body[:len(body)-4]), newHost(t)
-	h.write(newer)
-	r := h.start(noon)
-	r.Counter("PUTS", byTopic).Add(42, "orders")
-	r.run(90 * time.Second)
-	r.close()
-	require.Equal(t, newer, h.read())
-	h.log.requireAddsUp(t, "PUTS", 42)
-	require.EqualValues(t, 1, own(r.Manager, "STATROLL_HISTORY_FAULTS", "newer"))
-	require.Len(t, r.warnings.lines("newer version"), 1)
-}
-
-func TestUnusableHistoryPath(t *testing.T) {
-	h := newHost(t)
-	r := h.start(noon)
-	r.run(time.Minute)
-	for path, want := range map[string]string{
-		h.path: "another process", filepath.Dir(h.path): "not a regular file", filepath.Join(h.path, "below"): "",
-	} {
-		_, err := manager.New(manager.Options{HistoryFile: path})
-		require.ErrorContains(t, err, "HistoryFile "+strconv.Quote(path))
-		require.ErrorContains(t, err, want)
-	}
-	r.close()
-	h.start(noon).close()
-}
-
-var writeFixture = flag.Bool("write-history-fixture", false, "write testdata/version1.history, if it is missing")
-
-// TestVersion1Opens holds every later version to the first one's file.
-func TestVersion1Opens(t *testing.T) {
-	const fixture = "testdata/version1.history"
-	gets := statsset.Options{Labels: []string{"topic", "group"}, MaxKeys: 2}
-	rt := statsset.Options{Labels: []string{"topic"}, Unit: "ms", Buckets: []float64{10, 100}}
-	h := newHost(t)
-	if _, err := os.Stat(fixture); *writeFixture && err != nil {
-		r := h.start(noon)
-		for _, ms := range []float64{10, 20, 900} {
-			r.Counter("GETS", gets).Add(1<<41, "orders", "billing")
-			r.Counter("GETS", gets).AddN(-5, 2, "a b", "c@d")
-			r.Counter("GETS", gets).Inc("over", "flow")
-			r.Distribution("RT", rt).Observe(ms, "orders")
-			r.run(45 * time.Minute)
-		}
-		r.close()
-		require.NoError(t, os.WriteFile(fixture, h.read(), 0o644))
-		h = newHost(t)
-	}
-	data, err := os.ReadFile(fixture)
-	require.NoError(t, err)
-	h.write(data)
-	r := h.start(noon.Add(150 * time.Minute))
-	require.Equal(t, []int64{1, 1, 1}, r.Distribution("RT", rt).Total(statsitem.ThisDay).Buckets())
-	var hours []int64
-	for _, p := range r.Counter("GETS", gets).History(statsitem.TrailingDay, "orders@billing") {
-		hours = append(hours, p.Sum())
-	}
-	require.Equal(t, []int64{1 << 42, 1 << 41, 0}, hours)
-	r.close()
-	h.start(noon.Add(24 * time.Hour)).close()
-	require.Equal(t, []string{
-		"2026-03-02 00:00:00 INFO - [GETS] [(other)] Stats In One Day, SUM: 3 TPS: 0.00 AVGPT: 1.00 SPAN: 8100s",
-		`2026-03-02 00:00:00 INFO - [GETS] [a\x20b@c\x40d] Stats In One Day, SUM: -15 TPS: -0.00 AVGPT: -2.50 SPAN: 8100s`,
-		"2026-03-02 00:00:00 INFO - [GETS] [orders@billing] Stats In One Day, SUM: 6597069766656 TPS: 814453057.61 AVGPT: 2199023255552.00 SPAN: 8100s",
-	}, h.log.lines("- [GETS]", "One Day"))
-	require.Equal(t, []string{
-		"2026-03-02 00:00:00 INFO - [RT] [orders] Stats In One Day, TIMES: 3 AVGRT: 310.00 P50: 20.00 P99: 900.00 P999: 900.00 MAX: 900.00 SPAN: 8100s",
-	}, h.log.lines("- [RT]", "One Day"))
-}
-
-// FuzzHistory damages the payload behind a sound checksum. Whatever the reader
-// accepts must also run, print and save.
-func FuzzHistory(f *testing.F) {
-	data, err := os.ReadFile("testdata/version1.history")
-	require.NoError(f, err)
-	f.Add(data[13 : len(data)-4])
-	f.Add([]byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f})
-	f.Fuzz(func(t *testing.T, payload []byte) {
-		r := newRig(t, noon.Add(150*time.Minute), manager.Options{}, nil)
-		if manager.Restore(r.Manager, payload) != nil {
-			return
-		}
-		require.NoError(t, r.Subscribe("log", statslog.Consumer(new(buffer), statslog.Options{JSON: true}), manager.SubscribeOptions{}))
-		r.Start()
-		r.Distribution("RT", byTopic).Observe(1, "orders")
-		r.pause(time.Minute)
-		r.pause(30 * time.Hour)
-		r.close()
-		require.Empty(t, r.warnings.lines("consumer failed"))
-	})
 }

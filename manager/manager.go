@@ -52,6 +52,7 @@ type Manager struct {
 	polls   []*poll
 	overdue []overdue
 	sampler *sampler
+	closer  *caller // the callback that called Close, if one did
 
 	closed   chan struct{}
 	closeErr error // set before closed is closed
@@ -171,10 +172,12 @@ func (m *Manager) Lookup(name string) (*statsset.Table, bool) {
 
 // Delete removes, from every set that has the label, the keys in which it has
 // this value, and returns how many. Their unprinted figures are discarded; each
-// set's total keeps them.
+// set's total keeps them. It leaves the engine's own stats alone.
 func (m *Manager) Delete(label, value string) (deleted int) {
 	for _, set := range m.engine.Sets() {
-		deleted += set.DeleteLabel(label, value)
+		if !isOwn(set) {
+			deleted += set.DeleteLabel(label, value)
+		}
 	}
 	return deleted
 }

@@ -3,6 +3,7 @@ package manager
 import (
 	"cmp"
 	"log/slog"
+	"strings"
 
 	"github.com/puzpuzpuz/xsync/v3"
 
@@ -28,7 +29,12 @@ type warning struct {
 	args    []any
 }
 
-const waitingWarnings = 64
+const (
+	ownPrefix       = "STATROLL_"
+	waitingWarnings = 64
+)
+
+func isOwn(s *core.Set) bool { return strings.HasPrefix(s.Spec().Name, ownPrefix) }
 
 func (o *ownStats) declare(m *Manager) {
 	o.engine, o.warned = m.engine, xsync.NewMapOf[[3]string, struct{}]()
@@ -38,7 +44,7 @@ func (o *ownStats) declare(m *Manager) {
 		cmp.Or(m.opts.Logger, slog.Default()).Warn("statroll: "+w.message, w.args...)
 	}
 	counter := func(name, help string, labels ...string) *statsset.Counter {
-		return m.Counter("STATROLL_"+name, statsset.Options{Labels: labels, Help: help})
+		return m.Counter(ownPrefix+name, statsset.Options{Labels: labels, Help: help})
 	}
 	o.history = counter("HISTORY_FAULTS", "Times that the history file could not be read, used as it was, or saved.", "cause")
 	o.ticks = counter("TICKS", "Ticks of the sampler.", "part")

@@ -63,7 +63,7 @@ func (m *Manager) finished(s *core.Snapshot, wanted func(name string) bool) *sta
 func (m *Manager) newReport(s *core.Snapshot) *statsset.Report {
 	return &statsset.Report{
 		Window: statsitem.Window(s.Window), Start: s.Start, End: s.End,
-		Elapsed: s.Elapsed, Period: s.Nominal, Partial: s.Partial(), Source: m.opts.Source,
+		Elapsed: s.Elapsed, Length: s.Nominal, Partial: s.Partial(), Source: m.opts.Source,
 	}
 }
 

@@ -96,11 +96,14 @@ func (m *Manager) step() {
 // Sync does what is due at the clock's present time, and then waits until the
 // polls, the consumers and the history file have caught up, or ctx ends. It is
 // for tests on a mock clock: move the clock, then call Sync. A callback that
-// calls it must pass the context that it was given.
+// calls it must pass the context that it was given, and then waits for nothing.
 func (m *Manager) Sync(ctx context.Context) error {
 	m.mu.Lock()
 	m.step()
 	m.mu.Unlock()
+	if m.callerOf(ctx) != nil {
+		return nil // two callbacks could wait for each other
+	}
 	if err := m.history.saves.Wait(ctx); err != nil {
 		return err
 	}

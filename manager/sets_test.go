@@ -238,3 +238,15 @@ func TestGaugeExpires(t *testing.T) {
 	require.Len(t, r.log.lines("[LAG] [stale]"), 1)
 	require.Len(t, r.log.lines("[LAG] [fresh]"), 4)
 }
+
+func TestUnusedHandleDoesNotShieldAStaleKey(t *testing.T) {
+	r := start(t, noon)
+	puts := r.Counter("PUTS", statsset.Options{Labels: []string{"topic"}, MaxKeys: 1})
+	puts.Inc("old")
+	r.run(62 * time.Minute)
+	puts.Item("old")
+	puts.Inc("live")
+	r.run(time.Minute)
+	puts.Inc("live")
+	require.EqualValues(t, 1, read(t, &puts.Table, statsitem.ThisMinute, "live").Sum())
+}

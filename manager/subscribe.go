@@ -31,7 +31,8 @@ type SubscribeOptions struct {
 	// name. A stat must match one of Allow, or none of Deny. Give one list at most.
 	Allow, Deny []string
 	// QueueSize is how many reports may wait, by default 16. A full queue drops
-	// its oldest report of the finest window, and counts it.
+	// its oldest report of the finest window, and counts it. Without a Period the
+	// least is 3, since a minute, an hour and a day end together.
 	QueueSize int
 	// Workers is how many reports are consumed at once, by default 1. With more,
 	// the consumer must be safe for concurrent use, and order is lost.
@@ -102,6 +103,9 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 	}
 	s := &subscription{period: noPeriod, allow: len(opts.Allow) > 0, cleanup: opts.Cleanup}
 	s.reports.Size, s.reports.Workers = cmp.Or(opts.QueueSize, defaultQueueSize), cmp.Or(opts.Workers, 1)
+	if opts.Period == 0 {
+		s.reports.Size = max(s.reports.Size, 3)
+	}
 	s.owed = map[statsitem.Window]*atomic.Int32{statsitem.LastHour: {}, statsitem.LastDay: {}}
 	s.reports.Victim = oldestOfFinest
 	for _, pattern := range slices.Concat(opts.Allow, opts.Deny) {

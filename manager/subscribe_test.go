@@ -52,7 +52,7 @@ func TestPeriodsEachHoldTheirOwnSeconds(t *testing.T) {
 				if i == 0 || i == len(*reports)-1 {
 					continue
 				}
-				require.Equal(t, []time.Duration{period, period, period}, []time.Duration{r.Period, r.Elapsed, r.End.Sub(r.Start)})
+				require.Equal(t, []time.Duration{period, period, period}, []time.Duration{r.Length, r.Elapsed, r.End.Sub(r.Start)})
 				require.Zero(t, r.End.Unix()%int64(period.Seconds()))
 				require.Equal(t, 3.0, r.Stat("PUTS").Rows[0].TPS())
 				row := r.Stat("RT").Rows[0]
@@ -214,4 +214,43 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	require.ErrorContains(t, r.Poll("p", nil, manager.PollOptions{}), "nil")
 	require.ErrorContains(t, r.Poll("p", func(context.Context, *manager.Batch) error { return nil },
 		manager.PollOptions{Period: time.Millisecond}), "Period")
+}
+
+func TestSmallestQueueHoldsMidnight(t *testing.T) {
+	r := start(t, noon.Add(12*time.Hour-time.Minute))
+	reports := keep(t, r.Manager, manager.SubscribeOptions{QueueSize: 1})
+	r.run(time.Minute)
+	require.Len(t, *reports, 3)
+}
+
+func TestDayPeriodFollowsTheCalendar(t *testing.T) {
+	r := start(t, time.Date(2026, 3, 8, 0, 0, 0, 0, zone(t, "America/New_York")))
+	reports := keep(t, r.Manager, manager.SubscribeOptions{Period: 24 * time.Hour})
+	r.runBy(23*time.Hour, time.Hour)
+	require.Equal(t, 23*time.Hour, (*reports)[0].Length)
+	require.False(t, (*reports)[0].Partial)
+}
+
+func TestSyncFromTwoConsumers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, _ := live(t, manager.Options{})
+		var returned atomic.Int32
+		for _, name := range []string{"a", "b"} {
+			require.NoError(t, m.Subscribe(name, func(ctx context.Context, _ *statsset.Report) error {
+				defer returned.Add(1)
+				time.Sleep(time.Second)
+				return m.Sync(ctx)
+			}, manager.SubscribeOptions{}))
+		}
+		sleep(65 * time.Second)
+		require.EqualValues(t, 2, returned.Load())
+	})
+}
+
+func TestDeleteSparesTheEnginesOwnStats(t *testing.T) {
+	r := start(t, noon)
+	require.NoError(t, r.Subscribe("billing", func(context.Context, *statsset.Report) error { return errors.New("no") }, manager.SubscribeOptions{}))
+	r.run(time.Minute)
+	require.Zero(t, r.Delete("consumer", "billing"))
+	require.EqualValues(t, 1, own(r.Manager, "STATROLL_CONSUMER_FAULTS", "billing@error"))
 }

@@ -97,8 +97,8 @@ func (s Summary) spread() *sketch.Spread {
 	return &noSpread
 }
 
-// Last returns the latest value. After concurrent writes it is the latest of
-// any one writer, and in a total the latest of any one key.
+// Last returns the latest value. While a key is busy with concurrent writers it
+// is one of the latest, and in a total it is the latest of any one key.
 func (s Summary) Last() float64 { return s.spread().Last }
 
 // Min returns the smallest value, exactly.

@@ -25,7 +25,8 @@ const (
 	// ThisDay is the day in progress, up to this instant.
 	ThisDay = Window(timeline.ThisDay)
 
-	// TrailingMinute is the six 10-second slots up to the latest tick.
+	// TrailingMinute is the minute up to the latest tick: six 10-second slots,
+	// or fewer and longer ones if the tick does not divide 10 seconds.
 	TrailingMinute = Window(timeline.TrailingMinute)
 	// TrailingHour is the six 10-minute slots up to the latest tick, the newest
 	// of which may be unfinished: 50 to 60 minutes.

@@ -47,7 +47,7 @@ func windowName(r *statsset.Report) string {
 	case statsitem.LastDay:
 		return "One Day"
 	}
-	return wholeSeconds(cmp.Or(r.Period, r.Elapsed)) + " Seconds"
+	return wholeSeconds(cmp.Or(r.Length, r.Elapsed)) + " Seconds"
 }
 
 func wholeSeconds(d time.Duration) string {

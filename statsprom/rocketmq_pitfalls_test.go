@@ -80,7 +80,7 @@ func TestPitfallExporterP99IsTrue(t *testing.T) {
 func TestPitfallKitsStaleLagIsGone(t *testing.T) {
 	runningBroker(t, statsprom.RocketMQOptions{}, func(t *testing.T, b *broker) {
 		c := statsprom.NewCollector(b.m, statsprom.Options{})
-		b.Broker.FallBehind(storestats.Lag{Topic: "orders", Group: "billing", Bytes: 500})
+		b.Broker.SetLag(storestats.Lag{Topic: "orders", Group: "billing", Bytes: 500})
 		assert.EqualValues(t, 500, scrape(t, c).family("group_get_fall_size_bytes").sum())
 		pass(time.Hour)
 		assert.Empty(t, scrape(t, c).family("group_get_fall_size_bytes"))

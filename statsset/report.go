@@ -23,10 +23,10 @@ type Report struct {
 	Start, End time.Time
 	// Elapsed is how long the engine ran within the window.
 	Elapsed time.Duration
-	// Period is the nominal length of a finished window, such as 23 hours for the
+	// Length is the nominal length of a finished window, such as 23 hours for the
 	// day on which clocks go forward. It is 0 for any other window.
-	Period time.Duration
-	// Partial says that Elapsed is more than a second off Period, after a start,
+	Length time.Duration
+	// Partial says that Elapsed is more than a second off Length, after a start,
 	// a Close, missed ticks or a step of the clock.
 	Partial bool
 	// Source is the manager's Source.

@@ -8,9 +8,9 @@
 // goes to the overflow row, and is counted in STATROLL_OVERFLOW. After the
 // manager's Close, writes are harmless and printed nowhere, and reads still work.
 //
-// Recording to an existing key does not allocate, with two exceptions that
-// happen once: a key that turns out to be contended is spread over several cache
-// lines, and a distribution makes room for a power of two that it has not seen.
+// Recording to an existing key does not allocate, with two rare exceptions: a
+// key that becomes contended is spread over several cache lines until it calms
+// down, and a distribution makes room for a power of two that it has not seen.
 package statsset
 
 import (

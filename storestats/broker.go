@@ -146,9 +146,9 @@ func (b *Broker) get(g *Get) {
 	}
 }
 
-// FallBehind sets GROUP_GET_FALL_SIZE and GROUP_GET_FALL_TIME, for a host that
+// SetLag sets GROUP_GET_FALL_SIZE and GROUP_GET_FALL_TIME, for a host that
 // measures lag apart from its reads.
-func (b *Broker) FallBehind(l Lag) {
+func (b *Broker) SetLag(l Lag) {
 	b.setLag(l.Bytes, l.Age, new(digits).of(l.Queue), l.Topic, l.Group)
 }
 

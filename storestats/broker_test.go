@@ -38,7 +38,7 @@ func (r *rig) feedEverything(tg storestats.TopicGroup, opts storestats.Options) 
 		HasLag: true, LagBytes: 1 << 40, LagAge: 90 * time.Second,
 	})
 	r.Get(storestats.Get{Topic: tg.Topic, Group: tg.Group, Queue: 128, Latency: 50 * ms})
-	r.Broker.FallBehind(storestats.Lag{Topic: tg.Topic, Group: tg.Group, Queue: 1, Bytes: 512, Age: 250 * ms})
+	r.Broker.SetLag(storestats.Lag{Topic: tg.Topic, Group: tg.Group, Queue: 1, Bytes: 512, Age: 250 * ms})
 	r.Broker.SendBack(tg)
 	r.Broker.SendBack(tg)
 	r.Broker.DeadLetter(tg, "acme")
@@ -165,7 +165,7 @@ func TestPitfallDeleteMissesSomeStats(t *testing.T) {
 
 func TestPitfallStaleLagLooksCurrent(t *testing.T) {
 	r := start(t, noon, storestats.Options{})
-	r.Broker.FallBehind(storestats.Lag{Topic: "orders", Group: "stopped", Bytes: 500, Age: 500 * ms})
+	r.Broker.SetLag(storestats.Lag{Topic: "orders", Group: "stopped", Bytes: 500, Age: 500 * ms})
 	for range 60 {
 		r.Get(storestats.Get{Topic: "orders", Group: "busy", HasLag: true})
 		r.run(time.Minute)
@@ -178,7 +178,7 @@ func TestLagExpiry(t *testing.T) {
 	for expiry, prints := range map[time.Duration]int{0: 1, 12 * time.Minute: 2, -1: 12} {
 		r := start(t, noon, storestats.Options{LagExpiry: expiry, IdleAfter: time.Minute})
 		r.run(time.Second)
-		r.Broker.FallBehind(storestats.Lag{Topic: "orders", Group: "billing", Bytes: 500})
+		r.Broker.SetLag(storestats.Lag{Topic: "orders", Group: "billing", Bytes: 500})
 		r.run(time.Hour)
 		assert.Len(t, r.log.lines("[GROUP_GET_FALL_SIZE] [0@orders@billing]", "Value: 500"), prints, expiry)
 	}

@@ -180,7 +180,7 @@ func TestDefect13DeletingWithoutQueueDetail(t *testing.T) {
 
 func TestDefect14LagAges(t *testing.T) {
 	r := start(t, midnight.Add(2*time.Minute), storestats.Options{})
-	r.Broker.FallBehind(storestats.Lag{Topic: "orders", Group: "billing", Bytes: 777})
+	r.Broker.SetLag(storestats.Lag{Topic: "orders", Group: "billing", Bytes: 777})
 	r.run(20 * time.Minute)
 	assert.Equal(t, []string{"2026-03-01 00:05:00 INFO - [GROUP_GET_FALL_SIZE] [0@orders@billing] Stats Every 5 Minutes, Value: 777"},
 		r.log.lines("- [GROUP_GET_FALL_SIZE]"))

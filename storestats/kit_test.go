@@ -28,7 +28,7 @@ func TestRecordingDoesNotAllocate(t *testing.T) {
 			r.Put(storestats.Put{Failed: true})
 			r.Get(storestats.Get{Topic: tg.Topic, Group: tg.Group, Queue: queue, Messages: 1, Latency: ms, HasLag: true})
 			r.Get(storestats.Get{})
-			r.Broker.FallBehind(storestats.Lag{Topic: tg.Topic, Group: tg.Group, Queue: queue})
+			r.Broker.SetLag(storestats.Lag{Topic: tg.Topic, Group: tg.Group, Queue: queue})
 			r.Broker.SendBack(tg)
 			r.Broker.DeadLetter(tg, "acme")
 			r.Broker.Ack(tg, 1)

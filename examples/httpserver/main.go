@@ -73,15 +73,16 @@ func serve(ctx context.Context, listener net.Listener, dir string) (err error) {
 
 func routes(m *manager.Manager) http.Handler {
 	mux := http.NewServeMux()
+	mux.HandleFunc("/hello", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "hello") })
+	mux.Handle("GET /stats/", statshttp.Handler(m, statshttp.Options{}))
+	mux.Handle("GET /metrics", statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{})))
+
 	requests := m.Counter("REQUESTS", statsset.Options{Labels: []string{"route"}})
 	latency := m.Distribution("LATENCY", statsset.Options{Labels: []string{"route"}, Unit: "ms"})
-	mux.HandleFunc("/hello", func(w http.ResponseWriter, r *http.Request) {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		fmt.Fprintln(w, "hello")
+		mux.ServeHTTP(w, r) // this sets r.Pattern
 		requests.Inc(r.Pattern)
 		latency.ObserveDuration(time.Since(start), r.Pattern)
 	})
-	mux.Handle("/stats/", statshttp.Handler(m, statshttp.Options{}))
-	mux.Handle("/metrics", statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{})))
-	return mux
 }

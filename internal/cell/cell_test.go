@@ -68,8 +68,12 @@ func TestClosingLosesNoAcceptedWrite(t *testing.T) {
 	}
 	for i := range 3000 {
 		if i%2 == 0 {
-			c.stripes.CompareAndSwap(nil, newStriped[counterStripe]())
+			c.mu.Lock()
+			c.contended()
+			c.mu.Unlock()
+			d.base.mu.lock()
 			d.stripes.CompareAndSwap(nil, newStriped[paddedBatch]())
+			d.base.mu.unlock()
 		}
 		runtime.Gosched()
 		collect(i%3 == 0)
@@ -80,4 +84,16 @@ func TestClosingLosesNoAcceptedWrite(t *testing.T) {
 	require.Equal(t, Amount{Sum: 7 * added.Load(), Times: 500 * added.Load()}, fromCounter)
 	require.Equal(t, observed.Load(), fromDistribution.Times)
 	require.Equal(t, observed.Load(), fromDistribution.Spread.Count)
+}
+
+func TestCalmDistributionShedsItsStripes(t *testing.T) {
+	var d Distribution
+	d.stripes.Store(newStriped[paddedBatch]())
+	for _, values := range []int{calmCount, calmCount - 1} {
+		for range values {
+			d.Observe(1, nil)
+		}
+		require.EqualValues(t, values, d.Take(true, nil).Times)
+		require.Equal(t, values < calmCount, d.stripes.Load() == nil)
+	}
 }

@@ -14,6 +14,8 @@ const (
 	// Values are binned this many at a time. Nothing overlaps a locked
 	// instruction, so the work is far cheaper in a loop of its own.
 	bufferSize = 32
+	// calmCount is how few values between two takes show that contention is over.
+	calmCount = 4096
 )
 
 // Distribution holds observed values. Its zero value is open and empty. Every
@@ -159,13 +161,20 @@ func (d *Distribution) collect(edges []float64, read func(*batch) Amount) Amount
 // Take returns the count and sum since the last Take and clears them. With
 // spread it also takes the values, which otherwise stay for a later Take.
 func (d *Distribution) Take(spread bool, edges []float64) Amount {
-	return d.collect(edges, func(b *batch) Amount {
+	taken := d.collect(edges, func(b *batch) Amount {
 		a := Amount{Times: b.times, Float: b.sum}
 		if b.times, b.sum, b.collisions = 0, 0, 0; spread {
 			a.Spread = b.values.Take()
 		}
 		return a
 	})
+	// Stripes do not know which of them was written last, so a calm key sheds them.
+	if taken.Spread != nil && taken.Spread.Count < calmCount && d.stripes.Load() != nil {
+		d.base.mu.lock()
+		d.deflate(edges)
+		d.base.mu.unlock()
+	}
+	return taken
 }
 
 // Peek returns what Take would, and clears nothing.
@@ -185,6 +194,14 @@ func (d *Distribution) Close(force bool, edges []float64) bool {
 	base := &d.base
 	base.mu.lock()
 	defer base.mu.unlock()
+	d.deflate(edges)
+	base.closed = force || base.times == 0 && base.values.Empty()
+	return base.closed
+}
+
+// deflate moves the stripes into the base, whose lock the caller holds.
+func (d *Distribution) deflate(edges []float64) {
+	base := &d.base
 	base.flush(edges)
 	if s := d.stripes.Swap(nil); s != nil {
 		for i := range s.list {
@@ -198,8 +215,6 @@ func (d *Distribution) Close(force bool, edges []float64) bool {
 			b.mu.unlock()
 		}
 	}
-	base.closed = force || base.times == 0 && base.values.Empty()
-	return base.closed
 }
 
 // Open reopens a closed cell.

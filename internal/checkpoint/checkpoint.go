@@ -24,7 +24,8 @@ const (
 	headerSize = len(magic) + 4
 	sumSize    = 4
 
-	keptAside = 9
+	tempSuffix = ".tmp"
+	keptAside  = 9
 )
 
 var (
@@ -48,6 +49,11 @@ func Open(path string) (*File, error) {
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
+	} else if target, err := os.Readlink(path); err == nil { // a link to a file yet to be made
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(path), target)
+		}
+		path = target
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
@@ -63,6 +69,11 @@ func Open(path string) (*File, error) {
 	}
 	if !locked {
 		return nil, errors.New("another process or manager is using it")
+	}
+	// A folder that refuses every save is a mistake, but a full disk may pass.
+	err = writeSynced(path + tempSuffix)
+	if _ = os.Remove(path + tempSuffix); errors.Is(err, fs.ErrPermission) {
+		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
@@ -110,7 +121,7 @@ func checksum(parts ...[]byte) (sum uint32) {
 
 // Save replaces the payload. If it fails, the old one stays.
 func (f *File) Save(payload []byte) error {
-	dir, temp := filepath.Dir(f.path), f.path+".tmp"
+	dir, temp := filepath.Dir(f.path), f.path+tempSuffix
 	header := binary.LittleEndian.AppendUint32([]byte(magic), version)
 	sum := binary.LittleEndian.AppendUint32(nil, checksum(header, payload))
 	err := os.MkdirAll(dir, 0o755)
@@ -157,10 +168,9 @@ func (f *File) SetAside() (name string, err error) {
 	return name, os.Rename(f.path, name)
 }
 
-// Remove deletes the file, if there is one.
-func (f *File) Remove() error {
-	if err := os.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+// Remove tries to delete the file, and reports whether none is left.
+func (f *File) Remove() bool {
+	_ = os.Remove(f.path) // what counts is whether it is still there
+	_, err := os.Lstat(f.path)
+	return err != nil
 }

@@ -12,11 +12,11 @@ import (
 const staleAfter = 3600
 
 // sweep evicts the keys that have been idle too long, and lists the stale ones.
-// It looks at the keys only when one of them can be due, and for long idle
-// times only once a minute. It runs under the engine's lock, after a tick.
+// It looks at the keys only when one of them can be due or the set is full, and
+// for long idle times only once a minute. It runs under the engine's lock.
 func (k *keyed[B]) sweep(minute bool) {
 	spec, age := k.spec, k.age()
-	if age < k.nextSweep || !minute && (spec.IdleAfter < 0 || spec.IdleAfter >= 10*time.Minute) {
+	if age < k.nextSweep && !k.full.Load() || !minute && (spec.IdleAfter < 0 || spec.IdleAfter >= 10*time.Minute) {
 		return
 	}
 	const never = 1 << 31
@@ -30,7 +30,7 @@ func (k *keyed[B]) sweep(minute bool) {
 	wait := min(evictAt, staleAt)
 	var stale []*entry[B]
 	for _, e := range k.order {
-		idle := age - e.lastActive
+		idle := age - min(age, e.lastActive)
 		switch {
 		case e == k.overflow:
 			continue
@@ -101,7 +101,7 @@ func (k *keyed[B]) bequeath(e *entry[B]) {
 	k.evicted++
 	if k.overflow != nil {
 		line := k.engine.line
-		for i := range line.Unfinished().Each() {
+		for i := range line.Unprinted().Each() {
 			if a := k.kind.sum(e, line, 1<<i); !a.Empty() {
 				k.wake(k.overflow)
 				k.kind.post(k.overflow, line, 1<<i, a)

@@ -27,7 +27,7 @@ func (p *period) short() bool { return p.size <= time.Minute }
 func (p *period) finish(index int, stamp time.Time, now timeline.Instant, loc *time.Location) timeline.View {
 	v := timeline.View{
 		Window: timeline.Period, Period: index, Spread: true,
-		Start: p.from.Wall, End: stamp, Elapsed: max(now.Mono-p.from.Mono, 0), Nominal: p.size,
+		Start: p.from.Wall, End: stamp, Elapsed: now.Since(p.from), Nominal: timeline.Length(stamp, p.size, loc),
 	}
 	v.Settle(loc)
 	p.from = timeline.Instant{Wall: stamp, Mono: now.Mono}

@@ -103,13 +103,15 @@ func (e *Engine) Republish(w timeline.Window, publish Publish) {
 	}
 }
 
-// renamedSuffix ends the name of a restored set whose own now has another kind.
+// renamedSuffix ends the name of a restored set whose own now has another kind
+// or unit.
 const renamedSuffix = "_BEFORE_RESTART"
 
 // takeOver gives a newly declared set the history of the restored one with its
 // name. It says what it had to change, if anything.
 func (e *Engine) takeOver(s, restored *Set) (change string) {
-	if s.spec.Kind == restored.spec.Kind {
+	unit := restored.spec.Unit
+	if s.spec.Kind == restored.spec.Kind && (s.spec.Unit == unit || s.spec.Unit == "" || unit == "") {
 		if s.distributions != nil {
 			restored.distributions.kind = s.distributions.kind // it has the new edges
 		}
@@ -121,7 +123,7 @@ func (e *Engine) takeOver(s, restored *Set) (change string) {
 		renamed.spec.Name += renamedSuffix
 	}
 	e.list(&renamed)
-	return fmt.Sprintf("it was a %v, whose figures now print as %s", restored.spec.Kind, renamed.spec.Name)
+	return fmt.Sprintf("it was a %v with the unit %q, whose figures now print as %s", restored.spec.Kind, unit, renamed.spec.Name)
 }
 
 // redeclare fits restored keys, which no writer has seen, to a new declaration.
@@ -149,9 +151,9 @@ func (k *keyed[B]) redeclare(spec *Spec) (change string) {
 		k.settle()
 	}
 	k.mu.Lock()
-	defer k.mu.Unlock()
 	k.spec, k.table.arity, k.nextSweep = spec, len(spec.Labels), 0
-	k.noteRoom()
+	k.mu.Unlock()
+	k.sweep(true) // or restored keys that are long dead would lock out the first new ones
 	return change
 }
 

@@ -32,7 +32,7 @@ type Row struct {
 }
 
 // rowList lays the keys of its rows side by side, so that consumers read them in
-// order and a report keeps no entry alive.
+// the order of memory.
 type rowList struct {
 	rows []Row
 	keys strings.Builder

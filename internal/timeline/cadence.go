@@ -42,6 +42,16 @@ func Floor(t time.Time, size time.Duration, loc *time.Location) time.Time {
 	return boundary
 }
 
+// Length returns the nominal length of the window that ends at end: its size,
+// except on a day when the clocks change.
+func Length(end time.Time, size time.Duration, loc *time.Location) time.Duration {
+	if size != day {
+		return size
+	}
+	midnight := Floor(end.Add(-1), day, loc)
+	return Next(midnight, day, loc).Sub(midnight)
+}
+
 // Cadence follows the boundaries of one window size through steps of the wall
 // clock.
 type Cadence struct {

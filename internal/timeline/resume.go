@@ -2,9 +2,6 @@ package timeline
 
 import "time"
 
-// longestGap keeps a wildly wrong clock from using up the range of the age.
-const longestGap = 366 * day
-
 // Resume starts the running time at now, after a stretch in which the engine
 // did not run. It finishes the windows that ended meanwhile, under their own
 // stamps, and passes the hour and the day among them to publish.
@@ -31,7 +28,7 @@ func (t *Timeline) Resume(now Instant, publish func(View)) {
 	}
 
 	if t.tick > 0 {
-		t.age += min(max(now.Wall.Sub(t.last.Wall), 0), longestGap)
+		t.age += plausible(now.Wall.Sub(t.last.Wall))
 		t.tick++
 	}
 	t.last, t.began = now, now.Wall
@@ -45,7 +42,9 @@ func (t *Timeline) Resume(now Instant, publish func(View)) {
 func (t *Timeline) resumeRing(l Level, wall time.Time) {
 	r := &t.rings[l]
 	head, size := t.slots[r.head], r.cadence.size
-	if r.cadence.passed = head.start; !r.open {
+	if r.open {
+		r.cadence.passed = Floor(head.start, size, t.loc)
+	} else {
 		r.cadence.passed, r.from = head.end, wall
 		// An empty slot keeps a window of long ago from passing as the last one.
 		if end := Floor(wall, size, t.loc); head.opened > 0 && end.After(head.end) {

@@ -16,6 +16,12 @@ type Instant struct {
 	Mono time.Duration
 }
 
+// Since returns the monotonic time from an earlier instant.
+func (i Instant) Since(earlier Instant) time.Duration { return plausible(i.Mono - earlier.Mono) }
+
+// plausible keeps a wildly wrong clock from overflowing any figure.
+func plausible(d time.Duration) time.Duration { return min(max(d, 0), 366*day) }
+
 // Level is one ring of slots.
 type Level int
 
@@ -133,7 +139,7 @@ func (t *Timeline) Since(now Instant) time.Duration {
 	if t.stopped {
 		return 0
 	}
-	return max(now.Mono-t.last.Mono, 0)
+	return now.Since(t.last)
 }
 
 // Due returns the wall time of the next tick.
@@ -244,10 +250,11 @@ func (t *Timeline) index() {
 // Heads returns the slots that hold the latest tick, one per ring.
 func (t *Timeline) Heads() Mask { return t.heads }
 
-// Unfinished returns the heads whose windows are still in progress.
-func (t *Timeline) Unfinished() (m Mask) {
-	for _, r := range t.rings {
-		if r.open {
+// Unprinted returns the heads whose windows are in progress, and an hour and a day
+// that have only just ended, since a crash can have those printed again.
+func (t *Timeline) Unprinted() (m Mask) {
+	for l, r := range t.rings {
+		if r.open || Level(l) >= Hour {
 			m |= 1 << r.head
 		}
 	}

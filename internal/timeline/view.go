@@ -104,10 +104,7 @@ func (t *Timeline) coverLast(v *View, l Level) {
 		return
 	}
 	t.cover(v, 1<<last)
-	if v.Nominal = r.cadence.size; l == Day {
-		midnight := Floor(v.End.Add(-1), day, t.loc)
-		v.Nominal = Next(midnight, day, t.loc).Sub(midnight)
-	}
+	v.Nominal = Length(v.End, r.cadence.size, t.loc)
 }
 
 // cover makes v the view of some slots of one ring.

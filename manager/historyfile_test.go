@@ -1,0 +1,165 @@
+package manager_test
+
+import (
+	"encoding/binary"
+	"flag"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statslog"
+	"github.com/statroll/statroll/statsset"
+)
+
+func soundFile(t *testing.T) []byte {
+	h := newHost(t)
+	r := h.start(noon)
+	r.Counter("PUTS", byTopic).Add(1000, "orders")
+	r.close()
+	return h.read()
+}
+
+// sealed gives a file's header and payload their checksum.
+func sealed(body []byte) []byte {
+	return binary.LittleEndian.AppendUint32(body[:len(body):len(body)], crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
+}
+
+func TestDamagedFileIsSetAside(t *testing.T) {
+	sound := soundFile(t)
+	flipped := func(i int) []byte { data := append([]byte(nil), sound...); data[i] ^= 0x10; return data }
+	h := newHost(t)
+	for i, data := range [][]byte{{}, sound[:5], sound[:len(sound)-1], flipped(9), flipped(len(sound) / 2), sealed(sound[:len(sound)-9])} {
+		h.write(data)
+		r := h.start(noon)
+		require.Zero(t, r.Counter("PUTS", byTopic).Len())
+		r.close()
+		aside := h.path + ".corrupt-" + strconv.Itoa(i+1)
+		kept, err := os.ReadFile(aside)
+		require.NoError(t, err)
+		require.Equal(t, data, kept)
+		require.EqualValues(t, 1, own(r.Manager, "STATROLL_HISTORY_FAULTS", "corrupt"))
+		require.Len(t, r.warnings.lines(filepath.Base(aside)), 1)
+	}
+}
+
+func TestNewerFileIsLeftAlone(t *testing.T) {
+	body := soundFile(t)
+	body[9] = 2
+	newer, h := sealed(body[:len(body)-4]), newHost(t)
+	h.write(newer)
+	r := h.start(noon)
+	r.Counter("PUTS", byTopic).Add(42, "orders")
+	r.run(90 * time.Second)
+	r.close()
+	require.Equal(t, newer, h.read())
+	h.log.requireAddsUp(t, "PUTS", 42)
+	require.EqualValues(t, 1, own(r.Manager, "STATROLL_HISTORY_FAULTS", "newer"))
+	require.Len(t, r.warnings.lines("newer version"), 1)
+}
+
+func TestUnusableHistoryPath(t *testing.T) {
+	h := newHost(t)
+	r := h.start(noon)
+	r.run(time.Minute)
+	for path, want := range map[string]string{
+		h.path: "another process", filepath.Dir(h.path): "not a regular file", filepath.Join(h.path, "below"): "",
+	} {
+		_, err := manager.New(manager.Options{HistoryFile: path})
+		require.ErrorContains(t, err, "HistoryFile "+strconv.Quote(path))
+		require.ErrorContains(t, err, want)
+	}
+	r.close()
+	h.start(noon).close()
+}
+
+var writeFixture = flag.Bool("write-history-fixture", false, "write testdata/version1.history, if it is missing")
+
+// TestVersion1Opens holds every later version to the first one's file.
+func TestVersion1Opens(t *testing.T) {
+	const fixture = "testdata/version1.history"
+	gets := statsset.Options{Labels: []string{"topic", "group"}, MaxKeys: 2}
+	rt := statsset.Options{Labels: []string{"topic"}, Unit: "ms", Buckets: []float64{10, 100}}
+	h := newHost(t)
+	if _, err := os.Stat(fixture); *writeFixture && err != nil {
+		r := h.start(noon)
+		for _, ms := range []float64{10, 20, 900} {
+			r.Counter("GETS", gets).Add(1<<41, "orders", "billing")
+			r.Counter("GETS", gets).AddN(-5, 2, "a b", "c@d")
+			r.Counter("GETS", gets).Inc("over", "flow")
+			r.Distribution("RT", rt).Observe(ms, "orders")
+			r.run(45 * time.Minute)
+		}
+		r.close()
+		require.NoError(t, os.WriteFile(fixture, h.read(), 0o644))
+		h = newHost(t)
+	}
+	data, err := os.ReadFile(fixture)
+	require.NoError(t, err)
+	h.write(data)
+	r := h.start(noon.Add(150 * time.Minute))
+	require.Equal(t, []int64{1, 1, 1}, r.Distribution("RT", rt).Total(statsitem.ThisDay).Buckets())
+	var hours []int64
+	for _, p := range r.Counter("GETS", gets).History(statsitem.TrailingDay, "orders@billing") {
+		hours = append(hours, p.Sum())
+	}
+	require.Equal(t, []int64{1 << 42, 1 << 41, 0}, hours)
+	r.close()
+	h.start(noon.Add(24 * time.Hour)).close()
+	require.Equal(t, []string{
+		"2026-03-02 00:00:00 INFO - [GETS] [(other)] Stats In One Day, SUM: 3 TPS: 0.00 AVGPT: 1.00 SPAN: 8100s",
+		`2026-03-02 00:00:00 INFO - [GETS] [a\x20b@c\x40d] Stats In One Day, SUM: -15 TPS: -0.00 AVGPT: -2.50 SPAN: 8100s`,
+		"2026-03-02 00:00:00 INFO - [GETS] [orders@billing] Stats In One Day, SUM: 6597069766656 TPS: 814453057.61 AVGPT: 2199023255552.00 SPAN: 8100s",
+	}, h.log.lines("- [GETS]", "One Day"))
+	require.Equal(t, []string{
+		"2026-03-02 00:00:00 INFO - [RT] [orders] Stats In One Day, TIMES: 3 AVGRT: 310.00 P50: 20.00 P99: 900.00 P999: 900.00 MAX: 900.00 SPAN: 8100s",
+	}, h.log.lines("- [RT]", "One Day"))
+}
+
+// FuzzHistory damages the payload behind a sound checksum. Whatever the reader
+// accepts must also run, print and save.
+func FuzzHistory(f *testing.F) {
+	data, err := os.ReadFile("testdata/version1.history")
+	require.NoError(f, err)
+	f.Add(data[13 : len(data)-4])
+	f.Add([]byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f})
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		r := newRig(t, noon.Add(150*time.Minute), manager.Options{}, nil)
+		if manager.Restore(r.Manager, payload) != nil {
+			return
+		}
+		require.NoError(t, r.Subscribe("log", statslog.Consumer(new(buffer), statslog.Options{JSON: true}), manager.SubscribeOptions{}))
+		r.Start()
+		r.Distribution("RT", byTopic).Observe(1, "orders")
+		r.pause(time.Minute)
+		r.pause(30 * time.Hour)
+		r.close()
+		require.Empty(t, r.warnings.lines("consumer failed"))
+	})
+}
+
+func TestHistoryFileBehindALink(t *testing.T) {
+	h, target := newHost(t), filepath.Join(t.TempDir(), "elsewhere.history")
+	h.path = filepath.Join(t.TempDir(), "stats.history")
+	if err := os.Symlink(target, h.path); err != nil {
+		t.Skip("no links on this system:", err)
+	}
+	h.firstRun()
+	require.FileExists(t, target)
+}
+
+func TestHistoryFolderGone(t *testing.T) {
+	h := newHost(t)
+	r := h.start(noon)
+	r.Counter("PUTS", byTopic).Add(100, "orders")
+	require.NoError(t, os.RemoveAll(filepath.Dir(h.path)))
+	require.NoError(t, os.WriteFile(filepath.Dir(h.path), nil, 0o600))
+	require.ErrorContains(t, r.Close(t.Context()), "HistoryFile")
+	h.log.requireAddsUp(t, "PUTS", 100)
+}
