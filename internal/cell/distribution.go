@@ -13,7 +13,7 @@ const (
 	collisionLimit = 8
 	// Values are binned this many at a time. Nothing overlaps a locked
 	// instruction, so the work is far cheaper in a loop of its own.
-	bufferSize = 32
+	bufferSize = 64
 	// calmCount is how few values between two takes show that contention is over.
 	calmCount = 4096
 )

@@ -1,10 +1,9 @@
-//go:build !race && !purego
+//go:build gc && !race && !purego
 
 package cell
 
-// release stores 0 with release ordering, which on amd64 every store has.
-// sync/atomic offers only the stronger, locked store. Being assembly, the call
-// also keeps the compiler from moving anything across it.
-//
-//go:noescape
-func release(word *uint32)
+// release stores 0 with release ordering; sync/atomic offers only the stronger,
+// locked store. Every store on amd64 has that ordering, and the gc compiler moves
+// no load or store past a later store. Go's memory model promises neither, so
+// the tag purego selects the atomic one.
+func release(word *uint32) { *word = 0 }

@@ -53,13 +53,19 @@ func (r *Recorder) Add(edges []float64, values ...float64) (sum float64) {
 // addUsual records values for as long as they are positive, have a page and set
 // no record, and returns how many that was and their sum. Its loop makes no call.
 func (r *Recorder) addUsual(values []float64) (n int, sum float64) {
-	origin, low, high, first, list := r.origin, r.min, r.max, r.positive.first, r.positive.list
+	if r.max <= 0 {
+		return 0, 0
+	}
+	origin, first, list := r.origin, r.positive.first, r.positive.list
+	// Positive floats are ordered as their bits are, so one comparison tests both ends.
+	low := math.Float64bits(max(r.min, 0))
+	span := math.Float64bits(r.max) - low
 	var offsets, squares float64
 	for ; n < len(values); n++ {
 		v := values[n]
 		bin := binOf(v)
-		i := uint(bin>>binBits - first) // a negative value's sign puts it out of range
-		if v < low || v > high || i >= uint(len(list)) || list[i] == nil {
+		i := uint(bin>>binBits - first)
+		if math.Float64bits(v)-low > span || i >= uint(len(list)) || list[i] == nil {
 			break
 		}
 		list[i][bin%binsPerPage]++
