@@ -3,13 +3,11 @@
 // prefixes.
 package logline
 
-import "time"
-
 // Lines of store.log and broker.log name no stat, so they are given one.
 const (
 	// StoreRates has a Rate row for each of RateKeys.
 	StoreRates = "STORETPS"
-	// PutLatency has a Counter row of puts for each of Buckets.
+	// PutLatency has a Counter row of puts for each of putbucket.All.
 	PutLatency = "PAGECACHERT"
 	// DailyTotals has one Counter row for a Day, with the key "put" or "get".
 	DailyTotals = "YESTERDAY"
@@ -17,29 +15,6 @@ const (
 
 // RateKeys are the keys of StoreRates, in the order of the line.
 var RateKeys = [...]string{"put_tps", "get_found_tps", "get_miss_tps", "get_transferred_tps"}
-
-// Bucket is one range of PutLatency. It includes its lower edge.
-type Bucket struct {
-	Key  string
-	From time.Duration
-}
-
-// Buckets are the keys of PutLatency, fastest first.
-var Buckets = [...]Bucket{
-	{"<=0ms", 0},
-	{"0~10ms", time.Millisecond},
-	{"10~50ms", 10 * time.Millisecond},
-	{"50~100ms", 50 * time.Millisecond},
-	{"100~200ms", 100 * time.Millisecond},
-	{"200~500ms", 200 * time.Millisecond},
-	{"500ms~1s", 500 * time.Millisecond},
-	{"1~2s", time.Second},
-	{"2~3s", 2 * time.Second},
-	{"3~4s", 3 * time.Second},
-	{"4~5s", 4 * time.Second},
-	{"5~10s", 5 * time.Second},
-	{"10s~", 10 * time.Second},
-}
 
 // Kind says how a row's figures combine with those of other rows.
 type Kind uint8

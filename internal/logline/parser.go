@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+
+	"github.com/statroll/statroll/internal/putbucket"
 )
 
 var (
@@ -21,7 +23,7 @@ const maxNames = 4096
 // key on, and then does not allocate.
 type Parser struct {
 	line Line
-	rows [len(Buckets)]Row
+	rows [len(putbucket.All)]Row
 	// prefix is the last line up to its key, or empty if that was not keyed.
 	prefix []byte
 	names  map[string]string

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"github.com/statroll/statroll/internal/putbucket"
 )
 
 // storeRates reads " put_tps 1.0 get_found_tps 0.0 …". Any rate may be blank.
@@ -51,7 +53,7 @@ func (p *Parser) putLatency(text []byte, ended bool) error {
 	}
 
 	p.line.Stat = PutLatency
-	for _, bucket := range Buckets {
+	for _, bucket := range putbucket.All {
 		value, text = word(text)
 		key, count, _ := bytes.Cut(bytes.TrimPrefix(value, []byte("[")), []byte("]:"))
 		if string(key) != bucket.Key {

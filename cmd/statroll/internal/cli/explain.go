@@ -18,6 +18,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/internal/putbucket"
 )
 
 // maxExplained is how many lines of standard input are explained.
@@ -260,7 +261,7 @@ func (e *explanation) buckets(rows []logline.Row) {
 	var all, slow sum
 	for i, row := range rows {
 		all.add(row.Sum)
-		if logline.Buckets[i].From >= 100*time.Millisecond {
+		if putbucket.All[i].From >= 100*time.Millisecond {
 			slow.add(row.Sum)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/internal/putbucket"
 )
 
 func (a *app) latency() *cobra.Command {
@@ -33,9 +34,9 @@ For other timings, such as GROUP_GET_LATENCY or CONSUME_RT, use "top" or "plot".
 
 	var firstSlow int
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		firstSlow = slices.IndexFunc(logline.Buckets[:], func(b logline.Bucket) bool { return b.From == slow.Duration })
+		firstSlow = slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.From == slow.Duration })
 		if firstSlow < 0 {
-			edges := names(logline.Buckets[1:], func(b logline.Bucket) string { return b.From.String() })
+			edges := names(putbucket.All[1:], func(b putbucket.Bucket) string { return b.From.String() })
 			return fmt.Errorf("--slow: the log's buckets begin at %s", alternatives(edges))
 		}
 		return nil
@@ -59,7 +60,7 @@ type puts struct {
 	over      int64
 
 	minutes []*putMinute
-	buckets [len(logline.Buckets)]sum
+	buckets [len(putbucket.All)]sum
 }
 
 type putMinute struct {
@@ -81,7 +82,7 @@ func (p *puts) read() error {
 	minutes := make(map[id]*putMinute)
 	var undated int64
 	err := p.each(func(r *ledger.Record) {
-		bucket := slices.IndexFunc(logline.Buckets[:], func(b logline.Bucket) bool { return b.Key == r.Series.Key })
+		bucket := slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.Key == r.Series.Key })
 		if bucket < 0 && (r.Series.Key != logline.RateKeys[0] || !r.Dated) {
 			return
 		}
@@ -126,7 +127,7 @@ func inOrder(a, b *putMinute) int {
 }
 
 func (p *puts) answer() *answer {
-	edge := logline.Buckets[p.firstSlow].From.String()
+	edge := putbucket.All[p.firstSlow].From.String()
 	ans := &answer{
 		heading: p.heading("Puts", ledger.Store),
 		columns: []render.Column{
@@ -215,7 +216,7 @@ func (p *puts) drawHistogram(w io.Writer) {
 	}
 	ans := &answer{columns: []render.Column{{Title: "TOOK"}, numberColumn("", "PUTS"), numberColumn("", "SHARE"), {Title: " "}}}
 	for i, n := range p.buckets[:last+1] {
-		ans.add(render.Text(logline.Buckets[i].Key), n.cell(), render.Percent(n.float()/all.float()), render.Bar(n.float()/largest.max, 30))
+		ans.add(render.Text(putbucket.All[i].Key), n.cell(), render.Percent(n.float()/all.float()), render.Bar(n.float()/largest.max, 30))
 	}
 	fmt.Fprintln(w)
 	_ = writeRows(w, render.Table, p.screen, ans) // The caller's writer keeps the error.
