@@ -24,31 +24,27 @@ import (
 // returns. A Cleanup, Leader or Logger has no such context, and must not call it.
 func (m *Manager) Close(ctx context.Context) error {
 	self := m.callerOf(ctx)
-	if !m.stop(self) {
+	if !m.refuseWork(self) {
 		return m.awaitClose(ctx, self)
 	}
 	defer close(m.closed)
-	if m.sampler != nil {
-		close(m.sampler.stop)
-		<-m.sampler.done
-	}
-	handedOver, err := m.handOver()
-	if !handedOver {
-		m.mu.Lock()
-		m.engine.Abandon(m.publish)
-		m.mu.Unlock()
+	m.sampler.halt()
+	var err error
+	if m.sampleLast() {
+		err = m.handOver()
 	}
 	m.closeErr = errors.Join(err, m.drain(ctx), m.closeHistory())
 	return m.closeErr
 }
 
-// stop makes the last sample, unless an earlier call has.
-func (m *Manager) stop(self *caller) bool {
+// refuseWork enters the closing phase, unless an earlier call has.
+func (m *Manager) refuseWork(self *caller) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.phase == closing {
 		return false
 	}
+	m.phase, m.closer = closing, self
 	for _, p := range m.polls {
 		p.checks.Close(nil)
 		p.fills.Close(nil)
@@ -56,24 +52,49 @@ func (m *Manager) stop(self *caller) bool {
 			p.cancel()
 		}
 	}
-	if m.phase == made {
-		if m.history.writable() && !m.recorded() {
-			// A start that failed may not have made its subscriptions. The file stays
-			// as it is, so that the next one prints what is overdue.
-			m.history.untouched, m.overdue = true, nil
-			m.phase = closing
-			return true
-		}
-		m.begin()
-	} else {
-		m.step()
+	return true
+}
+
+// sampleLast publishes the partial minute. A host that failed before Start,
+// having recorded nothing, has no last sample, and its history file stays as it is.
+func (m *Manager) sampleLast() (sampled bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case m.sampler != nil:
+		m.advance()
+	case m.history.state == historyOn && !m.recorded():
+		return false
+	default:
+		m.resume()
 	}
-	m.closer = self
-	m.phase = closing
 	m.own.collect()
 	m.own.tick()
-	m.engine.Stop(m.now(), m.publish)
+	m.publish(m.gather(m.subscribed, func(p core.Publish) { m.engine.Stop(m.now(), p) }))
 	return true
+}
+
+// handOver leaves the hour and day in progress to the next run or, failing that,
+// publishes them. It does not heed Close's context: a cancelled one is no reason
+// to lose the day.
+func (m *Manager) handOver() (err error) {
+	if h := &m.history; h.state == historyOn {
+		h.saves.Discard()
+		_ = h.saves.Wait(context.Background()) // it cannot fail
+		// The next run prints what an older file holds, so this one must not.
+		if err = m.historyError(m.save()); err == nil || !h.file.Remove() {
+			return err
+		}
+	}
+	m.publishPartial()
+	return err
+}
+
+// publishPartial publishes the hour and day in progress.
+func (m *Manager) publishPartial() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.publish(m.gather(m.subscribed, m.engine.Abandon))
 }
 
 // recorded reports whether the host has recorded to any counter or distribution.

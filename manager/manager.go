@@ -50,7 +50,7 @@ type Manager struct {
 	phase   phase
 	subs    []*subscription
 	polls   []*poll
-	overdue []overdue
+	replays []replay
 	sampler *sampler
 	closer  *caller // the callback that called Close, if one did
 
@@ -58,12 +58,13 @@ type Manager struct {
 	closeErr error // set before closed is closed
 }
 
+// phase only moves forward. close.go has the steps of closing.
 type phase int
 
 const (
-	made phase = iota
-	running
-	closing
+	made    phase = iota // from New: sets record, and nothing is sampled
+	running              // from Start
+	closing              // from the first Close, for good
 )
 
 // declaration is a set, as its kind and as what the kinds share.

@@ -19,7 +19,7 @@ type ownStats struct {
 	ticks, overflow, evicted  *statsset.Counter
 	consumers, polls, history *statsset.Counter
 
-	// A logger is the host's code, and may block like any other.
+	// The logger is the host's code and may block, so warnings wait in a queue.
 	log    queue.Queue[warning]
 	warned *xsync.MapOf[[3]string, struct{}]
 }
@@ -56,7 +56,7 @@ func (o *ownStats) declare(m *Manager) {
 
 // changed notes that a set's restored history did not fit its declaration.
 func (o *ownStats) changed(stat, change string) {
-	if o.history != nil { // it is itself being declared otherwise
+	if o.history != nil { // it is nil while HISTORY_FAULTS itself is being declared
 		o.history.Inc("changed")
 	}
 	o.warn("a stat differs from its history: "+change, "stat", stat)

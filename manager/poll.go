@@ -63,7 +63,8 @@ type poll struct {
 	fill    func(context.Context, *Batch) error
 	cadence timeline.Cadence // m.mu guards it
 
-	// Leadership has a queue of its own, so that rows vanish even while fill hangs.
+	// A follower must have no rows even while fill hangs, so Leader is asked from a
+	// queue of its own.
 	checks, fills queue.Queue[time.Time]
 
 	mu      sync.Mutex // guards these:

@@ -3,6 +3,8 @@ package manager
 import (
 	"context"
 	"time"
+
+	"github.com/statroll/statroll/internal/core"
 )
 
 // sampler is the engine's one goroutine and timer.
@@ -21,6 +23,14 @@ func (s *sampler) replan() {
 	}
 }
 
+// halt stops the sampler, if there is one, and waits for it.
+func (s *sampler) halt() {
+	if s != nil {
+		close(s.stop)
+		<-s.done
+	}
+}
+
 // Start begins sampling and polling. What was recorded before it belongs to the
 // first window. Calling it again, or after Close, does nothing.
 func (m *Manager) Start() {
@@ -29,22 +39,14 @@ func (m *Manager) Start() {
 	if m.phase != made {
 		return
 	}
-	wall := m.begin()
+	m.phase = running
+	wall := m.resume().Wall
 	for _, p := range m.polls {
 		p.begin(wall)
 	}
 	m.sampler = &sampler{make(chan struct{}, 1), make(chan struct{}), make(chan struct{})}
 	// The first timer is set here, since a mock clock may move before the goroutine runs.
 	go m.sample(m.sampler, m.alarm())
-}
-
-// begin starts the running time. The caller holds m.mu.
-func (m *Manager) begin() time.Time {
-	m.phase = running
-	m.deliverOverdue()
-	now := m.now()
-	m.engine.Begin(now, m.publish)
-	return now.Wall
 }
 
 func (m *Manager) sample(s *sampler, alarm <-chan time.Time) {
@@ -83,14 +85,25 @@ func (m *Manager) step() {
 	if m.phase != running {
 		return
 	}
+	wall := m.advance()
+	for _, p := range m.polls {
+		p.step(wall)
+	}
+}
+
+// advance has the engine do what is due, and returns the time that it went by.
+// The caller holds m.mu.
+func (m *Manager) advance() time.Time {
 	m.own.collect()
 	now := m.now()
-	if minute := m.engine.Step(now, m.own.tick, m.wantedBy(noPeriod), m.publish); minute {
+	var minuteEnded bool
+	m.publish(m.gather(m.subscribed, func(p core.Publish) {
+		minuteEnded = m.engine.Step(now, m.own.tick, func(stat string) bool { return m.subscribed(noPeriod, stat) }, p)
+	}))
+	if minuteEnded {
 		m.history.saveSoon()
 	}
-	for _, p := range m.polls {
-		p.step(now.Wall)
-	}
+	return now.Wall
 }
 
 // Sync does what is due at the clock's present time, and then waits until the
@@ -102,7 +115,7 @@ func (m *Manager) Sync(ctx context.Context) error {
 	m.step()
 	m.mu.Unlock()
 	if m.callerOf(ctx) != nil {
-		return nil // two callbacks could wait for each other
+		return nil // if it waited, two callbacks in Sync would wait for each other
 	}
 	if err := m.history.saves.Wait(ctx); err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/queue"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -52,11 +51,12 @@ type subscription struct {
 	reports    queue.Queue[*statsset.Report]
 	period     int // the engine's index, or noPeriod
 	patterns   []*regexp.Regexp
-	allow      bool // whether the patterns allow or deny
+	allow      bool            // whether the patterns allow or deny
+	wanted     map[string]bool // what the patterns said of each stat; m.mu guards it
 	cleanup    func() error
 	cleanupErr atomic.Error
-	// owed counts the hour and day reports that are queued or being consumed.
-	owed map[statsitem.Window]*atomic.Int32
+	// inFlight counts the hour and day reports that are queued or being consumed.
+	inFlight map[statsitem.Window]*atomic.Int32
 }
 
 // Subscribe sends finished windows to consume, away from the sampler, from now
@@ -77,7 +77,7 @@ func (m *Manager) Subscribe(name string, consume func(context.Context, *statsset
 	}
 	s.caller = m.newCaller("consumer", name, m.own.consumers)
 	s.reports.Handle = func(r *statsset.Report) {
-		defer s.owe(r, -1)
+		defer s.track(r, -1)
 		_ = s.call(func(ctx context.Context) error { return consume(ctx, r) }) // call has counted it
 	}
 	if opts.Period > 0 {
@@ -101,12 +101,12 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 	case opts.Workers < 0:
 		return nil, errors.New("option Workers is negative")
 	}
-	s := &subscription{period: noPeriod, allow: len(opts.Allow) > 0, cleanup: opts.Cleanup}
+	s := &subscription{period: noPeriod, allow: len(opts.Allow) > 0, wanted: map[string]bool{}, cleanup: opts.Cleanup}
 	s.reports.Size, s.reports.Workers = cmp.Or(opts.QueueSize, defaultQueueSize), cmp.Or(opts.Workers, 1)
 	if opts.Period == 0 {
 		s.reports.Size = max(s.reports.Size, 3)
 	}
-	s.owed = map[statsitem.Window]*atomic.Int32{statsitem.LastHour: {}, statsitem.LastDay: {}}
+	s.inFlight = map[statsitem.Window]*atomic.Int32{statsitem.LastHour: {}, statsitem.LastDay: {}}
 	s.reports.Victim = oldestOfFinest
 	for _, pattern := range slices.Concat(opts.Allow, opts.Deny) {
 		re, err := regexp.Compile(pattern)
@@ -127,50 +127,33 @@ func oldestOfFinest(reports []*statsset.Report) (victim int) {
 	return victim
 }
 
+// wants applies Allow and Deny. The caller holds m.mu.
 func (s *subscription) wants(stat string) bool {
-	return s.allow == slices.ContainsFunc(s.patterns, func(re *regexp.Regexp) bool { return re.MatchString(stat) })
+	if len(s.patterns) == 0 {
+		return true
+	}
+	wanted, known := s.wanted[stat]
+	if !known {
+		wanted = s.allow == slices.ContainsFunc(s.patterns, func(re *regexp.Regexp) bool { return re.MatchString(stat) })
+		s.wanted[stat] = wanted
+	}
+	return wanted
 }
 
-// publish builds a finished window's report once, for all who get it. The caller
-// holds m.mu.
-func (m *Manager) publish(snapshot *core.Snapshot) {
-	period := noPeriod
-	if statsitem.Window(snapshot.Window) == statsitem.Period {
-		period = snapshot.Period
-	}
-	subs := m.subscribers(period)
-	if len(subs) == 0 {
-		return
-	}
-	m.deliver(m.finished(snapshot, m.wantedBy(period)), subs)
-}
-
-// wantedBy returns whether any subscription to a period gets a stat.
-func (m *Manager) wantedBy(period int) func(stat string) bool {
-	return func(stat string) bool {
-		return slices.ContainsFunc(m.subs, func(s *subscription) bool { return s.period == period && s.wants(stat) })
+// send queues the subscription's part of a report. The caller holds m.mu.
+func (s *subscription) send(r *statsset.Report) {
+	own := *r
+	own.Stats = slices.DeleteFunc(slices.Clone(r.Stats), func(stat statsset.Stat) bool { return !s.wants(stat.Name) })
+	s.track(r, 1)
+	if victim, dropped := s.reports.Push(&own); dropped {
+		s.track(victim, -1)
+		s.lost("dropped")
 	}
 }
 
-func (m *Manager) subscribers(period int) []*subscription {
-	return slices.DeleteFunc(slices.Clone(m.subs), func(s *subscription) bool { return s.period != period })
-}
-
-func (m *Manager) deliver(r *statsset.Report, subs []*subscription) {
-	for _, s := range subs {
-		own := *r
-		own.Stats = slices.DeleteFunc(slices.Clone(r.Stats), func(stat statsset.Stat) bool { return !s.wants(stat.Name) })
-		s.owe(r, 1)
-		if victim, dropped := s.reports.Push(&own); dropped {
-			s.owe(victim, -1)
-			s.lost("dropped")
-		}
-	}
-}
-
-func (s *subscription) owe(r *statsset.Report, n int32) {
-	if owed := s.owed[r.Window]; owed != nil {
-		owed.Add(n)
+func (s *subscription) track(r *statsset.Report, n int32) {
+	if count := s.inFlight[r.Window]; count != nil {
+		count.Add(n)
 	}
 }
 
