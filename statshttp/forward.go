@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/textproto"
 	"net/url"
 	"strconv"
 	"strings"
@@ -79,12 +80,25 @@ func Forward(to string, opts ForwardOptions) (func(context.Context, *statsset.Re
 		// An idle connection would keep goroutines alive after the manager's Close.
 		opts.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
 	}
-	f := &forwarder{url: to, shown: u.Scheme + "://" + u.Host, opts: opts, client: http.Client{
-		Transport: opts.Transport, Timeout: opts.Timeout,
-		// Following a 301 or 302 would turn the POST into a GET, and lose the report unseen.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	client := http.Client{Transport: noRedirects{opts.Transport}, Timeout: opts.Timeout}
+	f := &forwarder{url: to, shown: u.Scheme + "://" + u.Host, opts: opts, client: client}
 	return f.consume, nil
+}
+
+// noRedirects hides Location from the client. Following a 301 or 302 would turn
+// the POST into a GET, and lose the report unseen. CheckRedirect comes too late:
+// the client parses the address first, and quotes a bad one in its error.
+type noRedirects struct{ http.RoundTripper }
+
+func (t noRedirects) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.RoundTripper.RoundTrip(req)
+	if errors.As(err, new(textproto.ProtocolError)) {
+		return nil, errors.New("the reply is not valid HTTP") // err quotes the header
+	}
+	if resp != nil && resp.StatusCode/100 == 3 {
+		resp.Header.Del("Location")
+	}
+	return resp, err
 }
 
 // forwardHeader returns a checked copy, so that a mistake shows at set-up and

@@ -238,6 +238,36 @@ func TestForwardErrorsKeepSecrets(t *testing.T) {
 	assert.NotContains(t, err.Error(), "secret")
 }
 
+func TestForwardToAnUnparsableRedirect(t *testing.T) {
+	for name, c := range map[string]struct {
+		status   int
+		location string
+		requests int32
+		reason   string
+	}{
+		"bad escape": {302, "/login%zz?token=secret", 1, "status 302"},
+		"bad port":   {307, "http://127.0.0.1:secret/", 1, "status 307"},
+		// This reply has no status to go by, and a cut connection can look the same.
+		"bad header": {302, "/secret\x01", 4, "not valid HTTP"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var requests atomic.Int32
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				requests.Add(1)
+				w.Header().Set("Location", c.location)
+				w.WriteHeader(c.status)
+			}))
+			defer server.Close()
+			forward, err := statshttp.Forward(server.URL, statshttp.ForwardOptions{Backoff: time.Millisecond})
+			require.NoError(t, err)
+			err = forward(t.Context(), new(statsset.Report))
+			require.ErrorContains(t, err, c.reason)
+			assert.NotContains(t, err.Error(), "secret")
+			assert.Equal(t, c.requests, requests.Load())
+		})
+	}
+}
+
 func TestForwardBadSetUp(t *testing.T) {
 	for _, to := range []string{"", "127.0.0.1:80", "ftp://127.0.0.1", "http://", "http://:80", "http://127.0.0.1:port"} {
 		_, err := statshttp.Forward(to, statshttp.ForwardOptions{})
