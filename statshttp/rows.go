@@ -1,9 +1,11 @@
 package statshttp
 
 import (
+	"container/heap"
 	"encoding/json"
 	"math"
 	"net/http"
+	"slices"
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsset"
@@ -59,15 +61,16 @@ func (h *handler) rows(r *http.Request) (any, error) {
 // The rows come sorted by key.
 func selectRows(rows []statsset.Row, wanted *filter, by ranking, offset, limit int) (page []statsset.Row, matched int) {
 	offset = min(offset, len(rows))
-	best := newShortlist(offset+limit, len(rows))
+	best := make(shortlist, 0, min(offset+limit, len(rows)))
 	for i := range rows {
 		if wanted.matches(rows[i].Key) {
 			best.offer(by.rank(&rows[i], i))
 			matched++
 		}
 	}
-	for _, r := range best.sortedFrom(offset) {
-		page = append(page, rows[r.row])
+	page = make([]statsset.Row, max(len(best)-offset, 0))
+	for i := range slices.Backward(page) {
+		page[i] = rows[heap.Pop(&best).(rank).row]
 	}
 	return page, matched
 }

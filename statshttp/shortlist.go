@@ -1,74 +1,29 @@
 package statshttp
 
-import (
-	"math/rand/v2"
-	"slices"
-)
+import "container/heap"
 
-// shortlist keeps the earliest ranks that it is offered, in linear time however
-// many it keeps: a full sort would cost more than reading the rows.
-type shortlist struct {
-	keep  int
-	ranks []rank // cut down to keep whenever it is full
-	bar   rank   // once cut is set, keep ranks are known to come before this one
-	cut   bool
+// shortlist is a heap of the earliest ranks so far, with the latest of them on
+// top. A full sort would cost more than reading the rows.
+type shortlist []rank
+
+func (s shortlist) Len() int           { return len(s) }
+func (s shortlist) Less(i, j int) bool { return s[j].before(s[i]) }
+func (s shortlist) Swap(i, j int)      { s[i], s[j] = s[j], s[i] }
+func (s *shortlist) Push(r any)        { *s = append(*s, r.(rank)) }
+
+func (s *shortlist) Pop() any {
+	last := (*s)[len(*s)-1]
+	*s = (*s)[:len(*s)-1]
+	return last
 }
 
-func newShortlist(keep, offers int) *shortlist {
-	const leastSpare = 256
-	return &shortlist{keep: keep, ranks: make([]rank, 0, min(2*keep+leastSpare, offers))}
-}
-
+// offer keeps r if it is among the earliest cap(*s) ranks.
 func (s *shortlist) offer(r rank) {
-	if s.cut && s.bar.before(r) {
-		return
-	}
-	if len(s.ranks) == cap(s.ranks) {
-		s.trim()
-	}
-	s.ranks = append(s.ranks, r)
-}
-
-func (s *shortlist) trim() {
-	if s.keep < len(s.ranks) {
-		splitAt(s.ranks, s.keep)
-		s.ranks, s.bar, s.cut = s.ranks[:s.keep], s.ranks[s.keep], true
-	}
-}
-
-// sortedFrom returns the kept ranks in order, without the first offset.
-func (s *shortlist) sortedFrom(offset int) []rank {
-	s.trim()
-	offset = min(offset, len(s.ranks))
-	splitAt(s.ranks, offset)
-	page := s.ranks[offset:]
-	slices.SortFunc(page, func(a, b rank) int {
-		if a.before(b) {
-			return -1
-		}
-		return 1
-	})
-	return page
-}
-
-// splitAt moves the n earliest ranks to the front, by quickselect. Its pivots
-// are random, because clients choose the keys and so their order.
-func splitAt(ranks []rank, n int) {
-	for n > 0 && n < len(ranks) {
-		last, pick := len(ranks)-1, rand.IntN(len(ranks))
-		ranks[pick], ranks[last] = ranks[last], ranks[pick]
-		pivot, earlier := ranks[last], 0
-		for i := range ranks[:last] {
-			if ranks[i].before(pivot) {
-				ranks[i], ranks[earlier] = ranks[earlier], ranks[i]
-				earlier++
-			}
-		}
-		ranks[earlier], ranks[last] = pivot, ranks[earlier]
-		if n <= earlier {
-			ranks = ranks[:earlier]
-		} else {
-			ranks, n = ranks[earlier+1:], n-earlier-1
-		}
+	if len(*s) < cap(*s) {
+		*s = append(*s, r) // heap.Push would allocate for each rank
+		heap.Fix(s, len(*s)-1)
+	} else if len(*s) > 0 && r.before((*s)[0]) {
+		(*s)[0] = r
+		heap.Fix(s, 0)
 	}
 }
