@@ -118,7 +118,7 @@ func TestPlotSpreadsAnHourOverItsSteps(t *testing.T) {
 	assert.Contains(t, run(t, "plot", "--output", filepath.Join(dir, "stats.log"), dir).stderr, ".svg")
 }
 
-const shapes = "../../internal/logline/testdata/shapes.log"
+const shapes = "internal/logline/testdata/shapes.log"
 
 // TestAnswersOnEveryShape pins the tables, and the fields of JSON and CSV.
 func TestAnswersOnEveryShape(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/internal/keytext"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 // Stat describes one stat. The zero value is an unknown one.

@@ -3,7 +3,7 @@ package catalog
 import (
 	"strings"
 
-	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
 // The stats that commands ask for by name.

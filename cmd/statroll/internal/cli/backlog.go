@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/keytext"
 )
@@ -52,13 +52,13 @@ func (s *session) backlog() error {
 		}
 	}
 	if len(flows) == 0 {
-		return s.noKey([]*ledger.Stat{gets})
+		return s.noKey([]*logindex.Stat{gets})
 	}
 
 	produced := make(map[string]sum)
-	ans := &answer{heading: s.heading("Messages produced and consumed", ledger.Keyed), caveats: s.gapCaveats(ledger.Keyed)}
+	ans := &answer{heading: s.heading("Messages produced and consumed", logindex.Keyed), caveats: s.gapCaveats(logindex.Keyed)}
 	overflow := false
-	err := s.each(func(r *ledger.Record) {
+	err := s.each(func(r *logindex.Record) {
 		if r.Series.Key == keytext.Overflow {
 			overflow = overflow || r.Sum != 0
 		} else if r.Series.Stat != gets {
@@ -89,7 +89,7 @@ func (s *session) backlog() error {
 		textColumn("group"), textColumn("topic"), numberColumn("produced", "PRODUCED"), numberColumn("consumed", "CONSUMED"),
 		numberColumn("ratio", "KEPT UP"), numberColumn("shortfall", "SHORTFALL"), numberColumn("shortfall_tps", "PER SECOND"),
 	}
-	seconds := s.CoveredByAny(ledger.Keyed).Seconds(s.span)
+	seconds := s.CoveredByAny(logindex.Keyed).Seconds(s.span)
 	for _, f := range limited(s.options, ans, flows) {
 		short := f.produced.minus(f.consumed)
 		ans.add(render.Key(f.group), render.Key(f.topic), f.produced.cell(), f.consumed.cell(),

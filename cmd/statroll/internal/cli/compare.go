@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
@@ -80,7 +80,7 @@ that a few messages on an idle key do not come first.`,
 type jump struct {
 	inside, outside sum
 	peak            busiest
-	minutes         spread
+	minutes         histogram
 	rate, baseline  float64
 }
 
@@ -88,7 +88,7 @@ func (j *jump) score() float64 { return (j.rate + 1) / (math.Abs(j.baseline) + 1
 
 var errNoBaseline = errors.New("the log has no other time to compare with")
 
-func (s *session) jumpsInSpan(stat *ledger.Stat, groups *grouper[jump], reach int64, ans *answer) error {
+func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], reach int64, ans *answer) error {
 	covered := s.coverage(family(stat))
 	bounds := covered[nil].Bounds()
 	span := s.bounded(bounds)
@@ -102,14 +102,14 @@ func (s *session) jumpsInSpan(stat *ledger.Stat, groups *grouper[jump], reach in
 		}
 	}
 
-	err := s.eachOrQuiet(stat, func(r *ledger.Record) { groups.of(r).value.inside.add(r.Sum) }, func(*ledger.Record) {})
+	err := s.eachOrQuiet(stat, func(r *logindex.Record) { groups.of(r).value.inside.add(r.Sum) }, func(*logindex.Record) {})
 	if err != nil {
 		return err
 	}
 	if base.Empty() {
 		return withHints(errNoBaseline, s.coversHint())
 	}
-	if _, err := s.Each(base, func(r *ledger.Record) { groups.of(r).value.outside.add(r.Sum) }); err != nil {
+	if _, err := s.Each(base, func(r *logindex.Record) { groups.of(r).value.outside.add(r.Sum) }); err != nil {
 		return err
 	}
 	for _, g := range groups.all {
@@ -120,21 +120,21 @@ func (s *session) jumpsInSpan(stat *ledger.Stat, groups *grouper[jump], reach in
 	return nil
 }
 
-func (s *session) jumpsInPeaks(stat *ledger.Stat, groups *grouper[jump]) error {
-	err := s.eachMinute(func(r *ledger.Record) {
+func (s *session) jumpsInPeaks(stat *logindex.Stat, groups *grouper[jump]) error {
+	err := s.eachMinute(func(r *logindex.Record) {
 		j := &groups.of(r).value
 		j.peak.open.add(r, j.addMinute)
 	})
 	if err != nil {
 		return err
 	}
-	var all ledger.Ranges
-	minutes := make(map[*ledger.Source]int64)
+	var all logindex.Ranges
+	minutes := make(map[*logindex.Source]int64)
 	for _, source := range s.Sources {
 		covered := source.Minutes(family(stat))
 		minutes[source], all = covered.Seconds(when.Always())/60, append(all, covered...)
 	}
-	if minutes[nil] = ledger.Union(all).Seconds(when.Always()) / 60; minutes[nil] < 2 {
+	if minutes[nil] = logindex.Union(all).Seconds(when.Always()) / 60; minutes[nil] < 2 {
 		return withHints(errNoBaseline, s.coversHint())
 	}
 	for _, g := range groups.all {
@@ -150,16 +150,16 @@ func (j *jump) addMinute(end int64, total sum) {
 	j.minutes.add(total.float())
 }
 
-// spread holds values in bins a sixteenth of an octave wide, sorted, so that it
+// histogram holds values in bins a sixteenth of an octave wide, sorted, so that it
 // does not grow with their number.
-type spread []bin
+type histogram []bin
 
 type bin struct {
 	from, total float64
 	n           int64
 }
 
-func (s *spread) bin(v float64) *bin {
+func (s *histogram) bin(v float64) *bin {
 	from := math.Float64frombits(math.Float64bits(v) >> 48 << 48)
 	i, found := slices.BinarySearchFunc(*s, from, func(b bin, from float64) int { return cmp.Compare(b.from, from) })
 	if !found {
@@ -168,14 +168,14 @@ func (s *spread) bin(v float64) *bin {
 	return &(*s)[i]
 }
 
-func (s *spread) add(v float64) {
+func (s *histogram) add(v float64) {
 	b := s.bin(v)
 	b.total, b.n = b.total+v, b.n+1
 }
 
 // median returns the mean of the bin with the lower median of n values. Those
 // that were not added are 0.
-func (s *spread) median(n int64) float64 {
+func (s *histogram) median(n int64) float64 {
 	var added int64
 	for _, b := range *s {
 		added += b.n

@@ -14,10 +14,10 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/keytext"
-	"github.com/statroll/statroll/internal/logline"
 	"github.com/statroll/statroll/internal/putbucket"
 )
 
@@ -141,7 +141,7 @@ func (e *explanation) name(typed string) error {
 	} else if meaning, ok := figures[upper]; ok {
 		e.say("figure", upper, meaning)
 	} else if known, ok := catalog.Lookup(upper); ok {
-		stat := &ledger.Stat{Name: upper, Stat: known}
+		stat := &logindex.Stat{Name: upper, Stat: known}
 		e.say("stat", upper, stat.Means)
 		if stat.Unit != "" {
 			e.say("unit", stat.Unit, "")
@@ -160,7 +160,7 @@ func (e *explanation) name(typed string) error {
 	return nil
 }
 
-func (e *explanation) mind(stat *ledger.Stat) {
+func (e *explanation) mind(stat *logindex.Stat) {
 	if stat.Mind != "" {
 		e.say("mind", "", stat.Mind)
 	}
@@ -171,7 +171,7 @@ func (e *explanation) line(number int, line *logline.Line) {
 		e.say("", "", "")
 	}
 	e.number = number
-	stat := ledger.Filter{}.NewStat(line.Stat)
+	stat := logindex.Filter{}.NewStat(line.Stat)
 	stat.Learn(line.Unit, line.Labels)
 	e.say("stat", stat.Name, cmp.Or(stat.Means, "A stat of the program that wrote the log."))
 	e.time(line)
@@ -214,7 +214,7 @@ func (e *explanation) time(line *logline.Line) {
 	e.say("time", time.Unix(line.Stamp.Wall, 0).UTC().Format(time.DateTime), meaning)
 }
 
-func (e *explanation) key(stat *ledger.Stat, key string) {
+func (e *explanation) key(stat *logindex.Stat, key string) {
 	labels := stat.Labels(key)
 	switch {
 	case key == keytext.Overflow:
@@ -233,7 +233,7 @@ func (e *explanation) key(stat *ledger.Stat, key string) {
 	}
 }
 
-func (e *explanation) figures(stat *ledger.Stat, f *logline.Figures) {
+func (e *explanation) figures(stat *logindex.Stat, f *logline.Figures) {
 	figure := func(has logline.Field, name string, value render.Cell, unit, meaning string) {
 		if f.Has&has != 0 {
 			e.say(name, strings.TrimSpace(value.String()+" "+unit), cmp.Or(meaning, figures[name]))

@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 func (a *app) export() *cobra.Command {
@@ -23,8 +23,8 @@ not have is empty in CSV and null in JSON.`,
 		columns := append([]render.Column{textColumn("time"), {Name: "start"}, s.sourceColumn()}, rowColumns()...)
 		w := render.NewWriter(s.Stdout, render.Format(s.format), s.screen, columns)
 		var stamp, start render.Cell
-		var last ledger.Record
-		err := s.each(func(r *ledger.Record) {
+		var last logindex.Record
+		err := s.each(func(r *logindex.Record) {
 			if r.Dated && (!last.Dated || r.Stamp != last.Stamp || r.Covers != last.Covers) {
 				stamp, start, last = s.timeCell(r.Stamp), s.timeCell(r.Covers.From), *r
 			}
@@ -51,7 +51,7 @@ func rowColumns() []render.Column {
 	}
 }
 
-func appendRow(row []render.Cell, stat *ledger.Stat, key string, f *logline.Figures) []render.Cell {
+func appendRow(row []render.Cell, stat *logindex.Stat, key string, f *logline.Figures) []render.Cell {
 	whole := func(has logline.Field, n int64) (c render.Cell) {
 		if f.Has&has != 0 {
 			c = render.Int(n)

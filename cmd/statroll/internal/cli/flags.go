@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 // defaultMaxKeys is ten times the engine's own cap for a stat.
@@ -198,22 +198,22 @@ func lengthFlag(cmd *cobra.Command, name, initial, usage string) *lengthValue {
 	return l
 }
 
-func (o *options) filter() ledger.Filter {
+func (o *options) filter() logindex.Filter {
 	keys := slices.Clone(o.keys)
 	for _, key := range o.keys {
 		if other := logline.RateKey(key); other != key {
 			keys = append(keys, other)
 		}
 	}
-	return ledger.Filter{
-		Stats: ledger.NewPatterns(o.stats...), Keys: ledger.NewPatterns(keys...),
-		Topics: ledger.NewPatterns(o.topics...), Groups: ledger.NewPatterns(o.groups...), Whole: o.whole,
+	return logindex.Filter{
+		Stats: logindex.NewPatterns(o.stats...), Keys: logindex.NewPatterns(keys...),
+		Topics: logindex.NewPatterns(o.topics...), Groups: logindex.NewPatterns(o.groups...), Whole: o.whole,
 	}
 }
 
 // query checks the flags, so that a mistake does not wait for a long read.
-func (o *options) query() (q ledger.Query, err error) {
-	q = ledger.Query{Filter: o.filter(), MaxKeys: o.maxKeys, OneSource: o.oneSource, KeepRepeats: o.keepRepeats}
+func (o *options) query() (q logindex.Query, err error) {
+	q = logindex.Query{Filter: o.filter(), MaxKeys: o.maxKeys, OneSource: o.oneSource, KeepRepeats: o.keepRepeats}
 	switch {
 	case o.limit < 0:
 		return q, errors.New("--limit cannot be negative; 0 shows all")

@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 func (a *app) follow() *cobra.Command {
@@ -60,7 +60,7 @@ Stamps are shown as written. RocketMQ's are always GMT+8; --zone converts them.`
 		if format == render.JSON {
 			format = render.JSONLines
 		}
-		t := tail{app: a, query: q, path: path, stats: make(map[string]*ledger.Stat)}
+		t := tail{app: a, query: q, path: path, stats: make(map[string]*logindex.Stat)}
 		t.out = render.NewWriter(a.Stdout, format, a.screen, append([]render.Column{textColumn("time")}, rowColumns()...))
 
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -73,10 +73,10 @@ Stamps are shown as written. RocketMQ's are always GMT+8; --zone converts them.`
 // tail prints lines as they come.
 type tail struct {
 	*app
-	query  ledger.Query
+	query  logindex.Query
 	path   string
 	parser logline.Parser
-	stats  map[string]*ledger.Stat
+	stats  map[string]*logindex.Stat
 	out    *render.Writer
 }
 
@@ -101,7 +101,7 @@ func (t *tail) print(text []byte) error {
 	return t.out.Flush()
 }
 
-func (t *tail) stat(line *logline.Line) *ledger.Stat {
+func (t *tail) stat(line *logline.Line) *logindex.Stat {
 	stat := t.stats[line.Stat]
 	if stat == nil {
 		if len(t.stats) >= t.query.MaxKeys {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
@@ -24,9 +24,9 @@ quiet. stats.log and store.log are judged apart.`,
 	shortest := lengthFlag(cmd, "min", "", "leave out shorter gaps")
 
 	return a.question(cmd, o, func(s *session) error {
-		main := ledger.Keyed
+		main := logindex.Keyed
 		if len(s.CoveredByAny(main)) == 0 {
-			if main = ledger.Store; len(s.CoveredByAny(main)) == 0 {
+			if main = logindex.Store; len(s.CoveredByAny(main)) == 0 {
 				return withHints(errors.New("no stamped minute, hour or day lines to judge by"), "The input has "+some(names(s.Stats(), statName), 30)+".")
 			}
 		}
@@ -37,12 +37,12 @@ quiet. stats.log and store.log are judged apart.`,
 				numberColumn("seconds", "LENGTH"), {Name: "filled_seconds"}, {Name: "where"}, {Title: " "},
 			},
 		}
-		for f, log := range []string{ledger.Keyed: "stats", ledger.Store: "store"} {
-			for _, g := range s.findGaps(ledger.Family(f), func(source *ledger.Source) ledger.Ranges { return source.Minutes(ledger.Family(f)) }) {
+		for f, log := range []string{logindex.Keyed: "stats", logindex.Store: "store"} {
+			for _, g := range s.findGaps(logindex.Family(f), func(source *logindex.Source) logindex.Ranges { return source.Minutes(logindex.Family(f)) }) {
 				if g.Seconds() < shortest.seconds() {
 					continue
 				}
-				filled, remark := s.Covered(g.source, ledger.Family(f)).Seconds(g.Range), g.remark()
+				filled, remark := s.Covered(g.source, logindex.Family(f)).Seconds(g.Range), g.remark()
 				if filled > 0 {
 					remark = "longer lines fill in " + render.Duration(filled)
 				}
@@ -60,7 +60,7 @@ quiet. stats.log and store.log are judged apart.`,
 // gap is a time that a source does not cover.
 type gap struct {
 	when.Range
-	source *ledger.Source
+	source *logindex.Source
 	// where is "before", "inside" or "after" the source's lines.
 	where string
 }
@@ -71,7 +71,7 @@ func (g gap) remark() string {
 
 // findGaps returns the holes that covered leaves in the selected time or, at an
 // open end, up to where any source reaches.
-func (s *session) findGaps(f ledger.Family, covered func(*ledger.Source) ledger.Ranges) (gaps []gap) {
+func (s *session) findGaps(f logindex.Family, covered func(*logindex.Source) logindex.Ranges) (gaps []gap) {
 	span := s.bounded(s.CoveredByAny(f).Bounds())
 	for _, source := range s.Sources {
 		if !source.Has(f) {
@@ -96,14 +96,14 @@ func (s *session) findGaps(f ledger.Family, covered func(*ledger.Source) ledger.
 }
 
 // gapCaveats warns of the longest gaps, which every sum silently lacks.
-func (s *session) gapCaveats(f ledger.Family) (caveats []string) {
-	if f != ledger.Keyed && f != ledger.Store {
+func (s *session) gapCaveats(f logindex.Family) (caveats []string) {
+	if f != logindex.Keyed && f != logindex.Store {
 		return nil
 	}
 	// A gap that several sources share is told once.
 	var gaps []gap
-	sharing := make(map[gap][]*ledger.Source)
-	for _, g := range s.findGaps(f, func(source *ledger.Source) ledger.Ranges { return s.Covered(source, f) }) {
+	sharing := make(map[gap][]*logindex.Source)
+	for _, g := range s.findGaps(f, func(source *logindex.Source) logindex.Ranges { return s.Covered(source, f) }) {
 		shared := gap{Range: g.Range, where: g.where}
 		if sharing[shared] == nil {
 			gaps = append(gaps, shared)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/keytext"
 )
@@ -19,9 +19,9 @@ const (
 type group[T any] struct {
 	// names has one entry for each of --by.
 	names []string
-	stat  *ledger.Stat
+	stat  *logindex.Stat
 	// source is nil unless sources are apart.
-	source *ledger.Source
+	source *logindex.Source
 	value  T
 }
 
@@ -44,20 +44,20 @@ type grouper[T any] struct {
 	all    []*group[T]
 	byName map[string]*group[T]
 	// bySeries saves working out names, by source and series ID.
-	bySeries map[*ledger.Source]*[]*group[T]
+	bySeries map[*logindex.Source]*[]*group[T]
 	last     *[]*group[T]
-	lastFrom *ledger.Source
+	lastFrom *logindex.Source
 }
 
 func newGrouper[T any](by ...string) *grouper[T] {
 	return &grouper[T]{
 		by: by, apart: slices.Contains(by, bySource),
-		byName: make(map[string]*group[T]), bySeries: make(map[*ledger.Source]*[]*group[T]),
+		byName: make(map[string]*group[T]), bySeries: make(map[*logindex.Source]*[]*group[T]),
 	}
 }
 
-func (g *grouper[T]) of(r *ledger.Record) *group[T] {
-	var source *ledger.Source
+func (g *grouper[T]) of(r *logindex.Record) *group[T] {
+	var source *logindex.Source
 	if g.apart {
 		source = r.Source
 	}
@@ -77,7 +77,7 @@ func (g *grouper[T]) of(r *ledger.Record) *group[T] {
 	return *found
 }
 
-func (g *grouper[T]) named(series *ledger.Series, source *ledger.Source) *group[T] {
+func (g *grouper[T]) named(series *logindex.Series, source *logindex.Source) *group[T] {
 	parts := names(g.by, func(by string) string {
 		switch {
 		case by == bySource:
@@ -126,8 +126,8 @@ func (g *grouper[T]) columns(more ...render.Column) (columns []render.Column) {
 
 // coverage returns what the log covers of a family, for each source and, under
 // nil, for all together.
-func (s *session) coverage(f ledger.Family) map[*ledger.Source]ledger.Ranges {
-	covered := map[*ledger.Source]ledger.Ranges{nil: s.CoveredByAny(f)}
+func (s *session) coverage(f logindex.Family) map[*logindex.Source]logindex.Ranges {
+	covered := map[*logindex.Source]logindex.Ranges{nil: s.CoveredByAny(f)}
 	for _, source := range s.Sources {
 		covered[source] = s.Covered(source, f)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 )
 
@@ -34,18 +34,18 @@ an old reading belongs to a group that stopped, and is further behind by now.`,
 
 type queueID struct {
 	key    string
-	source *ledger.Source
+	source *logindex.Source
 }
 
 type queueLag struct {
 	queueID
-	stat       *ledger.Stat
+	stat       *logindex.Stat
 	size, time reading
 }
 
 func (s *session) lag(byTime bool) error {
 	queues := make(map[queueID]*queueLag)
-	err := s.each(func(r *ledger.Record) {
+	err := s.each(func(r *logindex.Record) {
 		id := queueID{r.Series.Key, r.Source}
 		q := queues[id]
 		if q == nil {
@@ -70,7 +70,7 @@ func (s *session) lag(byTime bool) error {
 	})
 
 	ans := &answer{
-		heading: s.heading("Queues by their last reading", ledger.Gauges),
+		heading: s.heading("Queues by their last reading", logindex.Gauges),
 		columns: []render.Column{
 			{Name: "key"}, textColumn("group"), textColumn("topic"), textColumn("queue"), s.sourceColumn(),
 			numberColumn("behind_bytes", "BEHIND"), numberColumn("behind_ms", "IN TIME"),

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
-	"github.com/statroll/statroll/internal/logline"
 	"github.com/statroll/statroll/internal/putbucket"
 )
 
@@ -64,7 +64,7 @@ type puts struct {
 }
 
 type putMinute struct {
-	source     *ledger.Source
+	source     *logindex.Source
 	end, stamp int64
 	dated      bool
 	timed      bool
@@ -76,12 +76,12 @@ func (p *puts) isSlow(m *putMinute) bool { return m.slow.float() > float64(p.ove
 
 func (p *puts) read() error {
 	type id struct {
-		source *ledger.Source
+		source *logindex.Source
 		end    int64
 	}
 	minutes := make(map[id]*putMinute)
 	var undated int64
-	err := p.each(func(r *ledger.Record) {
+	err := p.each(func(r *logindex.Record) {
 		bucket := slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.Key == r.Series.Key })
 		if bucket < 0 && (r.Series.Key != logline.RateKeys[0] || !r.Dated) {
 			return
@@ -116,7 +116,7 @@ func (p *puts) read() error {
 	})
 	maps.DeleteFunc(minutes, func(_ id, m *putMinute) bool { return !m.timed })
 	if err == nil && len(minutes) == 0 {
-		return p.nothing(ledger.Tally{Outside: 1})
+		return p.noRecords(logindex.Tally{Outside: 1})
 	}
 	p.minutes = slices.SortedFunc(maps.Values(minutes), inOrder)
 	return err
@@ -129,12 +129,12 @@ func inOrder(a, b *putMinute) int {
 func (p *puts) answer() *answer {
 	edge := putbucket.All[p.firstSlow].From.String()
 	ans := &answer{
-		heading: p.heading("Puts", ledger.Store),
+		heading: p.heading("Puts", logindex.Store),
 		columns: []render.Column{
 			p.sourceColumn(), minuteColumn(), numberColumn("put_tps", "MSGS/S"), {Title: " "}, numberColumn("puts", "PUTS"),
 			numberColumn("slow_puts", ">="+edge), {Title: " "}, {Name: "slow", Title: " "},
 		},
-		caveats: p.gapCaveats(ledger.Store),
+		caveats: p.gapCaveats(logindex.Store),
 	}
 	worst := slices.Clone(p.minutes)
 	slices.SortStableFunc(worst, func(a, b *putMinute) int { return b.slow.compare(a.slow) })
@@ -167,7 +167,7 @@ func (p *puts) answer() *answer {
 // busier is how many times the usual put rate counts as a rise in traffic.
 const busier = 1.5
 
-func (p *puts) verdict(source *ledger.Source, edge string) string {
+func (p *puts) verdict(source *logindex.Source, edge string) string {
 	var minutes, slow int64
 	var slowRates, otherRates []float64
 	for _, m := range p.minutes {

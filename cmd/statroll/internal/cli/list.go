@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 // noRows is the options of a command that needs only the census and the

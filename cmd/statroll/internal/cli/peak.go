@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
@@ -52,15 +52,15 @@ func minuteColumn() render.Column { return render.Column{Name: "time", Title: "M
 
 // minuteCells gives the rate over the part of the minute that is covered, as the
 // line of a start or a close does.
-func (s *session) minuteCells(stat *ledger.Stat, covered ledger.Ranges, end int64, total sum) []render.Cell {
+func (s *session) minuteCells(stat *logindex.Stat, covered logindex.Ranges, end int64, total sum) []render.Cell {
 	seconds := covered.Seconds(when.Range{From: end - 60, To: end})
 	return []render.Cell{s.timeCell(end), total.cell().In(stat.Unit), render.Float(total.perSecond(seconds)).In(stat.Unit)}
 }
 
 // eachMinute is each for the records that are one known minute.
-func (s *session) eachMinute(use func(*ledger.Record)) error {
+func (s *session) eachMinute(use func(*logindex.Record)) error {
 	var used, other int64
-	err := s.each(func(r *ledger.Record) {
+	err := s.each(func(r *logindex.Record) {
 		if !isOneMinute(r) {
 			other++
 			return
@@ -79,9 +79,9 @@ func (s *session) eachMinute(use func(*ledger.Record)) error {
 	return nil
 }
 
-func (s *session) peakOfEach(stat *ledger.Stat, ans *answer) error {
+func (s *session) peakOfEach(stat *logindex.Stat, ans *answer) error {
 	groups := newGrouper[busiest](s.by...)
-	if err := s.eachMinute(func(r *ledger.Record) { groups.of(r).value.add(r) }); err != nil {
+	if err := s.eachMinute(func(r *logindex.Record) { groups.of(r).value.add(r) }); err != nil {
 		return err
 	}
 	for _, g := range groups.all {
@@ -95,7 +95,7 @@ func (s *session) peakOfEach(stat *ledger.Stat, ans *answer) error {
 	return nil
 }
 
-func (s *session) peakMinutes(stat *ledger.Stat, ans *answer) error {
+func (s *session) peakMinutes(stat *logindex.Stat, ans *answer) error {
 	type minute struct {
 		end         int64
 		sum, keySum sum
@@ -117,7 +117,7 @@ func (s *session) peakMinutes(stat *ledger.Stat, ans *answer) error {
 		}
 	}
 	keys := newGrouper[minuteSums](byKey)
-	if err := s.eachMinute(func(r *ledger.Record) { keys.of(r).value.add(r, into(r.Series.Key)) }); err != nil {
+	if err := s.eachMinute(func(r *logindex.Record) { keys.of(r).value.add(r, into(r.Series.Key)) }); err != nil {
 		return err
 	}
 	for _, g := range keys.all {

@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 const (
@@ -97,7 +97,7 @@ func (p *plot) run() error {
 		return err
 	}
 	by := p.by
-	var covered ledger.Ranges
+	var covered logindex.Ranges
 	for _, stat := range stats {
 		if err := p.checkLabels(stat); err != nil {
 			return err
@@ -107,7 +107,7 @@ func (p *plot) run() error {
 		}
 		covered = append(covered, p.CoveredByAny(family(stat))...)
 	}
-	covered = ledger.Union(covered)
+	covered = logindex.Union(covered)
 
 	groups := newGrouper[panel](by...)
 	if err := p.choosePanels(stats, groups); err != nil {
@@ -116,7 +116,7 @@ func (p *plot) run() error {
 	if err := p.layOut(stats, covered.Bounds()); err != nil {
 		return err
 	}
-	if _, err := p.Each(p.span, func(r *ledger.Record) { p.add(&groups.of(r).value, r) }); err != nil {
+	if _, err := p.Each(p.span, func(r *logindex.Record) { p.add(&groups.of(r).value, r) }); err != nil {
 		return err
 	}
 
@@ -142,9 +142,9 @@ func (p *plot) run() error {
 	return p.print(ans)
 }
 
-func (p *plot) choosePanels(stats []*ledger.Stat, groups *grouper[panel]) error {
+func (p *plot) choosePanels(stats []*logindex.Stat, groups *grouper[panel]) error {
 	var undated int64
-	err := p.eachOrQuiet(stats[0], func(r *ledger.Record) {
+	err := p.eachOrQuiet(stats[0], func(r *logindex.Record) {
 		if !r.Dated {
 			undated++
 			return
@@ -157,7 +157,7 @@ func (p *plot) choosePanels(stats []*ledger.Stat, groups *grouper[panel]) error 
 		default:
 			g.size += r.TPS + r.Avg*float64(r.Times)
 		}
-	}, func(r *ledger.Record) { groups.of(r) })
+	}, func(r *logindex.Record) { groups.of(r) })
 	switch {
 	case err != nil:
 		return err
@@ -177,7 +177,7 @@ func (p *plot) choosePanels(stats []*ledger.Stat, groups *grouper[panel]) error 
 }
 
 // layOut sets the axis, with steps that begin on round times.
-func (p *plot) layOut(stats []*ledger.Stat, bounds when.Range) error {
+func (p *plot) layOut(stats []*logindex.Stat, bounds when.Range) error {
 	p.shown = p.span.Clip(bounds)
 	if p.step == 0 {
 		most := int64(p.screen.Width - render.ChartMargin)
@@ -187,7 +187,7 @@ func (p *plot) layOut(stats []*ledger.Stat, bounds when.Range) error {
 			most = scriptSteps
 		}
 		least := p.shown.Seconds()/(most-1) + 1
-		if slices.ContainsFunc(stats, func(s *ledger.Stat) bool { return s.Kind() == logline.Gauge }) {
+		if slices.ContainsFunc(stats, func(s *logindex.Stat) bool { return s.Kind() == logline.Gauge }) {
 			least = max(least, 300)
 		}
 		p.step = (least + 86399) / 86400 * 86400
@@ -215,7 +215,7 @@ func (p *plot) stepAt(i int) when.Range {
 	return when.Range{From: p.start + int64(i)*p.step, To: p.start + int64(i+1)*p.step}
 }
 
-func (p *plot) add(to *panel, r *ledger.Record) {
+func (p *plot) add(to *panel, r *logindex.Record) {
 	if to.points == nil || !r.Dated {
 		return
 	}
@@ -244,7 +244,7 @@ func (p *plot) add(to *panel, r *ledger.Record) {
 
 func (p *plot) chart() render.Chart {
 	chart := render.Chart{Start: p.Time(p.start), Step: time.Duration(p.step) * time.Second, Steps: p.steps}
-	coverage := make(map[ledger.Family]map[*ledger.Source]ledger.Ranges)
+	coverage := make(map[logindex.Family]map[*logindex.Source]logindex.Ranges)
 	for _, g := range p.panels {
 		f := family(g.stat)
 		if coverage[f] == nil {
@@ -275,7 +275,7 @@ func (p *plot) chart() render.Chart {
 }
 
 // measure says what a stat's bars show.
-func measure(stat *ledger.Stat) string {
+func measure(stat *logindex.Stat) string {
 	return strings.TrimSpace([...]string{
 		logline.Counter: stat.Unit + " per second", logline.Timing: "mean " + stat.Unit,
 		logline.Gauge: "highest " + stat.Unit, logline.Rate: "per second",

@@ -9,17 +9,17 @@ import (
 	"sync/atomic"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 // session is one question put to one input.
 type session struct {
 	*app
 	*options
-	*ledger.Log
+	*logindex.Log
 	// span is the selected time.
 	span when.Range
 }
@@ -46,9 +46,9 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 
 	q.Stdin, q.Warn, q.Note, q.BytesRead = a.Stdin, a.warn, a.note, new(atomic.Int64)
 	stop := a.status.Progress(q.BytesRead, size)
-	log, err := ledger.Load(files, q)
+	log, err := logindex.Load(files, q)
 	stop()
-	if errors.As(err, new(ledger.TooManyKeysError)) {
+	if errors.As(err, new(logindex.TooManyKeysError)) {
 		return nil, withHints(err, "Select fewer with --stat, --topic, --group or --key, or raise --max-keys.")
 	} else if err != nil {
 		return nil, err
@@ -78,31 +78,31 @@ func (a *app) stdinIsTerminal() bool { return render.ScreenOf(a.Stdin, a.Getenv)
 
 // each passes on the records in the selected time, and says what it left out.
 // Finding none is an error.
-func (s *session) each(use func(*ledger.Record)) error {
+func (s *session) each(use func(*logindex.Record)) error {
 	tally, err := s.walk(s.span, use)
 	if err == nil && total(tally.Used) == 0 {
-		return s.nothing(tally)
+		return s.noRecords(tally)
 	}
 	return err
 }
 
 // eachOrQuiet is each for an answer that may be all zeros: if the log covers
 // the time and the keys have lines only outside it, those lines go to quiet.
-func (s *session) eachOrQuiet(stat *ledger.Stat, use, quiet func(*ledger.Record)) error {
+func (s *session) eachOrQuiet(stat *logindex.Stat, use, quiet func(*logindex.Record)) error {
 	tally, err := s.walk(s.span, use)
 	switch {
 	case err != nil || total(tally.Used) > 0:
 	case tally.Outside > 0 && stat.Kind() == logline.Counter && s.CoveredByAny(family(stat)).Overlaps(s.span):
 		_, err = s.Each(when.Always(), quiet)
 	default:
-		err = s.nothing(tally)
+		err = s.noRecords(tally)
 	}
 	return err
 }
 
-func (s *session) walk(span when.Range, use func(*ledger.Record)) (ledger.Tally, error) {
+func (s *session) walk(span when.Range, use func(*logindex.Record)) (logindex.Tally, error) {
 	coarse := [logline.Day + 1]int64{}
-	tally, err := s.Each(span, func(r *ledger.Record) {
+	tally, err := s.Each(span, func(r *logindex.Record) {
 		if r.Window != logline.Minute && r.Series.Stat.Name != logline.DailyTotals {
 			coarse[r.Window]++
 		}
@@ -132,7 +132,7 @@ func total(byWindow [logline.Day + 1]int64) (n int64) {
 	return n
 }
 
-func family(stat *ledger.Stat) ledger.Family { return ledger.FamilyOf(stat.Name, stat.Kind()) }
+func family(stat *logindex.Stat) logindex.Family { return logindex.FamilyOf(stat.Name, stat.Kind()) }
 
 func count(n int64, noun string) string {
 	if n != 1 {
@@ -170,11 +170,11 @@ func (s *session) bounded(within when.Range) when.Range {
 }
 
 // heading names what an answer is about: the subject, the time and the sources.
-func (s *session) heading(subject string, f ledger.Family) string {
+func (s *session) heading(subject string, f logindex.Family) string {
 	return s.headingOver(subject, s.CoveredByAny(f).Bounds(), s.sourcesOf(f))
 }
 
-func (s *session) headingOver(subject string, bounds when.Range, sources []*ledger.Source) string {
+func (s *session) headingOver(subject string, bounds when.Range, sources []*logindex.Source) string {
 	if !bounds.Empty() {
 		subject += ", " + s.period(s.bounded(bounds))
 	}
@@ -186,15 +186,15 @@ func (s *session) headingOver(subject string, bounds when.Range, sources []*ledg
 
 // sourcesOf returns the sources that have stamped lines of a family, or all if
 // none has.
-func (s *session) sourcesOf(f ledger.Family) []*ledger.Source {
-	if found := slices.DeleteFunc(slices.Clone(s.Sources), func(source *ledger.Source) bool { return !source.Has(f) }); len(found) > 0 {
+func (s *session) sourcesOf(f logindex.Family) []*logindex.Source {
+	if found := slices.DeleteFunc(slices.Clone(s.Sources), func(source *logindex.Source) bool { return !source.Has(f) }); len(found) > 0 {
 		return found
 	}
 	return s.Sources
 }
 
-func sourceNames(sources []*ledger.Source) string {
-	return some(names(sources, func(s *ledger.Source) string { return s.Name }), 6)
+func sourceNames(sources []*logindex.Source) string {
+	return some(names(sources, func(s *logindex.Source) string { return s.Name }), 6)
 }
 
 func names[T any](items []T, name func(T) string) []string {

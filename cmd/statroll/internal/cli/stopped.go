@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 func (a *app) stopped() *cobra.Command {
@@ -36,7 +36,7 @@ its logs too: the last column names the sources where the key is still active.`,
 
 // activity is when one key was busy on one source.
 type activity struct {
-	series *ledger.Series
+	series *logindex.Series
 	span   when.Range
 	sum    sum
 	// rate is over span, and quiet the covered seconds after it.
@@ -47,8 +47,8 @@ type activity struct {
 func (s *session) stopped(least int64) error {
 	groups := newGrouper[activity](byKey, bySource)
 	judged := false
-	err := s.each(func(r *ledger.Record) {
-		if !r.Dated || r.Kind > logline.Timing || family(r.Series.Stat) != ledger.Keyed {
+	err := s.each(func(r *logindex.Record) {
+		if !r.Dated || r.Kind > logline.Timing || family(r.Series.Stat) != logindex.Keyed {
 			return
 		}
 		if judged = true; r.Sum == 0 && r.Times == 0 || r.Series.Key == keytext.Overflow {
@@ -72,8 +72,8 @@ func (s *session) stopped(least int64) error {
 		return errors.New("the selection has no stamped counts or timings by which to tell who stopped")
 	}
 
-	covered := s.coverage(ledger.Keyed)
-	activeOn := make(map[*ledger.Series][]*group[activity])
+	covered := s.coverage(logindex.Keyed)
+	activeOn := make(map[*logindex.Series][]*group[activity])
 	for _, g := range groups.all {
 		a := &g.value
 		a.rate = a.sum.perSecond(covered[g.source].Seconds(a.span))
@@ -84,7 +84,7 @@ func (s *session) stopped(least int64) error {
 	sorted := slices.DeleteFunc(groups.sorted(func(a, b *activity) int { return cmp.Compare(b.rate, a.rate) }),
 		func(g *group[activity]) bool { return g.value.quiet < least })
 
-	ans := &answer{heading: s.heading("Keys that stopped", ledger.Keyed), caveats: s.gapCaveats(ledger.Keyed)}
+	ans := &answer{heading: s.heading("Keys that stopped", logindex.Keyed), caveats: s.gapCaveats(logindex.Keyed)}
 	ans.columns = []render.Column{
 		textColumn("stat"), textColumn("key"), s.sourceColumn(), textColumn("last_active"),
 		numberColumn("quiet_seconds", "QUIET"), numberColumn("tps", "WAS/S"), textColumn("active_on"),

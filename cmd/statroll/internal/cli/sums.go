@@ -6,9 +6,9 @@ import (
 	"math/big"
 	"math/bits"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 // sum is exact in 128 bits, since each line may use all of 64.
@@ -110,7 +110,7 @@ func (h highest) value() float64 {
 // A longer one spans a pause, and would pass for a spike.
 const longestMinute = 90
 
-func isOneMinute(r *ledger.Record) bool { return r.Dated && r.Covers.Seconds() <= longestMinute }
+func isOneMinute(r *logindex.Record) bool { return r.Dated && r.Covers.Seconds() <= longestMinute }
 
 // minuteSums adds records up by clock minute. It keeps open the few minutes
 // within which records may be out of order.
@@ -121,7 +121,7 @@ type minuteSums [4]struct {
 }
 
 // add calls done for a minute that can get no more.
-func (m *minuteSums) add(r *ledger.Record, done func(end int64, total sum)) {
+func (m *minuteSums) add(r *logindex.Record, done func(end int64, total sum)) {
 	end := r.Minute()
 	slot := &m[end/60&3]
 	if slot.any && slot.end != end {
@@ -148,8 +148,8 @@ type busiest struct {
 	found bool
 }
 
-func (b *busiest) add(r *ledger.Record) { b.open.add(r, b.consider) }
-func (b *busiest) finish()              { b.open.flush(b.consider) }
+func (b *busiest) add(r *logindex.Record) { b.open.add(r, b.consider) }
+func (b *busiest) finish()                { b.open.flush(b.consider) }
 
 func (b *busiest) consider(end int64, total sum) {
 	if c := total.compare(b.sum); !b.found || c > 0 || c == 0 && end < b.end {
@@ -167,7 +167,7 @@ type reading struct {
 	printed, set int64
 }
 
-func (g *reading) add(r *ledger.Record) {
+func (g *reading) add(r *logindex.Record) {
 	switch {
 	case r.Has&logline.HasAge != 0:
 		g.set = r.Stamp - int64(min(max(r.Age, 0), 1e10))

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 func (a *app) top() *cobra.Command {
@@ -100,12 +100,12 @@ func compareTotals(order string) func(a, b *totals) int {
 	}
 }
 
-func (s *session) topTotals(stat *ledger.Stat, order string, ans *answer) error {
+func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) error {
 	groups := newGrouper[totals](s.by...)
 	var all sum
 	var levels int64
 	undated, estimated := false, false
-	err := s.eachOrQuiet(stat, func(r *ledger.Record) {
+	err := s.eachOrQuiet(stat, func(r *logindex.Record) {
 		if r.Kind == logline.Gauge {
 			levels++
 			return
@@ -114,7 +114,7 @@ func (s *session) topTotals(stat *ledger.Stat, order string, ans *answer) error 
 		all.add(r.Sum)
 		undated = undated || !r.Dated
 		estimated = estimated || r.Has&logline.HasTimes == 0
-	}, func(r *ledger.Record) { groups.of(r) })
+	}, func(r *logindex.Record) { groups.of(r) })
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (s *session) topTotals(stat *ledger.Stat, order string, ans *answer) error 
 	}
 	ans.columns = groups.columns(numberColumn("sum", withUnit("SUM", stat.Unit)), numberColumn("share", "SHARE"),
 		numberColumn("tps", "PER SECOND"), numberColumn("avg", perCall), render.Column{Name: "unit"}, render.Column{Title: " "})
-	seconds := make(map[*ledger.Source]int64)
+	seconds := make(map[*logindex.Source]int64)
 	for source, covered := range s.coverage(family(stat)) {
 		// Lines with no stamp add to the sum and not to the time.
 		if !undated {
@@ -182,7 +182,7 @@ func timingRows(ans *answer, groups *grouper[totals], sorted []*group[totals], u
 	}
 }
 
-func (s *session) topLevels(stat *ledger.Stat, ans *answer) error {
+func (s *session) topLevels(stat *logindex.Stat, ans *answer) error {
 	type levels struct {
 		// last is the highest of its keys' last readings.
 		last *reading
@@ -193,7 +193,7 @@ func (s *session) topLevels(stat *ledger.Stat, ans *answer) error {
 		of *levels
 	}
 	groups, members := newGrouper[levels](s.by...), newGrouper[member](byKey, bySource)
-	err := s.each(func(r *ledger.Record) {
+	err := s.each(func(r *logindex.Record) {
 		g, m := &groups.of(r).value, &members.of(r).value
 		m.add(r)
 		if m.of = g; g.max.Has == 0 || r.Value > g.max.Value {
@@ -219,9 +219,9 @@ func (s *session) topLevels(stat *ledger.Stat, ans *answer) error {
 }
 
 // rates is the mean of each source's rates, summed over the sources.
-type rates map[*ledger.Source]*mean
+type rates map[*logindex.Source]*mean
 
-func (m *rates) add(r *ledger.Record) {
+func (m *rates) add(r *logindex.Record) {
 	if r.Has&logline.HasTPS == 0 {
 		return
 	}
@@ -236,7 +236,7 @@ func (m *rates) add(r *ledger.Record) {
 }
 
 // value adds in the order of sources, so that its last digit does not vary.
-func (m rates) value(sources []*ledger.Source) float64 {
+func (m rates) value(sources []*logindex.Source) float64 {
 	var all mean
 	for _, source := range sources {
 		if m[source] != nil {
@@ -257,7 +257,7 @@ func apartByKey(by []string) []string {
 
 func (s *session) topRates(ans *answer) error {
 	groups := newGrouper[rates](apartByKey(s.by)...)
-	if err := s.each(func(r *ledger.Record) { groups.of(r).value.add(r) }); err != nil {
+	if err := s.each(func(r *logindex.Record) { groups.of(r).value.add(r) }); err != nil {
 		return err
 	}
 	ans.columns = groups.columns(numberColumn("tps", "MEAN PER SECOND"))

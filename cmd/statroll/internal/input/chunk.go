@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
 const (

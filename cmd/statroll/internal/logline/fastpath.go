@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// This file has the short cuts for a line that begins like the one before. They
+// This file has the fast paths for a line that begins like the one before. They
 // take eight bytes at a time, since a loop over a key or a number of varying
 // length costs a mispredicted branch. FuzzParse holds them to the general code.
 
@@ -14,8 +14,8 @@ const (
 	highBits = 0x80 * eachByte
 )
 
-// keyedAgain reads a line from its key on, if the key is ordinary.
-func (p *Parser) keyedAgain(text []byte, ended bool) bool {
+// keyedFast reads a line from its key on, if the key is ordinary.
+func (p *Parser) keyedFast(text []byte, ended bool) bool {
 	end := plainKey(text)
 	rest, ok := cut(text[end:], keyEnd)
 	if !ok {
@@ -23,10 +23,10 @@ func (p *Parser) keyedAgain(text []byte, ended bool) bool {
 	}
 	row := &p.rows[0]
 	row.Key, p.line.SameHead = text[:end], true
-	if ended && usualCounter(&row.Figures, rest) {
+	if ended && fastCounter(&row.Figures, rest) {
 		return true
 	}
-	if row.Figures = (Figures{}); ended && (usualTiming(&row.Figures, rest) || usualLevel(&row.Figures, rest)) {
+	if row.Figures = (Figures{}); ended && (fastTiming(&row.Figures, rest) || fastLevel(&row.Figures, rest)) {
 		return true
 	}
 	return isPlain(rest) && readFigures(&row.Figures, rest, ended) == nil
@@ -46,8 +46,8 @@ func plainKey(text []byte) (n int) {
 	return n
 }
 
-// usualCounter reads the figures of nearly every line of a broker's log.
-func usualCounter(f *Figures, text []byte) bool {
+// fastCounter reads the figures of nearly every line of a broker's log.
+func fastCounter(f *Figures, text []byte) bool {
 	const window, rate, average = "In One Minute, SUM: ", " TPS: ", " AVGPT: "
 	if len(text) < len(window)+8 || string(text[:len(window)]) != window {
 		return false
@@ -76,7 +76,7 @@ func usualCounter(f *Figures, text []byte) bool {
 	return true
 }
 
-func usualTiming(f *Figures, text []byte) bool {
+func fastTiming(f *Figures, text []byte) bool {
 	text, timing := cut(text, "In One Minute, TIMES: ")
 	times, text := digits(text)
 	text, ok := cut(text, " AVGRT: ")
@@ -87,7 +87,7 @@ func usualTiming(f *Figures, text []byte) bool {
 	return ok
 }
 
-func usualLevel(f *Figures, text []byte) bool {
+func fastLevel(f *Figures, text []byte) bool {
 	text, ok := cut(text, "Every 5 Minutes, Value: ")
 	value, text := digits(text)
 	if ok = ok && value >= 0 && len(text) == 0; ok {

@@ -1,4 +1,4 @@
-package ledger
+package logindex
 
 import (
 	"regexp"

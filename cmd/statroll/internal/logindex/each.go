@@ -1,8 +1,8 @@
-package ledger
+package logindex
 
 import (
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 // Tally counts what became of the selected rows.
@@ -35,7 +35,7 @@ func (l *Log) Each(span when.Range, use func(*Record)) (Tally, error) {
 	p := pass{Log: l, span: span, use: use, rows: l.newStampRows()}
 	err := l.merge(undated, p.undatedRow, func() {})
 	if err == nil {
-		err = l.merge(dated, p.datedRow, p.release)
+		err = l.merge(dated, p.datedRow, p.flush)
 	}
 	return p.tally, err
 }
@@ -47,11 +47,11 @@ type pass struct {
 	use   func(*Record)
 	tally Tally
 	rows  *stampRows
-	last  placing
+	last  placement
 }
 
-// placing is where a row lies in time, which most rows share with the one before.
-type placing struct {
+// placement is where a row lies in time, which most rows share with the one before.
+type placement struct {
 	run   *run
 	stamp logline.Stamp
 	shape shape
@@ -72,7 +72,7 @@ func (p *pass) undatedRow(c *cursor, series *Series, f *logline.Figures) {
 		used = used || f.Window == *only
 	} else if !used {
 		used = form.level() == source.undated[series.Stat]
-		for finer := range source.lines[FamilyOf(series.Stat.Name, f.Kind)] {
+		for finer := range source.coverage[FamilyOf(series.Stat.Name, f.Kind)] {
 			used = used && finer >= form.level()
 		}
 	}
@@ -109,7 +109,7 @@ func (p *pass) datedRow(c *cursor, series *Series, f *logline.Figures) {
 	case !p.query.KeepRepeats && p.rows.needsCheck(series) && p.repeats(p.rows, c, series, f):
 		p.tally.Repeats++
 	default:
-		if h := p.rows.hold(c.run, series, f); h != nil {
+		if h := p.rows.add(c.run, series, f); h != nil {
 			h.Source, h.Dated, h.Stamp, h.Covers = c.run.source, true, c.instant, at.covers
 		} else {
 			p.emit(&Record{Series: series, Source: c.run.source, Figures: *f, Dated: true, Stamp: c.instant, Covers: at.covers})
@@ -117,17 +117,17 @@ func (p *pass) datedRow(c *cursor, series *Series, f *logline.Figures) {
 	}
 }
 
-func (p *pass) place(c *cursor, series *Series, f *logline.Figures) *placing {
+func (p *pass) place(c *cursor, series *Series, f *logline.Figures) *placement {
 	at := &p.last
 	if at.run != c.run || at.stamp != c.stamp || at.stat != series.Stat || !at.shape.fits(f) {
 		form, family := shapeOf(f), FamilyOf(series.Stat.Name, f.Kind)
 		covers := p.instants(c.run, f.Window, c.stamp, c.stamp, form.covers(c.stamp.Wall))
-		*at = placing{c.run, c.stamp, form, series.Stat, covers, p.uses(c.run, family, form, form.touches(covers, c.instant))}
+		*at = placement{c.run, c.stamp, form, series.Stat, covers, p.uses(c.run, family, form, form.touches(covers, c.instant))}
 	}
 	return at
 }
 
-func (p *pass) release() {
+func (p *pass) flush() {
 	for i := range p.rows.rows {
 		p.emit(&p.rows.rows[i].Record)
 	}

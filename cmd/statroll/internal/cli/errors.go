@@ -9,15 +9,15 @@ import (
 	"strings"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
-	"github.com/statroll/statroll/cmd/statroll/internal/ledger"
-	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
-func statName(s *ledger.Stat) string { return s.Name }
+func statName(s *logindex.Stat) string { return s.Name }
 
 // selected returns the stats that were asked for, or an error if there is none.
-func (s *session) selected() ([]*ledger.Stat, error) {
-	stats := slices.DeleteFunc(s.Stats(), func(stat *ledger.Stat) bool { return !stat.Selected })
+func (s *session) selected() ([]*logindex.Stat, error) {
+	stats := slices.DeleteFunc(s.Stats(), func(stat *logindex.Stat) bool { return !stat.Selected })
 	if len(stats) == 0 {
 		return nil, s.noStat(s.stats...)
 	}
@@ -25,7 +25,7 @@ func (s *session) selected() ([]*ledger.Stat, error) {
 }
 
 // oneStat returns the only selected stat, whose keys have the labels of --by.
-func (s *session) oneStat() (*ledger.Stat, error) {
+func (s *session) oneStat() (*logindex.Stat, error) {
 	stats, err := s.selected()
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func (s *session) oneStat() (*ledger.Stat, error) {
 }
 
 // countedStat is oneStat for a question that only a count can answer.
-func (s *session) countedStat() (*ledger.Stat, error) {
+func (s *session) countedStat() (*logindex.Stat, error) {
 	stat, err := s.oneStat()
 	if err == nil && stat.Kind() != logline.Counter {
 		err = withHints(fmt.Errorf("%s is a %s, not a count", stat.Name, stat.Kind()), `"top" and "plot" take every kind of stat.`)
@@ -46,7 +46,7 @@ func (s *session) countedStat() (*ledger.Stat, error) {
 	return stat, err
 }
 
-func (s *session) checkLabels(stat *ledger.Stat) error {
+func (s *session) checkLabels(stat *logindex.Stat) error {
 	for _, by := range s.by {
 		if by != byKey && by != bySource && !stat.Has(by) {
 			return withHints(fmt.Errorf("--by %s: the keys of %s have no such part", by, stat.Name), layoutHint(stat))
@@ -55,11 +55,11 @@ func (s *session) checkLabels(stat *ledger.Stat) error {
 	return nil
 }
 
-func layout(stat *ledger.Stat) string {
+func layout(stat *logindex.Stat) string {
 	return strings.Join(names(stat.Layouts, func(l []string) string { return strings.Join(l, "@") }), " or ")
 }
 
-func layoutHint(stat *ledger.Stat) string {
+func layoutHint(stat *logindex.Stat) string {
 	if len(stat.Layouts) == 0 {
 		return "Text lines do not name the parts of a key; JSON Lines do. Use --by key or --by source."
 	}
@@ -104,12 +104,12 @@ func (s *session) noStat(wanted ...string) error {
 	return withHints(fmt.Errorf("no %s lines", alternatives(wanted)), hints...)
 }
 
-func isTiming(s *ledger.Stat) bool { return s.Kind() == logline.Timing }
+func isTiming(s *logindex.Stat) bool { return s.Kind() == logline.Timing }
 
 func (s *session) coversHint() string { return "The log covers " + s.period(s.Span) + "." }
 
-// nothing explains why no record was found.
-func (s *session) nothing(tally ledger.Tally) error {
+// noRecords explains why no record was found.
+func (s *session) noRecords(tally logindex.Tally) error {
 	stats, err := s.selected()
 	if err != nil {
 		return err
@@ -130,8 +130,8 @@ func (s *session) nothing(tally ledger.Tally) error {
 	return s.noKey(stats)
 }
 
-func (s *session) noKey(stats []*ledger.Stat) error {
-	stats = slices.DeleteFunc(stats, func(stat *ledger.Stat) bool { return stat.Name == s.whole })
+func (s *session) noKey(stats []*logindex.Stat) error {
+	stats = slices.DeleteFunc(stats, func(stat *logindex.Stat) bool { return stat.Name == s.whole })
 	var asked, hints []string
 	for _, flag := range []struct {
 		name  string
@@ -157,7 +157,7 @@ func (s *session) noKey(stats []*ledger.Stat) error {
 }
 
 // valuesOf returns the keys of stats, or the values of one of their labels.
-func valuesOf(stats []*ledger.Stat, label string) (values []string) {
+func valuesOf(stats []*logindex.Stat, label string) (values []string) {
 	for _, stat := range stats {
 		for _, key := range stat.Keys() {
 			if label == byKey || len(stat.Layouts) == 0 {

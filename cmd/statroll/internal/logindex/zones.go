@@ -1,4 +1,4 @@
-package ledger
+package logindex
 
 import (
 	"cmp"
@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/logline"
 )
 
-// placeInTime settles the zone of each source, and which pass through a
+// resolveZones sets the zone of each source, and which pass through a
 // repeated hour each run belongs to.
-func (l *Log) placeInTime() error {
+func (l *Log) resolveZones() error {
 	q := &l.query
 	l.ZoneKnown = q.LogZone != nil || q.Zone != nil
 	if l.Zone = cmp.Or(q.Zone, q.LogZone); l.Zone == nil {
@@ -22,15 +22,16 @@ func (l *Log) placeInTime() error {
 		}
 	}
 	for _, s := range l.Sources {
-		ours := slices.ContainsFunc(s.runs, func(r *run) bool { return r.writer.ours && r.first.Dated && !r.first.Zoned })
-		// Text and JSON of one minute must land on one instant, or both would count.
-		s.useOffsets = l.ZoneKnown && !ours
+		heartbeat := slices.ContainsFunc(s.runs, func(r *run) bool { return r.writer.heartbeat && r.first.Dated && !r.first.Zoned })
+		// The engine's text has no offset and its JSON has one. They are repeats
+		// only on the same instant, so where both may occur, offsets are ignored.
+		s.useOffsets = l.ZoneKnown && !heartbeat
 		switch {
 		case !l.ZoneKnown:
 			s.zone = l.Zone
 		case q.LogZone != nil:
 			s.zone = q.LogZone
-		case !ours:
+		case !heartbeat:
 			s.zone = when.RocketMQ()
 		case slices.ContainsFunc(s.runs, func(r *run) bool { return r.first.Zoned }):
 			return fmt.Errorf("%s has stamps with and without a zone: give that of the latter with --log-zone", s.Name)
@@ -114,8 +115,8 @@ func (s *Source) findSecondPasses() {
 // just before it. One that continues neither is a copy, and goes with its twin.
 func continuesSecondPass(earlier []*run, r *run, lo int64) bool {
 	first, second, twinIsSecond := lo-1, lo-1, false
-	for _, e := range earlier[max(0, len(earlier)-maxAlike):] {
-		if !e.first.Dated || e.main != e || (e.pieces[0].family == Store) != (r.pieces[0].family == Store) {
+	for _, e := range earlier[max(0, len(earlier)-maxPerStamp):] {
+		if !e.first.Dated || e.main != e || (e.segments[0].family == Store) != (r.segments[0].family == Store) {
 			continue
 		}
 		if e.second {
@@ -133,7 +134,7 @@ func continuesSecondPass(earlier []*run, r *run, lo int64) bool {
 // UTC. Either way stamps show as written, but with the zone a repeated hour is
 // no copy and a skipped one no gap.
 func (l *Log) guessZone() *time.Location {
-	// The jumps between runs, and between the pieces of one.
+	// The jumps between runs, and between the segments of one.
 	type jump struct {
 		a, b     *run
 		from, to int64
@@ -158,9 +159,9 @@ func (l *Log) guessZone() *time.Location {
 					add(jump{a, r, a.last.Wall, r.first.Wall})
 				}
 			}
-			var last [families]*piece
-			for i := range r.pieces {
-				if p := &r.pieces[i]; p.shape.window == logline.Minute {
+			var last [families]*segment
+			for i := range r.segments {
+				if p := &r.segments[i]; p.shape.window == logline.Minute {
 					if before := last[p.family]; before != nil {
 						add(jump{from: before.last.Wall, to: p.first.Wall})
 					}
@@ -198,7 +199,7 @@ func (l *Log) guessZone() *time.Location {
 // of the zone's clocks, and so cannot be in that zone.
 func (l *Log) runsThroughChange(zone *time.Location) bool {
 	for _, r := range l.runs {
-		for _, p := range r.pieces {
+		for _, p := range r.segments {
 			if p.shape.window != logline.Minute || p.family == Gauges {
 				continue
 			}

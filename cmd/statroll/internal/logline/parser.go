@@ -38,10 +38,10 @@ type Parser struct {
 // valid until the next call.
 func (p *Parser) Parse(text []byte, ended bool) (*Line, error) {
 	text = trimRight(text)
-	if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedAgain(text[n:], ended) {
+	if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedFast(text[n:], ended) {
 		return &p.line, nil
 	}
-	text = undress(text)
+	text = stripPasted(text)
 	found, err := p.parse(text, ended)
 	if found && err == nil {
 		return &p.line, nil
@@ -207,14 +207,14 @@ var (
 	pasted = regexp.MustCompile(colourCode.String() + `|\x{a0}|\[[^\]]*\]`)
 )
 
-// isPlain reports whether text has nothing for undress to look at.
+// isPlain reports whether text has nothing for stripPasted to look at.
 func isPlain(text []byte) bool {
 	return bytes.IndexByte(text, 0x1b) < 0 && !bytes.Contains(text, []byte("\u00a0"))
 }
 
-// undress takes colours and no-break spaces out of a line. Inside a name they
+// stripPasted takes colours and no-break spaces out of a line. Inside a name they
 // may be real, and go only if they bear the signature of grep --color.
-func undress(text []byte) []byte {
+func stripPasted(text []byte) []byte {
 	if isPlain(text) || bytes.HasPrefix(text, []byte(`{"`)) {
 		return text
 	}

@@ -1,4 +1,4 @@
-package ledger
+package logindex
 
 import (
 	"cmp"
@@ -10,15 +10,15 @@ import (
 	"strings"
 )
 
-// writer identifies who wrote a line. Only JSON lines name their source.
-type writer struct{ folder, source string }
+// writerID identifies who wrote a line. Only JSON lines name their source.
+type writerID struct{ folder, source string }
 
-// written is what one writer left.
-type written struct {
+// writer holds the runs of one writerID.
+type writer struct {
 	runs    []*run
 	undated map[*Stat]level
-	// ours is true if the engine's heartbeat is among the lines.
-	ours bool
+	// heartbeat is true if the engine's heartbeat is among the lines.
+	heartbeat bool
 }
 
 func slashed(path string) string { return strings.ReplaceAll(path, `\`, "/") }
@@ -26,7 +26,7 @@ func slashed(path string) string { return strings.ReplaceAll(path, `\`, "/") }
 // nameSources makes a source of each folder, or of each of several writers that
 // name themselves in one. A single such writer stays with its folder, where its
 // text log says the same again.
-func (l *Log) nameSources(writers map[writer]*written) {
+func (l *Log) nameSources(writers map[writerID]*writer) {
 	named := make(map[string]int)
 	for id := range writers {
 		named[id.folder] += min(1, len(id.source))
@@ -34,7 +34,7 @@ func (l *Log) nameSources(writers map[writer]*written) {
 	names := shortNames(slices.Collect(maps.Keys(named)))
 	l.noteNested(names)
 
-	sources := make(map[writer]*Source)
+	sources := make(map[writerID]*Source)
 	for id, w := range writers {
 		name := names[id.folder]
 		switch {

@@ -1,11 +1,11 @@
-// Package ledger turns log files into records that can simply be added up: in
+// Package logindex turns log files into records that can simply be added up: in
 // order of time, with repeats dropped, and from one length of window for any
 // stretch of time.
 //
 // Load reads the input once. It splits each file into runs, in which stamps do
 // not go back, and keeps the selected rows in a spool that spills to disk.
 // Log.Each merges the runs, so memory holds only the rows of one stamp.
-package ledger
+package logindex
 
 import (
 	"fmt"
@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 // Query says what to keep of the input, and how to take it.
@@ -61,12 +61,12 @@ type Log struct {
 	Zone      *time.Location
 	ZoneKnown bool
 
-	query   Query
-	stats   map[string]*Stat
-	series  []*Series
-	runs    []*run
-	spool   spool
-	unequal map[[2]*run]bool
+	query     Query
+	stats     map[string]*Stat
+	series    []*Series
+	runs      []*run
+	spool     spool
+	conflicts map[[2]*run]bool
 }
 
 // Close removes the spool.
@@ -92,8 +92,8 @@ type Source struct {
 	zone  *time.Location
 	// useOffsets says that a stamp's own zone counts for more than zone.
 	useOffsets bool
-	// lines holds the time that each family's lines cover, by level.
-	lines [families]map[level]Ranges
+	// coverage holds the time that each family's lines cover, by level.
+	coverage [families]map[level]Ranges
 	// undated holds the finest level of each stat's lines that have no stamp.
 	undated map[*Stat]level
 }
@@ -159,9 +159,9 @@ type use uint8
 
 const (
 	selected use = iota
-	// A witness is not selected, but is compared to tell a copy from another
-	// log. Without any, a filter could change which lines count as repeats.
-	witness
+	// Two logs are told from a copy by the rows in which they differ, and a filter
+	// could hide those. So some unselected series are kept as references.
+	reference
 	ignored
 )
 

@@ -1,11 +1,11 @@
-package ledger
+package logindex
 
 import (
 	"encoding/binary"
 	"math"
 	"os"
 
-	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
 // spoolMemory is how much a spool holds before it writes to a temporary file.

@@ -249,7 +249,7 @@ func TestNeighboursDoNotAllocate(t *testing.T) {
 }
 
 // FuzzParse checks that nothing panics, that figures are finite, and that the
-// short cuts for neighbouring lines change no result.
+// fast paths for neighbouring lines change no result.
 func FuzzParse(f *testing.F) {
 	for _, text := range wholeLines(f) {
 		f.Add([]byte(text), []byte(text), true)

@@ -1,4 +1,4 @@
-package ledger
+package logindex
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
-	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
 // maxWorkers is where the single collector becomes the limit.
@@ -28,17 +28,17 @@ type batch struct {
 	rest []byte
 	err  error
 
-	parsed    chan struct{}
-	lines     int
-	stretches []stretch
-	rows      []parsedRow
+	parsed chan struct{}
+	lines  int
+	blocks []block
+	rows   []parsedRow
 	// data holds the keys and the encoded figures of rows.
 	data     []byte
 	problems []problem
 }
 
-// stretch is neighbouring lines that differ only in key and figures.
-type stretch struct {
+// block is neighbouring lines that differ only in key and figures.
+type block struct {
 	logline.Head
 	shape
 	labels []string
@@ -180,18 +180,18 @@ type worker struct {
 	parser logline.Parser
 	stats  Patterns
 	wanted map[string]bool
-	// keep says whether the open stretch's stat is selected.
+	// keep says whether the open block's stat is selected.
 	keep bool
 }
 
 func (w *worker) parse(b *batch) {
-	b.lines, b.stretches, b.rows, b.data, b.problems = 0, b.stretches[:0], b.rows[:0], b.data[:0], b.problems[:0]
+	b.lines, b.blocks, b.rows, b.data, b.problems = 0, b.blocks[:0], b.rows[:0], b.data[:0], b.problems[:0]
 	text := b.text
 	if b.first && cutFront.Match(text[:min(len(text), input.MaxLine)]) {
 		b.lines, b.problems = 1, append(b.problems, problem{1, errCutFront})
 		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}
-	var open *stretch
+	var open *block
 	for len(text) > 0 {
 		end := bytes.IndexByte(text, '\n')
 		line, err := input.ParseLine(&w.parser, text[:end], true)
@@ -211,8 +211,8 @@ func (w *worker) parse(b *batch) {
 	}
 }
 
-// take adds what a line said to the batch, and returns the line's stretch.
-func (w *worker) take(b *batch, line *logline.Line, err error) *stretch {
+// take adds what a line said to the batch, and returns the line's block.
+func (w *worker) take(b *batch, line *logline.Line, err error) *block {
 	if err != nil {
 		b.problems = append(b.problems, problem{b.lines, err})
 	}
@@ -220,18 +220,18 @@ func (w *worker) take(b *batch, line *logline.Line, err error) *stretch {
 		return nil
 	}
 
-	n, first := len(b.stretches), &line.Rows[0].Figures
-	opens := n == 0 || !b.stretches[n-1].fits(first) || !line.SameHead && line.Head != b.stretches[n-1].Head
+	n, first := len(b.blocks), &line.Rows[0].Figures
+	opens := n == 0 || !b.blocks[n-1].fits(first) || !line.SameHead && line.Head != b.blocks[n-1].Head
 	if opens {
-		b.stretches = append(b.stretches, stretch{Head: line.Head, shape: shapeOf(first)})
+		b.blocks = append(b.blocks, block{Head: line.Head, shape: shapeOf(first)})
 		w.keep = w.wants(line.Stat)
 	}
-	s := &b.stretches[len(b.stretches)-1]
+	s := &b.blocks[len(b.blocks)-1]
 	s.lines++
 	if s.labels == nil {
 		s.labels = line.Labels
 	}
-	// Of a stat that is not selected, the first line serves as a witness.
+	// Of a stat that is not selected, the first line is kept as a reference.
 	if w.keep || opens {
 		for i := range line.Rows {
 			b.data = append(b.data, line.Rows[i].Key...)

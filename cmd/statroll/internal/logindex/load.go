@@ -1,4 +1,4 @@
-package ledger
+package logindex
 
 import (
 	"cmp"
@@ -10,12 +10,12 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
-	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
 const (
-	// maxWitnesses bounds the series that are spooled without being selected.
-	maxWitnesses = 256
+	// maxReferences bounds the series that are spooled without being selected.
+	maxReferences = 256
 	// maxWarnings is how many bad lines of one file are reported one by one.
 	maxWarnings = 20
 	// minStats is how many stats are read however low Query.MaxKeys is.
@@ -25,15 +25,15 @@ const (
 // Load reads files. The caller must close the Log.
 func Load(files []input.File, q Query) (*Log, error) {
 	log := &Log{query: q, stats: make(map[string]*Stat)}
-	c := collector{Log: log, open: make(map[origin]*run), folders: make(map[string]string), writers: make(map[writer]*written)}
+	c := collector{Log: log, open: make(map[origin]*run), folders: make(map[string]string), writers: make(map[writerID]*writer)}
 	err := scan(files, &log.query, c.collect)
 	if err == nil {
 		log.nameSources(c.writers)
-		err = log.placeInTime()
+		err = log.resolveZones()
 	}
 	if err == nil {
-		log.cover()
-		err = log.compareRuns()
+		log.buildCoverage()
+		err = log.findConflicts()
 	}
 	if err != nil {
 		log.Close()
@@ -51,7 +51,7 @@ type origin struct {
 // collector gathers batches into a Log.
 type collector struct {
 	*Log
-	writers map[writer]*written
+	writers map[writerID]*writer
 	folders map[string]string
 	// counts holds the number of series for each use.
 	counts [ignored + 1]int
@@ -64,8 +64,8 @@ type collector struct {
 
 func (c *collector) collect(b *batch) error {
 	row, from := 0, int32(0)
-	for i := range b.stretches {
-		s := &b.stretches[i]
+	for i := range b.blocks {
+		s := &b.blocks[i]
 		stat, err := c.stat(s)
 		if err != nil {
 			return err
@@ -126,7 +126,7 @@ func (c *collector) endFile(b *batch) {
 	c.lines, c.problems = 0, 0
 }
 
-func (c *collector) stat(s *stretch) (*Stat, error) {
+func (c *collector) stat(s *block) (*Stat, error) {
 	stat := c.stats[s.Stat]
 	if stat == nil {
 		if limit := max(minStats, c.query.MaxKeys); len(c.stats) >= limit {
@@ -141,15 +141,15 @@ func (c *collector) stat(s *stretch) (*Stat, error) {
 	return stat, nil
 }
 
-// run returns the run to which a stretch belongs, and notes what it covers.
-func (c *collector) run(file *input.File, s *stretch, stat *Stat) *run {
+// run returns the run to which a block belongs, and notes what it covers.
+func (c *collector) run(file *input.File, s *block, stat *Stat) *run {
 	at := origin{file: s.File, source: s.Source, dated: s.Stamp.Dated}
 	r := c.open[at]
 	switch {
 	case r == nil:
-		r = c.begin(at, s, &run{writer: c.writer(file, s), file: new(fileFacts)})
+		r = c.begin(at, s, &run{writer: c.writer(file, s), file: new(fileInfo)})
 	case s.Stamp.Wall >= r.last.Wall:
-	case s.window >= logline.Hour && r.growing[Keyed] > 0 && r.last.Wall-s.Stamp.Wall < s.window.Seconds():
+	case s.window >= logline.Hour && r.openSegment[Keyed] > 0 && r.last.Wall-s.Stamp.Wall < s.window.Seconds():
 		at.late = true
 		main := r
 		if r = c.open[at]; r == nil || r.main != main || r.last != s.Stamp {
@@ -160,11 +160,11 @@ func (c *collector) run(file *input.File, s *stretch, stat *Stat) *run {
 		r = r.after
 	}
 	r.last = s.Stamp
-	r.writer.ours = r.writer.ours || s.Stat == catalog.Heartbeat
+	r.writer.heartbeat = r.writer.heartbeat || s.Stat == catalog.Heartbeat
 
 	switch family := FamilyOf(s.Stat, s.kind); {
 	case s.Stamp.Dated:
-		r.cover(family, s.shape, s.Stamp)
+		r.addCoverage(family, s.shape, s.Stamp)
 	case s.kind != logline.Gauge:
 		if finest, ok := r.writer.undated[stat]; !ok || s.level() < finest {
 			r.writer.undated[stat] = s.level()
@@ -174,7 +174,7 @@ func (c *collector) run(file *input.File, s *stretch, stat *Stat) *run {
 }
 
 // begin puts r in the place of the run that is open at an origin.
-func (c *collector) begin(at origin, s *stretch, r *run) *run {
+func (c *collector) begin(at origin, s *block, r *run) *run {
 	if old := c.open[at]; old != nil {
 		old.finish(&c.spool)
 	}
@@ -183,8 +183,8 @@ func (c *collector) begin(at origin, s *stretch, r *run) *run {
 	return r
 }
 
-func (c *collector) writer(file *input.File, s *stretch) *written {
-	var id writer
+func (c *collector) writer(file *input.File, s *block) *writer {
+	var id writerID
 	if !c.query.OneSource {
 		path := file.Path
 		// A bare name from grep is taken to be beside the file that holds it.
@@ -198,10 +198,10 @@ func (c *collector) writer(file *input.File, s *stretch) *written {
 			folder = input.Folder(path)
 			c.folders[path] = folder
 		}
-		id = writer{folder, s.Source}
+		id = writerID{folder, s.Source}
 	}
 	if c.writers[id] == nil {
-		c.writers[id] = &written{undated: make(map[*Stat]level)}
+		c.writers[id] = &writer{undated: make(map[*Stat]level)}
 	}
 	return c.writers[id]
 }
@@ -222,8 +222,8 @@ func (c *collector) lookUp(stat *Stat, key []byte) (*Series, error) {
 			if c.counts[selected] >= c.query.MaxKeys {
 				return nil, TooManyKeysError{c.query.MaxKeys}
 			}
-		case c.counts[witness] < maxWitnesses:
-			series.use = witness
+		case c.counts[reference] < maxReferences:
+			series.use = reference
 		case stat.Selected && c.counts[ignored] < c.query.MaxKeys:
 			series.use = ignored
 		default:

@@ -1,9 +1,9 @@
-package ledger
+package logindex
 
 import (
 	"encoding/binary"
 
-	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
 // extentSize is how much of a run is in memory while it is written or merged.
@@ -12,22 +12,23 @@ const extentSize = 16 << 10
 // run is a stretch of one file in which the stamps do not go back.
 type run struct {
 	id          int
-	writer      *written
+	writer      *writer
 	source      *Source
-	file        *fileFacts
+	file        *fileInfo
 	first, last logline.Stamp
 	// before and after are its neighbours in the file.
 	before, after *run
-	// main is the run itself or, for an hour or a day that was printed after a
-	// minute beyond it, the run of that minute. Such a line does not end a run.
+	// An hour or day line can be written late, after a newer minute line. It
+	// gets a side run, whose main is the run that it interrupted. For any other
+	// run, main is the run itself.
 	main *run
 	// second says that it starts in the second pass through a repeated hour.
 	second bool
 
-	// pieces are what its lines cover. growing holds, plus 1, the index of the
-	// piece that each family's next minute may extend.
-	pieces  []piece
-	growing [families]int
+	// segments are what its lines cover. openSegment holds, plus 1, the index of the
+	// segment that each family's next minute may extend.
+	segments    []segment
+	openSegment [families]int
 
 	extents []extent
 	// buf is the extent being filled, and pending its stamps.
@@ -35,8 +36,8 @@ type run struct {
 	pending extent
 }
 
-// fileFacts is what is true of all the runs of a file.
-type fileFacts struct{ hasMinutes bool }
+// fileInfo is what is true of all the runs of a file.
+type fileInfo struct{ hasMinutes bool }
 
 // extent is a part of the spool with rows of one run. A row is its series' ID
 // plus 1 and its figures; a 0 introduces the stamp of the rows after it.

@@ -1,20 +1,20 @@
-package ledger
+package logindex
 
 import (
 	"cmp"
 	"math"
 	"slices"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/logline"
 )
 
-// maxAlike bounds the rows of one series under one stamp that are compared with
+// maxPerStamp bounds the rows of one series under one stamp that are compared with
 // each other. Any further ones count without a check.
-const maxAlike = 256
+const maxPerStamp = 256
 
-// held is a row under the stamp in hand.
-type held struct {
+// pendingRow is a row under the stamp in hand.
+type pendingRow struct {
 	Record
 	run *run
 	// copiedBy is the last run that was found to repeat it.
@@ -26,20 +26,20 @@ type held struct {
 
 // stampRows holds the rows that one source has under one stamp.
 type stampRows struct {
-	rows []held
+	rows []pendingRow
 	// latest holds by series ID the index, plus 1, of its last row.
 	latest []int32
 }
 
 func (l *Log) newStampRows() *stampRows {
-	return &stampRows{rows: make([]held, 0, len(l.series)), latest: make([]int32, len(l.series))}
+	return &stampRows{rows: make([]pendingRow, 0, len(l.series)), latest: make([]int32, len(l.series))}
 }
 
-// hold adds a row and returns it, or nil if the series has too many.
-func (s *stampRows) hold(r *run, series *Series, f *logline.Figures) *held {
+// add stores a row and returns it, or nil if the series has too many.
+func (s *stampRows) add(r *run, series *Series, f *logline.Figures) *pendingRow {
 	earlier, depth := s.latest[series.ID], int32(0)
 	if earlier > 0 {
-		if depth = s.rows[earlier-1].depth + 1; depth >= maxAlike {
+		if depth = s.rows[earlier-1].depth + 1; depth >= maxPerStamp {
 			return nil
 		}
 	}
@@ -53,11 +53,11 @@ func (s *stampRows) hold(r *run, series *Series, f *logline.Figures) *held {
 // needsCheck reports whether a further row of a series may be a repeat.
 func (s *stampRows) needsCheck(series *Series) bool {
 	i := s.latest[series.ID]
-	return i > 0 && s.rows[i-1].depth+1 < maxAlike
+	return i > 0 && s.rows[i-1].depth+1 < maxPerStamp
 }
 
 // each visits the held rows of a series, the latest first, until visit is false.
-func (s *stampRows) each(series *Series, visit func(*held) bool) {
+func (s *stampRows) each(series *Series, visit func(*pendingRow) bool) {
 	for i := s.latest[series.ID]; i > 0 && visit(&s.rows[i-1]); i = s.rows[i-1].earlier {
 		continue
 	}
@@ -91,14 +91,14 @@ func sameWindow(a, b *logline.Figures) bool {
 	if (a.Has|b.Has)&logline.MayLackSpan != 0 {
 		return true
 	}
-	if x.brief() != y.brief() {
+	if x.subSecond() != y.subSecond() {
 		return false
 	}
 	// An hour that is printed again after a crash may have run for less.
 	return x.window >= logline.Hour || x.partial == y.partial && math.Round(x.span) == math.Round(y.span)
 }
 
-func (h *held) equals(other *held) bool {
+func (h *pendingRow) equals(other *pendingRow) bool {
 	return sameWindow(&h.Figures, &other.Figures) && sameFigures(&h.Figures, &other.Figures)
 }
 
@@ -109,11 +109,11 @@ func pair(a, b *run) [2]*run {
 	return [2]*run{a, b}
 }
 
-// compareRuns finds the runs of a source that overlap and disagree. A copy never
+// findConflicts finds the runs of a source that overlap and disagree. A copy never
 // disagrees, so those are separate logs, or the two sides of a step of the
 // clock, and their equal lines are all real.
-func (l *Log) compareRuns() error {
-	l.unequal = make(map[[2]*run]bool)
+func (l *Log) findConflicts() error {
+	l.conflicts = make(map[[2]*run]bool)
 	var overlapping cursors
 	for _, s := range l.Sources {
 		overlapping = append(overlapping, l.overlaps(s)...)
@@ -125,7 +125,7 @@ func (l *Log) compareRuns() error {
 	rows := l.newStampRows()
 	return l.merge(overlapping, func(c *cursor, series *Series, f *logline.Figures) {
 		if f.Window == logline.Minute && f.Kind != logline.Gauge {
-			if h := rows.hold(c.run, series, f); h != nil {
+			if h := rows.add(c.run, series, f); h != nil {
 				h.Stamp = c.stamp.Wall
 			}
 		}
@@ -133,8 +133,8 @@ func (l *Log) compareRuns() error {
 		for i := range rows.rows {
 			a := &rows.rows[i]
 			for j := a.earlier; j > 0; j = rows.rows[j-1].earlier {
-				if b := &rows.rows[j-1]; a.run != b.run && contradict(a, b) && !l.unequal[pair(a.run, b.run)] && !rows.share(a.Series, a.run, b.run) {
-					l.unequal[pair(a.run, b.run)] = true
+				if b := &rows.rows[j-1]; a.run != b.run && contradict(a, b) && !l.conflicts[pair(a.run, b.run)] && !rows.share(a.Series, a.run, b.run) {
+					l.conflicts[pair(a.run, b.run)] = true
 				}
 			}
 		}
@@ -144,19 +144,19 @@ func (l *Log) compareRuns() error {
 
 // contradict reports whether two minutes of a series, with Stamp as a wall time,
 // cannot be from one log.
-func contradict(a, b *held) bool {
-	inside := func(h *held) bool { return h.run.first.Wall < h.Stamp && h.Stamp < h.run.last.Wall }
+func contradict(a, b *pendingRow) bool {
+	inside := func(h *pendingRow) bool { return h.run.first.Wall < h.Stamp && h.Stamp < h.run.last.Wall }
 	// A log may have a brief minute under the stamp of another, and be cut in two
 	// between them.
-	brief := shapeOf(&a.Figures).brief() || shapeOf(&b.Figures).brief()
+	brief := shapeOf(&a.Figures).subSecond() || shapeOf(&b.Figures).subSecond()
 	return !a.equals(b) && (!brief || inside(a) || inside(b))
 }
 
 // share reports whether two runs have an equal row of a series.
 func (s *stampRows) share(series *Series, a, b *run) (found bool) {
-	s.each(series, func(x *held) bool {
+	s.each(series, func(x *pendingRow) bool {
 		if x.run == a {
-			s.each(series, func(y *held) bool {
+			s.each(series, func(y *pendingRow) bool {
 				found = y.run == b && x.equals(y)
 				return !found
 			})
@@ -199,16 +199,17 @@ func (l *Log) overlaps(s *Source) (found cursors) {
 // repeats reports whether a row only says again what a held one does. If it is
 // the fuller of the two, it takes the held one's place.
 func (l *Log) repeats(rows *stampRows, c *cursor, series *Series, f *logline.Figures) (found bool) {
-	rows.each(series, func(h *held) bool {
-		if !sameWindow(&h.Figures, f) || h.run != c.run && l.unequal[pair(h.run, c.run)] {
+	rows.each(series, func(h *pendingRow) bool {
+		if !sameWindow(&h.Figures, f) || h.run != c.run && l.conflicts[pair(h.run, c.run)] {
 			return true
 		}
 		switch form := shapeOf(f); {
-		case form.brief(), form.window == logline.Hour && c.run.first.Dated && !c.run.file.hasMinutes && l.comesTwice(c.run.source, c.stamp.Wall):
+		case form.subSecond(), form.window == logline.Hour && c.run.first.Dated && !c.run.file.hasMinutes && l.comesTwice(c.run.source, c.stamp.Wall):
 			// One run may have several of these, and a copy repeats each once.
 			found = h.run != c.run && h.copiedBy != c.run && sameFigures(&h.Figures, f)
 		case form.window >= logline.Hour:
-			// What is printed after a crash lacks at most the last minute.
+			// An hour is printed again after a crash from a history that may lack the
+			// last minute, so the larger of the two is the whole one.
 			if found = true; !sameFigures(&h.Figures, f) {
 				if size(f) > size(&h.Figures) {
 					h.Figures = *f

@@ -1,4 +1,4 @@
-package ledger
+package logindex
 
 import (
 	"cmp"
@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/logline"
 )
 
 // Family is the stats that are written to one file, and so go missing together.
@@ -64,9 +64,9 @@ func (s shape) level() level {
 	return level(1 + s.window.Seconds() + s.length)
 }
 
-// brief reports whether the writer ran for about a second at most. Only then
+// subSecond reports whether the writer ran for about a second at most. Only then
 // can a line follow an equal one under the same stamp and be real.
-func (s shape) brief() bool { return s.partial && s.span < 1.5 }
+func (s shape) subSecond() bool { return s.partial && s.span < 1.5 }
 
 // covers returns the wall times of a window with this stamp.
 func (s shape) covers(wall int64) when.Range {
@@ -79,7 +79,7 @@ func (s shape) covers(wall int64) when.Range {
 		end := floor(wall+5, 60)
 		return when.Range{From: end - s.window.Seconds(), To: end}
 	case s.window >= logline.Hour:
-		// The running time may be spread over all of the window.
+		// SPAN adds up the writer's running time, which may lie anywhere in the window.
 		return when.Range{From: min(floor(wall-1, s.window.Seconds()), wall-span), To: wall}
 	case span == 0:
 		// A close just after a tick: what it holds came after the stamp.
@@ -91,14 +91,14 @@ func (s shape) covers(wall int64) when.Range {
 // touches widens what a window covers to all that it may hold. Stamps are cut
 // to the second, so a brief window may lie on either side of its own.
 func (s shape) touches(covers when.Range, stamp int64) when.Range {
-	if s.brief() {
+	if s.subSecond() {
 		covers.To = stamp + 1
 	}
 	return covers
 }
 
-// piece is unbroken minutes of one family, or one longer window.
-type piece struct {
+// segment is unbroken minutes of one family, or one longer window.
+type segment struct {
 	family      Family
 	shape       shape
 	first, last logline.Stamp
@@ -109,39 +109,39 @@ type piece struct {
 // The store's "minute" is 61 seconds, so now and then it skips a clock minute.
 const lateStamp = 90
 
-func (r *run) cover(family Family, s shape, stamp logline.Stamp) {
+func (r *run) addCoverage(family Family, s shape, stamp logline.Stamp) {
 	walls := s.touches(s.covers(stamp.Wall), stamp.Wall)
 	if s.window != logline.Minute {
-		if n := len(r.pieces); n == 0 || r.pieces[n-1].walls != walls || r.pieces[n-1].shape != s || r.pieces[n-1].family != family {
-			r.pieces = append(r.pieces, piece{family, s, stamp, stamp, walls})
+		if n := len(r.segments); n == 0 || r.segments[n-1].walls != walls || r.segments[n-1].shape != s || r.segments[n-1].family != family {
+			r.segments = append(r.segments, segment{family, s, stamp, stamp, walls})
 		}
 		return
 	}
 	r.file.hasMinutes = r.file.hasMinutes || family == Keyed
-	if i := r.growing[family]; i > 0 {
-		p := &r.pieces[i-1]
+	if i := r.openSegment[family]; i > 0 {
+		p := &r.segments[i-1]
 		late := !s.partial && stamp.Wall-p.last.Wall <= lateStamp
 		if late || walls.From <= p.walls.To+1 || family == Gauges {
 			p.last, p.walls = stamp, when.Range{From: min(p.walls.From, walls.From), To: max(p.walls.To, walls.To)}
 			return
 		}
 	}
-	r.pieces = append(r.pieces, piece{family, s, stamp, stamp, walls})
-	r.growing[family] = len(r.pieces)
+	r.segments = append(r.segments, segment{family, s, stamp, stamp, walls})
+	r.openSegment[family] = len(r.segments)
 }
 
 // joinLateStamps closes the holes that late stamps leave between files.
 func (s *Source) joinLateStamps() {
-	var minutes []*piece
+	var minutes []*segment
 	for _, r := range s.runs {
-		for i := range r.pieces {
-			if p := &r.pieces[i]; p.shape.window == logline.Minute {
+		for i := range r.segments {
+			if p := &r.segments[i]; p.shape.window == logline.Minute {
 				minutes = append(minutes, p)
 			}
 		}
 	}
-	slices.SortFunc(minutes, func(a, b *piece) int { return cmp.Compare(a.first.Wall, b.first.Wall) })
-	var latest [families]*piece
+	slices.SortFunc(minutes, func(a, b *segment) int { return cmp.Compare(a.first.Wall, b.first.Wall) })
+	var latest [families]*segment
 	for _, p := range minutes {
 		before := latest[p.family]
 		if before != nil && !p.shape.partial && p.first.Wall-before.last.Wall <= lateStamp {
@@ -161,22 +161,22 @@ func (l *Log) instants(r *run, window logline.Window, first, last logline.Stamp,
 	return when.Range{From: walls.From - l.offset(r, first), To: walls.To - l.offset(r, last)}
 }
 
-// cover works out what the lines of each source cover.
-func (l *Log) cover() {
+// buildCoverage works out what the lines of each source cover.
+func (l *Log) buildCoverage() {
 	l.Span = when.Range{From: math.MaxInt64, To: math.MinInt64}
 	for _, s := range l.Sources {
 		s.joinLateStamps()
-		for f := range s.lines {
-			s.lines[f] = make(map[level]Ranges)
+		for f := range s.coverage {
+			s.coverage[f] = make(map[level]Ranges)
 		}
 		for _, r := range s.runs {
-			for _, p := range r.pieces {
+			for _, p := range r.segments {
 				covers := l.instants(r, p.shape.window, p.first, p.last, p.walls)
-				s.lines[p.family][p.shape.level()] = append(s.lines[p.family][p.shape.level()], covers)
+				s.coverage[p.family][p.shape.level()] = append(s.coverage[p.family][p.shape.level()], covers)
 				l.Span = when.Range{From: min(l.Span.From, covers.From), To: max(l.Span.To, covers.To)}
 			}
 		}
-		for _, levels := range s.lines {
+		for _, levels := range s.coverage {
 			for level, ranges := range levels {
 				levels[level] = Union(ranges)
 			}
@@ -195,11 +195,12 @@ func (l *Log) uses(r *run, family Family, s shape, touches when.Range) bool {
 		return true
 	case l.query.Window != nil && s.window != logline.Period:
 		return true
-	case l.query.Window == nil && r.file.hasMinutes && (s.partial || r.writer.ours && r.main != r):
-		// After a step of the clock, its minutes are there under other stamps.
+	case l.query.Window == nil && r.file.hasMinutes && (s.partial || r.writer.heartbeat && r.main != r):
+		// A step of the clock moves the stamps of minutes out of their hour. So in
+		// a file with minutes, a partial or late hour may repeat them, unseen.
 		return false
 	}
-	for finer, ranges := range r.source.lines[family] {
+	for finer, ranges := range r.source.coverage[family] {
 		if finer < s.level() && (finer > 0 || l.query.Window == nil) && ranges.Overlaps(touches) {
 			return false
 		}
@@ -212,7 +213,7 @@ func (l *Log) uses(r *run, family Family, s shape, touches when.Range) bool {
 func (l *Log) Covered(s *Source, family Family) Ranges {
 	var used Ranges
 	for _, r := range s.runs {
-		for _, p := range r.pieces {
+		for _, p := range r.segments {
 			if p.family != family {
 				continue
 			}
@@ -234,10 +235,10 @@ func (l *Log) CoveredByAny(family Family) Ranges {
 }
 
 // Has reports whether a source has stamped lines of a family.
-func (s *Source) Has(family Family) bool { return len(s.lines[family]) > 0 }
+func (s *Source) Has(family Family) bool { return len(s.coverage[family]) > 0 }
 
 // Minutes returns the time for which a source has minute lines of a family.
-func (s *Source) Minutes(family Family) Ranges { return s.lines[family][0] }
+func (s *Source) Minutes(family Family) Ranges { return s.coverage[family][0] }
 
 // Ranges are sorted, and neither overlap nor touch.
 type Ranges []when.Range

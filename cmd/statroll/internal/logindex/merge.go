@@ -1,11 +1,11 @@
-package ledger
+package logindex
 
 import (
 	"container/heap"
 	"fmt"
 	"slices"
 
-	"github.com/statroll/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
 // cursor reads the rows of one run.
