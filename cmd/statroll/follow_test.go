@@ -24,7 +24,7 @@ func TestFollowPrintsSelectedLinesAcrossRotation(t *testing.T) {
 	status := make(chan int, 1)
 	go func() {
 		status <- cli.Run(ctx, []string{"follow", "--from-start", "--topic", "a", "--format", "json", "--zone", "UTC", dir},
-			cli.Env{Stdout: stdout, Stderr: &stderr, Getenv: os.Getenv})
+			cli.Env{Stdout: stdout, Stderr: &stderr})
 		_ = stdout.Close()
 	}()
 	lines := bufio.NewScanner(out)

@@ -34,7 +34,7 @@ func runWith(t testing.TB, stdin string, args ...string) result {
 
 func runFrom(t testing.TB, stdin io.Reader, args ...string) result {
 	var stdout, stderr strings.Builder
-	status := cli.Run(t.Context(), args, cli.Env{Stdin: stdin, Stdout: &stdout, Stderr: &stderr, Getenv: func(string) string { return "" }})
+	status := cli.Run(t.Context(), args, cli.Env{Stdin: stdin, Stdout: &stdout, Stderr: &stderr})
 	return result{stdout.String(), stderr.String(), status}
 }
 

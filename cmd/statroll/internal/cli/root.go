@@ -17,7 +17,6 @@ import (
 type Env struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	Getenv         func(name string) string
 }
 
 // app is what all subcommands share.
@@ -30,8 +29,8 @@ type app struct {
 func newApp(env Env) *app {
 	return &app{
 		Env:    env,
-		screen: render.ScreenOf(env.Stdout, env.Getenv),
-		status: &render.Status{Out: env.Stderr, Screen: render.ScreenOf(env.Stderr, env.Getenv)},
+		screen: render.ScreenOf(env.Stdout),
+		status: &render.Status{Out: env.Stderr, Screen: render.ScreenOf(env.Stderr)},
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
@@ -44,8 +43,8 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 		size += f.Size
 	}
 
-	q.Stdin, q.Warn, q.Note, q.BytesRead = a.Stdin, a.warn, a.note, new(atomic.Int64)
-	stop := a.status.Progress(q.BytesRead, size)
+	show, stop := a.status.Progress(size)
+	q.Stdin, q.Warn, q.Note, q.Progress = a.Stdin, a.warn, a.note, show
 	log, err := logindex.Load(files, q)
 	stop()
 	if errors.As(err, new(logindex.TooManyKeysError)) {
@@ -74,7 +73,7 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 	return s, nil
 }
 
-func (a *app) stdinIsTerminal() bool { return render.ScreenOf(a.Stdin, a.Getenv).Terminal }
+func (a *app) stdinIsTerminal() bool { return render.ScreenOf(a.Stdin).Terminal }
 
 // each passes on the records in the selected time, and says what it left out.
 // Finding none is an error.

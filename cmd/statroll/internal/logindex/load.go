@@ -110,7 +110,7 @@ func (c *collector) endFile(b *batch) {
 	var pathErr *fs.PathError
 	switch err := b.err; {
 	case errors.Is(err, io.EOF), errors.Is(err, input.ErrHistory), input.IsScratch(b.file.Path):
-	case errors.Is(err, input.ErrBinary), errors.Is(err, input.ErrArchive):
+	case errors.Is(err, input.ErrArchive):
 		c.query.Warn(fmt.Sprintf("%s: skipped: %v", name, err))
 	case errors.As(err, &pathErr):
 		c.query.Warn(err.Error())

@@ -13,7 +13,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
@@ -39,8 +38,8 @@ type Query struct {
 	Stdin io.Reader
 	// Warn and Note get what is wrong with the input, and what was assumed.
 	Warn, Note func(message string)
-	// BytesRead counts the input as it is on disk.
-	BytesRead *atomic.Int64
+	// Progress gets the number of bytes read so far, as they are on disk.
+	Progress func(read int64)
 }
 
 // TooManyKeysError is returned when the input has more than Query.MaxKeys.

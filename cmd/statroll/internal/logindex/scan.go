@@ -94,6 +94,7 @@ func scan(files []input.File, q *Query, collect func(*batch) error) error {
 		if err := collect(b); err != nil {
 			return err
 		}
+		q.Progress(r.read.Load())
 		free <- b
 	}
 	return nil
@@ -103,6 +104,7 @@ func scan(files []input.File, q *Query, collect func(*batch) error) error {
 type reader struct {
 	query   *Query
 	ordered chan *batch
+	read    atomic.Int64
 
 	mu sync.Mutex
 	// files are those left. The first is open if chunks is set.
@@ -143,7 +145,7 @@ func (r *reader) open(path string) (err error) {
 		}
 		raw = r.opened
 	}
-	text, err := input.Decode(countingReader{raw, r.query.BytesRead})
+	text, err := input.Decode(countingReader{raw, &r.read})
 	r.chunks = input.NewChunker(text)
 	return err
 }
@@ -162,9 +164,7 @@ type countingReader struct {
 
 func (c countingReader) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
-	if c.count != nil {
-		c.count.Add(int64(n))
-	}
+	c.count.Add(int64(n))
 	return n, err
 }
 

@@ -1,13 +1,14 @@
 package render
 
 import (
+	"io"
 	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/muesli/termenv"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -28,15 +29,17 @@ func TestTablesAlignByWidthOnScreen(t *testing.T) {
 }
 
 func TestColour(t *testing.T) {
-	env := func(noColour string) func(string) string {
-		return func(name string) string { return map[string]string{"TERM": "xterm", "NO_COLOR": noColour}[name] }
+	for name, value := range map[string]string{"TERM": "xterm", "NO_COLOR": "", "CLICOLOR": ""} {
+		t.Setenv(name, value)
 	}
-	assert.Contains(t, table(t, Screen{}.onTerminal(env(""))), "\x1b[1mKEY")
-	assert.NotContains(t, table(t, Screen{}.onTerminal(env("1"))), "\x1b")
+	terminal := termenv.NewOutput(io.Discard, termenv.WithTTY(true), termenv.WithProfile(termenv.ANSI))
+	assert.Contains(t, table(t, Screen{}.onTerminal(terminal)), "\x1b[1mKEY")
+	t.Setenv("NO_COLOR", "1")
+	assert.NotContains(t, table(t, Screen{}.onTerminal(terminal)), "\x1b")
 
 	null, err := os.Open(os.DevNull)
 	require.NoError(t, err)
-	assert.Equal(t, Screen{Width: 100}, ScreenOf(null, env("")), "a device that is no terminal")
+	assert.Equal(t, Screen{Width: 100}, ScreenOf(null), "a device that is no terminal")
 	require.NoError(t, null.Close())
 }
 
@@ -44,21 +47,19 @@ func TestProgress(t *testing.T) {
 	show := func(screen Screen, wait time.Duration) (shown string) {
 		synctest.Test(t, func(*testing.T) {
 			var out strings.Builder
-			var read atomic.Int64
-			read.Store(1 << 20)
 			status := Status{Out: &out, Screen: screen}
-			stop := status.Progress(&read, 4<<20)
+			show, stop := status.Progress(4 << 20)
 			time.Sleep(wait)
+			show(1 << 20)
 			status.Say(Plain, "warning", "hello")
 			stop()
 			shown = out.String()
 		})
 		return shown
 	}
-	const long = progressAfter + progressEvery/2
-	assert.Equal(t, "warning: hello\n", show(Screen{}, long))
+	assert.Equal(t, "warning: hello\n", show(Screen{}, progressAfter))
 	assert.Equal(t, "warning: hello\n", show(Screen{Terminal: true}, progressAfter/2))
-	assert.Regexp(t, "^\r█████░+  25% of 4.0 MiB\r {36}\rwarning: hello\n$", show(Screen{Terminal: true}, long))
+	assert.Regexp(t, `25% \|█████ +\|.*\r +\rwarning: hello\n`, show(Screen{Terminal: true}, progressAfter))
 }
 
 func TestDuration(t *testing.T) {

@@ -1,35 +1,30 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/schollz/progressbar/v3"
 )
 
-const (
-	progressAfter = 500 * time.Millisecond
-	progressEvery = 100 * time.Millisecond
-)
+// progressAfter is how long a read takes before it gets a progress bar.
+const progressAfter = 500 * time.Millisecond
 
-// Status writes messages and a progress bar to standard error. It is safe for
-// concurrent use.
+// Status writes messages and a progress bar to standard error.
 type Status struct {
 	Out    io.Writer
 	Screen Screen
 
-	mu sync.Mutex
-	// drawn is the width of the bar on the screen.
-	drawn int
+	bar *progressbar.ProgressBar
 }
 
 // Say writes a message of one or more lines.
 func (s *Status) Say(style Style, label string, lines ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.erase()
+	if s.bar != nil {
+		_ = s.bar.Clear()
+	}
 	label = s.Screen.paint(style, label+":")
 	for _, line := range lines {
 		fmt.Fprintln(s.Out, label, Safe(line))
@@ -37,56 +32,23 @@ func (s *Status) Say(style Style, label string, lines ...string) {
 	}
 }
 
-func (s *Status) erase() {
-	if s.drawn > 0 {
-		fmt.Fprintf(s.Out, "\r%s\r", strings.Repeat(" ", s.drawn))
-		s.drawn = 0
-	}
-}
-
-// Progress shows on a terminal how far a long read has got, until stop is
-// called. A total of 0 is unknown.
-func (s *Status) Progress(read *atomic.Int64, total int64) (stop func()) {
-	if !s.Screen.Terminal {
-		return func() {}
-	}
-	done := make(chan struct{})
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		for wait := progressAfter; ; wait = progressEvery {
-			select {
-			case <-done:
-				s.draw("")
-				return
-			case <-time.After(wait):
-				s.draw(progressLine(read.Load(), total))
-			}
+// Progress returns a function that shows on a terminal how many bytes of a long
+// read are done, and one that ends the display. A total of 0 is unknown.
+func (s *Status) Progress(total int64) (show func(read int64), stop func()) {
+	start := time.Now()
+	show = func(read int64) {
+		if s.bar == nil && s.Screen.Terminal && time.Since(start) >= progressAfter {
+			s.bar = progressbar.NewOptions64(cmp.Or(total, -1), progressbar.OptionSetWriter(s.Out), progressbar.OptionSetWidth(20),
+				progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond),
+				progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
 		}
-	})
-	return func() {
-		close(done)
-		wg.Wait()
+		if s.bar != nil {
+			_ = s.bar.Set64(read) // It fails only past the total, for a log that has grown.
+		}
 	}
-}
-
-func (s *Status) draw(line string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if columns(line) < s.drawn {
-		s.erase()
+	return show, func() {
+		if s.bar != nil {
+			_, s.bar = s.bar.Clear(), nil
+		}
 	}
-	if line != "" {
-		fmt.Fprint(s.Out, "\r", line)
-		s.drawn = columns(line)
-	}
-}
-
-func progressLine(read, total int64) string {
-	if total == 0 || read > total+total/10 {
-		return "read " + Bytes(float64(read))
-	}
-	const width = 20
-	part := min(1, float64(read)/float64(total))
-	filled := int(part * width)
-	return fmt.Sprintf("%s%s %3.0f%% of %s", strings.Repeat("█", filled), strings.Repeat("░", width-filled), 100*part, Bytes(float64(total)))
 }

@@ -3,11 +3,13 @@ package render
 import (
 	"bufio"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"io"
 	"regexp"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Format is a way to write rows.
@@ -192,21 +194,18 @@ func (t *Writer) writeObject(before string, cells []Cell, after string) {
 	_, _ = t.out.Write(t.buf)
 }
 
-// appendJSONString differs from encoding/json in escaping all that a terminal
-// may act on, and in keeping keys with invalid UTF-8 distinct.
+// appendJSONString keeps keys with invalid UTF-8 distinct, and also escapes the
+// characters that encoding/json leaves for a terminal to act on.
 func appendJSONString(b []byte, s string) []byte {
-	b = append(b, '"')
-	for _, r := range hexEscape(s, func(rune) bool { return false }) {
-		switch {
-		case r == '"' || r == '\\':
-			b = append(b, '\\', byte(r))
-		case unseen(r) || r == '<' || r == '>' || r == '&':
-			for _, unit := range utf16.AppendRune(nil, r) {
-				b = fmt.Appendf(b, `\u%04x`, unit)
-			}
-		default:
-			b = append(b, string(r)...)
+	quoted, _ := json.Marshal(hexEscape(s, func(rune) bool { return false })) // A string always encodes.
+	for _, r := range string(quoted) {
+		if !unseen(r) {
+			b = utf8.AppendRune(b, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			b = fmt.Appendf(b, `\u%04x`, unit)
 		}
 	}
-	return append(b, '"')
+	return b
 }

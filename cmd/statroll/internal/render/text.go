@@ -7,13 +7,15 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/mattn/go-runewidth"
+	"github.com/muesli/termenv"
 	"golang.org/x/term"
-	"golang.org/x/text/width"
+
+	"github.com/statroll/statroll/internal/keytext"
 )
 
 // Safe writes invalid UTF-8, and the characters that move the cursor, reorder
@@ -27,40 +29,20 @@ func unseen(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff
 }
 
+// hexEscape keeps backslashes, since a printed key has its own escapes already.
 func hexEscape(s string, escape func(rune) bool) string {
 	if utf8.ValidString(s) && !strings.ContainsFunc(s, escape) {
 		return s
 	}
-	var b strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		if r == utf8.RuneError && size == 1 || escape(r) {
-			for i := range size {
-				fmt.Fprintf(&b, `\x%02x`, s[i])
-			}
-		} else {
-			b.WriteString(s[:size])
-		}
-		s = s[size:]
+	parts := strings.Split(s, `\`)
+	for i, part := range parts {
+		parts[i] = string(keytext.AppendEscaped(nil, part, escape))
 	}
-	return b.String()
+	return strings.Join(parts, `\`)
 }
 
-// columns returns how wide safe text is on a terminal.
-func columns(s string) (n int) {
-	for _, r := range s {
-		switch {
-		case r < 0x300:
-			n++
-		case unicode.In(r, unicode.Mn, unicode.Me):
-		case width.LookupRune(r).Kind() == width.EastAsianWide, width.LookupRune(r).Kind() == width.EastAsianFullwidth:
-			n += 2
-		default:
-			n++
-		}
-	}
-	return n
-}
+// columns returns how wide safe text is on a terminal, whatever the locale.
+var columns = (&runewidth.Condition{StrictEmojiNeutral: true}).StringWidth
 
 // wrap breaks text at spaces into lines of at most limit columns.
 func wrap(text string, limit int) (lines []string) {
@@ -81,7 +63,7 @@ type Screen struct {
 }
 
 // ScreenOf inspects w. Anything but a terminal is 100 columns wide.
-func ScreenOf(w any, getenv func(string) string) Screen {
+func ScreenOf(w any) Screen {
 	s := Screen{Width: 100}
 	file, ok := w.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
@@ -90,13 +72,12 @@ func ScreenOf(w any, getenv func(string) string) Screen {
 	if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns >= 40 {
 		s.Width = columns
 	}
-	return s.onTerminal(getenv)
+	return s.onTerminal(termenv.NewOutput(file))
 }
 
-func (s Screen) onTerminal(getenv func(string) string) Screen {
-	// The old Windows console shows escapes as they are.
-	escapes := getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || getenv("WT_SESSION") != "" || getenv("TERM") != "")
-	s.Terminal, s.Colour = true, escapes && getenv("NO_COLOR") == ""
+func (s Screen) onTerminal(out *termenv.Output) Screen {
+	_, err := termenv.EnableVirtualTerminalProcessing(out)
+	s.Terminal, s.Colour = true, err == nil && out.EnvColorProfile() != termenv.Ascii
 	return s
 }
 
