@@ -5,6 +5,7 @@ go 1.25.0
 require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/benbjohnson/clock v1.3.5
+	github.com/felixge/httpsnoop v1.1.0
 	github.com/gofrs/flock v0.13.0
 	github.com/klauspost/compress v1.21.0
 	github.com/mattn/go-runewidth v0.0.33

@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"time"
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statshttp"
@@ -86,6 +87,26 @@ func ExampleHandler_authentication() {
 
 	fmt.Println(fetch(mux, "/stats/api/stats").Code)
 	// Output: 403
+}
+
+func ExampleMiddleware() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/users/{id}", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.PathValue("id")) })
+	handler := statshttp.Middleware(m, http.TimeoutHandler(mux, 5*time.Second, ""), statshttp.MiddlewareOptions{Mux: mux})
+
+	for _, path := range []string{"/users/1", "/users/2", "/admin"} {
+		fetch(handler, path)
+	}
+	for _, row := range m.Read(manager.Query{}).Stat("HTTP_REQUESTS").Rows {
+		fmt.Println(row.Key, row.Sum())
+	}
+	// Output:
+	// (unmatched)@404 1
+	// /users/{id}@200 2
 }
 
 func fetch(h http.Handler, target string) *httptest.ResponseRecorder {

@@ -20,7 +20,6 @@ import (
 	"github.com/statroll/statroll/statshttp"
 	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/statsprom"
-	"github.com/statroll/statroll/statsset"
 )
 
 func main() {
@@ -76,13 +75,5 @@ func routes(m *manager.Manager) http.Handler {
 	mux.HandleFunc("/hello", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "hello") })
 	mux.Handle("GET /stats/", statshttp.Handler(m, statshttp.Options{}))
 	mux.Handle("GET /metrics", statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{})))
-
-	requests := m.Counter("REQUESTS", statsset.Options{Labels: []string{"route"}})
-	latency := m.Distribution("LATENCY", statsset.Options{Labels: []string{"route"}, Unit: "ms"})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		start := time.Now()
-		mux.ServeHTTP(w, r) // this sets r.Pattern
-		requests.Inc(r.Pattern)
-		latency.ObserveDuration(time.Since(start), r.Pattern)
-	})
+	return statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{})
 }

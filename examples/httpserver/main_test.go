@@ -22,8 +22,8 @@ func TestARequestReachesEveryOutput(t *testing.T) {
 
 	for _, step := range [][2]string{
 		{"/hello", "hello"},
-		{"/metrics", `requests_total{route="/hello"} 1`},
-		{"/stats/api/rows?stat=LATENCY&window=since_start", `"times":1,`},
+		{"/metrics", `http_requests_total{route="/hello",status="200"} 1`},
+		{"/stats/api/rows?stat=HTTP_LATENCY&window=since_start", `"times":1,`},
 	} {
 		reply, err := http.Get("http://" + listener.Addr().String() + step[0])
 		require.NoError(t, err)
@@ -36,5 +36,5 @@ func TestARequestReachesEveryOutput(t *testing.T) {
 	require.NoError(t, <-served)
 	log, err := os.ReadFile(filepath.Join(dir, "stats.log"))
 	require.NoError(t, err)
-	require.Contains(t, string(log), "[REQUESTS] [/hello] Stats In One Minute, SUM: 1 ")
+	require.Contains(t, string(log), "[HTTP_REQUESTS] [/hello@200] Stats In One Minute, SUM: 1 ")
 }
