@@ -5,6 +5,7 @@
 package statslog
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -25,15 +26,16 @@ type Options struct {
 }
 
 // Consumer returns a consumer for the manager's Subscribe that prints to w. It
-// prints a gauge every five minutes, or in every report of a subscription with a
-// period, and leaves out sets declared with NoLines.
+// prints a gauge every five minutes and at Close, or in every report of a
+// subscription with a period, and leaves out sets declared with NoLines.
 //
 // The consumer is safe for concurrent use. It gives w whole lines, many at a
-// time, returns the first error that w gave, and never closes w.
+// time, returns the first error that w gave, and never closes w. If w has a
+// Sync method, as a [File] has, it calls that after an hour's or a day's lines.
 func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report) error {
 	out := &output{w: w}
 	return func(_ context.Context, r *statsset.Report) error {
-		return out.print(func() {
+		err := out.print(func() {
 			gauges := printsGauges(r)
 			for i := range r.Stats {
 				stat := &r.Stats[i]
@@ -47,6 +49,10 @@ func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report)
 				}
 			}
 		})
+		if r.Window == statsitem.LastHour || r.Window == statsitem.LastDay {
+			err = cmp.Or(err, out.sync())
+		}
+		return err
 	}
 }
 
@@ -60,5 +66,11 @@ func (o Options) rows(stat *statsset.Stat) iter.Seq[statsset.Row] {
 // printsGauges looks for a five-minute mark anywhere within a minute's window,
 // since missed ticks can make it long.
 func printsGauges(r *statsset.Report) bool {
-	return r.Window != statsitem.LastMinute || r.End.Truncate(5*time.Minute).After(r.Start)
+	return r.Window != statsitem.LastMinute || r.End.Truncate(5*time.Minute).After(r.Start) || endedByClose(r)
+}
+
+// endedByClose reports whether a minute is a run's last. Every other minute is
+// stamped with a boundary, and a Close on a boundary leaves an empty one.
+func endedByClose(minute *statsset.Report) bool {
+	return minute.End.Second() != 0 || minute.End.Nanosecond() != 0 || minute.End.Equal(minute.Start)
 }

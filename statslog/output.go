@@ -3,6 +3,8 @@ package statslog
 import (
 	"io"
 	"sync"
+
+	"github.com/statroll/statroll/internal/logsync"
 )
 
 // flushSize keeps writes few, and small beside a rolling file's limit.
@@ -27,6 +29,13 @@ func (o *output) print(lines func()) error {
 	lines()
 	o.flush()
 	return o.err
+}
+
+// sync puts what was printed on disk, if the writer can.
+func (o *output) sync() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return logsync.Sync(o.w)
 }
 
 // endLine takes buf with one more line appended, all but its newline.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/javanum"
+	"github.com/statroll/statroll/internal/logsync"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -67,8 +68,10 @@ func printer(w io.Writer, thread string, messages func(*statsset.Report) []strin
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		_, err := w.Write(lines)
-		return err
+		if _, err := w.Write(lines); err != nil || r.Window != statsitem.LastDay {
+			return err
+		}
+		return logsync.Sync(w)
 	}
 }
 

@@ -21,7 +21,7 @@ var layers = [][]string{
 
 // Above the manager, these are the only internal packages in use: they know
 // formats and files, and nothing of the engine.
-var helpers = []string{"javanum", "keytext", "putbucket", "rollfile", "rowjson", "uptime"}
+var helpers = []string{"javanum", "keytext", "logsync", "putbucket", "rollfile", "rowjson", "uptime"}
 
 func layerOf(dir string) (top string, layer int) {
 	top, _, _ = strings.Cut(dir, "/")
