@@ -40,12 +40,14 @@ type Progress struct {
 	Age time.Duration
 }
 
+func (p Progress) hasAge() bool { return p.Age != 0 || p.Backlog == 0 }
+
 // Group is a consumer group.
 type Group struct {
 	// Members is the consumers that are connected.
 	Members []Member
 	// Broadcast says that every member gets every message. Such a group has no
-	// backlog series.
+	// backlog or latency series.
 	Broadcast bool
 }
 

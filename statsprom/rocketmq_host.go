@@ -47,19 +47,22 @@ func (e *emitter) topicOffset(topic string, offset float64) {
 
 func (e *emitter) progress(tg storestats.TopicGroup, p Progress, of Group) {
 	topic, group := labelValue(tg.Topic), labelValue(tg.Group)
-	e.keyed("consumer_offset", float64(p.Offset), topic, group)
+	dead := strings.HasPrefix(topic, deadLetterPrefix)
 	e.keyed("group_consume_total_offset", float64(p.Offset), topic, group)
-	if p.Age != 0 || p.Backlog == 0 {
-		e.keyed("group_get_latency_by_storetime", wholeMillis(max(p.Age, 0)), topic, group)
+	if !dead {
+		e.keyed("consumer_offset", float64(p.Offset), topic, group)
 	}
 	if of.Broadcast {
 		return
+	}
+	if !dead && p.hasAge() {
+		e.keyed("group_get_latency_by_storetime", wholeMillis(max(p.Age, 0)), topic, group)
 	}
 	family := "group_diff"
 	switch {
 	case strings.HasPrefix(topic, retryPrefix):
 		family = "group_retrydiff"
-	case strings.HasPrefix(topic, deadLetterPrefix):
+	case dead:
 		family = "group_dlqdiff"
 	}
 	e.gauge(family, float64(p.Backlog), group, topic, strconv.Itoa(len(of.Members)), clustering)

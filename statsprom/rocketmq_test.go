@@ -356,3 +356,23 @@ func TestRocketMQClusterAfterARename(t *testing.T) {
 		}
 	})
 }
+
+// The exporter's stock alert fires on the age of messages that nobody is to consume.
+func TestRocketMQGivesNoLatencyForDeadLettersOrBroadcasts(t *testing.T) {
+	old := statsprom.Progress{Offset: 3, Backlog: 5, Age: time.Hour}
+	opts := hostOf(statsprom.HostValues{
+		Progress: map[storestats.TopicGroup]statsprom.Progress{
+			{Topic: "%DLQ%g", Group: "g"}: old, {Topic: "%RETRY%g", Group: "g"}: old, {Topic: "t", Group: "all"}: old,
+			{Topic: "%DLQ%done", Group: "done"}: {}, {Topic: "done", Group: "all"}: {},
+		},
+		Groups: map[string]statsprom.Group{"all": {Broadcast: true}},
+	})
+	runningBroker(t, opts, func(t *testing.T, b *broker) {
+		const retry = `{broker="b",cluster="c",group="g",topic="%RETRY%g"}`
+		got := b.scrape()
+		assert.Equal(t, samples{retry: 3_600_000}, got.family("rocketmq_group_get_latency_by_storetime"))
+		assert.Equal(t, samples{
+			retry: 3, `{broker="b",cluster="c",group="all",topic="t"}`: 3, `{broker="b",cluster="c",group="all",topic="done"}`: 0,
+		}, got.family("rocketmq_consumer_offset"))
+	})
+}
