@@ -145,6 +145,8 @@ func TestPrometheusAddsUpAFleet(t *testing.T) {
 	prometheus.await(t, `sum(topic_put_size_bytes_total)`, promResult{"": 100_000}, 0)
 	prometheus.await(t, `sum(rt_seconds_count)`, promResult{"": 1000}, 0)
 	prometheus.await(t, `sum(rocketmq_brokeruntime_putmessage_times_total)`, promResult{"": 4000}, 0)
+	// The exporter's dashboard selects on these two labels in every query.
+	prometheus.await(t, `count by (Cluster, Env) (rocketmq_broker_tps)`, promResult{"east,production": 2}, 0)
 
 	for _, b := range fleet {
 		b.Broker.DeleteTopic("doomed")
