@@ -3,6 +3,7 @@ package statsprom
 import (
 	"cmp"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -33,30 +34,32 @@ type Options struct {
 // label, which no real key does.
 //
 // Stats whose names collide all get a hash of their own name added, and are
-// listed in statroll_name_collisions.
+// listed in statroll_name_collisions. Those that collide only in OpenMetrics are
+// listed, and keep their names.
 //
 // It is safe for concurrent use, runs none of the host's code, and still reads
 // after the manager's Close.
 type Collector struct {
 	m         *manager.Manager
 	namespace string
+
+	marker     *prometheus.Desc
+	firstNames func() []string // familyNames, as of the first call
 }
 
 // NewCollector returns a collector of m's sets, those declared later included.
 func NewCollector(m *manager.Manager, opts Options) *Collector {
-	return &Collector{m: m, namespace: namespacePrefix(opts.Namespace)}
+	c := &Collector{m: m, namespace: namespacePrefix(opts.Namespace)}
+	c.marker, c.firstNames = newMarker(c), sync.OnceValue(c.familyNames)
+	return c
 }
-
-// Describe sends nothing, since sets may be declared at any time. To a registry
-// that makes the collector unchecked.
-func (c *Collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends every series as of this instant.
 func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 	stats := c.m.Read(manager.Query{Window: statsitem.SinceStart}).Stats
 	for i, name := range nameStats(c.namespace, stats) {
 		stat := &stats[i]
-		s := statScrape{ch: ch, stat: stat, base: name.base, unit: unitOf(stat.Options), labels: newLabeler(stat.Options.Labels)}
+		s := statScrape{c: c, ch: ch, stat: stat, base: name.base, unit: unitOf(stat.Options), labels: newLabeler(stat.Options.Labels)}
 		switch stat.Kind {
 		case statsset.KindCounter:
 			s.counter()
@@ -66,15 +69,15 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 			s.gauge()
 		}
 		if name.collided {
-			desc := prometheus.NewDesc(c.namespace+collisionsFamily,
-				"Stats that were renamed because their metric names collide.", []string{"stat", "renamed"}, nil)
-			ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, 1, keytext.ValidUTF8(stat.Name), name.base)
+			desc := c.newDesc(c.namespace+collisionsFamily, collisionsHelp, []string{"stat", "renamed"})
+			ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, 1, keytext.ValidUTF8(stat.Name), name.renamed)
 		}
 	}
 }
 
 // statScrape sends one stat's part of a scrape.
 type statScrape struct {
+	c      *Collector
 	ch     chan<- prometheus.Metric
 	stat   *statsset.Stat
 	base   string
@@ -137,5 +140,5 @@ func (s *statScrape) desc(suffix, note string, labels []string) *prometheus.Desc
 	}
 	help := cmp.Or(strings.TrimSpace(opts.Help), "A "+s.stat.Kind.String()+".") + " (" + origin + ") " + note
 	help = strings.Join(strings.Fields(strings.ToValidUTF8(help, "\uFFFD")), " ")
-	return prometheus.NewDesc(s.base+suffix, help, labels, nil)
+	return s.c.newDesc(s.base+suffix, help, labels)
 }

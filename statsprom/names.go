@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/statroll/statroll/statsset"
 )
@@ -15,12 +16,14 @@ const (
 	allSuffix   = "_all"
 
 	collisionsFamily = "statroll_name_collisions"
+	collisionsHelp   = "Stats whose metric names collide. One that was not renamed collides only in OpenMetrics."
 )
 
 // statName is the start of the names of a stat's families.
 type statName struct {
 	base     string
 	collided bool
+	renamed  string // base, if a collision changed it
 }
 
 // namespacePrefix returns what goes before every name.
@@ -38,26 +41,41 @@ func nameStats(prefix string, stats []statsset.Stat) []statName {
 	names := make([]statName, len(stats))
 	collisions := make([]int, len(stats))
 	for {
-		const nobody = -1
-		owners := map[string]int{prefix + collisionsFamily: nobody}
-		colliding := map[int]bool{}
 		for i := range stats {
-			names[i] = statName{baseName(prefix, &stats[i], collisions[i]), collisions[i] > 0}
-			for _, suffix := range suffixes(&stats[i]) {
-				if owner, taken := owners[names[i].base+suffix]; taken {
-					colliding[i], colliding[owner] = true, true
-				}
-				owners[names[i].base+suffix] = i
+			names[i] = statName{base: baseName(prefix, &stats[i], collisions[i])}
+			if collisions[i] > 0 {
+				names[i].collided, names[i].renamed = true, names[i].base
 			}
 		}
-		delete(colliding, nobody)
-		if len(colliding) == 0 {
-			return names
+		found := colliding(prefix, stats, names, suffixes)
+		if len(found) == 0 {
+			break
 		}
-		for i := range colliding {
+		for i := range found {
 			collisions[i]++
 		}
 	}
+	// These names are sound in the other formats, where dashboards may rely on them.
+	for i := range colliding(prefix, stats, names, openMetricsSuffixes) {
+		names[i].collided = true
+	}
+	return names
+}
+
+// colliding returns the indexes of the stats that share a name with another.
+func colliding(prefix string, stats []statsset.Stat, names []statName, suffixes func(*statsset.Stat) []string) map[int]bool {
+	const nobody = -1
+	owners, found := map[string]int{prefix + collisionsFamily: nobody}, map[int]bool{}
+	for i := range stats {
+		for _, suffix := range suffixes(&stats[i]) {
+			if owner, taken := owners[names[i].base+suffix]; taken {
+				found[i], found[owner] = true, true
+			}
+			owners[names[i].base+suffix] = i
+		}
+	}
+	delete(found, nobody)
+	return found
 }
 
 // baseName cleans a stat's name, and adds more of its hash for each collision.
@@ -102,6 +120,20 @@ func suffixes(stat *statsset.Stat) []string {
 	if len(stat.Options.Labels) > 0 {
 		for _, suffix := range list {
 			list = append(list, allSuffix+suffix)
+		}
+	}
+	return list
+}
+
+// openMetricsSuffixes adds what only OpenMetrics takes: a counter's family has no
+// _total, and a counter and a histogram each have _created.
+func openMetricsSuffixes(stat *statsset.Stat) []string {
+	list := suffixes(stat)
+	for _, suffix := range list {
+		if family, isCounter := strings.CutSuffix(suffix, totalSuffix); isCounter {
+			list = append(list, family, family+"_created")
+		} else if family, isHistogram := strings.CutSuffix(suffix, "_bucket"); isHistogram {
+			list = append(list, family+"_created")
 		}
 	}
 	return list

@@ -158,3 +158,30 @@ func TestTheManualsNames(t *testing.T) {
 		assert.Contains(t, families(scrapeText(t, statsprom.NewCollector(m, statsprom.Options{}))), r[5])
 	}
 }
+
+// OpenMetrics names a counter's family without _total, and reserves _created.
+func TestOpenMetricsCollisionsAreListedAndNotRenamed(t *testing.T) {
+	const counter, distribution, gauge = statsset.KindCounter, statsset.KindDistribution, statsset.KindGauge
+	for _, c := range []struct {
+		firstKind, secondKind statsset.Kind
+		first, second         string
+	}{
+		{counter, gauge, "connections_total", "connections"},
+		{counter, distribution, "puts_total", "puts"},
+		{counter, gauge, "puts_total", "puts_times"},
+		{counter, gauge, "puts_total", "puts_all"},
+		{counter, gauge, "topics_total", "topics_created"},
+		{counter, counter, "topics_total", "topics_created_total"},
+		{distribution, gauge, "rt", "rt_all_created"},
+		{counter, gauge, "lag_age_seconds_total", "lag"},
+	} {
+		m := newManager(t)
+		record(m, c.firstKind, c.first, statsset.Options{Labels: byTopic}, 1)
+		record(m, c.secondKind, c.second, statsset.Options{}, 2)
+		record(m, gauge, "bystander", statsset.Options{}, 3)
+		text := scrapeText(t, statsprom.NewCollector(m, statsprom.Options{}))
+		assert.Subset(t, families(text), []string{c.first, c.second})
+		assert.Equal(t, samples{`{renamed="",stat="` + c.first + `"}`: 1, `{renamed="",stat="` + c.second + `"}`: 1},
+			parse(t, text).family("statroll_name_collisions"))
+	}
+}
