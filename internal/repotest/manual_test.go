@@ -21,7 +21,7 @@ func filesEnding(t *testing.T, suffix string) map[string]string {
 		switch {
 		case err != nil:
 			return err
-		case d.Name() == ".git" || d.Name() == "testdata":
+		case d.IsDir() && (d.Name() == ".git" || d.Name() == "testdata"): // in a worktree, .git is a file
 			return fs.SkipDir
 		case !strings.HasSuffix(name, suffix):
 			return nil
