@@ -2,16 +2,13 @@ package statsconfig
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
-	"sort"
+	"strconv"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -69,7 +66,6 @@ func (r *reader) document(text []byte) (doc value) {
 		r.fail(0, "", "the file is over %d MiB", maxSize>>20)
 		return value{}
 	}
-	text = plain(text)
 	documents, err := decode(text)
 	if err != nil {
 		r.failSyntax(text, err)
@@ -103,17 +99,14 @@ func decode(text []byte) (documents []*yaml.Node, err error) {
 	}
 }
 
-var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+var parserPrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
 
-// failSyntax blames the first line with which the text gives this error. The
-// parser itself names where the enclosing block began, or no line at all.
+// failSyntax passes on the parser's error. The parser names no line for the first.
 func (r *reader) failSyntax(text []byte, err error) {
-	lines := bytes.SplitAfter(text, []byte("\n"))
-	line := sort.Search(len(lines), func(n int) bool {
-		_, sooner := decode(bytes.Join(lines[:n], nil))
-		return sooner != nil && sooner.Error() == err.Error()
-	})
-	r.fail(line, "", "not valid YAML: %s%s", parserPrefix.ReplaceAllString(err.Error(), ""), hint(string(lines[max(line-1, 0)])))
+	prefix := parserPrefix.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(prefix[1])
+	lines := strings.SplitN(string(text), "\n", max(line, 1)+1)
+	r.fail(line, "", "not valid YAML: %s%s", err.Error()[len(prefix[0]):], hint(lines[min(max(line, 1), len(lines))-1]))
 }
 
 // hint names the causes that pasting leaves in a line, and that are hard to see.
@@ -123,24 +116,10 @@ func hint(line string) string {
 		return "; indent with spaces, not tabs"
 	case strings.Contains(line, "\u00a0"):
 		return "; the line has a no-break space (U+00A0)"
-	case strings.HasPrefix(line, "```"):
+	case strings.Contains(line, "```"):
 		return "; remove the Markdown fence"
 	}
 	return ""
-}
-
-// plain returns the text as UTF-8 with LF line ends. Like Storm, it lets a
-// comment be in some other encoding.
-func plain(text []byte) []byte {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(text) >= 2 && order.Uint16(text) == '\ufeff' {
-			units := make([]uint16, len(text)/2)
-			_, _ = binary.Decode(text, order, units) // text is long enough
-			text = []byte(string(utf16.Decode(units)))
-		}
-	}
-	valid := strings.ToValidUTF8(string(text), string(utf8.RuneError))
-	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(valid, "\ufeff")))
 }
 
 // withinLimits follows aliases, so that neither a cycle nor a small file that

@@ -126,7 +126,7 @@ func (p *parser) readClass(e *entry, name string, argument value) {
 	}
 	switch {
 	case e.class != nil:
-		if !argument.absent() && p.readable(argument) {
+		if !argument.absent() {
 			e.argument = argument.node
 		}
 	case last == taskLogClass:

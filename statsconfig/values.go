@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -112,19 +111,10 @@ func (r *reader) scalar(v value) (string, bool) {
 	case v.absent():
 	case !v.is(yaml.ScalarNode):
 		r.fail(v.line, v.key, "expected a single value; put it in quotes if it starts with [ or {")
-	case r.readable(v):
+	default:
 		return v.node.Value, true
 	}
 	return "", false
-}
-
-// readable refuses text that was not UTF-8, anywhere within v.
-func (r *reader) readable(v value) bool {
-	if strings.ContainsRune(v.node.Value, utf8.RuneError) {
-		r.fail(v.node.Line, v.key, "%q is not UTF-8: save the file as UTF-8 text", v.node.Value)
-		return false
-	}
-	return !slices.ContainsFunc(v.node.Content, func(n *yaml.Node) bool { return !r.readable(newValue(v.key, v.line, n)) })
 }
 
 func (r *reader) text(v value) string {
