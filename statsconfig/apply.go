@@ -1,9 +1,11 @@
 package statsconfig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"os"
 	"regexp"
 	"sync/atomic"
@@ -22,6 +24,9 @@ import (
 // managers must not write the same log at once. After m's Close, subscribing
 // fails with [manager.ErrClosed].
 func (c *Config) Apply(m *manager.Manager) error {
+	for _, notice := range c.notices {
+		cmp.Or(c.logger, slog.Default()).Warn(notice)
+	}
 	logs := openLogs{}
 	consumers := make([]Consumer, 0, len(c.entries))
 	for _, e := range c.entries {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -214,5 +215,59 @@ statroll.consumer.register:
 			assert.Equal(t, "kept\n", readLog(t, dir, "old.log"))
 			assert.NoFileExists(t, filepath.Join(dir, "stats.log"))
 		})
+	}
+}
+
+func TestAnEmptySeparatorStaysEmpty(t *testing.T) {
+	for separator, want := range map[string]string{`""`: "emitsaudit", `null`: "emits.audit", `_`: "emits_audit"} {
+		dir, m := t.TempDir(), newManager(t, clock.NewMock())
+		require.NoError(t, apply(t, m, `
+topology.metrics.consumer.register:
+  - {class: LoggingMetricsConsumer, expandMapType: true, whitelist: '^`+want+`$', metricNameSeparator: `+separator+`}
+`, statsconfig.Options{Dir: dir}))
+		m.Counter("emits", statsset.Options{Labels: []string{"stream"}}).Add(2, "audit")
+		require.NoError(t, m.Close(t.Context()))
+		assert.Equal(t, []string{"0 h:0 -1:__system " + want + " 2"}, stormLines(t, dir, "worker.log.metrics"))
+	}
+}
+
+func TestIgnoredKeysThatLookMeantGetANotice(t *testing.T) {
+	var log strings.Builder
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	const tasks, clusters = "did you mean topology.metrics.consumer.register?", "did you mean storm.cluster.metrics.consumer.register?"
+	for line, want := range map[string]string{
+		"storm.metrics.reporters: [{class: CsvStormReporter}]":    "reporters of Storm's second metrics API are not supported",
+		"topology.metrics.reporters: [{class: CsvStormReporter}]": "reporters of Storm's second metrics API are not supported",
+		"topology.metrics.consumers.register: [{class: A}]":       tasks,
+		"topology.metric.consumer.regsiter: [{class: A}]":         tasks,
+		"TOPOLOGY_METRICS_CONSUMER_REGISTER: [{class: A}]":        tasks,
+		"topology: {metrics: {consumer: {register: [a]}}}":        tasks,
+		"storm.metrics.consumer.register: [{class: A}]":           clusters,
+		"cluster.metrics.consumer.register: [{class: A}]":         clusters,
+		"statrol.consumer.register: [{class: A}]":                 "did you mean statroll.consumer.register?",
+		"topology.builtin.metrics.bucket.size.sec: 5":             "did you mean topology.builtin.metrics.bucket.size.secs?",
+		"topology.builtin.metrics.bucket.size: 5":                 "did you mean topology.builtin.metrics.bucket.size.secs?",
+
+		"storm.metrics.reporters:":                     "",
+		"storm.metrics.reporters: []":                  "",
+		"topology.metrics.consumer.register: []":       "",
+		"topology.event.logger.register: [{class: A}]": "",
+		"topology.worker.metrics: {a: b}":              "",
+		"topology.metrics.aggregate.per.worker: true":  "",
+		"storm.cluster.mode: distributed":              "",
+		"topology: {workers: 4}":                       "",
+	} {
+		log.Reset()
+		m := newManager(t, clock.NewMock())
+		require.NoError(t, apply(t, m, "ui.port: 8080\n"+line, statsconfig.Options{}))
+		require.NoError(t, m.Close(t.Context()))
+		if want == "" {
+			assert.Empty(t, log.String(), line)
+			continue
+		}
+		assert.Equal(t, 1, strings.Count(log.String(), "level=WARN"), line)
+		assert.Contains(t, log.String(), "statsconfig: line 2: "+line[:strings.Index(line, ":")], line)
+		assert.Contains(t, log.String(), want, line)
 	}
 }

@@ -1,7 +1,6 @@
 package statsconfig
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -51,6 +50,7 @@ type parser struct {
 	reader
 	opts    Options
 	entries []*entry
+	notices []string
 	repeats map[string]int     // by a class's last segment
 	logs    map[string]logFile // by path
 }
@@ -61,6 +61,7 @@ func (p *parser) readTop(doc value) {
 	p.readList(top, clusterScope, p.seconds(top.get("storm.cluster.metrics.consumer.publish.interval.secs"), time.Minute))
 	p.readList(top, ownScope, 0)
 	top.refuseUnknown("statroll.")
+	p.noticeIgnored(top)
 }
 
 func (p *parser) seconds(v value, fallback time.Duration) time.Duration {
@@ -101,7 +102,10 @@ func (p *parser) readEntry(item value, s scope, period time.Duration) *entry {
 	}
 	if s != ownScope {
 		e.points.Expand = p.flag(keys.get("expandMapType"), false)
-		e.points.Separator = cmp.Or(p.text(keys.get("metricNameSeparator")), ".")
+		e.points.Separator = "."
+		if separator, given := p.scalar(keys.get("metricNameSeparator")); given {
+			e.points.Separator, e.points.NoSeparator = separator, separator == ""
+		}
 	}
 
 	class, argument := keys.get("class"), keys.get("argument")

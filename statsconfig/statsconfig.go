@@ -17,6 +17,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 
@@ -31,6 +32,9 @@ type Options struct {
 	// Classes holds the host's own classes. An entry's class is looked up by its
 	// whole name and then by its last segment, before the built-in ones.
 	Classes map[string]Class
+	// Logger gets a warning from [Config.Apply] for each ignored key that looks
+	// meant for this package. The default is [slog.Default].
+	Logger *slog.Logger
 }
 
 // Class makes the consumer for one entry of a file. [Config.Apply] calls it.
@@ -63,6 +67,8 @@ type Consumer struct {
 type Config struct {
 	file    string // starts each error
 	entries []*entry
+	notices []string
+	logger  *slog.Logger // nil for the default
 }
 
 // Load is [Parse] for the file at path.
@@ -90,7 +96,7 @@ func parse(file string, text []byte, opts Options) (*Config, error) {
 	if err := p.err(); err != nil {
 		return nil, err
 	}
-	return &Config{file, p.entries}, nil
+	return &Config{file, p.entries, p.notices, opts.Logger}, nil
 }
 
 // String describes the set-up for people, one consumer to a line. It leaves out

@@ -29,6 +29,8 @@ type StormOptions struct {
 	Expand bool
 	// Separator goes between name and key in an expanded name. The default is ".".
 	Separator string
+	// NoSeparator puts nothing between them, whatever Separator is.
+	NoSeparator bool
 	// Allow and Deny are searched for in a point's name, after expansion and
 	// before escaping. It must match one of Allow, if there are any, and none of
 	// Deny.

@@ -63,7 +63,12 @@ func (o StormOptions) passes(name string) bool {
 	return (len(o.Allow) == 0 || slices.ContainsFunc(o.Allow, matches)) && !slices.ContainsFunc(o.Deny, matches)
 }
 
-func (o StormOptions) separator() string { return cmp.Or(o.Separator, ".") }
+func (o StormOptions) separator() string {
+	if o.NoSeparator {
+		return ""
+	}
+	return cmp.Or(o.Separator, ".")
+}
 
 // stormShape is a kind of line, in the order of printing.
 type stormShape int
