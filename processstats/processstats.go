@@ -14,6 +14,7 @@ package processstats
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"runtime"
 	"runtime/debug"
@@ -26,9 +27,15 @@ import (
 )
 
 // Poll declares the sets in m, and fills them in a poll named "process" until
-// m's Close. Call it once for a manager. It fails as [manager.Manager.Poll] does.
-// The times are the system's, whatever the manager's clock.
-func Poll(m *manager.Manager, opts manager.PollOptions) error {
+// m's Close. Call it once for a manager. It fails as [manager.Manager.Poll] does,
+// and if one of the sets is already declared differently. The times are the
+// system's, whatever the manager's clock.
+func Poll(m *manager.Manager, opts manager.PollOptions) (err error) {
+	defer func() {
+		if refusal := recover(); refusal != nil { // the manager refuses a declaration by panicking
+			err = fmt.Errorf("processstats: %v", refusal)
+		}
+	}()
 	byFigure := []string{"figure"}
 	p := &process{
 		uptime:     m.Gauge("uptimeSecs", statsset.Options{Unit: "s", Help: "Time since the process started."}),
@@ -102,6 +109,7 @@ func (p *process) fillMemory(b *manager.Batch) {
 	area(p.nonHeap, committed-heapUsed-heapUnused-otherUnused, otherUnused)
 	if limit != math.MaxInt64 {
 		b.Set(p.heap, limit, "maxBytes")
-		b.Set(p.heap, limit-heapUsed, "virtualFreeBytes")
+		// The limit covers all that the runtime has mapped and not released.
+		b.Set(p.heap, limit-committed, "virtualFreeBytes")
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/processstats"
 	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
 )
 
 func TestFiguresFollowTheProcess(t *testing.T) {
@@ -56,7 +57,8 @@ func TestFiguresFollowTheProcess(t *testing.T) {
 
 	assert.InDelta(t, heap+size, read("memory/heap", "usedBytes"), size/8)
 	assert.InDelta(t, limit, read("memory/heap", "maxBytes"), 0)
-	assert.InDelta(t, limit, read("memory/heap", "usedBytes")+read("memory/heap", "virtualFreeBytes"), 0)
+	committed := read("memory/heap", "committedBytes") + read("memory/nonHeap", "committedBytes")
+	assert.InDelta(t, limit-committed, read("memory/heap", "virtualFreeBytes"), 0, "the limit counts all that is not released")
 	assert.GreaterOrEqual(t, read("memory/heap", "committedBytes"), read("memory/heap", "usedBytes"))
 	assert.Greater(t, read("memory/nonHeap", "usedBytes"), 100*1024.0, "the stacks at least")
 	assert.Less(t, read("memory/nonHeap", "committedBytes"), float64(size))
@@ -77,4 +79,14 @@ func TestBadPeriod(t *testing.T) {
 	require.ErrorContains(t, processstats.Poll(m, manager.PollOptions{Period: time.Millisecond}), "Period")
 	starts, _ := m.Lookup("newWorkerEvent")
 	assert.Zero(t, starts.Len())
+}
+
+func TestAConflictIsAnError(t *testing.T) {
+	for _, name := range []string{"threadCount", "newWorkerEvent"} {
+		m, err := manager.New(manager.Options{})
+		require.NoError(t, err)
+		m.Distribution(name, statsset.Options{})
+		require.ErrorContains(t, processstats.Poll(m, manager.PollOptions{}), `processstats: statroll: "`+name+`" is declared as a distribution`)
+		require.NoError(t, m.Close(t.Context()))
+	}
 }
