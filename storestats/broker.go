@@ -22,7 +22,7 @@ type Broker struct {
 	m            *manager.Manager
 	cluster      string
 	detail       bool
-	systemTopics map[string]bool // the host's
+	systemTopics map[string]bool // the host's and the cluster's
 
 	topicPutNums, topicPutSize, topicPutLatency *statsset.Counter
 	groupGetNums, groupGetSize, groupGetLatency *statsset.Counter
@@ -42,6 +42,7 @@ func NewBroker(m *manager.Manager, opts Options) *Broker {
 	for _, topic := range opts.SystemTopics {
 		b.systemTopics[topic] = true
 	}
+	b.systemTopics[b.cluster], b.systemTopics[b.cluster+"_REPLY_TOPIC"] = true, true
 	b.declareKeyed(opts)
 	b.declareWide()
 	return b
@@ -203,5 +204,5 @@ func (b *Broker) isSystem(topic string) bool {
 		"RMQ_SYS_TRACE_TOPIC", "TRANS_CHECK_MAX_TIME_TOPIC", "SELF_TEST_TOPIC", "OFFSET_MOVED_EVENT", "CHECKPOINT_TOPIC":
 		return true
 	}
-	return strings.HasPrefix(topic, "rmq_sys_") || len(b.systemTopics) > 0 && b.systemTopics[topic]
+	return strings.HasPrefix(topic, "rmq_sys_") || b.systemTopics[topic]
 }

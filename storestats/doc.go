@@ -12,6 +12,6 @@
 // point into a network buffer. A negative latency counts as 0. After the
 // manager's Close, writes are harmless and reads still work.
 //
-// The constructors panic, as the manager does, if one of their stats is already
-// declared differently.
+// If one of its stats is already declared differently, a constructor returns an
+// error. One that has no error to return panics, as the manager does.
 package storestats

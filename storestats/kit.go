@@ -1,6 +1,10 @@
 package storestats
 
-import "github.com/statroll/statroll/manager"
+import (
+	"fmt"
+
+	"github.com/statroll/statroll/manager"
+)
 
 // Kit is a broker's whole set of stats. Put and Get feed all three parts; the
 // rarer events go to Broker.
@@ -11,8 +15,10 @@ type Kit struct {
 }
 
 // New declares the kit's stats in m. It prints nothing until [Kit.OpenLogs] or a
-// subscription of the host's says where. It fails only if m is closed.
-func New(m *manager.Manager, opts Options) (*Kit, error) {
+// subscription of the host's says where. It fails if m is closed, or if one of the
+// stats is already declared differently.
+func New(m *manager.Manager, opts Options) (_ *Kit, err error) {
+	defer refusalAsError(&err)
 	broker := NewBroker(m, opts)
 	store, err := NewStore(m, opts)
 	if err != nil {
@@ -23,6 +29,14 @@ func New(m *manager.Manager, opts Options) (*Kit, error) {
 		return nil, err
 	}
 	return &Kit{Broker: broker, Store: store, Daily: daily}, nil
+}
+
+// refusalAsError is deferred by a constructor that returns an error, since the
+// manager refuses a declaration by panicking.
+func refusalAsError(err *error) {
+	if refusal := recover(); refusal != nil {
+		*err = fmt.Errorf("storestats: %v", refusal)
+	}
 }
 
 // Put records a write in every stat that it belongs to.

@@ -11,7 +11,8 @@ type Options struct {
 	// Cluster is the key of the broker-wide stats, by default "DefaultCluster".
 	Cluster string
 	// SystemTopics are left out of the WITHOUT_SYSTEM_TOPIC stats, and so of the
-	// daily totals, as RocketMQ's own system topics always are.
+	// daily totals, as RocketMQ's own system topics always are, and those named
+	// Cluster and Cluster_REPLY_TOPIC. RocketMQ also leaves out the broker's name.
 	SystemTopics []string
 	// NoQueueDetail drops the four QUEUE_ stats, and the queue from the key of
 	// GROUP_GET_LATENCY.

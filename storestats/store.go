@@ -36,8 +36,9 @@ type Store struct {
 }
 
 // NewStore declares the store stats in m, and polls them each second for their
-// rates. It fails only if m is closed.
-func NewStore(m *manager.Manager, opts Options) (*Store, error) {
+// rates. It fails as [New] does.
+func NewStore(m *manager.Manager, opts Options) (_ *Store, err error) {
+	defer refusalAsError(&err)
 	quiet := func(unit, help string, buckets []float64) statsset.Options {
 		o := fixed(unit, help)
 		o.NoLines, o.Buckets = true, buckets

@@ -1,0 +1,40 @@
+package storestats_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/statroll/statroll/statsset"
+	"github.com/statroll/statroll/storestats"
+)
+
+func TestAConflictIsAnError(t *testing.T) {
+	r := start(t, noon, storestats.Options{})
+	for _, opts := range []storestats.Options{{MaxKeys: 5}, {NoQueueDetail: true}, {LagExpiry: -1}} {
+		kit, err := storestats.New(r.m, opts)
+		require.ErrorContains(t, err, "is declared as a", "%+v", opts)
+		assert.Nil(t, kit)
+	}
+
+	m := newEngine(t, noon, "").m
+	m.Gauge("STORE_GET_MISS", statsset.Options{})
+	_, err := storestats.NewStore(m, storestats.Options{})
+	require.ErrorContains(t, err, `storestats: statroll: "STORE_GET_MISS" is declared as a gauge`)
+	_, err = storestats.New(m, storestats.Options{})
+	require.ErrorContains(t, err, "STORE_GET_MISS")
+}
+
+func TestAClustersOwnTopicsAreSystemTopics(t *testing.T) {
+	for cluster, name := range map[string]string{"east": "east", "": "DefaultCluster"} {
+		r := start(t, noon, storestats.Options{Cluster: cluster})
+		for i, topic := range []string{name, name + "_REPLY_TOPIC", "west_REPLY_TOPIC", name + "ern"} {
+			r.put(topic, 1<<i)
+			r.get(topic, 1<<i)
+		}
+		puts, gets := r.Daily.Marks()
+		assert.EqualValues(t, 4+8, puts.TodayNow)
+		assert.EqualValues(t, 4+8, gets.TodayNow)
+	}
+}
