@@ -18,7 +18,8 @@ type caller struct {
 	what, name string
 	ctx        context.Context // identifies the caller to Close
 	cancel     context.CancelFunc
-	failing    atomic.Bool
+	failing    atomic.Bool  // the latest call failed
+	losses     atomic.Int64 // calls that failed or never happened
 }
 
 // callerKey is the context key under which a manager finds its caller.
@@ -50,7 +51,7 @@ func (c *caller) call(f func(context.Context) error) (err error) {
 		if err == nil {
 			return
 		}
-		c.faults.Inc(c.name, cause)
+		c.count(cause)
 		if !wasFailing {
 			c.own.warn("a "+c.what+" failed", c.what, c.name, "error", err)
 		}
@@ -65,6 +66,11 @@ var errAbandoned = errors.New("abandoned")
 
 // lost counts work that never reached the host's code.
 func (c *caller) lost(cause string) {
-	c.faults.Inc(c.name, cause)
+	c.count(cause)
 	c.own.warnOnce("a "+c.what+" is falling behind", c.what, c.name, cause)
+}
+
+func (c *caller) count(cause string) {
+	c.losses.Inc()
+	c.faults.Inc(c.name, cause)
 }

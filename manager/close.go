@@ -5,13 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/timeline"
 )
 
-// Close samples once more, reports the partial minute, and waits for the
-// consumers until ctx ends; reports still queued then are dropped and counted.
+// Close calls the polls that ask for it, samples once more, reports the partial
+// minute with its gauges, and waits for the consumers until ctx ends; reports
+// still queued then are dropped and counted.
 // It reports the partial hour and day too, unless the history file has taken
 // them for the next run; that file is saved even if ctx has ended. It leaves no
 // goroutine behind, except one that is stuck in the host's code.
@@ -29,9 +31,10 @@ func (m *Manager) Close(ctx context.Context) error {
 	}
 	defer close(m.closed)
 	m.sampler.halt()
+	m.awaitLastCalls(ctx)
 	var err error
 	if m.sampleLast() {
-		err = m.handOver()
+		err = m.handOver(ctx)
 	}
 	m.closeErr = errors.Join(err, m.drain(ctx), m.closeHistory())
 	return m.closeErr
@@ -46,13 +49,34 @@ func (m *Manager) refuseWork(self *caller) bool {
 	}
 	m.phase, m.closer = closing, self
 	for _, p := range m.polls {
-		p.checks.Close(nil)
-		p.fills.Close(nil)
-		if p.caller != self {
-			p.cancel()
+		if p.caller == self {
+			p.stop() // Close runs on its context, and it cannot be called while it waits here
+			continue
+		}
+		if p.cancel(); p.opts.AtClose {
+			p.stopAfterLastCall(m.now().Wall)
+		} else {
+			p.stop()
 		}
 	}
 	return true
+}
+
+// awaitLastCalls waits for the polls with AtClose. The consumers come after them,
+// so a poll that hangs must not use up ctx.
+func (m *Manager) awaitLastCalls(ctx context.Context) {
+	timeout := lastCallTimeout
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = min(timeout, time.Until(deadline)/2)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	for _, p := range m.polls {
+		if p.last != nil && p.wait(ctx) != nil {
+			p.last.cancel()
+			p.lost("slow")
+		}
+	}
 }
 
 // sampleLast publishes the partial minute. A host that failed before Start,
@@ -68,26 +92,63 @@ func (m *Manager) sampleLast() (sampled bool) {
 	default:
 		m.resume()
 	}
+	m.ageWaits(m.now())
 	m.own.collect()
 	m.own.tick()
 	m.publish(m.gather(m.subscribed, func(p core.Publish) { m.engine.Stop(m.now(), p) }))
 	return true
 }
 
-// handOver leaves the hour and day in progress to the next run or, failing that,
-// publishes them. It does not heed Close's context: a cancelled one is no reason
-// to lose the day.
-func (m *Manager) handOver() (err error) {
+// handOver leaves the hour and day in progress to the next run or, with no history
+// file, publishes them. The save does not heed ctx: a cancelled one is no reason to
+// lose the day.
+func (m *Manager) handOver(ctx context.Context) (err error) {
 	if h := &m.history; h.state == historyOn {
 		h.saves.Discard()
 		_ = h.saves.Wait(context.Background()) // it cannot fail
-		// The next run prints what an older file holds, so this one must not.
-		if err = m.historyError(m.save()); err == nil || !h.file.Remove() {
-			return err
+		if err = m.save(); err == nil {
+			return nil
+		}
+		if h.file.Exists() {
+			return m.historyError(errors.Join(err, m.replaceFileWithLines(ctx)))
 		}
 	}
 	m.publishPartial()
-	return err
+	return m.historyError(err)
+}
+
+// replaceFileWithLines follows a failed save. The next run prints whatever the
+// older file holds, so either that file or the partial lines may stand, not both.
+// The lines are fresher, but the log may be on the same full disk. So they are
+// tried only if every consumer has taken the partial minute, and the file goes
+// only when every consumer has taken them too.
+func (m *Manager) replaceFileWithLines(ctx context.Context) error {
+	m.mu.Lock()
+	subs := m.subscribers(noPeriod)
+	awaited := len(m.absent) > 0 || slices.ContainsFunc(m.replays, func(r *replay) bool { return len(r.waiting) > 0 })
+	m.mu.Unlock()
+	// consumed waits for the consumers, and returns how many reports they have lost.
+	consumed := func() (losses int64, ok bool) {
+		for _, s := range subs {
+			if s.caller == m.closer || s.reports.Wait(ctx) != nil || s.failing.Load() {
+				return 0, false
+			}
+			losses += s.losses.Load()
+		}
+		return losses, true
+	}
+	if len(subs) == 0 || awaited || ctx.Err() != nil {
+		return nil
+	}
+	before, ok := consumed()
+	if !ok || !m.history.file.Removable() {
+		return nil
+	}
+	m.publishPartial()
+	if after, ok := consumed(); !ok || after != before {
+		return nil
+	}
+	return m.history.file.Remove()
 }
 
 // publishPartial publishes the hour and day in progress.
@@ -97,11 +158,11 @@ func (m *Manager) publishPartial() {
 	m.publish(m.gather(m.subscribed, m.engine.Abandon))
 }
 
-// recorded reports whether the host has recorded to any counter or distribution.
+// recorded reports whether the host has recorded to any set.
 func (m *Manager) recorded() bool {
 	return slices.ContainsFunc(m.engine.Sets(), func(s *core.Set) bool {
 		total := s.Total(timeline.SinceStart)
-		return !isOwn(s) && total.Kind() == s.Spec().Kind && (total.Times() != 0 || total.Value() != 0)
+		return !isOwn(s) && (total.Times() != 0 || total.Value() != 0)
 	})
 }
 
@@ -113,10 +174,8 @@ func (m *Manager) drain(ctx context.Context) error {
 	var errs []error
 	if err := m.wait(ctx); err != nil {
 		errs = append(errs, fmt.Errorf("statroll: gave up waiting for consumers and polls: %w", err))
-		for _, s := range m.subs {
-			for range s.reports.Discard() {
-				s.lost("dropped")
-			}
+		for _, s := range slices.Concat(m.subs, m.removedSubs) {
+			s.dropQueued()
 		}
 		m.giveUp()
 	}

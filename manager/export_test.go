@@ -12,8 +12,8 @@ func WithMonotonic(o Options, monotonic func() time.Duration) Options {
 	return o
 }
 
-// Restore gives an unused manager a history file's payload.
-func Restore(m *Manager, payload []byte) error { return m.restore(payload) }
+// Restore gives an unused manager the payload of a version 1 file.
+func Restore(m *Manager, payload []byte) error { return m.restore(1, payload) }
 
 // StepAndWaitFor is Sync, waiting only for one subscription and the history file.
 func StepAndWaitFor(m *Manager, subscription string) {

@@ -7,7 +7,6 @@ import (
 	"github.com/statroll/statroll/internal/checkpoint"
 	"github.com/statroll/statroll/internal/queue"
 	"github.com/statroll/statroll/internal/wire"
-	"github.com/statroll/statroll/statsitem"
 )
 
 // history is the manager's side of the history file.
@@ -45,19 +44,22 @@ type historyFault struct {
 // openHistory locks the history file and restores the engine from it.
 func (m *Manager) openHistory() (fault historyFault, err error) {
 	h := &m.history
-	if h.file, err = checkpoint.Open(m.opts.HistoryFile); err != nil {
+	const leftAlone = "running without history, and leaving its file alone"
+	if h.file, err = checkpoint.Open(m.opts.HistoryFile); errors.Is(err, checkpoint.ErrForeign) {
+		return historyFault{"foreign", leftAlone, err}, nil
+	} else if err != nil {
 		return fault, err
 	}
 	h.saves.Size, h.saves.Workers = 1, 1
 	h.saves.Handle = func(struct{}) { _ = m.save() } // save has counted it
 
-	payload, err := h.file.Load()
+	version, payload, err := h.file.Load()
 	if payload != nil {
-		err = m.restore(payload)
+		err = m.restore(version, payload)
 	}
 	switch {
 	case errors.Is(err, checkpoint.ErrNewer):
-		return historyFault{"newer", "running without history, and leaving its file alone", err}, nil
+		return historyFault{"newer", leftAlone, err}, nil
 	case errors.Is(err, checkpoint.ErrCorrupt):
 		fault = historyFault{cause: "corrupt", err: err}
 		var aside string
@@ -66,6 +68,9 @@ func (m *Manager) openHistory() (fault historyFault, err error) {
 	}
 	if err != nil {
 		return fault, errors.Join(err, h.file.Close())
+	}
+	if m.restored.source == nil {
+		m.absent = []subscriber{{name: anyone}}
 	}
 	h.state = historyOn
 	return fault, nil
@@ -82,12 +87,8 @@ func (m *Manager) save() error {
 	h := &m.history
 	w := &wire.Writer{Buf: make([]byte, 0, h.size+h.size/8)}
 	m.engine.Save(w)
-	pending := m.unacked()
-	w.Len(len(pending))
-	for _, u := range pending {
-		w.String(u.subscription)
-		w.Bool(u.window == statsitem.LastDay)
-	}
+	t := m.trailer(len(w.Buf))
+	t.encode(w)
 	h.size = len(w.Buf)
 
 	err := h.file.Save(w.Buf)
@@ -98,7 +99,7 @@ func (m *Manager) save() error {
 			m.own.warn("the history could not be saved", "file", m.opts.HistoryFile, "error", err)
 		}
 		h.lastSave = saveFailed
-	case len(pending) > 0:
+	case len(t.unacked)+len(t.replays) > 0:
 		h.lastSave = savedUnacked
 	default:
 		h.lastSave = savedAllAcked

@@ -51,7 +51,7 @@ func TestDamagedFileIsSetAside(t *testing.T) {
 
 func TestNewerFileIsLeftAlone(t *testing.T) {
 	body := soundFile(t)
-	body[9] = 2
+	body[9]++
 	newer, h := sealed(body[:len(body)-4]), newHost(t)
 	h.write(newer)
 	r := h.start(noon)

@@ -11,9 +11,9 @@
 //	STATROLL_TICKS            part            ticks; its line is the heartbeat
 //	STATROLL_OVERFLOW         stat, cause     full, labels, long_key, not_finite
 //	STATROLL_EVICTED          stat            keys evicted as idle
-//	STATROLL_CONSUMER_FAULTS  consumer, cause dropped, error, panic
+//	STATROLL_CONSUMER_FAULTS  consumer, cause dropped, error, panic, unclaimed
 //	STATROLL_POLL_FAULTS      poll, cause     slow, error, panic
-//	STATROLL_HISTORY_FAULTS   cause           corrupt, newer, save, changed
+//	STATROLL_HISTORY_FAULTS   cause           corrupt, newer, foreign, save, changed
 package manager
 
 import (
@@ -50,9 +50,16 @@ type Manager struct {
 	phase   phase
 	subs    []*subscription
 	polls   []*poll
-	replays []replay
-	sampler *sampler
-	closer  *caller // the callback that called Close, if one did
+	sampler *sampler // nil before Start
+	closer  *caller  // the callback that called Close, if one did
+	// Close waits for those that were removed, too, until their last call returns.
+	removedSubs  []*subscription
+	removedPolls []*poll
+	// restart.go and replay.go own the rest.
+	restored      restored
+	replays       []*replay    // oldest first
+	absent        []subscriber // the history's roster, less those that have subscribed
+	resumed, aged timeline.Instant
 
 	closed   chan struct{}
 	closeErr error // set before closed is closed

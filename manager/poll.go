@@ -22,9 +22,17 @@ type PollOptions struct {
 	// Leader, if set, is asked before each call. While it returns false the poll
 	// is not called and has no rows.
 	Leader func() bool
+	// AtClose has Close call the poll once more, so that the last report has fresh
+	// levels. Close waits up to 5 seconds for that, or half the time that its
+	// context has left. Leave it unset if the host closes while it holds a lock
+	// that the poll takes.
+	AtClose bool
 }
 
-const defaultPollPeriod = 5 * time.Second
+const (
+	defaultPollPeriod = 5 * time.Second
+	lastCallTimeout   = 5 * time.Second
+)
 
 // Batch collects the gauge levels of one call of a poll. It is valid only during
 // that call, and is not safe for concurrent use.
@@ -35,7 +43,7 @@ type Batch struct {
 }
 
 // Time returns when the call was due, in the manager's zone: a boundary of the
-// period, except for the first call.
+// period, except for the first call and the one at Close.
 func (b *Batch) Time() time.Time { return b.time }
 
 // Set gives a key of g a whole number. It panics, which fails the poll, if g
@@ -62,6 +70,7 @@ type poll struct {
 	opts    PollOptions
 	fill    func(context.Context, *Batch) error
 	cadence timeline.Cadence // m.mu guards it
+	last    *caller          // makes the call at Close, when the poll's own context has ended
 
 	// A follower must have no rows even while fill hangs, so Leader is asked from a
 	// queue of its own.
@@ -69,15 +78,16 @@ type poll struct {
 
 	mu      sync.Mutex // guards these:
 	follows bool
+	removed bool
 	shown   *core.Batch
 }
 
 // Poll calls fill at Start, or at once if that has passed, and then once a
-// period until Close, which ends its context. Each batch replaces the one
-// before in one step, so a key that it leaves out has no row. A call that fails
-// or panics leaves the old rows, which age. While a call runs, later ones are
-// skipped. No tick or read waits for a poll, and its faults are counted under
-// name in STATROLL_POLL_FAULTS.
+// period until Close or [Manager.RemovePoll], which ends its context. Each batch
+// replaces the one before in one step, so a key that it leaves out has no row. A
+// call that fails or panics leaves the old rows, which age. While a call runs,
+// later ones are skipped. No tick or read waits for a poll, and its faults are
+// counted under name in STATROLL_POLL_FAULTS.
 //
 // It fails for a bad option, and then calls nothing.
 func (m *Manager) Poll(name string, fill func(context.Context, *Batch) error, opts PollOptions) error {
@@ -95,7 +105,7 @@ func (m *Manager) Poll(name string, fill func(context.Context, *Batch) error, op
 	}
 	p := &poll{caller: m.newCaller("poll", name, m.own.polls), m: m, opts: opts, fill: fill, shown: new(core.Batch)}
 	p.checks.Workers, p.checks.Handle = 1, p.check
-	p.fills.Workers, p.fills.Handle = 1, p.load
+	p.fills.Workers, p.fills.Handle = 1, func(due time.Time) { p.load(p.caller, due) }
 	m.polls = append(m.polls, p)
 	if m.phase == running {
 		p.begin(m.now().Wall)
@@ -130,26 +140,31 @@ func (p *poll) offer(q *queue.Queue[time.Time], due time.Time) {
 }
 
 func (p *poll) check(due time.Time) {
-	var leads bool
+	if p.leads() {
+		p.offer(&p.fills, due)
+	}
+}
+
+// leads asks Leader, and removes a follower's rows.
+func (p *poll) leads() (leads bool) {
 	// A Leader that panics is counted, and taken as a no.
 	_ = p.call(func(context.Context) error { leads = p.opts.Leader(); return errAbandoned })
 	p.mu.Lock()
 	p.follows = !leads
 	p.mu.Unlock()
-	if leads {
-		p.offer(&p.fills, due)
-	} else {
+	if !leads {
 		p.show(new(core.Batch))
 	}
+	return leads
 }
 
-func (p *poll) load(due time.Time) {
+func (p *poll) load(c *caller, due time.Time) {
 	batch := &Batch{m: p.m, time: due}
-	err := p.call(func(ctx context.Context) error {
+	err := c.call(func(ctx context.Context) error {
 		if err := p.fill(ctx, batch); err == nil || ctx.Err() == nil {
 			return err
 		}
-		return errAbandoned // Close cut it short
+		return errAbandoned // Close or RemovePoll cut it short
 	})
 	if err == nil {
 		p.show(&batch.levels)
@@ -159,11 +174,39 @@ func (p *poll) load(due time.Time) {
 func (p *poll) show(levels *core.Batch) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.follows {
+	if p.follows || p.removed {
 		levels = new(core.Batch)
 	}
 	p.m.engine.Replace(p.shown, levels)
 	p.shown = levels
+}
+
+// stop refuses further calls.
+func (p *poll) stop() {
+	p.checks.Close(nil)
+	p.fills.Close(nil)
+}
+
+// stopAfterLastCall refuses further calls but one, which follows any in progress.
+func (p *poll) stopAfterLastCall(wall time.Time) {
+	p.last = p.m.newCaller(p.what, p.name, p.faults)
+	p.checks.Close(func() {
+		leads := p.opts.Leader == nil || p.leads()
+		p.fills.Close(func() {
+			if leads && p.last.ctx.Err() == nil {
+				p.load(p.last, wall.In(p.m.opts.Location))
+			}
+		})
+	})
+}
+
+func (p *poll) remove() {
+	p.stop()
+	p.cancel()
+	p.mu.Lock()
+	p.removed = true
+	p.mu.Unlock()
+	p.show(new(core.Batch))
 }
 
 func (p *poll) wait(ctx context.Context) error {

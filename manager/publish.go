@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -39,11 +40,22 @@ func (m *Manager) gather(wanted filter, call func(core.Publish)) (windows []fini
 	return windows
 }
 
+// begin starts an engine's running time, and returns the restored hour and day
+// that have ended by then.
+func (m *Manager) begin(engine *core.Engine, now timeline.Instant) []finishedWindow {
+	return m.gather(everything, func(p core.Publish) { engine.Begin(now, p) })
+}
+
+// republish returns a restored engine's last hour or day, if it has one.
+func (m *Manager) republish(engine *core.Engine, window statsitem.Window) []finishedWindow {
+	return m.gather(everything, func(p core.Publish) { engine.Republish(timeline.Window(window), p) })
+}
+
 // publish queues each window for the subscriptions to its period.
 func (m *Manager) publish(windows []finishedWindow) {
 	for _, w := range windows {
 		for _, s := range m.subscribers(w.period) {
-			s.send(w.report)
+			s.send(w.report, nil)
 		}
 	}
 }

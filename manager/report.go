@@ -24,9 +24,13 @@ type Query struct {
 // every key. It resets nothing, creates no key and reaches no subscription.
 func (m *Manager) Read(q Query) (r *statsset.Report) {
 	m.own.collect()
+	named := make(map[string]bool, len(q.Stats))
+	for _, name := range q.Stats {
+		named[name] = true
+	}
 	sets := slices.DeleteFunc(slices.Clone(m.engine.Sets()), func(s *core.Set) bool {
 		if len(q.Stats) > 0 {
-			return !slices.Contains(q.Stats, s.Spec().Name)
+			return !named[s.Spec().Name]
 		}
 		_, declared := m.declared.Load(s.Spec().Name)
 		return !declared
@@ -48,9 +52,8 @@ func (m *Manager) Read(q Query) (r *statsset.Report) {
 // that are wanted.
 func (m *Manager) finished(s *core.Snapshot, wanted func(name string) bool) *statsset.Report {
 	r := m.newReport(s)
-	long := r.Window == statsitem.LastHour || r.Window == statsitem.LastDay
 	for _, set := range s.Sets {
-		if spec := set.Spec(); long && spec.Kind == core.Gauge || !wanted(spec.Name) {
+		if spec := set.Spec(); hourOrDay(r.Window) && spec.Kind == core.Gauge || !wanted(spec.Name) {
 			continue
 		}
 		stat := newStat(s, set)
@@ -59,6 +62,8 @@ func (m *Manager) finished(s *core.Snapshot, wanted func(name string) bool) *sta
 	}
 	return r
 }
+
+func hourOrDay(w statsitem.Window) bool { return w == statsitem.LastHour || w == statsitem.LastDay }
 
 func (m *Manager) newReport(s *core.Snapshot) *statsset.Report {
 	return &statsset.Report{

@@ -9,84 +9,69 @@ import (
 	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/internal/wire"
 	"github.com/statroll/statroll/statsitem"
-	"github.com/statroll/statroll/statsset"
 )
 
-// A restart has three steps:
+// A restart has four steps:
 //
-//	restore  New decodes the engine. Hours and days that a subscription had not
-//	         consumed, or that ended during the downtime, become replays.
+//	restore  New decodes the engine and the trailer. Hours and days that were
+//	         unacked, or that ended during the downtime, become replays.
 //	declare  Each set that the host declares takes over its restored figures.
 //	resume   Start begins the running time, and sends the replays.
+//	claim    A subscription that comes later gets those that waited for its name.
 
-// unacked is an hour or day that a subscription had not consumed when the file
-// was saved. Without it, a crash just after that save would lose the whole line.
-type unacked struct {
-	subscription string
-	window       statsitem.Window
-}
-
-// replay is a restored report that waits for Start.
-type replay struct {
-	report *statsset.Report
-	only   *string // the name of the one subscription that gets it, if not all do
+// restored is what restore leaves for resume.
+type restored struct {
+	source *savedEngine
+	ended  []*replay // during the downtime
 }
 
 // restore replaces the new engine, unless the payload is corrupt.
-func (m *Manager) restore(payload []byte) error {
+func (m *Manager) restore(version uint32, payload []byte) error {
 	r := wire.NewReader(payload)
-	engine := core.New(m.opts.Tick, m.opts.Location, m.now)
-	engine.Restore(r)
-	pending := make([]unacked, r.Len())
-	for i := range pending {
-		pending[i] = unacked{r.String(), statsitem.LastHour}
-		if r.Bool() {
-			pending[i].window = statsitem.LastDay
-		}
-	}
+	engine := m.decodeEngine(version, r)
+	t := decodeTrailer(r, version, len(payload))
 	if err := r.Done(); err != nil {
 		return fmt.Errorf("%w: %w", checkpoint.ErrCorrupt, err)
 	}
 
-	m.engine = engine
-	for _, u := range pending {
-		for _, w := range m.gather(everything, func(p core.Publish) { engine.Republish(timeline.Window(u.window), p) }) {
-			m.replays = append(m.replays, replay{w.report, &u.subscription})
+	m.engine, m.absent, m.replays = engine, t.roster, t.replays
+	m.restored.source = &savedEngine{version, payload[:t.engineSize]}
+	for _, window := range []statsitem.Window{statsitem.LastHour, statsitem.LastDay} {
+		if names := t.unackedBy(window); len(names) > 0 {
+			for _, w := range m.republish(engine, window) {
+				m.replays = append(m.replays, &replay{source: m.restored.source, window: window, report: w.report, waiting: names})
+			}
 		}
 	}
-	for _, w := range m.gather(everything, func(p core.Publish) { engine.Begin(m.now(), p) }) {
-		m.replays = append(m.replays, replay{report: w.report})
-	}
+	m.endDowntime(m.now())
 	return nil
+}
+
+// decodeEngine returns an engine that is of no use if the reader then has a
+// fault. Versions 1 and 2 encode the engine alike.
+func (m *Manager) decodeEngine(_ uint32, r *wire.Reader) *core.Engine {
+	engine := core.New(m.opts.Tick, m.opts.Location, m.now)
+	engine.Restore(r)
+	return engine
+}
+
+// endDowntime finishes the restored hour and day, if they have ended by now.
+func (m *Manager) endDowntime(now timeline.Instant) {
+	for _, w := range m.begin(m.engine, now) {
+		m.restored.ended = append(m.restored.ended, &replay{source: m.restored.source, window: w.report.Window, open: true, report: w.report})
+	}
 }
 
 // resume starts the running time, and returns when. The caller holds m.mu.
 func (m *Manager) resume() timeline.Instant {
-	for _, r := range m.replays {
-		for _, s := range m.subscribers(noPeriod) {
-			if r.only == nil || *r.only == s.name {
-				s.send(r.report)
-			}
-		}
-	}
-	m.replays = nil
 	now := m.now()
-	m.publish(m.gather(m.subscribed, func(p core.Publish) { m.engine.Begin(now, p) }))
-	return now
-}
-
-func (m *Manager) unacked() (all []unacked) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, s := range m.subs {
-		if s.caller == m.closer {
-			continue // it is inside Close, and consumes the rest once that has returned
-		}
-		for window, n := range s.inFlight {
-			if u := (unacked{s.name, window}); n.Load() > 0 && !slices.Contains(all, u) {
-				all = append(all, u)
-			}
-		}
+	m.endDowntime(now) // nothing has run since New either
+	for _, r := range m.restored.ended {
+		r.waiting = names(m.roster())
 	}
-	return all
+	m.replays, m.restored = slices.Concat(m.replays, m.restored.ended), restored{}
+	m.resumed, m.aged = now, now
+	m.claim(m.subscribers(noPeriod)...)
+	m.boundReplays()
+	return now
 }

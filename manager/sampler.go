@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/statroll/statroll/internal/core"
@@ -97,10 +98,15 @@ func (m *Manager) advance() time.Time {
 	m.own.collect()
 	now := m.now()
 	var minuteEnded bool
-	m.publish(m.gather(m.subscribed, func(p core.Publish) {
+	windows := m.gather(m.subscribed, func(p core.Publish) {
 		minuteEnded = m.engine.Step(now, m.own.tick, func(stat string) bool { return m.subscribed(noPeriod, stat) }, p)
-	}))
+	})
+	m.publish(windows)
 	if minuteEnded {
+		m.ageWaits(now)
+		m.holdForAbsent(windows)
+		m.boundReplays()
+		m.dropFinished()
 		m.history.saveSoon()
 	}
 	return now.Wall
@@ -126,7 +132,7 @@ func (m *Manager) Sync(ctx context.Context) error {
 // wait waits for all of the host's code, except the call that ctx belongs to.
 func (m *Manager) wait(ctx context.Context) error {
 	m.mu.Lock()
-	subs, polls := m.subs, m.polls
+	subs, polls := slices.Concat(m.subs, m.removedSubs), slices.Concat(m.polls, m.removedPolls)
 	m.mu.Unlock()
 	self := m.callerOf(ctx)
 	for _, s := range subs {

@@ -7,16 +7,17 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/atomic"
 
 	"github.com/statroll/statroll/internal/queue"
-	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
-// ErrClosed is returned by Subscribe and Poll once Close has been called.
+// ErrClosed is returned by the calls that add or remove a subscription or a poll,
+// once Close has been called.
 var ErrClosed = errors.New("statroll: the manager is closed")
 
 // SubscribeOptions sets up a subscription. The zero value gets every set's
@@ -36,7 +37,8 @@ type SubscribeOptions struct {
 	// Workers is how many reports are consumed at once, by default 1. With more,
 	// the consumer must be safe for concurrent use, and order is lost.
 	Workers int
-	// Cleanup is called once, after the last report. Close returns its error.
+	// Cleanup is called once, after the last report. Close, or Unsubscribe, returns
+	// its error.
 	Cleanup func() error
 }
 
@@ -48,21 +50,31 @@ const (
 
 type subscription struct {
 	*caller
-	reports    queue.Queue[*statsset.Report]
+	reports    queue.Queue[*delivery]
 	period     int // the engine's index, or noPeriod
 	patterns   []*regexp.Regexp
 	allow      bool            // whether the patterns allow or deny
 	wanted     map[string]bool // what the patterns said of each stat; m.mu guards it
 	cleanup    func() error
 	cleanupErr atomic.Error
-	// inFlight counts the hour and day reports that are queued or being consumed.
-	inFlight map[statsitem.Window]*atomic.Int32
+
+	mu       sync.Mutex
+	inFlight []*delivery // the hours and days that are queued or being consumed
+}
+
+// delivery is one subscription's part of a report.
+type delivery struct {
+	report *statsset.Report
+	replay *replay // nil for a window that has just finished
 }
 
 // Subscribe sends finished windows to consume, away from the sampler, from now
-// until Close. A consumer that blocks, fails or panics loses only its own
-// reports, and is counted under name in STATROLL_CONSUMER_FAULTS. Its context
-// ends when Close stops waiting for it.
+// until Close or [Manager.Unsubscribe]. A consumer that blocks, fails or panics
+// loses only its own reports, and is counted under name in
+// STATROLL_CONSUMER_FAULTS. Its context ends when either call stops waiting for it.
+//
+// Keep name the same from run to run: the history file keeps the hours and days
+// of an earlier run for it, even if it subscribes after Start or a run later.
 //
 // It fails for a bad option, and then calls nothing.
 func (m *Manager) Subscribe(name string, consume func(context.Context, *statsset.Report) error, opts SubscribeOptions) error {
@@ -76,13 +88,15 @@ func (m *Manager) Subscribe(name string, consume func(context.Context, *statsset
 		return ErrClosed
 	}
 	s.caller = m.newCaller("consumer", name, m.own.consumers)
-	s.reports.Handle = func(r *statsset.Report) {
-		defer s.track(r, -1)
-		_ = s.call(func(ctx context.Context) error { return consume(ctx, r) }) // call has counted it
+	s.reports.Handle = func(d *delivery) {
+		defer s.ack(d)
+		_ = s.call(func(ctx context.Context) error { return consume(ctx, d.report) }) // call has counted it
 	}
 	if opts.Period > 0 {
 		s.period = m.engine.AddPeriod(opts.Period, m.now(), m.phase == running)
 		m.sampler.replan()
+	} else {
+		m.arrive(s)
 	}
 	m.subs = append(m.subs, s)
 	return nil
@@ -106,7 +120,6 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 	if opts.Period == 0 {
 		s.reports.Size = max(s.reports.Size, 3)
 	}
-	s.inFlight = map[statsitem.Window]*atomic.Int32{statsitem.LastHour: {}, statsitem.LastDay: {}}
 	s.reports.Victim = oldestOfFinest
 	for _, pattern := range slices.Concat(opts.Allow, opts.Deny) {
 		re, err := regexp.Compile(pattern)
@@ -118,9 +131,9 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 	return s, nil
 }
 
-func oldestOfFinest(reports []*statsset.Report) (victim int) {
-	for i, r := range reports {
-		if r.Window < reports[victim].Window {
+func oldestOfFinest(queued []*delivery) (victim int) {
+	for i, d := range queued {
+		if d.report.Window < queued[victim].report.Window {
 			victim = i
 		}
 	}
@@ -141,19 +154,43 @@ func (s *subscription) wants(stat string) bool {
 }
 
 // send queues the subscription's part of a report. The caller holds m.mu.
-func (s *subscription) send(r *statsset.Report) {
+func (s *subscription) send(r *statsset.Report, from *replay) {
 	own := *r
 	own.Stats = slices.DeleteFunc(slices.Clone(r.Stats), func(stat statsset.Stat) bool { return !s.wants(stat.Name) })
-	s.track(r, 1)
-	if victim, dropped := s.reports.Push(&own); dropped {
-		s.track(victim, -1)
+	d := &delivery{&own, from}
+	if hourOrDay(r.Window) {
+		s.mu.Lock()
+		s.inFlight = append(s.inFlight, d)
+		s.mu.Unlock()
+	}
+	push := s.reports.Push
+	if from != nil {
+		push = s.reports.PushPastSize // replays come all at once, however quick the consumer is
+	}
+	if victim, dropped := push(d); dropped {
+		s.ack(victim)
 		s.lost("dropped")
 	}
 }
 
-func (s *subscription) track(r *statsset.Report, n int32) {
-	if count := s.inFlight[r.Window]; count != nil {
-		count.Add(n)
+// ack notes that a report was consumed or counted as lost, so no run sends it again.
+func (s *subscription) ack(d *delivery) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inFlight = slices.DeleteFunc(s.inFlight, func(other *delivery) bool { return other == d })
+}
+
+func (s *subscription) unacked() []*delivery {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.inFlight)
+}
+
+// dropQueued acks nothing, so that after Close the next run sends the hours and
+// days among the dropped reports again.
+func (s *subscription) dropQueued() {
+	for range s.reports.Discard() {
+		s.lost("dropped")
 	}
 }
 
@@ -161,11 +198,16 @@ func (s *subscription) track(r *statsset.Report, n int32) {
 func (s *subscription) finish() {
 	if s.cleanup == nil {
 		s.reports.Close(nil)
+	} else {
+		s.reports.Close(s.cleanUp)
+	}
+}
+
+func (s *subscription) cleanUp() {
+	if s.cleanup == nil {
 		return
 	}
-	s.reports.Close(func() {
-		if err := s.call(func(context.Context) error { return s.cleanup() }); err != nil {
-			s.cleanupErr.Store(fmt.Errorf("statroll: cleaning up %q: %w", s.name, err))
-		}
-	})
+	if err := s.call(func(context.Context) error { return s.cleanup() }); err != nil {
+		s.cleanupErr.Store(fmt.Errorf("statroll: cleaning up %q: %w", s.name, err))
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,17 +16,21 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// Version is the format that Save writes.
+const Version = 2
+
 // The envelope is the same in every version, so that any release can tell a
 // newer file from a damaged one: the magic, a version, the payload, and a
 // checksum of all three.
 const (
 	magic      = "STATROLL\x00"
-	version    = 1
 	headerSize = len(magic) + 4
 	sumSize    = 4
 
 	tempSuffix = ".tmp"
 	keptAside  = 9
+	// headSize is how much of a file is read to tell whether it is ours.
+	headSize = 4096
 )
 
 var (
@@ -33,6 +38,8 @@ var (
 	ErrCorrupt = errors.New("corrupt")
 	// ErrNewer marks a sound file from a later release.
 	ErrNewer = errors.New("written by a newer version")
+	// ErrForeign marks a file that was never a checkpoint.
+	ErrForeign = errors.New("it is not a history file")
 )
 
 // File is a locked checkpoint file. It is not safe for concurrent use.
@@ -41,7 +48,8 @@ type File struct {
 	lock *flock.Flock
 }
 
-// Open locks the file at path, which need not exist, and makes its folder.
+// Open locks the file at path, which need not exist, and makes its folder. It
+// writes nothing beside a foreign file.
 func Open(path string) (*File, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -57,6 +65,9 @@ func Open(path string) (*File, error) {
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
+	}
+	if isForeign(path) {
+		return nil, ErrForeign
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
@@ -78,37 +89,45 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
+// isForeign goes by a file's first bytes. A crash can leave one of ours empty, cut
+// or zeroed, but not with other bytes in place of the magic.
+func isForeign(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false // Load says why
+	}
+	head, _ := io.ReadAll(io.LimitReader(file, headSize))
+	_ = file.Close()
+	head = bytes.TrimRight(head, "\x00")
+	return !bytes.HasPrefix(head, []byte(magic)) && !bytes.HasPrefix([]byte(magic), head)
+}
+
 // Close gives up the lock.
 func (f *File) Close() error { return f.lock.Close() }
 
-// Load returns the payload, or nil if there is no file.
-func (f *File) Load() ([]byte, error) {
+// Load returns the payload and its version, or nil if there is no file.
+func (f *File) Load() (version uint32, payload []byte, err error) {
 	data, err := os.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return 0, nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
-	return Unwrap(data)
-}
-
-// Unwrap returns the payload of a file's contents.
-func Unwrap(data []byte) ([]byte, error) {
 	if len(data) < headerSize+sumSize || !bytes.HasPrefix(data, []byte(magic)) {
-		return nil, fmt.Errorf("%w: no header", ErrCorrupt)
+		return 0, nil, fmt.Errorf("%w: no header", ErrCorrupt)
 	}
 	body, sum := data[:len(data)-sumSize], data[len(data)-sumSize:]
 	if checksum(body) != binary.LittleEndian.Uint32(sum) {
-		return nil, fmt.Errorf("%w: wrong checksum", ErrCorrupt)
+		return 0, nil, fmt.Errorf("%w: wrong checksum", ErrCorrupt)
 	}
-	switch v := binary.LittleEndian.Uint32(body[len(magic):]); {
-	case v > version:
-		return nil, fmt.Errorf("%w: format %d, and this one reads %d", ErrNewer, v, version)
-	case v == 0:
-		return nil, fmt.Errorf("%w: no version", ErrCorrupt)
+	switch version = binary.LittleEndian.Uint32(body[len(magic):]); {
+	case version > Version:
+		return 0, nil, fmt.Errorf("%w: format %d, and this one reads %d", ErrNewer, version, Version)
+	case version == 0:
+		return 0, nil, fmt.Errorf("%w: no version", ErrCorrupt)
 	}
-	return body[headerSize:], nil
+	return version, body[headerSize:], nil
 }
 
 func checksum(parts ...[]byte) (sum uint32) {
@@ -122,7 +141,7 @@ func checksum(parts ...[]byte) (sum uint32) {
 // Save replaces the payload. If it fails, the old one stays.
 func (f *File) Save(payload []byte) error {
 	dir, temp := filepath.Dir(f.path), f.path+tempSuffix
-	header := binary.LittleEndian.AppendUint32([]byte(magic), version)
+	header := binary.LittleEndian.AppendUint32([]byte(magic), Version)
 	sum := binary.LittleEndian.AppendUint32(nil, checksum(header, payload))
 	err := os.MkdirAll(dir, 0o755)
 	if err == nil {
@@ -168,9 +187,18 @@ func (f *File) SetAside() (name string, err error) {
 	return name, os.Rename(f.path, name)
 }
 
-// Remove tries to delete the file, and reports whether none is left.
-func (f *File) Remove() bool {
-	_ = os.Remove(f.path) // what counts is whether it is still there
+// Exists reports whether there is a file for the next run to load.
+func (f *File) Exists() bool {
 	_, err := os.Lstat(f.path)
-	return err != nil
+	return err == nil
 }
+
+// Removable reports whether Remove should work, by making and removing a second
+// link to the file.
+func (f *File) Removable() bool {
+	temp := f.path + tempSuffix
+	return os.Link(f.path, temp) == nil && os.Remove(temp) == nil
+}
+
+// Remove deletes the file.
+func (f *File) Remove() error { return os.Remove(f.path) }

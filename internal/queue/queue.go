@@ -4,6 +4,7 @@ package queue
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 )
@@ -26,7 +27,13 @@ type Queue[T any] struct {
 }
 
 // Push adds an item without waiting, and returns the one it dropped, if any.
-func (q *Queue[T]) Push(item T) (dropped T, ok bool) {
+func (q *Queue[T]) Push(item T) (dropped T, ok bool) { return q.push(item, q.Size) }
+
+// PushPastSize is Push for items whose number the caller bounds. Only a closed
+// queue drops one.
+func (q *Queue[T]) PushPastSize(item T) (dropped T, ok bool) { return q.push(item, math.MaxInt) }
+
+func (q *Queue[T]) push(item T, size int) (dropped T, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch {
@@ -36,7 +43,7 @@ func (q *Queue[T]) Push(item T) (dropped T, ok bool) {
 		q.spawn(func() { q.Handle(item) })
 		return dropped, false
 	}
-	if q.items = append(q.items, item); len(q.items) <= q.Size {
+	if q.items = append(q.items, item); len(q.items) <= size {
 		return dropped, false
 	}
 	i := 0
@@ -97,6 +104,13 @@ func (q *Queue[T]) Closed() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.closed
+}
+
+// Idle reports whether no worker is left.
+func (q *Queue[T]) Idle() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.running == 0
 }
 
 // Discard empties the queue and returns the items that were waiting.

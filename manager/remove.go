@@ -1,0 +1,120 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Unsubscribe ends every subscription with this name. Each consumes the reports
+// that it has queued, and then its Cleanup is called; it gets no part of the
+// windows in progress. Unsubscribe waits for that until ctx ends, when the reports
+// still queued are dropped and counted. The history stops waiting for the name too.
+//
+// The error says that ctx ended first or that a Cleanup failed. An unknown name
+// is no error.
+//
+// A consumer or poll that calls it must pass the context that it was given, and
+// then waits for nothing.
+func (m *Manager) Unsubscribe(ctx context.Context, name string) error {
+	m.mu.Lock()
+	if m.phase == closing {
+		m.mu.Unlock()
+		return ErrClosed
+	}
+	var subs []*subscription
+	m.subs, subs = split(m.subs, func(s *subscription) bool { return s.name == name })
+	m.dropFinished()
+	m.removedSubs = slices.Concat(m.removedSubs, subs)
+	m.forget(name)
+	for _, s := range subs {
+		s.reports.Close(func() {
+			defer s.cancel()
+			s.cleanUp()
+		})
+	}
+	m.releasePeriods(subs)
+	m.mu.Unlock()
+
+	if m.callerOf(ctx) != nil {
+		return nil // if it waited, it could be for itself
+	}
+	var errs []error
+	for _, s := range subs {
+		if err := s.reports.Wait(ctx); err != nil {
+			errs = append(errs, fmt.Errorf("statroll: gave up waiting for subscription %q: %w", name, err))
+			s.dropQueued()
+			s.cancel()
+		}
+		errs = append(errs, s.cleanupErr.Load())
+	}
+	return errors.Join(errs...)
+}
+
+// releasePeriods releases each period that only removed subscriptions used. The
+// caller holds m.mu.
+func (m *Manager) releasePeriods(removed []*subscription) {
+	released := map[int]bool{noPeriod: true}
+	for _, s := range removed {
+		if !released[s.period] && len(m.subscribers(s.period)) == 0 {
+			released[s.period] = true
+			m.releasePeriod(s.period)
+		}
+	}
+}
+
+// releasePeriod is called once for a period that has lost its last subscription.
+// The engine cannot remove one, so it goes on sampling it, and no rows are built.
+func (m *Manager) releasePeriod(int) {}
+
+// RemovePoll ends every poll with this name, and removes the rows of its last
+// batch. It ends the context of a call in progress, whose batch is discarded, and
+// waits for that call until ctx ends. An unknown name is no error.
+//
+// A consumer or poll that calls it must pass the context that it was given, and
+// then waits for nothing.
+func (m *Manager) RemovePoll(ctx context.Context, name string) error {
+	m.mu.Lock()
+	if m.phase == closing {
+		m.mu.Unlock()
+		return ErrClosed
+	}
+	var polls []*poll
+	m.polls, polls = split(m.polls, func(p *poll) bool { return p.name == name })
+	m.dropFinished()
+	m.removedPolls = slices.Concat(m.removedPolls, polls)
+	for _, p := range polls {
+		p.remove()
+	}
+	m.mu.Unlock()
+
+	if m.callerOf(ctx) != nil {
+		return nil // if it waited, it could be for itself
+	}
+	for _, p := range polls {
+		if err := p.wait(ctx); err != nil {
+			return fmt.Errorf("statroll: gave up waiting for poll %q: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// dropFinished forgets the removed subscriptions and polls whose last call has
+// returned. The caller holds m.mu.
+func (m *Manager) dropFinished() {
+	m.removedSubs, _ = split(m.removedSubs, func(s *subscription) bool { return s.reports.Idle() })
+	m.removedPolls, _ = split(m.removedPolls, func(p *poll) bool { return p.checks.Idle() && p.fills.Idle() })
+}
+
+// split returns the items that do not match and those that do, in new slices.
+func split[T any](items []T, match func(T) bool) (others, matched []T) {
+	for _, item := range items {
+		if match(item) {
+			matched = append(matched, item)
+		} else {
+			others = append(others, item)
+		}
+	}
+	return others, matched
+}
