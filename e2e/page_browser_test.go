@@ -3,8 +3,11 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,6 +20,8 @@ import (
 
 // patience is generous, since it is spent only by a test that fails.
 const patience = 30 * time.Second
+
+var screenshots = flag.String("screenshots", "", "a folder for a picture of each page as its test leaves it")
 
 type browser struct{ ctx context.Context }
 
@@ -67,12 +72,24 @@ func (b browser) open(t *testing.T, url string) *tab {
 		}
 	})
 	t.Cleanup(func() {
+		p.screenshot()
 		closeTab()
 		reader.Wait()
 		assert.Empty(t, p.takeConsole(), "the browser's console")
 	})
 	p.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(url))
 	return p
+}
+
+func (p *tab) screenshot() {
+	if *screenshots == "" {
+		return
+	}
+	picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+	if assert.NoError(p.t, err) {
+		name := strings.ReplaceAll(p.t.Name(), "/", "-") + ".png"
+		assert.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, name), picture, 0o644))
+	}
 }
 
 func (p *tab) takeConsole() (messages []chromedp.ConsoleMessage) {
@@ -124,6 +141,16 @@ func (p *tab) expect(expression string, want any) {
 		require.NoError(c, err)
 		assert.JSONEq(c, string(wanted), string(got))
 	}, patience, 25*time.Millisecond, expression)
+}
+
+// expectNow is expect for what must hold already.
+func (p *tab) expectNow(expression string, want any) {
+	p.t.Helper()
+	wanted, err := json.Marshal(want)
+	require.NoError(p.t, err)
+	got, err := chromedp.Run(p.ctx, chromedp.Evaluate[[]byte](expression))
+	require.NoError(p.t, err)
+	require.JSONEq(p.t, string(wanted), string(got), expression)
 }
 
 // expectText waits until the first elements that match have these texts.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -37,38 +38,68 @@ type pageServer struct {
 	clock      *clock.Mock
 	kit        *storestats.Kit
 	subscriber *subscriberstats.Subscriber
-	down       atomic.Bool // connections are cut without an answer
+	history    string
+	page       atomic.Pointer[http.Handler]
+	down       atomic.Bool  // connections are cut without an answer
+	link       sync.RWMutex // requests wait while it is locked
 }
 
-func startPageServer(t *testing.T) *pageServer {
-	s := &pageServer{t: t, clock: clock.NewMock()}
-	s.clock.Set(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC))
-	var err error
-	s.m, err = manager.New(manager.Options{Clock: timerless{s.clock}, Location: time.UTC, Logger: slog.New(slog.DiscardHandler)})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, s.m.Close(context.Background())) })
-	s.kit, err = storestats.New(s.m, storestats.Options{})
-	require.NoError(t, err)
-	s.subscriber = subscriberstats.New(s.m, subscriberstats.Options{})
-	s.m.Start()
+var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
-	page := statshttp.Handler(s.m, statshttp.Options{
-		Title:       "broker-a",
-		Runtime:     func() map[string]string { return s.kit.Runtime().Map(nil) },
-		Subscribers: []*subscriberstats.Subscriber{s.subscriber},
-		Properties:  func() map[string]string { return map[string]string{"version": "<b>1.4</b>"} },
-	})
+func startPageServer(t *testing.T) *pageServer { return startPageServerAt(t, noon, "") }
+
+func startPageServerAt(t *testing.T, start time.Time, historyFile string) *pageServer {
+	s := &pageServer{t: t, clock: clock.NewMock(), history: historyFile}
+	s.clock.Set(start)
+	s.boot()
+	t.Cleanup(func() { require.NoError(t, s.m.Close(context.Background())) })
 	mux := http.NewServeMux()
 	mux.HandleFunc("/admin/stats/", func(w http.ResponseWriter, r *http.Request) {
 		if s.down.Load() {
 			panic(http.ErrAbortHandler)
 		}
-		page.ServeHTTP(w, r)
+		s.link.RLock()
+		defer s.link.RUnlock()
+		(*s.page.Load()).ServeHTTP(w, r)
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	s.url = server.URL + "/admin/stats/"
 	return s
+}
+
+func (s *pageServer) boot() {
+	m, err := manager.New(manager.Options{
+		Clock: timerless{s.clock}, Location: s.clock.Now().Location(), HistoryFile: s.history, Logger: slog.New(slog.DiscardHandler),
+	})
+	require.NoError(s.t, err)
+	kit, err := storestats.New(m, storestats.Options{})
+	require.NoError(s.t, err)
+	s.m, s.kit, s.subscriber = m, kit, subscriberstats.New(m, subscriberstats.Options{})
+	m.Start()
+	page := statshttp.Handler(m, statshttp.Options{
+		Title: "broker-a",
+		Runtime: func() map[string]string {
+			return kit.Runtime().Map(map[string]string{"brokerVersionDesc": "1.10", "commitLogDiskRatio": "0.4183729105"})
+		},
+		Subscribers: []*subscriberstats.Subscriber{s.subscriber},
+		Properties:  func() map[string]string { return map[string]string{"version": "<b>1.4</b>"} },
+	})
+	s.page.Store(&page)
+}
+
+// restart closes the manager, and starts another after a while.
+func (s *pageServer) restart(after time.Duration) {
+	require.NoError(s.t, s.m.Close(context.Background()))
+	s.clock.Add(after)
+	s.boot()
+}
+
+// atOnce makes changes of which the page sees all or none.
+func (s *pageServer) atOnce(changes func()) {
+	s.link.Lock()
+	defer s.link.Unlock()
+	changes()
 }
 
 // startBusyPageServer has run for one minute, with traffic in its last tick.
@@ -98,7 +129,11 @@ func startBusyPageServer(t *testing.T) *pageServer {
 
 func (s *pageServer) tick(ticks int) {
 	for range ticks {
-		s.clock.Add(10 * time.Second)
-		require.NoError(s.t, s.m.Sync(context.Background()))
+		s.pass(10 * time.Second)
 	}
+}
+
+func (s *pageServer) pass(d time.Duration) {
+	s.clock.Add(d)
+	require.NoError(s.t, s.m.Sync(context.Background()))
 }

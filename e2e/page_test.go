@@ -37,6 +37,19 @@ func TestPage(t *testing.T) {
 		{"works by keyboard", pageKeyboard},
 		{"fits a phone in the dark", pagePhone},
 		{"formats figures", pageFormats},
+		{"takes no sliver for the window", pageSliver},
+		{"shows a short stop as a gap", pageShortStop},
+		{"shows a long stop with dates", pageLongStop},
+		{"has no value on a follower", pageFollower},
+		{"has no value before an hour ends", pageNoHourYet},
+		{"applies every change on a slow link", pageSlowLink},
+		{"keeps a moved or removed focus in sight", pageFocusFollows},
+		{"keeps its place on reloading", pageReload},
+		{"keeps the focus from under the header", pageShiftTab},
+		{"names buckets by their ranges", pageBuckets},
+		{"rounds the runtime map", pageRuntime},
+		{"cuts no number on a phone", pageWideTable},
+		{"finds a stat by its words", pageFind},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, b) })
 	}
@@ -134,13 +147,13 @@ func pageRefresh(t *testing.T, b browser) {
 	s := startBusyPageServer(t)
 	p := b.open(t, s.url+putsView)
 	p.expectText(tableSums, "6,000", "129")
-	p.run(`scrollTo(0, 300); document.querySelector('tr[data-id="topic-110"] a').focus()`)
+	p.run(`scrollTo(0, 150); document.querySelector('tr[data-id="topic-110"] a').focus()`)
 
 	// The focused row moves to the top.
 	s.kit.Put(storestats.Put{Topic: "topic-110", Messages: 9000})
 	s.tick(1)
 	p.expectText(tableSums, "9,120", "6,000")
-	p.expect(`[scrollY, document.activeElement.textContent]`, []any{300, "topic-110"})
+	p.expect(`[scrollY, document.activeElement.textContent]`, []any{150, "topic-110"})
 
 	p.click("#pause")
 	p.expectText("#status", "Paused 12:01:10")
@@ -178,7 +191,7 @@ func pageHostViews(t *testing.T, b browser) {
 	p.click(`nav a[href="#view=runtime"]`)
 	p.click("#search")
 	p.press("sizetotal")
-	p.expectText("main tr > *", "putMessageSizeTotal", "1572864")
+	p.expectText("main tr > *", "putMessageSizeTotal", "1.5 MiB")
 }
 
 func pageServerGone(t *testing.T, b browser) {

@@ -1,8 +1,9 @@
 // Fetches the JSON.
 
-import { windowOf } from "./state.js";
+import { windowsOf } from "./state.js";
 
 const timeoutMS = 5000;
+const leastSeconds = 9; // a default tick, less its jitter
 
 // Refusal is an answer of the handler's own, and Silence the lack of one.
 export class Refusal extends Error {}
@@ -27,12 +28,15 @@ export async function get(route, params) {
   return reply;
 }
 
-// getInWindow asks for the reader's window. Just after the start a rolling one is
-// still empty, and the window in progress stands in for it.
+// getInWindow asks for the reader's window. Just after the start a rolling one holds only the
+// time up to the first tick, which may be a few milliseconds and says nothing of the rates.
 export async function getInWindow(route, params, state, kind) {
-  const reply = await get(route, { ...params, window: windowOf(state, kind) });
-  if (reply.seconds > 0 || state.mode !== "trailing" || state.span === "start" || kind === "gauge") return reply;
-  return get(route, { ...params, window: `this_${state.span}` });
+  let reply;
+  for (const window of windowsOf(state, kind)) {
+    reply = await get(route, { ...params, window });
+    if (reply.seconds >= leastSeconds) break;
+  }
+  return reply;
 }
 
 // parseExactly gives a BigInt for a whole number that a double would round. It

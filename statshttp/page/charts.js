@@ -1,14 +1,9 @@
 // Draws charts. Bars are plain elements, so their text stays sharp at any width.
 
 import { h, svg } from "./dom.js";
-import { amount, clock, count, isTime, minuteOf, number, rate } from "./format.js";
+import { amount, clock, count, duration, isTime, number, range, rate } from "./format.js";
 import { column, note, table } from "./parts.js";
-
-const rings = {
-  minute: { title: "Minute, by 10 seconds", slots: 6, stamp: clock },
-  hour: { title: "Hour, by 10 minutes", slots: 6, stamp: minuteOf },
-  day: { title: "Day, by the hour", slots: 24, stamp: minuteOf },
-};
+import { axes, layOut } from "./timeaxis.js";
 
 // seriesOf lists what is worth charting for a stat, the most telling first.
 export function seriesOf({ kind, unit }) {
@@ -17,31 +12,41 @@ export function seriesOf({ kind, unit }) {
   return isTime(unit) ? [mean] : [{ title: "Rate", field: "tps", show: (value) => rate(value, unit) }];
 }
 
-function ringBars(reply, span, series) {
-  const { stamp, slots } = rings[span];
-  const bars = reply.history[`trailing_${span}`].map((point) => ({
-    from: stamp(point.start),
-    to: stamp(point.time),
-    value: Number(point[series.field]),
-    text: series.field === "avg" && point.times === 0 ? "nothing" : series.show(point[series.field]),
-  }));
-  return { bars, blanks: Math.max(0, slots - bars.length) };
+// timeBars gives each piece of an axis its bar, or its gap.
+function timeBars(points, axis, run, describe) {
+  const { pieces, begin, end, label } = layOut(points, axis, run);
+  const bars = pieces.map(({ from, to, point }, i) => {
+    const name = `${label(from)} to ${label(point ? Math.min(to, Date.parse(point.time)) : to)}`;
+    if (point) return { name, width: to - from, ...describe(point) };
+    return { name, width: to - from, gap: true, value: 0, text: i === 0 ? "no record" : `not running for ${duration(Math.round((to - from) / 1000))}` };
+  });
+  return { bars, ticks: [label(begin), label(end)] };
 }
 
-// plot draws bars from a baseline of zero, after some blanks for slots before the start.
-function plot({ bars, blanks = 0 }) {
+const describeBy = (series) => (point) => {
+  // The rate of a few milliseconds would dwarf every true one.
+  if (series.field === "tps" && point.seconds < 1) return { value: 0, text: "too short for a rate" };
+  if (series.field !== "tps" && point.times === 0) return { value: 0, text: "nothing" };
+  return { value: Number(point[series.field]), text: series.show(point[series.field]) };
+};
+
+const slot = (bar, content) =>
+  h("div", { class: bar.gap ? "slot gap" : "slot", style: `flex-grow: ${bar.width ?? 1}`, "data-tip": `${bar.name}: ${bar.text}` }, content);
+
+// plot draws bars from a baseline of zero.
+function plot(bars) {
   const top = Math.max(0, ...bars.map((bar) => bar.value));
   const bottom = Math.min(0, ...bars.map((bar) => bar.value));
   const percent = (value) => `${((100 * value) / (top - bottom || 1)).toFixed(2)}%`;
-  const element = h("div", { class: "plot", "aria-hidden": "true" },
-    Array.from({ length: blanks }, () => h("div", { class: "slot" })),
-    bars.map((bar) =>
-      h("div", { class: "slot", "data-tip": `${bar.from} to ${bar.to}: ${bar.text}` },
-        bar.value !== 0 && h("i", { style: `height: ${percent(Math.abs(bar.value))}; bottom: ${percent(Math.min(bar.value, 0) - bottom)}` }))));
+  const element = h("div", { class: "plot", "aria-hidden": "true" }, bars.map((bar) =>
+    slot(bar, bar.value !== 0 && h("i", { style: `height: ${percent(Math.abs(bar.value))}; bottom: ${percent(Math.min(bar.value, 0) - bottom)}` }))));
   return { element, top };
 }
 
-export const sparkline = (reply, span) => h("div", { class: "spark" }, plot(ringBars(reply, span, seriesOf(reply)[0])).element);
+export function sparkline(reply, span, run) {
+  const points = reply.history[`trailing_${span}`];
+  return h("div", { class: "spark" }, plot(points.length > 0 ? timeBars(points, axes[span], run, describeBy(seriesOf(reply)[0])).bars : []).element);
+}
 
 // figure frames a chart, and gives its figures as a table for keyboards and screen readers.
 function figure(title, peak, drawing, ticks, head, rows) {
@@ -55,16 +60,13 @@ function figure(title, peak, drawing, ticks, head, rows) {
         h("tr", null, h("th", { scope: "row" }, name), h("td", { class: "num" }, text))))));
 }
 
-const barRows = (bars) => bars.map((bar) => [`${bar.from} to ${bar.to}`, bar.text]);
+const barRows = (bars) => bars.map((bar) => [bar.name, bar.text]);
 
-export function historyChart(reply, span, series) {
-  const { title, slots, stamp } = rings[span];
-  const data = ringBars(reply, span, series);
-  if (data.bars.length === 0) return h("figure", { class: "chart" }, h("figcaption", null, title), note("Waiting for the first tick."));
-  const { element, top } = plot(data);
-  const first = data.blanks > 0 ? `${span === "hour" ? "an" : "a"} ${span} ago` : data.bars.at(-Math.min(slots, data.bars.length)).from;
-  const last = stamp(reply.history[`trailing_${span}`].at(-1).time);
-  return figure(title, `peak ${series.show(top)}`, element, [first, last], ["Time", series.title], barRows(data.bars));
+export function historyChart(points, axis, series, run) {
+  if (points.length === 0) return h("figure", { class: "chart" }, h("figcaption", null, axis.title), note("Waiting for the first tick."));
+  const { bars, ticks } = timeBars(points, axis, run, describeBy(series));
+  const { element, top } = plot(bars);
+  return figure(axis.title, `peak ${series.show(top)}`, element, ticks, ["Time", series.title], barRows(bars));
 }
 
 // histogramChart groups the sketch's fine bins into bars. The scale is logarithmic
@@ -78,17 +80,17 @@ export function histogramChart({ histogram, row, unit }) {
   const width = scale(max) - low;
   // Bars narrower than the sketch's bins would show gaps that the data does not have.
   const size = Math.max(1, Math.min(32, Math.floor(logarithmic ? 32 : (max - min) / (0.04 * Math.max(Math.abs(min), Math.abs(max))) || 0)));
-  const edge = (part) => amount(part === 0 ? min : unscale(low + width * part), unit);
+  const edge = (part) => (part === 0 ? min : unscale(low + width * part));
 
   const counts = Array(size).fill(0);
   for (const bin of histogram) {
     const at = Math.floor(((scale(Number(bin.value)) - low) / width) * size) || 0;
     counts[Math.max(0, Math.min(size - 1, at))] += Number(bin.times);
   }
-  const bars = counts.map((value, i) => ({ from: edge(i / size), to: edge((i + 1) / size), value, text: number(value) }));
-  const { element, top } = plot({ bars });
+  const bars = counts.map((value, i) => ({ name: range(edge(i / size), edge((i + 1) / size), unit), value, text: number(value) }));
+  const { element, top } = plot(bars);
   return figure(logarithmic ? "Logarithmic scale" : "Linear scale", `peak ${number(top)}`, element,
-    (size > 1 ? [0, 0.25, 0.5, 0.75, 1] : [0, 1]).map(edge), ["Range", "Count"], barRows(bars.filter((bar) => bar.value > 0)));
+    (size > 1 ? [0, 0.25, 0.5, 0.75, 1] : [0, 1]).map((part) => amount(edge(part), unit)), ["Range", "Count"], barRows(bars.filter((bar) => bar.value > 0)));
 }
 
 // levelChart draws readings of a gauge, each {time, value}.

@@ -11,10 +11,21 @@ export function svg(tag, attributes, ...children) {
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (value !== false && value != null) setAttribute(element, name, value === true ? "" : value);
+    if (typeof value === "function") setLink(element, value);
+    else if (value !== false && value != null) setAttribute(element, name, value === true ? "" : value);
   }
   element.append(...present(children));
   return element;
+}
+
+function setLink(element, link) {
+  element.link = link;
+  element.setAttribute("href", link());
+}
+
+// relink brings the links under an element up to date with the URL.
+export function relink(parent) {
+  for (const element of parent.querySelectorAll("a")) if (element.link) setLink(element, element.link);
 }
 
 const present = (children) => [children].flat(Infinity).filter((child) => child !== false && child != null && child !== "");
@@ -26,13 +37,14 @@ function setAttribute(element, name, value) {
 }
 
 // update makes parent's children like the given ones while keeping the nodes that
-// are there, and with them the focus, the selection, typed text and scrolling.
+// are there, and with them the selection, typed text and scrolling.
 // An element with a data-id follows its twin wherever that has moved.
 export function update(parent, ...children) {
-  const focused = document.activeElement;
   patchChildren(parent, h("div", null, children));
-  if (focused?.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
+
+// The reader opens details, and sideways.js marks tables.
+const keptAttributes = ["open", "data-wide"];
 
 function patchChildren(parent, model) {
   const byID = new Map();
@@ -62,12 +74,13 @@ function patch(old, fresh) {
     return old;
   }
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name); // the reader opened it
+    if (!fresh.hasAttribute(name) && !keptAttributes.includes(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) setAttribute(old, name, value);
   }
   if (old.nodeName === "INPUT" && old !== document.activeElement) old.value = fresh.value;
+  old.link = fresh.link;
   patchChildren(old, fresh);
   return old;
 }

@@ -1,7 +1,7 @@
 // Says which figures each kind of stat has, and how each reads.
 
 import { h } from "./dom.js";
-import { age, amount, exact, isTime, missing, number, rate } from "./format.js";
+import { age, amount, exact, isTime, isVoid, missing, noValue, number, rate } from "./format.js";
 
 const staleSeconds = 300;
 
@@ -56,7 +56,7 @@ export function figuresOf({ kind, unit }) {
 
 // totalFiguresOf lists the figures of all keys together, which for a gauge are
 // the spread of its levels.
-export function totalFiguresOf(stat, total) {
+function totalFiguresOf(stat, total) {
   if (stat.kind !== "gauge" || total.value !== undefined) return figuresOf(stat);
   const f = spreadFigures(stat.unit);
   return [...[f.max, f.mean, f.min, measure("sum", "Sum", stat.unit)].map(rounded), times("Keys")];
@@ -66,8 +66,12 @@ export function totalFiguresOf(stat, total) {
 const about = (value) => (typeof value === "bigint" ? "about " : "");
 const rounded = (figure) => ({ ...figure, text: (row) => about(row[figure.field]) + figure.text(row), exact: null });
 
+// lacksValue says that the zeros of a stat's row or total stand for nothing. A gauge's total counts its keys in times.
+export const lacksValue = (stat, row, reply = stat) => (stat.kind === "gauge" ? row.value === undefined && row.times === 0 : isVoid(reply));
+
 // headline sums up a total in a few characters.
-export function headline(stat, total) {
+export function headline(stat, total, list) {
+  if (lacksValue(stat, total, list)) return noValue;
   if (stat.kind === "gauge") return total.value !== undefined ? amount(total.value, stat.unit) : prefixed("max", total.max);
   if (stat.kind === "distribution" || isTime(stat.unit)) return prefixed("mean", total.times > 0 ? total.avg : undefined);
   return rate(total.tps, stat.unit);
@@ -80,9 +84,11 @@ export function headline(stat, total) {
 export const cell = (figure, row) =>
   h("td", { class: figure.warn?.(row) ? "num warn" : "num", "data-field": figure.field, title: figure.exact?.(row) }, figure.text(row));
 
-// figureList shows one row's figures side by side.
-export const figureList = (figures, row) =>
-  h("dl", { class: "figures", "data-id": "figures" }, figures.map((figure) =>
+// figureList shows a row's figures, or the total's, side by side.
+export function figureList(reply, row) {
+  if (lacksValue(reply, row)) return h("p", { class: "void" }, noValue);
+  return h("dl", { class: "figures", "data-id": "figures" }, (row.key === undefined ? totalFiguresOf(reply, row) : figuresOf(reply)).map((figure) =>
     h("div", null,
       h("dt", null, figure.title),
       h("dd", { class: figure.warn?.(row) && "warn", "data-field": figure.field, title: figure.exact?.(row) }, figure.text(row)))));
+}

@@ -6,6 +6,7 @@ const brief = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 const full = new Intl.NumberFormat("en-US", { maximumFractionDigits: 20 });
 
 export const missing = "–";
+export const noValue = "No value";
 
 export const isTime = (unit) => secondsIn.has(unit);
 
@@ -26,6 +27,13 @@ export function amount(value, unit) {
   if (unit === "bytes") return bytes(Number(value));
   if (isTime(unit)) return Number(value) === 0 ? `0 ${unit}` : duration(Number(value) * secondsIn.get(unit));
   return number(value);
+}
+
+// range names the unit once if both ends have the same, as in "1 to 10 ms".
+export function range(from, to, unit) {
+  const [low, high] = [amount(from, unit), amount(to, unit)];
+  const suffix = /^\S+( \S+)$/.exec(high)?.[1];
+  return `${suffix && /^\S+( \S+)$/.exec(low)?.[1] === suffix ? low.slice(0, -suffix.length) : low} to ${high}`;
 }
 
 export const rate = (value, unit) => `${amount(value, unit)}/s`;
@@ -58,7 +66,15 @@ export const age = (seconds) => (seconds < 1 ? "just now" : `${duration(Math.rou
 export const clock = (stamp) => stamp.slice(11, 19);
 export const minuteOf = (stamp) => stamp.slice(11, 16);
 export const dateAndClock = (stamp) => `${stamp.slice(0, 10)} ${clock(stamp)}`;
-export const zone = (stamp) => `UTC${/[+-]\d\d:\d\d$/.exec(stamp)?.[0] ?? ""}`;
+const offsetText = (stamp) => /[+-]\d\d:\d\d$/.exec(stamp)?.[0] ?? "";
+export const zone = (stamp) => `UTC${offsetText(stamp)}`;
+export const offsetOf = (stamp) => -Date.parse(`1970-01-01T00:00:00${offsetText(stamp) || "Z"}`);
+
+const months = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+export const day = (stamp) => `${Number(stamp.slice(8, 10))} ${months[stamp.slice(5, 7) - 1]}`;
+
+// stampAt writes a time in ms as a stamp, in the zone of another.
+export const stampAt = (time, like) => new Date(time + offsetOf(like)).toISOString().replace("Z", offsetText(like) || "Z");
 
 // windowName says in words which window a reply covers.
 export function windowName({ window }) {
@@ -66,11 +82,14 @@ export function windowName({ window }) {
   return { since: "since start", trailing: `rolling ${span}`, this: `this ${span} so far`, last: `last finished ${span}` }[mode];
 }
 
-// windowText adds the window's bounds.
-export function windowText(reply) {
+// isVoid says that a finished window has not happened yet, or that the server ran in no part of it.
+export const isVoid = (reply) => reply.seconds === 0 && reply.window.startsWith("last_");
+
+// windowText adds the window's bounds, with their dates unless both are today's.
+export function windowText(reply, { now }) {
   const name = windowName(reply).replace(/^./, (first) => first.toUpperCase());
-  if (reply.seconds === 0 && reply.window.startsWith("last_")) return `${name}: none has finished yet`;
-  const show = reply.start.slice(0, 10) === reply.time.slice(0, 10) ? clock : dateAndClock;
-  const partial = reply.partial ? `, of which the server ran ${duration(Math.round(reply.seconds))}` : "";
-  return `${name}: ${show(reply.start)} to ${show(reply.time)} ${zone(reply.time)}${partial}`;
+  if (isVoid(reply) && reply.start === reply.time) return `${name}: none has finished yet`;
+  const show = [reply.start, reply.time].every((stamp) => stamp.slice(0, 10) === now.slice(0, 10)) ? clock : dateAndClock;
+  const ran = isVoid(reply) ? ", while the server was not running" : `, of which the server ran ${duration(Math.round(reply.seconds) || reply.seconds)}`;
+  return `${name}: ${show(reply.start)} to ${show(reply.time)} ${zone(reply.time)}${reply.partial ? ran : ""}`;
 }

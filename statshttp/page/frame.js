@@ -41,7 +41,8 @@ export function drawLinks(state, list) {
       h("li", { "data-id": stat.stat }, link({ stat: stat.stat }, state.stat === stat.stat,
         h("span", null, statName(stat.stat)), stat.keys > 1 && h("small", { title: "keys" }, number(stat.keys)))))));
 
-  const found = list.stats.filter((stat) => contains(stat.stat, find) || contains(stat.help, find));
+  const hasWords = (text) => find.split(/\s+/).every((word) => contains(text, word));
+  const found = [...new Set([...list.stats.filter((stat) => hasWords(stat.stat)), ...list.stats.filter((stat) => hasWords(stat.help))])];
   const hosts = found.filter((stat) => !isOwn(stat));
   update(byID("links"),
     !find && h("ul", null,

@@ -2,9 +2,10 @@
 
 import { Refusal, get } from "./api.js";
 import { h } from "./dom.js";
-import { cell, spreadFigures } from "./figures.js";
-import { amount } from "./format.js";
+import { cell, lacksValue, spreadFigures } from "./figures.js";
+import { amount, noValue } from "./format.js";
 import { card, column, contains, note, searchBox, statLink, statName, table } from "./parts.js";
+import { readable } from "./runtime.js";
 
 export const hostViews = new Map([
   ["subscribers", { title: "Subscriber", show: subscribers }],
@@ -14,37 +15,38 @@ export const hostViews = new Map([
 
 const heading = (state, ...rest) => h("div", { class: "heading", "data-id": "heading" }, h("h1", null, hostViews.get(state.view).title), rest);
 
-async function textView(state) {
-  const text = await textOf(state.view, state.search);
+async function textView(state, { now }) {
+  const text = await textOf(state.view, state.search, state.view === "runtime" ? (name, value) => readable(name, value, now) : undefined);
   return [heading(state), card("text", null, h("div", { class: "tools" }, searchBox(state, "Search names and values")), text)];
 }
 
 // textOf shows one of the host's maps, or why it cannot: a stuck callback spoils nothing else.
-async function textOf(route, search) {
+async function textOf(route, search, show = (_, value) => value) {
   try {
-    return textTable(hostViews.get(route).title, await get(route), search);
+    const entries = Object.entries(await get(route)).map(([name, value]) => [name, show(name, value), value]);
+    return textTable(hostViews.get(route).title, entries, search);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return h("p", { class: "note warn" }, `Not available: ${error.message}.`);
   }
 }
 
-function textTable(name, text, search) {
-  const entries = Object.entries(text).filter((entry) => entry.some((part) => contains(part, search)));
+function textTable(name, all, search) {
+  const entries = all.filter((entry) => entry.some((part) => contains(part, search)));
   if (entries.length === 0) return note(search ? "Nothing matches." : "Nothing here yet.");
-  return table(name, null, entries.map(([key, value]) => textRow(key, statName(key), value)));
+  return table(name, null, entries.map(([key, value, raw]) => textRow(key, statName(key), value, raw !== value && raw)));
 }
 
-const textRow = (id, name, value) => h("tr", { "data-id": id, class: "text" }, h("th", { scope: "row" }, name), h("td", null, value));
+const textRow = (id, name, value, title) => h("tr", { "data-id": id, class: "text" }, h("th", { scope: "row" }, name), h("td", { title }, value));
 
 async function subscribers(state, { routes }) {
-  const [{ timers, properties }, { stats }, hostText] = await Promise.all([
+  const [{ timers, properties }, all, hostText] = await Promise.all([
     get("subscribers"),
     get("stats"),
     routes.includes("properties") && textOf("properties", ""),
   ]);
   const prefixes = Object.keys(properties).flatMap((name) => /^(.*)registration-id$/s.exec(name)?.[1] ?? []);
-  const scalars = stats.filter((stat) =>
+  const scalars = all.stats.filter((stat) =>
     stat.kind !== "distribution" && !Object.hasOwn(properties, stat.stat) && prefixes.some((prefix) => stat.stat.startsWith(prefix)));
   const f = spreadFigures("s");
   const figures = [f.count, f.last, f.min, f.max, f.mean, f.stddev];
@@ -57,7 +59,7 @@ async function subscribers(state, { routes }) {
         figures.map((figure) => cell(figure, { ...timer, times: timer.count, avg: timer.mean })))))),
     card("state", "Connection", table("Connection", null, [
       Object.entries(properties).map(([name, value]) => textRow(name, statName(name), value)),
-      scalars.map((stat) => textRow(stat.stat, statLink(stat), amount(stat.total.value ?? stat.total.sum, stat.unit))),
+      scalars.map((stat) => textRow(stat.stat, statLink(stat), lacksValue(stat, stat.total, all) ? noValue : amount(stat.total.value ?? stat.total.sum, stat.unit))),
     ])),
     hostText && card("properties", "Properties", hostText),
   ];

@@ -3,31 +3,34 @@
 import { address, getInWindow } from "./api.js";
 import { histogramChart, historyChart, levelChart, seriesOf } from "./charts.js";
 import { h } from "./dom.js";
-import { figureList, figuresOf, totalFiguresOf } from "./figures.js";
-import { amount, exact, number } from "./format.js";
+import { figureList, lacksValue } from "./figures.js";
+import { amount, exact, number, range } from "./format.js";
 import { card, column, keyText, largestOf, note, share, statFacts, statLink, statName, table, windowNote } from "./parts.js";
 import { linkTo } from "./state.js";
+import { axes } from "./timeaxis.js";
 
 const mostReadings = 900;
 
 // The engine keeps no history of a gauge, so the page keeps what it has seen.
 let watched = { id: null, readings: [] };
 
-export async function keyView(state, stat) {
+export async function keyView(state, stat, list) {
   const query = { stat: stat.stat, key: state.key };
   // A gauge's reading needs the present time, which a finished window lacks.
   const reply = await getInWindow("history", query, stat.kind === "gauge" ? { span: "start" } : state, stat.kind);
   const { row } = reply;
   const whole = row.value ?? row.sum;
+  const rounded = (reply.kind === "counter" || row.value !== undefined) && !lacksValue(reply, row) && amount(whole, reply.unit) !== exact(whole, "");
   return [
-    h("div", { class: "heading", "data-id": "heading" }, title(reply), windowNote(state, reply), statFacts(reply)),
+    h("div", { class: "heading", "data-id": "heading" }, title(reply), windowNote(state, reply, list), statFacts(reply)),
     card("figures", null,
-      figureList(row.key === undefined ? totalFiguresOf(reply, row) : figuresOf(reply), row),
-      (reply.kind === "counter" || row.value !== undefined) && amount(whole, reply.unit) !== exact(whole, "") && note(`Exactly ${exact(whole, reply.unit)}`),
+      figureList(reply, row),
+      rounded && note(`Exactly ${exact(whole, reply.unit)}`),
       labelLinks(reply)),
     reply.histogram && reply.row.value === undefined && spread(reply),
     reply.kind === "gauge" ? levels(reply) : seriesOf(reply).map((series) =>
-      card(series.field, series.title, h("div", { class: "charts" }, ["minute", "hour", "day"].map((span) => historyChart(reply, span, series))))),
+      card(series.field, [series.title, " ", h("small", null, "hatched where there is no record")], h("div", { class: "charts" }, Object.entries(axes).map(([span, axis]) =>
+        historyChart(reply.history[`trailing_${span}`], axis, series, list))))),
     h("p", { class: "note", "data-id": "json" }, h("a", { href: address("history", { ...query, window: reply.window }) }, "These figures as JSON")),
   ];
 }
@@ -50,12 +53,15 @@ function spread(reply) {
   return h("div", { class: "spread", "data-id": "spread" },
     card("histogram", reply.kind === "gauge" ? "Levels across the keys" : "Histogram", histogramChart(reply)),
     card("quantiles", ["Quantiles ", h("small", null, "within 2%")], table("Quantiles", null, quantiles)),
-    reply.buckets && card("buckets", "Exact buckets", buckets(reply)));
+    reply.buckets && card("buckets", ["Exact buckets ", h("small", null, "each includes its upper edge")], buckets(reply)));
 }
 
 function buckets({ buckets, unit }) {
   const largest = largestOf(buckets, "times");
-  const name = (bucket, i) => (bucket.up_to === undefined ? `over ${amount(buckets[i - 1].up_to, unit)}` : `up to ${amount(bucket.up_to, unit)}`);
+  const name = ({ up_to: edge }, i) => {
+    if (i === 0) return `up to ${amount(edge, unit)}`;
+    return edge === undefined ? `over ${amount(buckets[i - 1].up_to, unit)}` : range(buckets[i - 1].up_to, edge, unit);
+  };
   return table("Exact buckets", [column("Value"), column("Count", true)], buckets.map((bucket, i) =>
     h("tr", null, h("th", { scope: "row", class: "share", style: share(bucket.times, largest) }, name(bucket, i)), h("td", { class: "num" }, number(bucket.times)))));
 }

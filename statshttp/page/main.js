@@ -1,13 +1,15 @@
 // Keeps the view that the URL names up to date, and says so when it cannot.
 
 import { Refusal, Silence, getInWindow } from "./api.js";
-import { h, update } from "./dom.js";
+import { h, relink, update } from "./dom.js";
 import { clock, duration } from "./format.js";
 import { drawFrame, drawLinks } from "./frame.js";
 import { hostViews } from "./host.js";
 import { keyView } from "./key.js";
 import { overview } from "./overview.js";
 import { card, note } from "./parts.js";
+import { currentPlace, keepingFocus, returnAfterReload, returnTo } from "./place.js";
+import { markWideTables } from "./sideways.js";
 import { statView } from "./stat.js";
 import { linkTo, linkWith, readState } from "./state.js";
 
@@ -20,8 +22,10 @@ const byID = (id) => document.getElementById(id);
 let latest = 0; // the refresh whose result is wanted
 let timer;
 let paused = false;
-let shown; // {list, place, at}: the last refresh that worked
-const scrolled = new Map(); // by place, for the way back
+let shown; // {list, id, at}: the last refresh that worked
+const places = new Map(); // by view, for the way back
+
+const viewID = (state) => JSON.stringify([state.stat, state.key, state.view]);
 
 async function content(state, list) {
   try {
@@ -29,7 +33,7 @@ async function content(state, list) {
     const stat = list.stats.find((stat) => stat.stat === state.stat);
     if (!stat) throw new Refusal(`this server has no stat "${state.stat}"`);
     const single = state.key !== undefined || state.view === "total" || stat.label_names.length === 0;
-    return await (single ? keyView : statView)(state, stat);
+    return await (single ? keyView : statView)(state, stat, list);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return card("refusal", "Nothing to show", note(`The server says: ${error.message}.`), h("a", { href: linkTo({}) }, "Go to the overview"));
@@ -57,16 +61,34 @@ async function refresh() {
 }
 
 function draw(state, list, view) {
-  const place = JSON.stringify([state.stat, state.key, state.view]);
-  const moved = shown && shown.place !== place;
-  if (moved) scrolled.set(shown.place, scrollY);
-  drawFrame(state, list);
-  update(byID("view"), h("div", { class: "view", "data-id": place }, view));
-  if (moved) {
-    scrollTo(0, scrolled.get(place) ?? 0);
+  const id = viewID(state);
+  const change = () => {
+    drawFrame(state, list);
+    update(byID("view"), h("div", { class: "view", "data-id": id }, view));
+    markWideTables();
+  };
+  if (shown?.id === id) {
+    keepingFocus(change);
+  } else if (shown) {
+    const left = currentPlace();
+    places.set(shown.id, byID("view").contains(document.activeElement) ? left : { ...left, focus: [] });
+    change();
     byID("view").focus({ preventScroll: true });
+    returnTo(places.get(id) ?? { y: 0, focus: [] });
+  } else {
+    change();
+    returnAfterReload();
   }
-  shown = { list, place, at: Date.now() };
+  shown = { list, id, at: Date.now() };
+}
+
+// followURL runs as soon as the URL changes. The links of a view that is being left stay its own.
+function followURL() {
+  clearTimeout(timer);
+  latest++;
+  relink(document.querySelector("header"));
+  relink(byID("nav"));
+  if (shown?.id === viewID(readState())) relink(byID("view"));
 }
 
 function showStatus(error) {
@@ -90,17 +112,14 @@ function openMenu(open) {
   byID("menu").setAttribute("aria-expanded", open);
 }
 
-let typing;
 byID("view").addEventListener("input", ({ target }) => {
-  clearTimeout(typing);
-  typing = setTimeout(() => {
-    history.replaceState(null, "", linkWith({ search: target.value, offset: 0 }));
-    refresh();
-  }, typingMS);
+  history.replaceState(null, "", linkWith({ search: target.value, offset: 0 })());
+  followURL();
+  timer = setTimeout(refresh, typingMS);
 });
 
 addEventListener("hashchange", () => {
-  clearTimeout(typing);
+  followURL();
   const search = byID("search");
   if (search) search.value = readState().search;
   refresh();

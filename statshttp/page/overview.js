@@ -3,8 +3,8 @@
 import { getInWindow } from "./api.js";
 import { sparkline } from "./charts.js";
 import { h } from "./dom.js";
-import { cell, figuresOf, headline } from "./figures.js";
-import { age, amount, isTime, number, rate, windowName, windowText } from "./format.js";
+import { cell, figuresOf, headline, lacksValue } from "./figures.js";
+import { age, amount, isTime, isVoid, noValue, number, rate, windowName, windowText } from "./format.js";
 import { health } from "./health.js";
 import { card, column, isOwn, keyHeading, keyLink, keyText, largestOf, note, share, statLink, statName, table } from "./parts.js";
 import { linkTo } from "./state.js";
@@ -50,11 +50,11 @@ export async function overview(state, list) {
   ]);
   const span = state.span === "start" ? "day" : state.span;
   return [
-    h("div", { class: "heading", "data-id": "heading" }, h("h1", null, "Overview"), note(windowText(list))),
+    h("div", { class: "heading", "data-id": "heading" }, h("h1", null, "Overview"), note(windowText(list, list))),
     healthList,
     used.length === 0 && note("Nothing has been recorded yet."),
     h("div", { class: "tiles", "data-id": "tiles" },
-      histories.map((reply) => (reply.kind === "counter" ? rateTile : latencyTile)(reply, span)),
+      histories.map((reply) => historyTile(reply, sparkline(reply, span, list))),
       tops.filter((reply) => reply.kind === "gauge" && reply.rows.length > 0).map(lagTile)),
     h("div", { class: "rankings", "data-id": "rankings" },
       tops.map((reply, i) => hasLabels(reply) && ranking(rankings[i][0], reply, rankings[i][2], list))),
@@ -66,13 +66,11 @@ const tile = (stat, figure, detail, foot) =>
   h("a", { class: "card tile", "data-id": stat.stat, href: linkTo({ stat: stat.stat }), title: stat.help || null },
     h("span", { class: "name" }, statName(stat.stat)), h("strong", null, figure), h("span", { class: "note" }, detail), foot);
 
-function rateTile(reply, span) {
-  const noun = reply.unit === "" || reply.unit === "bytes" ? "in all" : reply.unit;
-  return tile(reply, rate(reply.row.tps, reply.unit), `${amount(reply.row.sum, reply.unit)} ${noun}`, sparkline(reply, span));
-}
-
-function latencyTile(reply, span) {
-  return tile(reply, [amount(reply.row.p99, reply.unit), h("small", null, " p99")], windowName(reply), sparkline(reply, span));
+function historyTile(reply, spark) {
+  const { row, unit } = reply;
+  if (lacksValue(reply, row)) return tile(reply, noValue, windowName(reply), spark);
+  if (reply.kind === "distribution") return tile(reply, [amount(row.p99, unit), h("small", null, " p99")], windowName(reply), spark);
+  return tile(reply, rate(row.tps, unit), `${amount(row.sum, unit)} ${unit === "" || unit === "bytes" ? "in all" : unit}`, spark);
 }
 
 function lagTile(reply) {
@@ -87,7 +85,7 @@ function ranking(title, reply, fields, list) {
   const largest = largestOf(rows, reply.sort);
   const otherWindow = reply.kind === "distribution" && reply.window !== list.window;
   return card(reply.stat, [title, " ", statLink(reply, { sort: reply.sort }), otherWindow && h("small", null, ` ${windowName(reply)}`)],
-    rows.length === 0 ? note("Nothing in this window.") : table(`${title} keys of ${reply.stat}`,
+    rows.length === 0 ? note(isVoid(reply) ? noValue : "Nothing in this window.") : table(`${title} keys of ${reply.stat}`,
       [column(keyHeading(reply)), figures.map((figure) => column(figure.title, true))],
       rows.map((row) => h("tr", { "data-id": row.key },
         h("th", { scope: "row", class: "share", style: share(row[reply.sort], largest) }, keyLink(reply, row.key)),
@@ -99,6 +97,6 @@ const allStats = (list) =>
     [column("Stat"), column("All keys", true), column("Keys", true), h("th", { scope: "col", class: "wide" }, "Help")],
     [...list.stats].sort((a, b) => isOwn(a) - isOwn(b) || (a.keys === 0) - (b.keys === 0)).map((stat) => h("tr", { "data-id": stat.stat },
       h("th", { scope: "row" }, statLink(stat)),
-      h("td", { class: "num" }, headline(stat, stat.total)),
+      h("td", { class: "num" }, headline(stat, stat.total, list)),
       h("td", { class: "num" }, number(stat.keys)),
       h("td", { class: "wide note" }, stat.help)))));

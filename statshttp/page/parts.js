@@ -47,10 +47,10 @@ export const card = (id, title, ...body) => h("section", { class: "card", "data-
 
 export const note = (...text) => h("p", { class: "note" }, text);
 
-export function windowNote(state, reply) {
+export function windowNote(state, reply, list) {
   if (reply.kind === "gauge") return note("Present levels, whichever window is chosen");
   const standsIn = reply.kind === "distribution" && state.mode === "trailing" && state.span !== "start";
-  return note(windowText(reply), standsIn && " (rolling windows keep no quantiles)");
+  return note(windowText(reply, list), standsIn && " (rolling windows keep no quantiles)");
 }
 
 // table scrolls sideways by itself, by keyboard too, when the screen is narrow.

@@ -2,14 +2,14 @@
 
 import { address, getInWindow } from "./api.js";
 import { h } from "./dom.js";
-import { cell, figureList, figuresOf, totalFiguresOf } from "./figures.js";
-import { number } from "./format.js";
+import { cell, figureList, figuresOf } from "./figures.js";
+import { isVoid, missing, number } from "./format.js";
 import { card, keyHeading, keyLink, largestOf, note, searchBox, share, statFacts, statName, table, windowNote } from "./parts.js";
 import { linkTo, linkWith } from "./state.js";
 
 const pageSize = 50;
 
-export async function statView(state, stat) {
+export async function statView(state, stat, list) {
   const figures = figuresOf(stat);
   const filters = Object.entries(state).filter(([name]) => name.startsWith("label."));
   const query = {
@@ -19,9 +19,9 @@ export async function statView(state, stat) {
   const reply = await getInWindow("rows", query, state, stat.kind);
 
   return [
-    h("div", { class: "heading", "data-id": "heading" }, h("h1", null, statName(stat.stat)), windowNote(state, reply), statFacts(reply)),
+    h("div", { class: "heading", "data-id": "heading" }, h("h1", null, statName(stat.stat)), windowNote(state, reply, list), statFacts(reply)),
     card("total", ["All keys ", h("a", { href: linkTo({ stat: stat.stat, view: "total" }) }, "Charts")],
-      figureList(totalFiguresOf(reply, reply.total), reply.total)),
+      figureList(reply, reply.total)),
     card("keys", null,
       h("div", { class: "tools", "data-id": "tools" },
         searchBox(state, "Search keys"),
@@ -39,12 +39,13 @@ function whyEmpty(reply) {
 }
 
 function keyTable(reply, figures) {
+  const blank = reply.kind !== "gauge" && isVoid(reply);
   const largest = largestOf(reply.rows, reply.sort);
   return table(`Keys of ${reply.stat}`,
     [sorter(reply, "key", keyHeading(reply)), figures.map((figure) => sorter(reply, figure.field, figure.title))],
     reply.rows.map((row) => h("tr", { "data-id": row.key },
       h("th", { scope: "row", class: "share", style: reply.sort !== "key" && share(row[reply.sort], largest) }, keyLink(reply, row.key)),
-      figures.map((figure) => cell(figure, row)))));
+      figures.map((figure) => (blank ? h("td", { class: "num" }, missing) : cell(figure, row))))));
 }
 
 function sorter(reply, field, title) {

@@ -12,22 +12,26 @@ export function readState() {
   return state;
 }
 
-// linkWith returns the address of the present view with some changes.
-export function linkWith(changes) {
+// A link is a function that gives an address. The URL changes before the figures arrive, and
+// a link that is followed meanwhile must build on that change.
+
+// linkWith leads to the present view with some changes.
+export const linkWith = (changes) => () => {
   const entries = Object.entries({ ...readState(), ...changes });
   return "#" + new URLSearchParams(entries.filter(([name, value]) => value != null && String(value) !== defaults[name]));
-}
+};
 
-// linkTo returns the address of another view, in the same window.
-export function linkTo(view) {
+// linkTo leads to another view, in the same window.
+export const linkTo = (view) => () => {
   const cleared = Object.keys(readState()).filter((name) => name !== "span" && name !== "mode");
-  return linkWith({ ...Object.fromEntries(cleared.map((name) => [name, null])), ...view });
-}
+  return linkWith({ ...Object.fromEntries(cleared.map((name) => [name, null])), ...view })();
+};
 
-// windowOf names the API's window for a kind of stat. Rolling windows keep no
-// quantiles, so a distribution gets the nearest window that does.
-export function windowOf({ span, mode }, kind) {
-  if (span === "start") return "since_start";
-  if (mode === "trailing" && kind === "distribution") return span === "minute" ? "last_minute" : `this_${span}`;
-  return `${mode}_${span}`;
+// windowsOf names the API's window for a kind of stat, and then those that stand in while it is
+// nearly empty. Rolling windows keep no quantiles, so a distribution gets the nearest that do.
+export function windowsOf({ span, mode }, kind) {
+  if (span === "start") return ["since_start"];
+  if (mode !== "trailing") return [`${mode}_${span}`];
+  if (kind !== "distribution") return [`trailing_${span}`, "since_start"];
+  return [...(span === "minute" ? [] : [`this_${span}`]), `last_${span}`, "since_start"];
 }
