@@ -14,7 +14,7 @@ import (
 
 // layers is the table of docs/architecture.md. A package imports only from rows above.
 var layers = [][]string{
-	{"internal"}, {"statsitem"}, {"statsset"}, {"manager"}, {"statslog"},
+	{"internal"}, {"statsitem"}, {"statsset"}, {"manager"}, {"statslog", testRig},
 	{"storestats", "subscriberstats", "processstats"}, {"statshttp", "statsprom"}, {"statsconfig"},
 	{"cmd"}, {"bench", "e2e", "examples"},
 }
@@ -23,8 +23,14 @@ var layers = [][]string{
 // formats and files, and nothing of the engine.
 var helpers = []string{"javanum", "keytext", "logsync", "putbucket", "rollfile", "rowjson", "uptime"}
 
+// testRig is internal, but stands on the manager's public API as statslog does.
+// Only tests import it, so testify stays out of users' programs.
+const testRig = "internal/statstest"
+
 func layerOf(dir string) (top string, layer int) {
-	top, _, _ = strings.Cut(dir, "/")
+	if top, _, _ = strings.Cut(dir, "/"); strings.HasPrefix(dir, testRig) {
+		top = testRig
+	}
 	return top, slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, top) })
 }
 
@@ -40,6 +46,7 @@ func TestImportsFollowTheLayers(t *testing.T) {
 		require.NoError(t, err)
 		for _, spec := range file.Imports {
 			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/statroll/statroll/")
+			assert.NotEqual(t, testRig, imported, "%s is not a test", name)
 			if importedTop, importedLayer := layerOf(imported); ours && importedTop != top {
 				assert.Less(t, importedLayer, layer, "%s imports %s", name, imported)
 				if importedTop == "internal" && layer > engine {
@@ -48,4 +55,16 @@ func TestImportsFollowTheLayers(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The model test holds the engine to its contract, so it must not see inside.
+func TestModelTestUsesOnlyThePublicAPI(t *testing.T) {
+	files := 0
+	for name, source := range filesEnding(t, ".go") {
+		if path.Dir(name) == "internal/modeltest" {
+			files++
+			assert.NotContains(t, strings.ReplaceAll(source, testRig, ""), "statroll/internal/", name)
+		}
+	}
+	require.Positive(t, files)
 }
