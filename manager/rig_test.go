@@ -1,19 +1,16 @@
 package manager_test
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"regexp"
 	"runtime"
-	"strconv"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statslog"
@@ -26,73 +23,20 @@ var (
 	discard = slog.New(slog.DiscardHandler)
 )
 
-// handClock moves only by hand, and its timers never fire: Sync drives the
-// manager. Its wall reading can be stepped apart from its monotonic one.
-type handClock struct {
-	mu   sync.Mutex
-	wall time.Time
-	mono time.Duration
-}
+type handClock struct{ *statstest.Clock }
 
-func (c *handClock) Now() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.wall
-}
+func (c handClock) move(wall, mono time.Duration) { c.Move(wall, mono) }
 
-func (c *handClock) monotonic() time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.mono
-}
+type buffer struct{ statstest.Log }
 
-func (c *handClock) After(time.Duration) <-chan time.Time { return nil }
-
-func (c *handClock) move(wall, mono time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.wall, c.mono = c.wall.Add(wall), c.mono+mono
-}
-
-// buffer is a log that is safe for concurrent use.
-type buffer struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (b *buffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.Write(p)
-}
-
-// lines returns the lines that contain all of the parts.
-func (b *buffer) lines(parts ...string) (found []string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-next:
-	for line := range strings.Lines(b.buf.String()) {
-		for _, part := range parts {
-			if !strings.Contains(line, part) {
-				continue next
-			}
-		}
-		found = append(found, strings.TrimSuffix(line, "\n"))
-	}
-	return found
-}
+func (b *buffer) lines(parts ...string) []string { return b.Lines(parts...) }
 
 var firstFigure = regexp.MustCompile(`, (?:SUM|TIMES): (-?\d+) `)
 
 // sum adds up SUM, or TIMES, over the lines that contain all of the parts.
-func (b *buffer) sum(t testing.TB, parts ...string) (total int64) {
+func (b *buffer) sum(t testing.TB, parts ...string) int64 {
 	t.Helper()
-	for _, line := range b.lines(parts...) {
-		n, err := strconv.ParseInt(firstFigure.FindStringSubmatch(line)[1], 10, 64)
-		require.NoError(t, err)
-		total += n
-	}
-	return total
+	return b.Sum(t, firstFigure, parts...)
 }
 
 // requireAddsUp checks that a stat's minute, hour and day lines each give want.
@@ -103,26 +47,25 @@ func (b *buffer) requireAddsUp(t testing.TB, stat string, want int64) {
 	}
 }
 
-// rig is a manager on a hand clock, with its log and its warnings.
+// rig is a manager whose wall clock can be stepped, with its log.
 type rig struct {
-	*manager.Manager
-	t             testing.TB
-	clock         *handClock
-	log, warnings *buffer
+	*statstest.Rig
+	t        testing.TB
+	clock    handClock
+	log      *buffer
+	warnings *buffer
 }
 
 // newRig returns a rig that has not been started. Its zone is that of at.
 func newRig(t testing.TB, at time.Time, opts manager.Options, log *buffer) *rig {
 	t.Helper()
-	r := &rig{t: t, clock: &handClock{wall: at}, log: log, warnings: new(buffer)}
-	opts.Location, opts.Clock, opts.Logger = at.Location(), r.clock, slog.New(slog.NewTextHandler(r.warnings, nil))
-	var err error
-	r.Manager, err = manager.New(manager.WithMonotonic(opts, r.clock.monotonic))
-	require.NoError(t, err)
+	clock, warnings := statstest.NewClock(at), new(buffer)
+	opts.Clock, opts.Logger = statstest.Monotonic{Clock: clock}, warnings.Logger()
+	r := &rig{statstest.New(t, clock, opts), t, handClock{clock}, log, warnings}
+	r.CloseMayFail = true
 	if log != nil {
 		require.NoError(t, r.Subscribe("log", statslog.Consumer(log, statslog.Options{}), manager.SubscribeOptions{}))
 	}
-	t.Cleanup(func() { _ = r.Close(context.Background()) })
 	return r
 }
 
@@ -133,24 +76,12 @@ func start(t testing.TB, at time.Time) *rig {
 	return r
 }
 
-// run lets time pass, with every tick on time.
-func (r *rig) run(d time.Duration) { r.runBy(d, 10*time.Second) }
+// Now returns the wall time in the rig's zone, which a monotonic reading cannot carry.
+func (r *rig) Now() time.Time { return r.Clock.Now() }
 
-// runBy lets time pass, waking the sampler at each multiple of step.
-func (r *rig) runBy(d, step time.Duration) {
-	for d > 0 {
-		now := r.clock.Now()
-		next := min(d, now.Truncate(step).Add(step).Sub(now))
-		r.pause(next)
-		d -= next
-	}
-}
-
-// pause lets time pass without a tick, and then wakes the sampler.
-func (r *rig) pause(d time.Duration) {
-	r.clock.move(d, d)
-	require.NoError(r.t, r.Sync(context.Background()))
-}
+func (r *rig) run(d time.Duration)         { r.RunBy(d, 10*time.Second) }
+func (r *rig) runBy(d, step time.Duration) { r.RunBy(d, step) }
+func (r *rig) pause(d time.Duration)       { r.Pause(d) }
 
 func (r *rig) close() { require.NoError(r.t, r.Close(context.Background())) }
 
