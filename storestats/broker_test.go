@@ -2,11 +2,8 @@ package storestats_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,13 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/storestats"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 var billingStats = []storestats.BillingStat{
 	storestats.BillSends, storestats.BillSendBytes, storestats.BillReceives, storestats.BillReceiveBytes,
@@ -76,10 +72,7 @@ func TestEveryStatPrintsRocketMQsLine(t *testing.T) {
 				return strings.Contains(line, "STATROLL_") || strings.Contains(line, "One Hour") || strings.Contains(line, "One Day")
 			})
 			slices.Sort(got)
-			if *update {
-				require.NoError(t, os.WriteFile(filepath.Join("testdata", file), []byte(strings.Join(got, "\n")+"\n"), 0o644))
-			}
-			assert.Equal(t, readLines(t, "testdata", file), got)
+			statstest.Golden(t, file, strings.Join(got, "\n")+"\n")
 		})
 	}
 }

@@ -1,19 +1,15 @@
 package storestats_test
 
 import (
-	"bytes"
 	"context"
-	"log/slog"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/storestats"
@@ -30,106 +26,38 @@ const (
 	tick = 10 * time.Second
 )
 
-// handClock moves only by hand, and its timers never fire: Sync drives the
-// manager. It has no monotonic reading.
-type handClock struct {
-	mu  sync.Mutex
-	now time.Time
-}
+type buffer struct{ statstest.Log }
 
-func (c *handClock) Now() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.now
-}
-
-func (c *handClock) After(time.Duration) <-chan time.Time { return nil }
-
-func (c *handClock) set(now time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.now = now
-}
-
-// buffer is a log that is safe for concurrent use.
-type buffer struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (b *buffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.Write(p)
-}
-
-// lines returns the lines that contain all of the parts.
-func (b *buffer) lines(parts ...string) (found []string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for line := range strings.Lines(b.buf.String()) {
-		if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) }) {
-			found = append(found, strings.TrimSuffix(line, "\n"))
-		}
-	}
-	return found
-}
+func (b *buffer) lines(parts ...string) []string { return b.Lines(parts...) }
 
 // sum adds up the number after a word, over the lines that contain the parts.
-func (b *buffer) sum(t testing.TB, word string, parts ...string) (total int64) {
+func (b *buffer) sum(t testing.TB, word string, parts ...string) int64 {
 	t.Helper()
-	figure := regexp.MustCompile(regexp.QuoteMeta(word) + ` ?(-?\d+)`)
-	for _, line := range b.lines(append(parts, word)...) {
-		n, err := strconv.ParseInt(figure.FindStringSubmatch(line)[1], 10, 64)
-		require.NoError(t, err)
-		total += n
-	}
-	return total
+	return b.Sum(t, regexp.MustCompile(regexp.QuoteMeta(word)+` ?(-?\d+)`), append(parts, word)...)
 }
 
-// engine is a manager on a hand clock.
+// engine is a manager on a clock with no monotonic reading.
 type engine struct {
 	m        *manager.Manager
 	t        testing.TB
-	clock    *handClock
+	clock    *statstest.Clock
 	warnings *buffer
+
+	run, pause func(time.Duration)
+	runBy      func(d, step time.Duration)
 }
 
 // newEngine returns an engine that has not been started. Its zone is that of at.
 func newEngine(t testing.TB, at time.Time, history string) *engine {
 	t.Helper()
-	e := &engine{t: t, clock: &handClock{now: at}, warnings: new(buffer)}
-	var err error
-	e.m, err = manager.New(manager.Options{
-		Location: at.Location(), Clock: e.clock, HistoryFile: history, Logger: slog.New(slog.NewTextHandler(e.warnings, nil)),
-	})
-	require.NoError(t, err)
-	t.Cleanup(e.close)
-	return e
+	warnings := new(buffer)
+	r := statstest.New(t, statstest.NewClock(at), manager.Options{HistoryFile: history, Logger: warnings.Logger()})
+	return &engine{r.Manager, t, r.Clock, warnings, r.Run, r.Pause, r.RunBy}
 }
 
 func (e *engine) start() {
 	e.m.Start()
 	e.pause(0)
-}
-
-// run lets time pass, with every tick on time.
-func (e *engine) run(d time.Duration) { e.runBy(d, tick) }
-
-// runBy lets time pass, waking the sampler at each multiple of step.
-func (e *engine) runBy(d, step time.Duration) {
-	for d > 0 {
-		now := e.clock.Now()
-		next := min(d, now.Truncate(step).Add(step).Sub(now))
-		e.pause(next)
-		d -= next
-	}
-}
-
-// pause moves the clock at a stroke, and then wakes the sampler.
-func (e *engine) pause(d time.Duration) {
-	e.clock.set(e.clock.Now().Add(d))
-	require.NoError(e.t, e.m.Sync(context.Background()))
 }
 
 func (e *engine) close() { require.NoError(e.t, e.m.Close(context.Background())) }
