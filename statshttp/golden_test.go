@@ -3,22 +3,19 @@ package statshttp_test
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/statshttp"
 	"github.com/statroll/statroll/statsset"
 	"github.com/statroll/statroll/storestats"
 	"github.com/statroll/statroll/subscriberstats"
 )
-
-var updateReplies = flag.Bool("update", false, "rewrite the golden replies")
 
 // The engine's own help is prose, and no promise.
 var ownHelp = regexp.MustCompile(`("stat":"STATROLL_[^}]*?"help":")[^"]*`)
@@ -32,12 +29,7 @@ func (r *rig) requireReplies(file string, routes ...string) {
 		require.NoError(r.t, json.Indent(&got, ownHelp.ReplaceAll(w.Body.Bytes(), []byte("${1}...")), "", "  "))
 		got.WriteByte('\n')
 	}
-	if *updateReplies {
-		require.NoError(r.t, os.WriteFile("testdata/"+file, got.Bytes(), 0o644))
-	}
-	want, err := os.ReadFile("testdata/" + file)
-	require.NoError(r.t, err)
-	require.Equal(r.t, string(want), got.String())
+	statstest.Golden(r.t, file, got.String())
 }
 
 func TestGoldenReplies(t *testing.T) {

@@ -1,16 +1,14 @@
 package statshttp_test
 
 import (
-	"context"
 	"encoding/json"
-	"log/slog"
 	"net/http"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statshttp"
 	"github.com/statroll/statroll/statsset"
@@ -18,44 +16,21 @@ import (
 
 var topicLabel = statsset.Options{Labels: []string{"topic"}}
 
-// stillClock moves only by hand, from noon. Its timers never fire: Sync drives the manager.
-type stillClock struct{ passed atomic.Int64 }
-
-func (c *stillClock) Now() time.Time {
-	return time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC).Add(time.Duration(c.passed.Load()))
-}
-
-func (*stillClock) After(time.Duration) <-chan time.Time { return nil }
-
-// rig is a started manager with its handler.
+// rig is a manager that was started at noon, with its handler.
 type rig struct {
-	*manager.Manager
-	t     testing.TB
-	clock *stillClock
-	page  http.Handler
+	*statstest.Rig
+	t    testing.TB
+	page http.Handler
 }
 
 func newRig(t testing.TB, opts statshttp.Options) *rig {
-	clock := new(stillClock)
-	m, err := manager.New(manager.Options{
-		Clock: clock, Location: time.UTC, Source: map[string]string{"host": "broker-a"}, Logger: slog.New(slog.DiscardHandler),
-	})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, m.Close(context.Background())) })
-	m.Start()
-	return &rig{m, t, clock, statshttp.Handler(m, opts)}
+	noon := statstest.NewClock(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC))
+	r := statstest.New(t, noon, manager.Options{Source: map[string]string{"host": "broker-a"}})
+	r.Start()
+	return &rig{r, t, statshttp.Handler(r.Manager, opts)}
 }
 
-// run lets time pass, through every tick.
-func (r *rig) run(d time.Duration) {
-	const tick = 10 * time.Second
-	for d > 0 {
-		step := min(d, tick-time.Duration(r.clock.passed.Load())%tick)
-		r.clock.passed.Add(int64(step))
-		require.NoError(r.t, r.Sync(context.Background()))
-		d -= step
-	}
-}
+func (r *rig) run(d time.Duration) { r.Run(d) }
 
 // object is a JSON object whose numbers keep their digits.
 type object = map[string]any
