@@ -2,13 +2,8 @@ package statsprom_test
 
 import (
 	"bufio"
-	"context"
-	"flag"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,19 +15,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsprom"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files")
-
 // newManager returns a manager that has not started.
 func newManager(t testing.TB) *manager.Manager {
 	t.Helper()
-	m, err := manager.New(manager.Options{Location: time.UTC, Logger: slog.New(slog.DiscardHandler)})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, m.Close(context.Background())) })
-	return m
+	return statstest.NewManager(t, manager.Options{})
 }
 
 // running runs a test on fake time, from midnight, with a started manager.
@@ -125,11 +116,5 @@ func (s samples) has(t *testing.T, want samples) {
 
 func golden(t *testing.T, name, got string) {
 	t.Helper()
-	path := filepath.Join("testdata", name)
-	if *update {
-		require.NoError(t, os.WriteFile(path, []byte(got), 0o644))
-	}
-	want, err := os.ReadFile(path)
-	require.NoError(t, err)
-	assert.Equal(t, string(want), got)
+	statstest.Golden(t, name, got)
 }
