@@ -2,7 +2,6 @@ package statslog
 
 import (
 	"context"
-	"log/slog"
 	"math"
 	"os"
 	"regexp"
@@ -11,41 +10,31 @@ import (
 	"testing"
 	"time"
 
-	"github.com/benbjohnson/clock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsset"
 )
 
 // stormRig is a manager that reports every second, to a test that prints.
 type stormRig struct {
-	*manager.Manager
-	t     *testing.T
-	clock *clock.Mock
-	last  *statsset.Report
+	*statstest.Rig
+	last *statsset.Report
 }
 
 func newStormRig(t *testing.T, firstReport int64, source map[string]string) *stormRig {
 	t.Helper()
-	r := &stormRig{t: t, clock: clock.NewMock()}
-	r.clock.Set(time.Unix(firstReport-1, 0))
-	var err error
-	r.Manager, err = manager.New(manager.Options{
-		Clock: r.clock, Location: time.UTC, Source: source, Logger: slog.New(slog.DiscardHandler),
-	})
-	require.NoError(t, err)
+	r := &stormRig{Rig: statstest.New(t, statstest.NewClock(time.Unix(firstReport-1, 0).UTC()), manager.Options{Source: source})}
 	keep := func(_ context.Context, report *statsset.Report) error { r.last = report; return nil }
 	require.NoError(t, r.Subscribe("test", keep, manager.SubscribeOptions{Period: time.Second, Deny: []string{"^STATROLL_"}}))
 	r.Start()
-	t.Cleanup(func() { require.NoError(t, r.Close(context.Background())) })
 	return r
 }
 
 func (r *stormRig) next() *statsset.Report {
-	r.clock.Add(time.Second)
-	require.NoError(r.t, r.Sync(context.Background()))
+	r.Pause(time.Second)
 	return r.last
 }
 

@@ -1,7 +1,6 @@
 package subscriberstats_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/subscriberstats"
@@ -26,10 +26,8 @@ const prefix = "statestore-subscriber."
 func inBubble(t *testing.T, test func(*testing.T, *manager.Manager, *subscriberstats.Subscriber)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		m, err := manager.New(manager.Options{Location: time.UTC})
-		require.NoError(t, err)
+		m := statstest.NewManager(t, manager.Options{})
 		m.Start()
-		defer func() { require.NoError(t, m.Close(context.Background())) }()
 		s := subscriberstats.New(m, subscriberstats.Options{})
 		for _, topic := range []string{"a", "b", "c"} {
 			s.AddTopic(topic)
