@@ -48,6 +48,9 @@ func NewBilling(m *manager.Manager, opts Options) *Billing {
 // Add records an amount of n, once. It ignores a stat that is not one of the
 // constants.
 func (b *Billing) Add(stat BillingStat, a Account, n int64) {
+	if b == nil {
+		return
+	}
 	if set := b.sets[stat]; set != nil {
 		set.Add(n, a.Owner, a.Topic, a.Group, a.Type)
 	}

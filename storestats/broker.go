@@ -34,6 +34,8 @@ type Broker struct {
 
 	puts, userPuts, gets, userGets, acks, checkpoints *statsitem.Counter
 	consumerRegister, producerRegister                *statsitem.Counter
+
+	putCache, getCache queueCache
 }
 
 // NewBroker declares the broker stats in m.
@@ -45,6 +47,7 @@ func NewBroker(m *manager.Manager, opts Options) *Broker {
 	b.systemTopics[b.cluster], b.systemTopics[b.cluster+"_REPLY_TOPIC"] = true, true
 	b.declareKeyed(opts)
 	b.declareWide()
+	b.putCache, b.getCache = newQueueCache(opts.MaxKeys), newQueueCache(opts.MaxKeys)
 	return b
 }
 
@@ -102,9 +105,17 @@ func (b *Broker) declareWide() {
 func (b *Broker) Put(p Put) { b.put(&p) }
 
 func (b *Broker) put(p *Put) {
-	if p.Failed {
+	if b == nil || p.Failed {
 		return
 	}
+	if h := b.putCache.find(p.Topic, "", p.Queue); h != nil {
+		h.put(b, int64(p.Messages), int64(p.Bytes), p.Latency)
+	} else {
+		b.putByName(p)
+	}
+}
+
+func (b *Broker) putByName(p *Put) {
 	queue := new(digits).of(p.Queue)
 	messages, bytes := int64(p.Messages), int64(p.Bytes)
 	b.topicPutNums.Add(messages, p.Topic)
@@ -124,9 +135,26 @@ func (b *Broker) put(p *Put) {
 func (b *Broker) Get(g Get) { b.get(&g) }
 
 func (b *Broker) get(g *Get) {
+	if b == nil || g.Messages <= 0 && !g.HasLag {
+		return
+	}
+	h := b.getCache.find(g.Topic, g.Group, g.Queue)
+	if h == nil {
+		b.getByName(g)
+		return
+	}
+	if g.HasLag {
+		h.setLag(b, g.LagBytes, g.LagAge)
+	}
+	if g.Messages > 0 {
+		h.get(b, int64(g.Messages), int64(g.Bytes), g.Latency)
+	}
+}
+
+func (b *Broker) getByName(g *Get) {
 	queue := new(digits).of(g.Queue)
 	if g.HasLag {
-		b.setLag(g.LagBytes, g.LagAge, queue, g.Topic, g.Group)
+		b.setLagByName(g.LagBytes, g.LagAge, queue, g.Topic, g.Group)
 	}
 	if g.Messages <= 0 {
 		return
@@ -150,53 +178,83 @@ func (b *Broker) get(g *Get) {
 // SetLag sets GROUP_GET_FALL_SIZE and GROUP_GET_FALL_TIME, for a host that
 // measures lag apart from its reads.
 func (b *Broker) SetLag(l Lag) {
-	b.setLag(l.Bytes, l.Age, new(digits).of(l.Queue), l.Topic, l.Group)
+	b.get(&Get{Topic: l.Topic, Group: l.Group, Queue: l.Queue, HasLag: true, LagBytes: l.Bytes, LagAge: l.Age})
 }
 
-func (b *Broker) setLag(bytes int64, age time.Duration, labels ...string) {
+func (b *Broker) setLagByName(bytes int64, age time.Duration, labels ...string) {
 	b.fallSize.Set(bytes, labels...)
 	b.fallTime.Set(millis(age), labels...)
 }
 
 // SendBack records in SNDBCK_PUT_NUMS one message that a group returned for
 // another try. Give the original topic, not the retry topic.
-func (b *Broker) SendBack(tg TopicGroup) { b.sendBacks.Inc(tg.Topic, tg.Group) }
+func (b *Broker) SendBack(tg TopicGroup) {
+	if b != nil {
+		b.sendBacks.Inc(tg.Topic, tg.Group)
+	}
+}
 
 // DeadLetter records in SNDBCK2DLQ_TIMES one message that a group gave up. The
 // owner is the account that pays for it, and may be empty.
 func (b *Broker) DeadLetter(tg TopicGroup, owner string) {
-	b.deadLetters.Inc(owner, tg.Topic, tg.Group, "SEND_BACK_TO_DLQ")
+	if b != nil {
+		b.deadLetters.Inc(owner, tg.Topic, tg.Group, "SEND_BACK_TO_DLQ")
+	}
 }
 
 // Ack records acknowledged messages in GROUP_ACK_NUMS and BROKER_ACK_NUMS.
 func (b *Broker) Ack(tg TopicGroup, messages int) {
-	b.groupAcks.Add(int64(messages), tg.Topic, tg.Group)
-	b.acks.Add(int64(messages))
+	if b != nil {
+		b.groupAcks.Add(int64(messages), tg.Topic, tg.Group)
+		b.acks.Add(int64(messages))
+	}
 }
 
 // Checkpoint records n checkpoints of popped messages in GROUP_CK_NUMS and
 // BROKER_CK_NUMS.
 func (b *Broker) Checkpoint(tg TopicGroup, n int) {
-	b.groupCheckpoints.Add(int64(n), tg.Topic, tg.Group)
-	b.checkpoints.Add(int64(n))
+	if b != nil {
+		b.groupCheckpoints.Add(int64(n), tg.Topic, tg.Group)
+		b.checkpoints.Add(int64(n))
+	}
 }
 
 // RegisterConsumer records in CONSUMER_REGISTER_TIME how long one took.
-func (b *Broker) RegisterConsumer(took time.Duration) { b.consumerRegister.Add(millis(took)) }
+func (b *Broker) RegisterConsumer(took time.Duration) {
+	if b != nil {
+		b.consumerRegister.Add(millis(took))
+	}
+}
 
 // RegisterProducer records in PRODUCER_REGISTER_TIME how long one took.
-func (b *Broker) RegisterProducer(took time.Duration) { b.producerRegister.Add(millis(took)) }
+func (b *Broker) RegisterProducer(took time.Duration) {
+	if b != nil {
+		b.producerRegister.Add(millis(took))
+	}
+}
 
 // Channel records an event in CHANNEL_ACTIVITY.
-func (b *Broker) Channel(event ChannelEvent) { b.channels.Inc(string(event)) }
+func (b *Broker) Channel(event ChannelEvent) {
+	if b != nil {
+		b.channels.Inc(string(event))
+	}
+}
 
 // DeleteTopic removes a topic from every stat of the manager that has a label
 // "topic", and discards its unprinted figures. The broker-wide, store and daily
 // totals keep them.
-func (b *Broker) DeleteTopic(topic string) { b.m.Delete(topicLabel, topic) }
+func (b *Broker) DeleteTopic(topic string) {
+	if b != nil {
+		b.m.Delete(topicLabel, topic)
+	}
+}
 
 // DeleteGroup is like [Broker.DeleteTopic], for the label "group".
-func (b *Broker) DeleteGroup(group string) { b.m.Delete(groupLabel, group) }
+func (b *Broker) DeleteGroup(group string) {
+	if b != nil {
+		b.m.Delete(groupLabel, group)
+	}
+}
 
 func (b *Broker) isSystem(topic string) bool {
 	switch topic {

@@ -46,22 +46,28 @@ func NewClient(m *manager.Manager, opts Options) *Client {
 
 // Pull records one pull in PULL_TPS and PULL_RT.
 func (c *Client) Pull(tg TopicGroup, messages int, took time.Duration) {
-	c.pulled.Add(int64(messages), tg.Topic, tg.Group)
-	c.pullRT.Add(millis(took), tg.Topic, tg.Group)
+	if c != nil {
+		c.pulled.Add(int64(messages), tg.Topic, tg.Group)
+		c.pullRT.Add(millis(took), tg.Topic, tg.Group)
+	}
 }
 
 // Consume records one call of the message handler that succeeded, in
 // CONSUME_OK_TPS and CONSUME_RT.
 func (c *Client) Consume(tg TopicGroup, messages int, took time.Duration) {
-	c.ok.Add(int64(messages), tg.Topic, tg.Group)
-	c.consumeRT.Add(millis(took), tg.Topic, tg.Group)
+	if c != nil {
+		c.ok.Add(int64(messages), tg.Topic, tg.Group)
+		c.consumeRT.Add(millis(took), tg.Topic, tg.Group)
+	}
 }
 
 // Fail records one call of the message handler that failed, in
 // CONSUME_FAILED_TPS and CONSUME_RT.
 func (c *Client) Fail(tg TopicGroup, messages int, took time.Duration) {
-	c.failing.Add(int64(messages), tg.Topic, tg.Group)
-	c.consumeRT.Add(millis(took), tg.Topic, tg.Group)
+	if c != nil {
+		c.failing.Add(int64(messages), tg.Topic, tg.Group)
+		c.consumeRT.Add(millis(took), tg.Topic, tg.Group)
+	}
 }
 
 // Status returns a group's status, which is all zeros if it is unknown.

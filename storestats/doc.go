@@ -7,10 +7,11 @@
 // [Billing] those for charging. All are ordinary sets of the manager, so its
 // reads, subscriptions and history file cover them.
 //
-// Everything is safe for concurrent use. Recording never fails, and does not
-// allocate for a key that exists. Names are copied on first use, so they may
-// point into a network buffer. A negative latency counts as 0. After the
-// manager's Close, writes are harmless and reads still work.
+// Everything is safe for concurrent use. Recording never fails. It does not
+// allocate for a key that exists, except as a queue enters the cache of handles.
+// Names are copied on first use, so they may point into a network buffer. A
+// negative latency counts as 0. After the manager's Close, writes are harmless and
+// reads still work. A nil Kit, or any nil part or handle, ignores writes.
 //
 // If one of its stats is already declared differently, a constructor returns an
 // error. One that has no error to return panics, as the manager does.

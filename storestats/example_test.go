@@ -70,6 +70,27 @@ func Example() {
 	// 2026-03-02 00:00:00 INFO BrokerControllerScheduledThread1 - yesterday put message total: 30
 }
 
+// A broker keeps the handles beside its own queues.
+func ExampleKit_TopicQueue() {
+	m, minutePasses := mockManager()
+	kit, err := storestats.New(m, storestats.Options{})
+	check(err)
+	m.Start()
+
+	queue := kit.TopicQueue("orders", 3)
+	queue.Put(30, 6000, 250*time.Microsecond)
+	reader := kit.GroupQueue(storestats.TopicGroup{Topic: "orders", Group: "billing"}, 3)
+	reader.Get(24, 4800, time.Millisecond)
+	reader.SetLag(1200, 2*time.Second)
+
+	minutePasses()
+	puts, _ := kit.Broker.View("QUEUE_PUT_NUMS", "orders@3")
+	gets, _ := kit.Broker.View("QUEUE_GET_NUMS", "orders@3@billing")
+	fmt.Println(puts.Minute.Sum, gets.Minute.Sum)
+	check(m.Close(context.Background()))
+	// Output: 30 24
+}
+
 func ExampleKit_Runtime() {
 	m, _ := mockManager()
 	kit, err := storestats.New(m, storestats.Options{})

@@ -41,24 +41,22 @@ func refusalAsError(err *error) {
 
 // Put records a write in every stat that it belongs to.
 func (k *Kit) Put(p Put) {
-	k.Broker.put(&p)
-	k.Store.ObservePut(p.Latency)
-	if p.Failed {
+	switch {
+	case k == nil:
+	case p.Failed:
+		k.Store.ObservePut(p.Latency)
 		k.Store.AddFailures(1)
-	} else {
-		k.Store.AddPuts(int64(p.Messages), int64(p.Bytes))
+	default:
+		k.Broker.put(&p)
+		k.Store.put(int64(p.Messages), int64(p.Bytes), p.Latency)
 	}
 }
 
 // Get records a read in every stat that it belongs to.
 func (k *Kit) Get(g Get) {
-	k.Broker.get(&g)
-	k.Store.ObserveGet(g.Latency)
-	if g.Messages > 0 {
-		k.Store.AddFound(1)
-		k.Store.AddTransferred(int64(g.Messages))
-	} else {
-		k.Store.AddMisses(1)
+	if k != nil {
+		k.Broker.get(&g)
+		k.Store.get(int64(g.Messages), g.Latency)
 	}
 }
 

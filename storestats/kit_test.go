@@ -139,23 +139,39 @@ func (h *byHand) Get(g storestats.Get) {
 	h.getLatency.ObserveDuration(g.Latency)
 }
 
-type recorder interface {
-	Put(storestats.Put)
-	Get(storestats.Get)
-}
+// A recorder returns the functions that make request i's put and its get.
+type recorder func(r *rig, puts []storestats.Put, gets []storestats.Get) (put, get func(i int))
 
 var recorders = []struct {
 	name string
-	on   func(*rig) recorder
+	on   recorder
 }{
-	{"kit", func(r *rig) recorder { return r.Kit }},
-	{"hand", func(r *rig) recorder { return newByHand(r.m) }},
+	{"hand", func(r *rig, puts []storestats.Put, gets []storestats.Get) (put, get func(int)) {
+		h := newByHand(r.m)
+		return func(i int) { h.Put(puts[i]) }, func(i int) { h.Get(gets[i]) }
+	}},
+	{"kit", func(r *rig, puts []storestats.Put, gets []storestats.Get) (put, get func(int)) {
+		return func(i int) { r.Put(puts[i]) }, func(i int) { r.Get(gets[i]) }
+	}},
+	{"handle", func(r *rig, puts []storestats.Put, gets []storestats.Get) (put, get func(int)) {
+		topics, groups := make([]*storestats.TopicQueue, len(puts)), make([]*storestats.GroupQueue, len(gets))
+		for i, g := range gets {
+			topics[i] = r.TopicQueue(puts[i].Topic, puts[i].Queue)
+			groups[i] = r.GroupQueue(storestats.TopicGroup{Topic: g.Topic, Group: g.Group}, g.Queue)
+		}
+		put = func(i int) { topics[i].Put(puts[i].Messages, puts[i].Bytes, puts[i].Latency) }
+		return put, func(i int) {
+			groups[i].Get(gets[i].Messages, gets[i].Bytes, gets[i].Latency)
+			groups[i].SetLag(gets[i].LagBytes, gets[i].LagAge)
+		}
+	}},
 }
 
 const requestCount = 256
 
 // requests returns puts and gets over 32 topics of 8 queues.
-func requests() (puts [requestCount]storestats.Put, gets [requestCount]storestats.Get) {
+func requests() ([]storestats.Put, []storestats.Get) {
+	puts, gets := make([]storestats.Put, requestCount), make([]storestats.Get, requestCount)
 	for i := range requestCount {
 		topic, took := fmt.Sprint("order-events-", i%32), time.Duration(i%5)*ms
 		puts[i] = storestats.Put{Topic: topic, Queue: i / 32, Messages: 1, Bytes: 1024, Latency: took}
@@ -169,48 +185,50 @@ func requests() (puts [requestCount]storestats.Put, gets [requestCount]storestat
 
 func TestBenchmarksCompareTheSameRecords(t *testing.T) {
 	puts, gets := requests()
-	var figures [2][]string
+	var figures [3][]string
 	for i, how := range recorders {
 		r := start(t, noon, storestats.Options{})
-		record := how.on(r)
+		put, get := how.on(r, puts, gets)
 		for i := range requestCount {
-			record.Put(puts[i])
-			record.Get(gets[i])
+			put(i)
+			get(i)
 		}
-		for _, stat := range r.m.Read(manager.Query{}).Stats {
-			for _, row := range stat.Rows {
-				figures[i] = append(figures[i], fmt.Sprint(stat.Name, " ", row.Key, row.Value(), row.Times()))
-			}
-		}
+		figures[i] = r.figures()
+		assert.Equal(t, figures[0], figures[i], how.name)
+		assert.Zero(t, testing.AllocsPerRun(10, func() { put(1); get(1) }), how.name)
 	}
 	assert.Greater(t, len(figures[0]), 8*requestCount)
-	assert.Equal(t, figures[0], figures[1])
 }
 
-func benchmark(b *testing.B, request func(r recorder, i int)) {
+// figures returns every key of the manager with its figures since the start.
+func (r *rig) figures() (all []string) {
+	for _, stat := range r.m.Read(manager.Query{}).Stats {
+		for _, row := range stat.Rows {
+			all = append(all, fmt.Sprint(stat.Name, " ", row.Key, " ", row.Value(), row.Times(), row.Min(), row.Max()))
+		}
+	}
+	return all
+}
+
+func benchmark(b *testing.B, choose func(put, get func(int)) func(int)) {
+	puts, gets := requests()
 	for _, how := range recorders {
 		b.Run("by="+how.name, func(b *testing.B) {
-			record := how.on(start(b, noon, storestats.Options{}))
+			request := choose(how.on(start(b, noon, storestats.Options{}), puts, gets))
 			for i := range requestCount {
-				request(record, i)
+				request(i)
 			}
 			b.ReportAllocs()
 			b.ResetTimer()
 			b.RunParallel(func(pb *testing.PB) {
 				for i := 0; pb.Next(); i = (i + 1) % requestCount {
-					request(record, i)
+					request(i)
 				}
 			})
 		})
 	}
 }
 
-func BenchmarkPut(b *testing.B) {
-	puts, _ := requests()
-	benchmark(b, func(r recorder, i int) { r.Put(puts[i]) })
-}
+func BenchmarkPut(b *testing.B) { benchmark(b, func(put, _ func(int)) func(int) { return put }) }
 
-func BenchmarkGet(b *testing.B) {
-	_, gets := requests()
-	benchmark(b, func(r recorder, i int) { r.Get(gets[i]) })
-}
+func BenchmarkGet(b *testing.B) { benchmark(b, func(_, get func(int)) func(int) { return get }) }

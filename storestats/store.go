@@ -66,29 +66,72 @@ func NewStore(m *manager.Manager, opts Options) (_ *Store, err error) {
 	return s, nil
 }
 
+// put records a write that succeeded.
+func (s *Store) put(messages, bytes int64, took time.Duration) {
+	s.ObservePut(took)
+	s.AddPuts(messages, bytes)
+}
+
+// get records a read, which is a miss if it has no messages.
+func (s *Store) get(messages int64, took time.Duration) {
+	s.ObserveGet(took)
+	if messages > 0 {
+		s.AddFound(1)
+		s.AddTransferred(messages)
+	} else {
+		s.AddMisses(1)
+	}
+}
+
 // AddPuts records stored messages, and their size in all.
 func (s *Store) AddPuts(messages, bytes int64) {
-	s.puts.Add(messages)
-	s.bytes.Add(bytes)
+	if s != nil {
+		s.puts.Add(messages)
+		s.bytes.Add(bytes)
+	}
 }
 
 // AddFailures records n writes that failed.
-func (s *Store) AddFailures(n int64) { s.failures.Add(n) }
+func (s *Store) AddFailures(n int64) {
+	if s != nil {
+		s.failures.Add(n)
+	}
+}
 
 // AddFound records n reads that found messages.
-func (s *Store) AddFound(n int64) { s.found.Add(n) }
+func (s *Store) AddFound(n int64) {
+	if s != nil {
+		s.found.Add(n)
+	}
+}
 
 // AddMisses records n reads that found nothing.
-func (s *Store) AddMisses(n int64) { s.misses.Add(n) }
+func (s *Store) AddMisses(n int64) {
+	if s != nil {
+		s.misses.Add(n)
+	}
+}
 
 // AddTransferred records messages that reads returned.
-func (s *Store) AddTransferred(messages int64) { s.transferred.Add(messages) }
+func (s *Store) AddTransferred(messages int64) {
+	if s != nil {
+		s.transferred.Add(messages)
+	}
+}
 
 // ObservePut records how long one write took, and so counts it in TotalPut.
-func (s *Store) ObservePut(took time.Duration) { s.putLatency.ObserveDuration(max(took, 0)) }
+func (s *Store) ObservePut(took time.Duration) {
+	if s != nil {
+		s.putLatency.ObserveDuration(max(took, 0))
+	}
+}
 
 // ObserveGet records how long one read took.
-func (s *Store) ObserveGet(took time.Duration) { s.getLatency.ObserveDuration(max(took, 0)) }
+func (s *Store) ObserveGet(took time.Duration) {
+	if s != nil {
+		s.getLatency.ObserveDuration(max(took, 0))
+	}
+}
 
 func (s *Store) sample() {
 	s.recent.add(s.m.Now(), counts{

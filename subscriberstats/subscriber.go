@@ -43,7 +43,8 @@ const (
 
 // Subscriber records what one subscriber does, on its manager's clock. It only
 // observes: it never refuses, delays or skips the host's work. All its methods
-// are safe for concurrent use, and still work after the manager's Close.
+// are safe for concurrent use, and still work after the manager's Close. A nil
+// Subscriber ignores writes, and its updates still call their callbacks.
 type Subscriber struct {
 	now    func() time.Time
 	prefix string
@@ -105,6 +106,9 @@ func New(m *manager.Manager, opts Options) *Subscriber {
 // heartbeat interval. After ConnectionLost it also counts as an attempt, and
 // ends the recovery.
 func (s *Subscriber) Registered(registrationID, statestoreID string) {
+	if s == nil {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
@@ -120,6 +124,9 @@ func (s *Subscriber) Registered(registrationID, statestoreID string) {
 // RegistrationFailed records an attempt in recovery that failed. At any other
 // time it does nothing.
 func (s *Subscriber) RegistrationFailed() {
+	if s == nil {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.state == recovering {
@@ -135,6 +142,9 @@ func (s *Subscriber) attempted(now time.Time) {
 // ConnectionLost counts a failure and begins a recovery, which Registered ends.
 // During a recovery it does nothing.
 func (s *Subscriber) ConnectionLost() {
+	if s == nil {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.state == recovering {
@@ -149,6 +159,9 @@ func (s *Subscriber) ConnectionLost() {
 // the first. It ignores a heartbeat that bears another id than the latest
 // registration's.
 func (s *Subscriber) Heartbeat(registrationID string) {
+	if s == nil {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lastHeartbeat.IsZero() || registrationID != s.registrationID {

@@ -17,6 +17,9 @@ type topic struct {
 // AddTopic makes a topic known, and starts its first interval. Adding it again
 // does nothing.
 func (s *Subscriber) AddTopic(name string) {
+	if s == nil {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.topics[name] == nil {
@@ -28,7 +31,11 @@ func (s *Subscriber) AddTopic(name string) {
 
 // SkipUpdate counts an update that the host turned away, as when a topic was
 // busy. Call it in place of BeginUpdate. The topics' intervals run on.
-func (s *Subscriber) SkipUpdate() { s.skips.Inc() }
+func (s *Subscriber) SkipUpdate() {
+	if s != nil {
+		s.skips.Inc()
+	}
+}
 
 // Update times one update. Its topics may be processed concurrently.
 type Update struct {
@@ -45,6 +52,9 @@ type Update struct {
 // A topic that AddTopic has not made known is ignored. One that is still in
 // another update was not idle, and records no interval.
 func (s *Subscriber) BeginUpdate(topics ...string) *Update {
+	if s == nil {
+		return nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	u := &Update{s: s, began: s.now(), topics: make(map[string]*topic, len(topics))}
@@ -66,8 +76,8 @@ func (s *Subscriber) BeginUpdate(topics ...string) *Update {
 // they panic. For a topic that is unknown or not in the update it only calls
 // them. Leave it out for a topic whose delta is refused.
 func (u *Update) Process(topic string, callbacks func()) {
-	if t := u.topics[topic]; t != nil {
-		began := u.s.now()
+	if u != nil && u.topics[topic] != nil {
+		t, began := u.topics[topic], u.s.now()
 		defer func() { t.processing.ObserveDuration(between(began, u.s.now())) }()
 	}
 	callbacks()
@@ -76,6 +86,9 @@ func (u *Update) Process(topic string, callbacks func()) {
 // End records the whole update's time, and starts the next interval of each of
 // its topics, processed or not. Later calls do nothing.
 func (u *Update) End() {
+	if u == nil {
+		return
+	}
 	s := u.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
