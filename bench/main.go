@@ -31,6 +31,7 @@ var sections = []struct {
 	{"writeout", measureWriteOut},
 	{"create", measureCreation},
 	{"memory", measureMemory},
+	{"kit", measureKit},
 	{"growth", measureGrowth},
 	{"tail", measureTail},
 	{"history", measureHistory},
