@@ -66,16 +66,17 @@ func appendTimes(line []byte, s statsitem.Summary) []byte {
 }
 
 func appendQuantiles(line []byte, s statsitem.Summary) []byte {
-	line = appendTimes(line, s)
-	line = javanum.AppendFixed2(append(line, " P50: "...), s.Quantile(0.5))
-	line = javanum.AppendFixed2(append(line, " P99: "...), s.Quantile(0.99))
-	line = javanum.AppendFixed2(append(line, " P999: "...), s.Quantile(0.999))
-	return javanum.AppendFixed2(append(line, " MAX: "...), s.Max())
+	line = strconv.AppendInt(append(line, "TIMES: "...), s.Times(), 10)
+	line = javanum.AppendSignificant(append(line, " AVGRT: "...), s.Avg())
+	line = javanum.AppendSignificant(append(line, " P50: "...), s.Quantile(0.5))
+	line = javanum.AppendSignificant(append(line, " P99: "...), s.Quantile(0.99))
+	line = javanum.AppendSignificant(append(line, " P999: "...), s.Quantile(0.999))
+	return javanum.AppendSignificant(append(line, " MAX: "...), s.Max())
 }
 
 func appendLevel(line []byte, s statsitem.Summary) []byte {
 	if line = append(line, "Value: "...); s.Whole() {
 		return strconv.AppendInt(line, s.Sum(), 10)
 	}
-	return javanum.AppendFixed2(line, s.Value())
+	return javanum.AppendSignificant(line, s.Value())
 }
