@@ -1,11 +1,11 @@
 package statsprom
 
 import (
-	"cmp"
-	"strings"
+	"regexp"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/manager"
@@ -18,6 +18,11 @@ type Options struct {
 	// Namespace goes before every name, the engine's own included. It keeps the
 	// names apart from others in the same registry.
 	Namespace string
+	// Omit leaves out the stats in whose name it finds a match.
+	Omit *regexp.Regexp
+	// TotalsOnly leaves out the keys of the stats in whose name it finds a match.
+	// They keep NAME_all, which for a gauge is the sum of its levels.
+	TotalsOnly *regexp.Regexp
 }
 
 // Collector exports all of a manager's sets, with a series for each key. A
@@ -40,8 +45,9 @@ type Options struct {
 // It is safe for concurrent use, runs none of the host's code, and still reads
 // after the manager's Close.
 type Collector struct {
-	m         *manager.Manager
-	namespace string
+	m                *manager.Manager
+	namespace        string
+	omit, totalsOnly *regexp.Regexp
 
 	marker     *prometheus.Desc
 	firstNames func() []string // familyNames, as of the first call
@@ -49,96 +55,56 @@ type Collector struct {
 
 // NewCollector returns a collector of m's sets, those declared later included.
 func NewCollector(m *manager.Manager, opts Options) *Collector {
-	c := &Collector{m: m, namespace: namespacePrefix(opts.Namespace)}
+	c := &Collector{m: m, namespace: namespacePrefix(opts.Namespace), omit: opts.Omit, totalsOnly: opts.TotalsOnly}
 	c.marker, c.firstNames = newMarker(c), sync.OnceValue(c.familyNames)
 	return c
 }
 
 // Collect sends every series as of this instant.
-func (c *Collector) Collect(ch chan<- prometheus.Metric) {
-	stats := c.m.Read(manager.Query{Window: statsitem.SinceStart}).Stats
-	for i, name := range nameStats(c.namespace, stats) {
-		stat := &stats[i]
-		s := statScrape{c: c, ch: ch, stat: stat, base: name.base, unit: unitOf(stat.Options), labels: newLabeler(stat.Options.Labels)}
-		switch stat.Kind {
-		case statsset.KindCounter:
-			s.counter()
-		case statsset.KindDistribution:
-			s.distribution()
-		case statsset.KindGauge:
-			s.gauge()
+func (c *Collector) Collect(ch chan<- prometheus.Metric) { collect(ch, c.families(), c.newDesc) }
+
+func (c *Collector) families() (families []family) {
+	report := c.read()
+	collisions := newTable([]string{"stat", "renamed"})
+	// Omitted stats take part in naming, so that a stat has one name in every collector.
+	for i, name := range c.nameStats(report.Stats) {
+		stat := &report.Stats[i]
+		if matches(c.omit, stat) {
+			continue
 		}
+		s := statFamilies{stat: stat, base: name.base, unit: unitOf(stat.Options), totalOnly: c.dropsKeys(stat)}
+		families = append(families, s.all()...)
 		if name.collided {
-			desc := c.newDesc(c.namespace+collisionsFamily, collisionsHelp, []string{"stat", "renamed"})
-			ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, 1, keytext.ValidUTF8(stat.Name), name.renamed)
+			collisions.add(1, keytext.ValidUTF8(stat.Name), name.renamed)
 		}
 	}
+	return withSeries(append(families, collisions.family(c.namespace+collisionsFamily, collisionsHelp, dto.MetricType_GAUGE)))
 }
 
-// statScrape sends one stat's part of a scrape.
-type statScrape struct {
-	c      *Collector
-	ch     chan<- prometheus.Metric
-	stat   *statsset.Stat
-	base   string
-	unit   unit
-	labels labeler
-}
-
-const allKeysHelp = "All keys together, the evicted and deleted ones included."
-
-func (s *statScrape) counter() {
-	const timesHelp = "How many times it was recorded."
-	suffix, help := "", ""
-	if s.labelled() {
-		sum, times := s.desc(totalSuffix, "", s.labels.names), s.desc(timesSuffix, timesHelp, s.labels.names)
-		series := make(slab[counterSeries], 0, 2*len(s.stat.Rows))
-		for row, labels := range s.labels.rows(s.stat) {
-			s.ch <- series.add(counterSeries{identity{sum, labels}, s.unit.toBase(row.Value())})
-			s.ch <- series.add(counterSeries{identity{times, labels}, float64(row.Times())})
+// read returns every stat, with rows only where they are exported.
+func (c *Collector) read() *statsset.Report {
+	keyed := manager.Query{Window: statsitem.SinceStart}
+	if c.omit == nil && c.totalsOnly == nil {
+		return c.m.Read(keyed)
+	}
+	report := c.m.Read(manager.Query{Window: statsitem.SinceStart, NoRows: true})
+	for i := range report.Stats {
+		if stat := &report.Stats[i]; !matches(c.omit, stat) && !c.dropsKeys(stat) {
+			keyed.Stats = append(keyed.Stats, stat.Name)
 		}
-		suffix, help = allSuffix, allKeysHelp
 	}
-	// Without labels the total is the only series: unlike the key's own figures
-	// it is there from the start, and has the overflow row in it.
-	s.ch <- &counterSeries{identity{desc: s.desc(suffix+totalSuffix, help, nil)}, s.unit.toBase(s.stat.Total.Value())}
-	s.ch <- &counterSeries{identity{desc: s.desc(suffix+timesSuffix, timesHelp+" "+help, nil)}, float64(s.stat.Total.Times())}
-}
-
-func (s *statScrape) distribution() {
-	layout := newLayout(s.stat.Options, s.unit)
-	suffix, help := "", ""
-	if s.labelled() {
-		desc := s.desc("", "", s.labels.names)
-		series := make(slab[histogramSeries], 0, len(s.stat.Rows))
-		for row, labels := range s.labels.rows(s.stat) {
-			s.ch <- series.add(histogramSeries{identity{desc, labels}, layout, row})
+	if len(keyed.Stats) > 0 {
+		for _, stat := range c.m.Read(keyed).Stats {
+			*report.Stat(stat.Name) = stat
 		}
-		suffix, help = allSuffix, allKeysHelp
 	}
-	s.ch <- &histogramSeries{identity{desc: s.desc(suffix, help, nil)}, layout, s.stat.Total}
+	return report
 }
 
-func (s *statScrape) gauge() {
-	level, age := s.desc("", "", s.labels.names), s.desc(ageSuffix, "Seconds since it was last set.", s.labels.names)
-	series := make(slab[gaugeSeries], 0, 2*len(s.stat.Rows))
-	for row, labels := range s.labels.rows(s.stat) {
-		s.ch <- series.add(gaugeSeries{identity{level, labels}, s.unit.toBase(row.Value())})
-		s.ch <- series.add(gaugeSeries{identity{age, labels}, row.Age().Seconds()})
-	}
+func (c *Collector) dropsKeys(stat *statsset.Stat) bool {
+	return labelled(stat) && matches(c.totalsOnly, stat)
 }
 
-func (s *statScrape) labelled() bool { return len(s.labels.names) > 0 }
-
-// desc describes one of the stat's families. Its help is never empty, and names
-// the stat so that a reader can find it in the log.
-func (s *statScrape) desc(suffix, note string, labels []string) *prometheus.Desc {
-	opts := s.stat.Options
-	origin := s.stat.Name
-	if s.unit.word == "" && opts.Unit != "" {
-		origin += ", in " + opts.Unit
-	}
-	help := cmp.Or(strings.TrimSpace(opts.Help), "A "+s.stat.Kind.String()+".") + " (" + origin + ") " + note
-	help = strings.Join(strings.Fields(strings.ToValidUTF8(help, "\uFFFD")), " ")
-	return s.c.newDesc(s.base+suffix, help, labels)
+func matches(pattern *regexp.Regexp, stat *statsset.Stat) bool {
+	return pattern != nil && pattern.MatchString(stat.Name)
 }

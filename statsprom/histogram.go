@@ -18,14 +18,21 @@ type layout struct {
 	// limits holds, for fixed edges, the largest value of each bucket in the
 	// set's unit. It is nil for a set with exact buckets of its own.
 	limits []float64
+	// edgeOf holds the index in edges of each exact bucket. Two may be too close to
+	// print differently.
+	edgeOf []int
 }
 
 func newLayout(opts statsset.Options, u unit) *layout {
 	l := &layout{unit: u}
 	if len(opts.Buckets) > 0 {
 		for _, edge := range opts.Buckets {
-			l.edges = append(l.edges, tidy(u.toBase(edge)))
+			if edge = tidy(u.toBase(edge)); len(l.edges) == 0 || edge != l.edges[len(l.edges)-1] {
+				l.edges = append(l.edges, edge)
+			}
+			l.edgeOf = append(l.edgeOf, len(l.edges)-1)
 		}
+		l.edgeOf = append(l.edgeOf, len(l.edges))
 		return l
 	}
 	l.edges = fixedEdges(u)
@@ -38,7 +45,7 @@ func newLayout(opts statsset.Options, u unit) *layout {
 // fixedEdges spans seven powers of ten, with no edge more than two thirds above
 // the one before.
 func fixedEdges(u unit) (edges []float64) {
-	if u.word == bytes {
+	if u.word == sizeInBytes {
 		for size := 16.0; size < 64<<20; size *= 2 {
 			edges = append(edges, size, 1.5*size)
 		}
@@ -74,47 +81,35 @@ func topOfBin(v float64) float64 {
 	return math.Float64frombits(centre + half - 1)
 }
 
-// counts returns the number of values in each bucket, and then above the last.
-func (l *layout) counts(s statsitem.Summary) []int64 {
-	if exact := s.Buckets(); exact != nil {
-		return exact
-	}
-	counts, i := make([]int64, len(l.edges)+1), 0
-	for value, count := range s.Histogram() {
-		for i < len(l.limits) && value > l.limits[i] {
-			i++
+// accumulate sets counts to the number of values up to each edge, and then in all.
+func (l *layout) accumulate(counts []uint64, s statsitem.Summary) {
+	clear(counts)
+	if l.limits == nil {
+		for i, count := range s.Buckets() {
+			counts[l.edgeOf[i]] += uint64(count)
 		}
-		counts[i] += count
+	} else {
+		i := 0
+		for value, count := range s.Histogram() {
+			for i < len(l.limits) && value > l.limits[i] {
+				i++
+			}
+			counts[i] += uint64(count)
+		}
 	}
-	return counts
+	for i := 1; i < len(counts); i++ {
+		counts[i] += counts[i-1]
+	}
 }
 
-type histogramSeries struct {
-	identity
-	layout  *layout
-	summary statsitem.Summary
-}
-
-func (s *histogramSeries) Write(out *dto.Metric) error {
-	edges, counts := s.layout.edges, s.layout.counts(s.summary)
-	slots := make([]struct {
-		bucket dto.Bucket
-		count  uint64
-	}, len(edges))
-	buckets := make([]*dto.Bucket, 0, len(edges))
-	var count uint64
-	for i := range edges {
-		count += uint64(counts[i])
-		if i+1 < len(edges) && edges[i+1] == edges[i] {
-			continue // too close to print differently
-		}
-		slot := &slots[i]
-		slot.count = count
-		slot.bucket.UpperBound, slot.bucket.CumulativeCount = &edges[i], &slot.count
-		buckets = append(buckets, &slot.bucket)
+func (l *layout) histogram(s statsitem.Summary) *dto.Histogram {
+	n := len(l.edges)
+	counts, slab, buckets := make([]uint64, n+1), make([]dto.Bucket, n), make([]*dto.Bucket, n)
+	l.accumulate(counts, s)
+	for i := range slab {
+		slab[i].UpperBound, slab[i].CumulativeCount = &l.edges[i], &counts[i]
+		buckets[i] = &slab[i]
 	}
-	count += uint64(counts[len(edges)])
-	sum := s.layout.unit.toBase(s.summary.Value())
-	out.Label, out.Histogram = s.labels, &dto.Histogram{SampleCount: &count, SampleSum: &sum, Bucket: buckets}
-	return nil
+	sum := l.unit.toBase(s.Value())
+	return &dto.Histogram{SampleCount: &counts[n], SampleSum: &sum, Bucket: buckets}
 }

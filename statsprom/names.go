@@ -19,6 +19,8 @@ const (
 	collisionsHelp   = "Stats whose metric names collide. One that was not renamed collides only in OpenMetrics."
 )
 
+var histogramSuffixes = []string{"", "_bucket", "_sum", "_count"}
+
 // statName is the start of the names of a stat's families.
 type statName struct {
 	base     string
@@ -37,7 +39,8 @@ func namespacePrefix(namespace string) string {
 // nameStats gives the stats names under which no two share a family. No party
 // to a collision keeps the plain name: who came first differs from instance to
 // instance, and a sum over the fleet would then mix two stats.
-func nameStats(prefix string, stats []statsset.Stat) []statName {
+func (c *Collector) nameStats(stats []statsset.Stat) []statName {
+	prefix := c.namespace
 	names := make([]statName, len(stats))
 	collisions := make([]int, len(stats))
 	for {
@@ -47,7 +50,7 @@ func nameStats(prefix string, stats []statsset.Stat) []statName {
 				names[i].collided, names[i].renamed = true, names[i].base
 			}
 		}
-		found := colliding(prefix, stats, names, suffixes)
+		found := colliding(prefix, stats, names, c.suffixes)
 		if len(found) == 0 {
 			break
 		}
@@ -56,7 +59,7 @@ func nameStats(prefix string, stats []statsset.Stat) []statName {
 		}
 	}
 	// These names are sound in the other formats, where dashboards may rely on them.
-	for i := range colliding(prefix, stats, names, openMetricsSuffixes) {
+	for i := range colliding(prefix, stats, names, c.openMetricsSuffixes) {
 		names[i].collided = true
 	}
 	return names
@@ -107,17 +110,20 @@ func baseName(prefix string, stat *statsset.Stat, collisions int) string {
 }
 
 // suffixes returns the ends of all the names that a stat's series can have.
-func suffixes(stat *statsset.Stat) []string {
+func (c *Collector) suffixes(stat *statsset.Stat) []string {
 	var list []string
 	switch stat.Kind {
 	case statsset.KindCounter:
 		list = []string{totalSuffix, timesSuffix}
 	case statsset.KindDistribution:
-		list = []string{"", "_bucket", "_sum", "_count"}
+		list = slices.Clone(histogramSuffixes)
 	case statsset.KindGauge:
+		if c.dropsKeys(stat) {
+			return []string{"", ageSuffix, allSuffix}
+		}
 		return []string{"", ageSuffix}
 	}
-	if len(stat.Options.Labels) > 0 {
+	if labelled(stat) {
 		for _, suffix := range list {
 			list = append(list, allSuffix+suffix)
 		}
@@ -127,8 +133,8 @@ func suffixes(stat *statsset.Stat) []string {
 
 // openMetricsSuffixes adds what only OpenMetrics takes: a counter's family has no
 // _total, and a counter and a histogram each have _created.
-func openMetricsSuffixes(stat *statsset.Stat) []string {
-	list := suffixes(stat)
+func (c *Collector) openMetricsSuffixes(stat *statsset.Stat) []string {
+	list := c.suffixes(stat)
 	for _, suffix := range list {
 		if family, isCounter := strings.CutSuffix(suffix, totalSuffix); isCounter {
 			list = append(list, family, family+"_created")

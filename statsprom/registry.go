@@ -42,8 +42,8 @@ func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
 func (c *Collector) familyNames() []string {
 	stats := c.m.Read(manager.Query{Window: statsitem.SinceStart, NoRows: true}).Stats
 	names := []string{c.namespace + collisionsFamily}
-	for i, name := range nameStats(c.namespace, stats) {
-		for _, suffix := range suffixes(&stats[i]) {
+	for i, name := range c.nameStats(stats) {
+		for _, suffix := range c.suffixes(&stats[i]) {
 			names = append(names, name.base+suffix)
 		}
 	}

@@ -53,14 +53,14 @@ type RocketMQCollector struct {
 	m        *manager.Manager
 	kit      *storestats.Kit
 	opts     RocketMQOptions
-	families rocketMQFamilies
+	declared rocketMQFamilies
 	host     atomic.Pointer[hostBatch]
 }
 
 // hostBatch is one call of Host. It never changes once it is stored.
 type hostBatch struct {
 	expires  time.Time
-	series   []prometheus.Metric
+	families []family
 	statuses map[statusKey]storestats.ConsumeStatus
 }
 
@@ -74,7 +74,7 @@ func NewRocketMQCollector(m *manager.Manager, kit *storestats.Kit, opts RocketMQ
 	if opts.Broker == "" {
 		opts.Broker, _ = os.Hostname() // without one, Prometheus's instance label still tells brokers apart
 	}
-	c := &RocketMQCollector{m: m, kit: kit, opts: opts, families: newRocketMQFamilies()}
+	c := &RocketMQCollector{m: m, kit: kit, opts: opts, declared: newRocketMQFamilies()}
 	if opts.Host != nil {
 		if err := m.Poll("rocketmq_host", c.poll, manager.PollOptions{Period: opts.Period}); err != nil {
 			return nil, err
@@ -84,15 +84,15 @@ func NewRocketMQCollector(m *manager.Manager, kit *storestats.Kit, opts RocketMQ
 }
 
 // Describe sends all 89 families.
-func (c *RocketMQCollector) Describe(ch chan<- *prometheus.Desc) {
-	for _, desc := range c.families {
-		ch <- desc
-	}
-}
+func (c *RocketMQCollector) Describe(ch chan<- *prometheus.Desc) { c.declared.describe(ch) }
 
 // Collect sends every series that has a value.
 func (c *RocketMQCollector) Collect(ch chan<- prometheus.Metric) {
-	e := &emitter{families: c.families, send: func(m prometheus.Metric) { ch <- m }}
+	collect(ch, c.families(), plainDesc)
+}
+
+func (c *RocketMQCollector) families() (families []family) {
+	e := newEmitter(c.declared)
 	if c.kit != nil {
 		runtime := c.kit.Runtime()
 		c.identify(e, runtime.Boot)
@@ -100,10 +100,8 @@ func (c *RocketMQCollector) Collect(ch chan<- prometheus.Metric) {
 		e.runtimeStats(&runtime)
 	}
 	statuses := map[statusKey]storestats.ConsumeStatus{}
-	if batch := c.host.Load(); batch != nil && c.m.Now().Before(batch.expires) {
-		for _, series := range batch.series {
-			ch <- series
-		}
+	if batch := c.hostBatch(); batch != nil {
+		families = append(families, batch.families...)
 		maps.Copy(statuses, batch.statuses)
 	}
 	if c.opts.Client != nil {
@@ -112,6 +110,15 @@ func (c *RocketMQCollector) Collect(ch chan<- prometheus.Metric) {
 		}
 	}
 	e.clientStats(statuses)
+	return append(families, e.families()...)
+}
+
+// hostBatch returns the last call of Host, or nil if its values have expired.
+func (c *RocketMQCollector) hostBatch() *hostBatch {
+	if batch := c.host.Load(); batch != nil && c.m.Now().Before(batch.expires) {
+		return batch
+	}
+	return nil
 }
 
 func (c *RocketMQCollector) poll(ctx context.Context, _ *manager.Batch) error {
@@ -123,10 +130,10 @@ func (c *RocketMQCollector) poll(ctx context.Context, _ *manager.Batch) error {
 	if err != nil {
 		return err
 	}
-	e := &emitter{families: c.families, send: func(m prometheus.Metric) { batch.series = append(batch.series, m) }}
+	e := newEmitter(c.declared)
 	c.identify(e, c.kit.Store.Runtime().Boot)
 	e.hostValues(&values)
-	batch.statuses = reportedStatuses(values.Groups)
+	batch.families, batch.statuses = e.families(), reportedStatuses(values.Groups)
 	c.host.Store(batch)
 	return nil
 }

@@ -4,14 +4,28 @@ import (
 	"math"
 
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 )
 
 // runtimePrefix has one r in the middle. Like every uneven spelling below, it is
 // the exporter's, and dashboards depend on it.
 const runtimePrefix = "brokeruntime_"
 
+const rocketMQPrefix = "rocketmq_"
+
 // rocketMQFamilies maps a name, without "rocketmq_", to its description.
-type rocketMQFamilies map[string]*prometheus.Desc
+type rocketMQFamilies map[string]description
+
+type description struct {
+	help   string
+	labels []string
+}
+
+func (f rocketMQFamilies) describe(ch chan<- *prometheus.Desc) {
+	for name, d := range f {
+		ch <- plainDesc(rocketMQPrefix+name, d.help, d.labels)
+	}
+}
 
 // The runtime families that come in rows, in the order of their values.
 var (
@@ -123,28 +137,46 @@ func runtimeHelp() map[string]string {
 
 func (f rocketMQFamilies) declare(prefix string, labels []string, help map[string]string) {
 	for name, text := range help {
-		f[prefix+name] = prometheus.NewDesc("rocketmq_"+prefix+name, text, labels, nil)
+		f[prefix+name] = description{text, labels}
 	}
 }
 
 // emitter makes the exporter's series, which are all gauges, for one broker.
 type emitter struct {
-	families rocketMQFamilies
-	send     func(prometheus.Metric)
+	declared rocketMQFamilies
+	tables   map[string]*table
 	// These and the values given to gauge have been through labelValue.
 	cluster, broker, addr string
 	runtimeLabels         []string
 }
 
+func newEmitter(declared rocketMQFamilies) *emitter {
+	return &emitter{declared: declared, tables: map[string]*table{}}
+}
+
 func (e *emitter) gauge(name string, v float64, labels ...string) {
-	if !math.IsNaN(v) && !math.IsInf(v, 0) { // the host's ratio of an empty disk
-		e.send(prometheus.MustNewConstMetric(e.families[name], prometheus.GaugeValue, v, labels...))
+	if math.IsNaN(v) || math.IsInf(v, 0) { // the host's ratio of an empty disk
+		return
 	}
+	t := e.tables[name]
+	if t == nil {
+		t = newTable(e.declared[name].labels)
+		e.tables[name] = t
+	}
+	t.add(v, labels...)
+}
+
+// families returns what has been emitted.
+func (e *emitter) families() (families []family) {
+	for name, t := range e.tables {
+		families = append(families, t.family(rocketMQPrefix+name, e.declared[name].help, dto.MetricType_GAUGE))
+	}
+	return families
 }
 
 // keyed sends a series whose labels begin with the cluster and the broker.
 func (e *emitter) keyed(name string, v float64, key ...string) {
-	e.gauge(name, v, append([]string{e.cluster, e.broker}, key...)...)
+	e.gauge(name, v, append(append(make([]string, 0, 4), e.cluster, e.broker), key...)...)
 }
 
 func (e *emitter) runtime(name string, v float64) {

@@ -45,8 +45,9 @@ func (e *emitter) brokerStats(m *manager.Manager) {
 		if stat == nil {
 			continue
 		}
+		var key []string
 		for _, row := range stat.Rows {
-			if key := keyLabels(stat, row.Key); k.allTopics || isOrdinary(key[0]) {
+			if key = appendKeyLabels(key[:0], stat, row.Key); k.allTopics || isOrdinary(key[0]) {
 				e.keyed(k.family, k.value(row.Summary), key...)
 			}
 		}

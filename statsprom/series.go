@@ -1,120 +1,131 @@
 package statsprom
 
 import (
-	"iter"
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
-
-	"github.com/statroll/statroll/internal/keytext"
-	"github.com/statroll/statroll/statsitem"
-	"github.com/statroll/statroll/statsset"
 )
 
-// The series types stand in for client_golang's constant metrics, which check
-// and allocate each label of each series. These are cut from slabs, and a key's
-// series share its labels.
-
-type identity struct {
-	desc   *prometheus.Desc
-	labels []*dto.LabelPair // sorted by name
+// seriesList holds the labels of a family's series. A stat's families share one.
+type seriesList struct {
+	shapes []shape
+	values []string // of all series, each one's in the order of its shape's names
+	series []series
+	pairs  func() []*dto.LabelPair // values, as a registry takes them
 }
 
-func (id *identity) Desc() *prometheus.Desc { return id.desc }
-
-type counterSeries struct {
-	identity
-	value float64
+// shape is the label names of a series.
+type shape struct {
+	names []string // sorted
+	from  []int    // where each name was in the list as given
 }
 
-func (s *counterSeries) Write(out *dto.Metric) error {
-	out.Label, out.Counter = s.labels, &dto.Counter{Value: &s.value}
-	return nil
+// series has no pointers, so that a large list is small and costs the garbage
+// collector nothing.
+type series struct {
+	shape      int32
+	start, end int32 // in values
+	row        int32 // how many series were added before it
 }
 
-type gaugeSeries struct {
-	identity
-	value float64
-}
-
-func (s *gaugeSeries) Write(out *dto.Metric) error {
-	out.Label, out.Gauge = s.labels, &dto.Gauge{Value: &s.value}
-	return nil
-}
-
-// labeler turns a set's keys into label pairs.
-type labeler struct {
-	names []string // in the set's order
-	order []int    // indexes of names, sorted by name
-}
-
-func newLabeler(declared []string) labeler {
-	l := labeler{names: labelNames(declared), order: make([]int, len(declared))}
-	for i := range l.order {
-		l.order[i] = i
-	}
-	slices.SortFunc(l.order, func(a, b int) int { return strings.Compare(l.names[a], l.names[b]) })
+// newSeriesList returns a list with room for n series, whose shape 0 has these names.
+func newSeriesList(names []string, n int) *seriesList {
+	l := &seriesList{values: make([]string, 0, n*len(names)), series: make([]series, 0, n)}
+	l.pairs = sync.OnceValue(l.makePairs)
+	l.addShape(names)
 	return l
 }
 
-// rows yields each row with its labels, in the order into which a registry sorts
-// series. That sort is otherwise most of a large scrape: it runs once for each
-// family, and chases several pointers for each comparison.
-func (l labeler) rows(stat *statsset.Stat) iter.Seq2[statsitem.Summary, []*dto.LabelPair] {
-	return func(yield func(statsitem.Summary, []*dto.LabelPair) bool) {
-		n := len(l.names)
-		values, sorted := make([]string, 0, n*len(stat.Rows)), make([]int, len(stat.Rows))
-		for i := range stat.Rows {
-			key := keyLabels(stat, stat.Rows[i].Key)
-			for _, label := range l.order {
-				values = append(values, key[label])
-			}
-			sorted[i] = i
+// oneSeries returns the list of a family without labels.
+func oneSeries() *seriesList {
+	l := newSeriesList(nil, 1)
+	l.add(0, nil)
+	return l
+}
+
+func (l *seriesList) addShape(names []string) int {
+	s := shape{names: slices.Sorted(slices.Values(names))}
+	for _, name := range s.names {
+		s.from = append(s.from, slices.Index(names, name))
+	}
+	l.shapes = append(l.shapes, s)
+	return len(l.shapes) - 1
+}
+
+// add takes values in the order in which the shape's names were given.
+func (l *seriesList) add(shape int, values []string) {
+	start := len(l.values)
+	for _, i := range l.shapes[shape].from {
+		l.values = append(l.values, values[i])
+	}
+	l.series = append(l.series, series{int32(shape), int32(start), int32(len(l.values)), int32(len(l.series))})
+}
+
+// sorted puts the series in a registry's order: by the number of labels, and then
+// by their values. That spares a registry its own sort too, which runs once for
+// each family and chases several pointers for each comparison.
+func (l *seriesList) sorted() *seriesList {
+	if !slices.IsSortedFunc(l.series, l.compare) {
+		l.groupByFirstValue()
+		slices.SortFunc(l.series, l.compare)
+	}
+	return l
+}
+
+func (l *seriesList) compare(a, b series) int {
+	if order := cmp.Compare(a.end-a.start, b.end-b.start); order != 0 {
+		return order
+	}
+	for i := range a.end - a.start {
+		if order := strings.Compare(l.values[a.start+i], l.values[b.start+i]); order != 0 {
+			return order
 		}
-		slices.SortFunc(sorted, func(a, b int) int { return slices.Compare(values[a*n:(a+1)*n], values[b*n:(b+1)*n]) })
+	}
+	return cmp.Compare(a.row, b.row)
+}
 
-		slab, pairs := make([]dto.LabelPair, len(values)), make([]*dto.LabelPair, len(values))
-		for place, i := range sorted {
-			// A wrapping registerer appends to the labels, so leave it no room.
-			labels := pairs[place*n : (place+1)*n : (place+1)*n]
-			for j, label := range l.order {
-				labels[j] = &slab[place*n+j]
-				labels[j].Name, labels[j].Value = &l.names[label], &values[i*n+j]
-			}
-			if !yield(stat.Rows[i].Summary, labels) {
-				return
-			}
+// groupByFirstValue only saves time. Rows come sorted by topic and then group, say,
+// and are wanted by group and then topic. Where groups are few, a stable counting
+// sort by group leaves the full sort little to do.
+func (l *seriesList) groupByFirstValue() {
+	next := map[string]*int{} // first each value's count, then where its next series goes
+	for _, s := range l.series {
+		if s.start == s.end || len(next) > len(l.series)/16 {
+			return
+		}
+		if next[l.values[s.start]] == nil {
+			next[l.values[s.start]] = new(int)
+		}
+		*next[l.values[s.start]]++
+	}
+	at := 0
+	for _, value := range slices.Sorted(maps.Keys(next)) {
+		at, *next[value] = at+*next[value], at
+	}
+	grouped := make([]series, len(l.series))
+	for _, s := range l.series {
+		at := next[l.values[s.start]]
+		grouped[*at] = s
+		*at++
+	}
+	l.series = grouped
+}
+
+func (l *seriesList) makePairs() []*dto.LabelPair {
+	slab, pairs := make([]dto.LabelPair, len(l.values)), make([]*dto.LabelPair, len(l.values))
+	for _, s := range l.series {
+		for i := s.start; i < s.end; i++ {
+			slab[i].Name, slab[i].Value = &l.shapes[s.shape].names[i-s.start], &l.values[i]
+			pairs[i] = &slab[i]
 		}
 	}
+	return pairs
 }
 
-// slab allocates a stat's series in one piece.
-type slab[S any] []S
-
-func (s *slab[S]) add(series S) *S {
-	*s = append(*s, series)
-	return &(*s)[len(*s)-1]
-}
-
-// keyLabels returns the label values of a row, in the set's order.
-func keyLabels(stat *statsset.Stat, key string) []string {
-	values, isKey := stat.Labels(key)
-	if !isKey {
-		return slices.Repeat([]string{statsset.OverflowKey}, len(stat.Options.Labels))
-	}
-	for i, v := range values {
-		values[i] = labelValue(v)
-	}
-	return values
-}
-
-// labelValue makes a real label value valid UTF-8 and unlike the overflow row's.
-// Distinct values stay distinct.
-func labelValue(v string) string {
-	if v == statsset.OverflowKey {
-		return keytext.Join(v)
-	}
-	return keytext.ValidUTF8(v)
-}
+// of returns the series' own pairs. A wrapping registerer appends to them, so it
+// leaves no room.
+func (s series) of(pairs []*dto.LabelPair) []*dto.LabelPair { return pairs[s.start:s.end:s.end] }

@@ -15,8 +15,8 @@ type unit struct {
 }
 
 const (
-	seconds = "seconds"
-	bytes   = "bytes"
+	seconds     = "seconds"
+	sizeInBytes = "bytes"
 )
 
 func unitOf(opts statsset.Options) unit {
@@ -30,8 +30,8 @@ func unitOf(opts statsset.Options) unit {
 	case time.Second:
 		return unit{seconds, 1, []string{seconds, "s", "sec", "secs"}, -4}
 	}
-	if opts.Unit == bytes {
-		return unit{word: bytes, perBase: 1, spellings: []string{bytes}}
+	if opts.Unit == sizeInBytes {
+		return unit{word: sizeInBytes, perBase: 1, spellings: []string{sizeInBytes}}
 	}
 	return unit{perBase: 1, lowest: -1}
 }

@@ -1,0 +1,98 @@
+package statsprom
+
+import (
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/statroll/statroll/statsitem"
+)
+
+// source is a collector of this package. Its families go to a registry through
+// collect, or straight to text through a textWriter.
+type source interface {
+	// families returns those that have series, as of this instant, in no order.
+	families() []family
+}
+
+// family is the series of one name. It never changes, so scrapes can share it.
+type family struct {
+	name, help string
+	kind       dto.MetricType
+	list       *seriesList
+
+	// These take a series' row. A histogram has summary and layout in place of value.
+	value   func(row int) float64
+	summary func(row int) statsitem.Summary
+	layout  *layout
+}
+
+func withSeries(families []family) []family {
+	return slices.DeleteFunc(families, func(f family) bool { return len(f.list.series) == 0 })
+}
+
+// collect sends the families' series to a registry.
+func collect(ch chan<- prometheus.Metric, families []family, describe func(name, help string, labels []string) *prometheus.Desc) {
+	for i := range families {
+		f := &families[i]
+		descs := make([]*prometheus.Desc, len(f.list.shapes))
+		for j, shape := range f.list.shapes {
+			descs[j] = describe(f.name, f.help, shape.names)
+		}
+		metrics, pairs := make([]metric, len(f.list.series)), f.list.pairs()
+		for j, s := range f.list.series {
+			metrics[j] = metric{family: f, desc: descs[s.shape], labels: s.of(pairs), row: int(s.row)}
+			ch <- &metrics[j]
+		}
+	}
+}
+
+func plainDesc(name, help string, labels []string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+// metric stands in for client_golang's constant metrics, which check and allocate
+// each label of each series.
+type metric struct {
+	family *family
+	desc   *prometheus.Desc
+	labels []*dto.LabelPair
+	row    int
+}
+
+func (m *metric) Desc() *prometheus.Desc { return m.desc }
+
+func (m *metric) Write(out *dto.Metric) error {
+	f := m.family
+	out.Label = m.labels
+	if f.kind == dto.MetricType_HISTOGRAM {
+		out.Histogram = f.layout.histogram(f.summary(m.row))
+		return nil
+	}
+	value := f.value(m.row)
+	if f.kind == dto.MetricType_COUNTER {
+		out.Counter = &dto.Counter{Value: &value}
+	} else {
+		out.Gauge = &dto.Gauge{Value: &value}
+	}
+	return nil
+}
+
+// table is a family in the making, for series that are not simply a stat's rows.
+type table struct {
+	list   *seriesList
+	values []float64
+}
+
+func newTable(labels []string) *table { return &table{list: newSeriesList(labels, 0)} }
+
+func (t *table) add(v float64, labels ...string) {
+	t.list.add(0, labels)
+	t.values = append(t.values, v)
+}
+
+// family ends the table.
+func (t *table) family(name, help string, kind dto.MetricType) family {
+	return family{name: name, help: help, kind: kind, list: t.list.sorted(), value: func(row int) float64 { return t.values[row] }}
+}
