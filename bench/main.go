@@ -29,6 +29,7 @@ var sections = []struct {
 }{
 	{"record", measureRecording},
 	{"writeout", measureWriteOut},
+	{"scrape", measureScrape},
 	{"create", measureCreation},
 	{"memory", measureMemory},
 	{"kit", measureKit},
