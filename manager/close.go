@@ -95,7 +95,7 @@ func (m *Manager) sampleLast() (sampled bool) {
 	m.ageWaits(m.now())
 	m.own.collect()
 	m.own.tick()
-	m.publish(m.gather(m.subscribed, func(p core.Publish) { m.engine.Stop(m.now(), p) }))
+	m.publish(m.reports(m.engine.Stop(m.now(), m.unwanted())))
 	return true
 }
 
@@ -124,7 +124,7 @@ func (m *Manager) handOver(ctx context.Context) (err error) {
 // only when every consumer has taken them too.
 func (m *Manager) replaceFileWithLines(ctx context.Context) error {
 	m.mu.Lock()
-	subs := m.subscribers(noPeriod)
+	subs := m.subscribers(core.NoPeriod)
 	awaited := len(m.absent) > 0 || slices.ContainsFunc(m.replays, func(r *replay) bool { return len(r.waiting) > 0 })
 	m.mu.Unlock()
 	// consumed waits for the consumers, and returns how many reports they have lost.
@@ -155,7 +155,7 @@ func (m *Manager) replaceFileWithLines(ctx context.Context) error {
 func (m *Manager) publishPartial() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.publish(m.gather(m.subscribed, m.engine.Abandon))
+	m.publish(m.reports(m.engine.Abandon(m.unwanted())))
 }
 
 // recorded reports whether the host has recorded to any set.

@@ -25,6 +25,7 @@ import (
 	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/statsset"
 )
@@ -113,20 +114,20 @@ func New(opts Options) (*Manager, error) {
 // Counter declares a counter set, or returns the one that has this name. It
 // panics if the options are bad, or differ from that set's in more than Help.
 func (m *Manager) Counter(name string, opts statsset.Options) *statsset.Counter {
-	return m.declare(name, core.Counter, opts).counter
+	return m.declare(name, summary.Counter, opts).counter
 }
 
 // Distribution is like [Manager.Counter], for a distribution set.
 func (m *Manager) Distribution(name string, opts statsset.Options) *statsset.Distribution {
-	return m.declare(name, core.Distribution, opts).distribution
+	return m.declare(name, summary.Distribution, opts).distribution
 }
 
 // Gauge is like [Manager.Counter], for a gauge set.
 func (m *Manager) Gauge(name string, opts statsset.Options) *statsset.Gauge {
-	return m.declare(name, core.Gauge, opts).gauge
+	return m.declare(name, summary.Gauge, opts).gauge
 }
 
-func (m *Manager) declare(name string, kind core.Kind, opts statsset.Options) declaration {
+func (m *Manager) declare(name string, kind summary.Kind, opts statsset.Options) declaration {
 	spec := core.NewSpec(name, kind, core.Options(opts))
 	d, known := m.declared.Load(name)
 	if !known {
@@ -150,13 +151,13 @@ func (m *Manager) create(spec core.Spec) declaration {
 		return d
 	}
 	switch spec.Kind {
-	case core.Counter:
+	case summary.Counter:
 		d.counter = new(statsset.Counter)
 		d.table = &d.counter.Table
-	case core.Distribution:
+	case summary.Distribution:
 		d.distribution = new(statsset.Distribution)
 		d.table = &d.distribution.Table
-	case core.Gauge:
+	case summary.Gauge:
 		d.gauge = new(statsset.Gauge)
 		d.table = &d.gauge.Table
 	}

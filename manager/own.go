@@ -66,8 +66,8 @@ func (o *ownStats) tick() { o.ticks.Inc("sampler") }
 
 // collect moves the sets' losses into the counters.
 func (o *ownStats) collect() {
-	for _, l := range o.engine.TakeLosses() {
-		name := l.Set.Spec().Name
+	for _, set := range o.engine.Sets() {
+		name, l := set.Spec().Name, set.TakeLosses()
 		if l.Evicted > 0 {
 			o.evicted.AddN(l.Evicted, l.Evicted, name)
 		}

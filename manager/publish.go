@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/statroll/statroll/internal/core"
-	"github.com/statroll/statroll/internal/timeline"
-	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -14,41 +12,32 @@ import (
 // finishedWindow is the report of a window, built once for all who get it.
 type finishedWindow struct {
 	report *statsset.Report
-	period int // the engine's index, or noPeriod
+	period int // the engine's index, or core.NoPeriod
 }
 
-// filter says whether anyone needs a stat in the reports of a period.
-type filter func(period int, stat string) bool
-
-func everything(int, string) bool { return true }
-
-// subscribed is the filter of the present subscriptions.
-func (m *Manager) subscribed(period int, stat string) bool {
-	return slices.ContainsFunc(m.subs, func(s *subscription) bool { return s.period == period && s.wants(stat) })
-}
-
-// gather makes one call to an engine, and returns the windows that it finished.
-func (m *Manager) gather(wanted filter, call func(core.Publish)) (windows []finishedWindow) {
-	call(func(s *core.Snapshot) {
-		period := noPeriod
-		if statsitem.Window(s.Window) == statsitem.Period {
-			period = s.Period
+// unwanted returns the sets that no subscription needs in the reports of each period.
+func (m *Manager) unwanted() core.Unwanted {
+	byPeriod := map[int][]*subscription{core.NoPeriod: nil}
+	for _, s := range m.subs {
+		byPeriod[s.period] = append(byPeriod[s.period], s)
+	}
+	unwanted := core.Unwanted{}
+	for period, subs := range byPeriod {
+		unwanted[period] = map[*core.Set]bool{}
+		for _, set := range m.engine.Sets() {
+			if !slices.ContainsFunc(subs, func(s *subscription) bool { return s.wants(set.Spec().Name) }) {
+				unwanted[period][set] = true
+			}
 		}
-		report := m.finished(s, func(stat string) bool { return wanted(period, stat) })
-		windows = append(windows, finishedWindow{report, period})
-	})
-	return windows
+	}
+	return unwanted
 }
 
-// begin starts an engine's running time, and returns the restored hour and day
-// that have ended by then.
-func (m *Manager) begin(engine *core.Engine, now timeline.Instant) []finishedWindow {
-	return m.gather(everything, func(p core.Publish) { engine.Begin(now, p) })
-}
-
-// republish returns a restored engine's last hour or day, if it has one.
-func (m *Manager) republish(engine *core.Engine, window statsitem.Window) []finishedWindow {
-	return m.gather(everything, func(p core.Publish) { engine.Republish(timeline.Window(window), p) })
+func (m *Manager) reports(windows []core.Window) (finished []finishedWindow) {
+	for _, w := range windows {
+		finished = append(finished, finishedWindow{m.newReport(w), w.Period})
+	}
+	return finished
 }
 
 // publish queues each window for the subscriptions to its period.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/statroll/statroll/internal/core"
 )
 
 // Unsubscribe ends every subscription with this name. Each consumes the reports
@@ -55,7 +57,7 @@ func (m *Manager) Unsubscribe(ctx context.Context, name string) error {
 // releasePeriods releases each period that only removed subscriptions used. The
 // caller holds m.mu.
 func (m *Manager) releasePeriods(removed []*subscription) {
-	released := map[int]bool{noPeriod: true}
+	released := map[int]bool{core.NoPeriod: true}
 	for _, s := range removed {
 		if !released[s.period] && len(m.subscribers(s.period)) == 0 {
 			released[s.period] = true

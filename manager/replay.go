@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/checkpoint"
+	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/internal/wire"
 	"github.com/statroll/statroll/statsitem"
@@ -55,7 +56,7 @@ type subscriber struct {
 // roster returns the subscriptions that a window with this run's figures is owed to.
 func (m *Manager) roster() []subscriber {
 	roster := slices.Clone(m.absent)
-	for _, s := range m.subscribers(noPeriod) {
+	for _, s := range m.subscribers(core.NoPeriod) {
 		roster = append(roster, subscriber{name: s.name})
 	}
 	return roster
@@ -113,9 +114,9 @@ func (m *Manager) rebuild(r *replay) *statsset.Report {
 	case reader.Err() != nil:
 	case r.open:
 		// No saved window ends as late as this, so all that are open finish.
-		windows = m.begin(engine, timeline.Instant{Wall: time.Date(2200, 1, 2, 0, 0, 0, 0, time.UTC)})
+		windows = m.reports(engine.Begin(timeline.Instant{Wall: time.Date(2200, 1, 2, 0, 0, 0, 0, time.UTC)}))
 	default:
-		windows = m.republish(engine, r.window)
+		windows = m.reports(engine.Replay(timeline.Window(r.window)))
 	}
 	for _, w := range windows {
 		if w.report.Window == r.window {

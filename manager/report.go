@@ -22,7 +22,7 @@ type Query struct {
 
 // Read returns one window of the sets, all as of the same tick, with a row for
 // every key. It resets nothing, creates no key and reaches no subscription.
-func (m *Manager) Read(q Query) (r *statsset.Report) {
+func (m *Manager) Read(q Query) *statsset.Report {
 	m.own.collect()
 	named := make(map[string]bool, len(q.Stats))
 	for _, name := range q.Stats {
@@ -35,49 +35,24 @@ func (m *Manager) Read(q Query) (r *statsset.Report) {
 		_, declared := m.declared.Load(s.Spec().Name)
 		return !declared
 	})
-	m.engine.Read(timeline.Window(q.Window), sets, func(s *core.Snapshot) {
-		r = m.newReport(s)
-		for _, set := range s.Sets {
-			stat := newStat(s, set)
-			if !q.NoRows {
-				stat.Rows = publicRows(s.Rows(set, true))
-			}
-			r.Stats = append(r.Stats, stat)
-		}
-	})
-	return r
-}
-
-// finished returns the report of a window that has just ended, for the sets
-// that are wanted.
-func (m *Manager) finished(s *core.Snapshot, wanted func(name string) bool) *statsset.Report {
-	r := m.newReport(s)
-	for _, set := range s.Sets {
-		if spec := set.Spec(); hourOrDay(r.Window) && spec.Kind == core.Gauge || !wanted(spec.Name) {
-			continue
-		}
-		stat := newStat(s, set)
-		stat.Rows = publicRows(s.Rows(set, false))
-		r.Stats = append(r.Stats, stat)
-	}
-	return r
+	return m.newReport(m.engine.Read(core.Query{Window: timeline.Window(q.Window), NoRows: q.NoRows}, sets))
 }
 
 func hourOrDay(w statsitem.Window) bool { return w == statsitem.LastHour || w == statsitem.LastDay }
 
-func (m *Manager) newReport(s *core.Snapshot) *statsset.Report {
-	return &statsset.Report{
-		Window: statsitem.Window(s.Window), Start: s.Start, End: s.End,
-		Elapsed: s.Elapsed, Length: s.Nominal, Partial: s.Partial(), Source: m.opts.Source,
+func (m *Manager) newReport(w core.Window) *statsset.Report {
+	r := &statsset.Report{
+		Window: statsitem.Window(w.Window), Start: w.Start, End: w.End,
+		Elapsed: w.Elapsed, Length: w.Nominal, Partial: w.Partial(), Source: m.opts.Source,
 	}
-}
-
-func newStat(s *core.Snapshot, set *core.Set) statsset.Stat {
-	spec := set.Spec()
-	return statsset.Stat{
-		Name: spec.Name, Kind: statsset.Kind(spec.Kind), Options: statsset.Options(spec.Clone()),
-		Total: statsitem.Summary(s.Total(set)), Keys: s.Keys(set),
+	for _, stat := range w.Stats {
+		spec := stat.Set.Spec()
+		r.Stats = append(r.Stats, statsset.Stat{
+			Name: spec.Name, Kind: statsset.Kind(spec.Kind), Options: statsset.Options(spec.Clone()),
+			Total: statsitem.Summary(stat.Total), Rows: publicRows(stat.Rows), Keys: stat.Keys,
+		})
 	}
+	return r
 }
 
 // publicRows converts without copying. TestRowsHaveOneLayout guards it.

@@ -38,7 +38,7 @@ func (m *Manager) restore(version uint32, payload []byte) error {
 	m.restored.source = &savedEngine{version, payload[:t.engineSize]}
 	for _, window := range []statsitem.Window{statsitem.LastHour, statsitem.LastDay} {
 		if names := t.unackedBy(window); len(names) > 0 {
-			for _, w := range m.republish(engine, window) {
+			for _, w := range m.reports(engine.Replay(timeline.Window(window))) {
 				m.replays = append(m.replays, &replay{source: m.restored.source, window: window, report: w.report, waiting: names})
 			}
 		}
@@ -57,7 +57,7 @@ func (m *Manager) decodeEngine(_ uint32, r *wire.Reader) *core.Engine {
 
 // endDowntime finishes the restored hour and day, if they have ended by now.
 func (m *Manager) endDowntime(now timeline.Instant) {
-	for _, w := range m.begin(m.engine, now) {
+	for _, w := range m.reports(m.engine.Begin(now)) {
 		m.restored.ended = append(m.restored.ended, &replay{source: m.restored.source, window: w.report.Window, open: true, report: w.report})
 	}
 }
@@ -71,7 +71,7 @@ func (m *Manager) resume() timeline.Instant {
 	}
 	m.replays, m.restored = slices.Concat(m.replays, m.restored.ended), restored{}
 	m.resumed, m.aged = now, now
-	m.claim(m.subscribers(noPeriod)...)
+	m.claim(m.subscribers(core.NoPeriod)...)
 	m.boundReplays()
 	return now
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/statsitem"
 )
 
 // sampler is the engine's one goroutine and timer.
@@ -71,7 +71,7 @@ func (m *Manager) alarm() <-chan time.Time {
 	if m.phase != running {
 		return nil
 	}
-	due := m.engine.Due()
+	due := m.engine.Next()
 	for _, p := range m.polls {
 		if p.cadence.Due().Before(due) {
 			due = p.cadence.Due()
@@ -97,12 +97,12 @@ func (m *Manager) step() {
 func (m *Manager) advance() time.Time {
 	m.own.collect()
 	now := m.now()
-	var minuteEnded bool
-	windows := m.gather(m.subscribed, func(p core.Publish) {
-		minuteEnded = m.engine.Step(now, m.own.tick, func(stat string) bool { return m.subscribed(noPeriod, stat) }, p)
-	})
+	if m.engine.TickDue(now) {
+		m.own.tick()
+	}
+	windows := m.reports(m.engine.Step(now, m.unwanted()))
 	m.publish(windows)
-	if minuteEnded {
+	if slices.ContainsFunc(windows, func(w finishedWindow) bool { return w.report.Window == statsitem.LastMinute }) {
 		m.ageWaits(now)
 		m.holdForAbsent(windows)
 		m.boundReplays()

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/queue"
 	"github.com/statroll/statroll/statsset"
 )
@@ -42,16 +43,12 @@ type SubscribeOptions struct {
 	Cleanup func() error
 }
 
-const (
-	defaultQueueSize = 16
-	// noPeriod marks a subscription to the minute, hour and day.
-	noPeriod = -1
-)
+const defaultQueueSize = 16
 
 type subscription struct {
 	*caller
 	reports    queue.Queue[*delivery]
-	period     int // the engine's index, or noPeriod
+	period     int // the engine's index, or core.NoPeriod
 	patterns   []*regexp.Regexp
 	allow      bool            // whether the patterns allow or deny
 	wanted     map[string]bool // what the patterns said of each stat; m.mu guards it
@@ -115,7 +112,7 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 	case opts.Workers < 0:
 		return nil, errors.New("option Workers is negative")
 	}
-	s := &subscription{period: noPeriod, allow: len(opts.Allow) > 0, wanted: map[string]bool{}, cleanup: opts.Cleanup}
+	s := &subscription{period: core.NoPeriod, allow: len(opts.Allow) > 0, wanted: map[string]bool{}, cleanup: opts.Cleanup}
 	s.reports.Size, s.reports.Workers = cmp.Or(opts.QueueSize, defaultQueueSize), cmp.Or(opts.Workers, 1)
 	if opts.Period == 0 {
 		s.reports.Size = max(s.reports.Size, 3)

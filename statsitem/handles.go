@@ -72,4 +72,4 @@ func (g *Gauge) Add(n int64) { (*core.GaugeHandle)(g).Add(n) }
 
 // Read returns the key's level and age, or zeros while the set does not hold
 // the key. It may wait for a tick, so keep it off hot paths.
-func (g *Gauge) Read() Summary { return Summary((*core.GaugeHandle)(g).Read()) }
+func (g *Gauge) Read() Summary { return Summary((*core.GaugeHandle)(g).Read(timeline.SinceStart)) }

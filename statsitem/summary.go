@@ -6,23 +6,23 @@ import (
 	"slices"
 	"time"
 
-	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/sketch"
+	"github.com/statroll/statroll/internal/summary"
 )
 
 // Summary is the figures of one key, or of all keys of a set, over one window.
 // It is an immutable value, and its zero value is a window with nothing in it.
 // No figure is ever NaN or infinite, and one that does not apply is 0.
-type Summary core.Summary
+type Summary summary.Summary
 
 // Value returns a counter's or a distribution's sum, or a gauge's level, in the
 // set's unit.
-func (s Summary) Value() float64 { return core.Summary(s).Value() }
+func (s Summary) Value() float64 { return summary.Summary(s).Value() }
 
 // Sum returns Value as a whole number. If [Summary.Whole] is true it is exact,
 // with all 64 bits; otherwise it is rounded.
 func (s Summary) Sum() int64 {
-	if n, whole := core.Summary(s).Whole(); whole {
+	if n, whole := summary.Summary(s).Whole(); whole {
 		return n
 	}
 	v := math.Round(s.Value())
@@ -35,12 +35,12 @@ func (s Summary) Sum() int64 {
 // Whole reports whether Value is kept as a whole number: always for a counter,
 // never for a distribution, and for a gauge unless SetFloat set it.
 func (s Summary) Whole() bool {
-	_, whole := core.Summary(s).Whole()
+	_, whole := summary.Summary(s).Whole()
 	return whole
 }
 
 // Times returns a counter's times, or the number of a distribution's values.
-func (s Summary) Times() int64 { return core.Summary(s).Times() }
+func (s Summary) Times() int64 { return summary.Summary(s).Times() }
 
 // Avg returns the sum divided by Times, or 0 unless Times is positive. Lines
 // print it as AVGPT or AVGRT.
@@ -59,8 +59,8 @@ func (s Summary) TPS() float64 {
 		return 0
 	}
 	n := s.Times()
-	if core.Summary(s).Kind() == core.Counter {
-		n, _ = core.Summary(s).Whole()
+	if summary.Summary(s).Kind() == summary.Counter {
+		n, _ = summary.Summary(s).Whole()
 	}
 	// This is RocketMQ's order of operations, which decides the last digit.
 	return float64(n) * 1000 / (float64(elapsed) / float64(time.Millisecond))
@@ -69,55 +69,55 @@ func (s Summary) TPS() float64 {
 // Elapsed returns how long the engine ran within the window, on the monotonic
 // clock.
 func (s Summary) Elapsed() time.Duration {
-	if core.Summary(s).Kind() == core.Gauge {
+	if summary.Summary(s).Kind() == summary.Gauge {
 		return 0
 	}
-	return core.Summary(s).Elapsed()
+	return summary.Summary(s).Elapsed()
 }
 
 // Age returns how long ago a gauge was last written, to within a tick.
 func (s Summary) Age() time.Duration {
-	if core.Summary(s).Kind() != core.Gauge {
+	if summary.Summary(s).Kind() != summary.Gauge {
 		return 0
 	}
-	return core.Summary(s).Elapsed()
+	return summary.Summary(s).Elapsed()
 }
 
 // HasSpread reports whether Last, Min, Max, StdDev, Quantile, Buckets and
 // Histogram have figures. They do for a distribution with at least one value,
 // except in trailing windows and SinceTick, and for a gauge set's total.
-func (s Summary) HasSpread() bool { return core.Summary(s).Spread() != nil }
+func (s Summary) HasSpread() bool { return summary.Summary(s).Histogram() != nil }
 
-var noSpread sketch.Spread
+var noHistogram sketch.Histogram
 
-func (s Summary) spread() *sketch.Spread {
-	if spread := core.Summary(s).Spread(); spread != nil {
-		return spread
+func (s Summary) histogram() *sketch.Histogram {
+	if h := summary.Summary(s).Histogram(); h != nil {
+		return h
 	}
-	return &noSpread
+	return &noHistogram
 }
 
 // Last returns the latest value. While a key is busy with concurrent writers it
 // is one of the latest, and in a total it is the latest of any one key.
-func (s Summary) Last() float64 { return s.spread().Last }
+func (s Summary) Last() float64 { return s.histogram().Last }
 
 // Min returns the smallest value, exactly.
-func (s Summary) Min() float64 { return s.spread().Min }
+func (s Summary) Min() float64 { return s.histogram().Min }
 
 // Max returns the largest value, exactly.
-func (s Summary) Max() float64 { return s.spread().Max }
+func (s Summary) Max() float64 { return s.histogram().Max }
 
 // StdDev returns the population standard deviation.
-func (s Summary) StdDev() float64 { return s.spread().StdDev() }
+func (s Summary) StdDev() float64 { return s.histogram().StdDev() }
 
 // Quantile returns the nearest-rank value for q, from 0 to 1, to within 2%.
-func (s Summary) Quantile(q float64) float64 { return s.spread().Quantile(q) }
+func (s Summary) Quantile(q float64) float64 { return s.histogram().Quantile(q) }
 
 // Buckets returns the exact number of values in each of the set's Buckets, and
 // then the number above the last edge. The counts are not cumulative, and the
 // slice is the caller's. It is nil without a spread or without such edges.
-func (s Summary) Buckets() []int64 { return slices.Clone(s.spread().Exact) }
+func (s Summary) Buckets() []int64 { return slices.Clone(s.histogram().Exact) }
 
 // Histogram yields, in ascending order, values and how many observations lay
 // within 2% of each. Every observation is counted once.
-func (s Summary) Histogram() iter.Seq2[float64, int64] { return s.spread().Bins() }
+func (s Summary) Histogram() iter.Seq2[float64, int64] { return s.histogram().Bins() }

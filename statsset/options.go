@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/summary"
 )
 
 // Kind is what a set records. A name never changes its kind.
@@ -11,13 +12,13 @@ type Kind int
 
 // The kinds of set.
 const (
-	KindCounter      = Kind(core.Counter)
-	KindDistribution = Kind(core.Distribution)
-	KindGauge        = Kind(core.Gauge)
+	KindCounter      = Kind(summary.Counter)
+	KindDistribution = Kind(summary.Distribution)
+	KindGauge        = Kind(summary.Gauge)
 )
 
 // String returns "counter", "distribution" or "gauge".
-func (k Kind) String() string { return core.Kind(k).String() }
+func (k Kind) String() string { return summary.Kind(k).String() }
 
 // Options declares a set. The zero value is a set with a single key.
 type Options struct {

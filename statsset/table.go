@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/statsitem"
 )
@@ -42,15 +43,15 @@ func (s *Table) Len() int { return s.core().Len() }
 // Read returns one key's figures for a window, and whether the set holds the
 // key. A gauge gives its present level for any window.
 func (s *Table) Read(w statsitem.Window, labels ...string) (statsitem.Summary, bool) {
-	summary, found := s.core().Read(timeline.Window(w), labels)
-	return statsitem.Summary(summary), found
+	figures, found := s.core().Read(timeline.Window(w), labels)
+	return statsitem.Summary(figures), found
 }
 
 // ReadKey is Read for a key in its printed form, as in [Row.Key]. It finds
 // [OverflowKey] once something has gone there.
 func (s *Table) ReadKey(w statsitem.Window, key string) (statsitem.Summary, bool) {
-	summary, found := s.core().ReadKey(timeline.Window(w), key)
-	return statsitem.Summary(summary), found
+	figures, found := s.core().ReadKey(timeline.Window(w), key)
+	return statsitem.Summary(figures), found
 }
 
 // Total returns the figures of all keys together, as in [Stat.Total].
@@ -72,8 +73,8 @@ func (s *Table) History(w statsitem.Window, key string) []Point { return s.histo
 func (s *Table) TotalHistory(w statsitem.Window) []Point { return s.history(w, nil) }
 
 func (s *Table) history(w statsitem.Window, key *string) (points []Point) {
-	s.core().History(timeline.Window(w), key, func(start, end time.Time, summary core.Summary) {
-		points = append(points, Point{start, end, statsitem.Summary(summary)})
+	s.core().History(timeline.Window(w), key, func(start, end time.Time, figures summary.Summary) {
+		points = append(points, Point{start, end, statsitem.Summary(figures)})
 	})
 	return points
 }

@@ -16,47 +16,47 @@ import (
 	"github.com/statroll/statroll/internal/sketch"
 )
 
-// Amount is what was recorded over some stretch of time.
-type Amount struct {
-	Sum    int64   // of a counter
-	Times  int64   // of a counter, or a distribution's count
-	Float  float64 // a distribution's sum
-	Spread *sketch.Spread
+// Delta is what was recorded over some stretch of time.
+type Delta struct {
+	Sum       int64   // of a counter
+	Times     int64   // of a counter, or a distribution's count
+	Float     float64 // a distribution's sum
+	Histogram *sketch.Histogram
 }
 
-// Add adds a later amount.
-func (a *Amount) Add(b Amount) {
+// Add adds a later delta.
+func (a *Delta) Add(b Delta) {
 	a.Sum += b.Sum
 	a.Times += b.Times
 	a.Float += b.Float
-	if b.Spread != nil {
-		a.Spread = sketch.Merge(a.Spread, b.Spread)
+	if b.Histogram != nil {
+		a.Histogram = sketch.Merge(a.Histogram, b.Histogram)
 	}
 }
 
-// Empty reports whether the amount holds nothing.
-func (a Amount) Empty() bool { return a.Sum|a.Times == 0 && a.Spread == nil }
+// Empty reports whether the delta holds nothing.
+func (a Delta) Empty() bool { return a.Sum|a.Times == 0 && a.Histogram == nil }
 
-// Total adds up many amounts. Its zero value is empty.
+// Total adds up many deltas. Its zero value is empty.
 type Total struct {
-	amount  Amount
-	spreads sketch.Sum
+	delta      Delta
+	histograms sketch.Sum
 }
 
-// Add adds a later amount.
-func (t *Total) Add(a Amount) {
-	t.amount.Sum += a.Sum
-	t.amount.Times += a.Times
-	t.amount.Float += a.Float
-	if a.Spread != nil {
-		t.spreads.Add(a.Spread)
+// Add adds a later delta.
+func (t *Total) Add(a Delta) {
+	t.delta.Sum += a.Sum
+	t.delta.Times += a.Times
+	t.delta.Float += a.Float
+	if a.Histogram != nil {
+		t.histograms.Add(a.Histogram)
 	}
 }
 
-// Amount returns the total. Nothing may be added afterwards.
-func (t *Total) Amount() Amount {
-	t.amount.Spread = t.spreads.Spread()
-	return t.amount
+// Delta returns the total. Nothing may be added afterwards.
+func (t *Total) Delta() Delta {
+	t.delta.Histogram = t.histograms.Histogram()
+	return t.delta
 }
 
 // linePair is the distance at which two words stop slowing each other down:
@@ -65,7 +65,7 @@ const linePair = 128
 
 const maxStripes = 64
 
-// striped spreads the writers of a contended cell over copies of its state.
+// striped gives the writers of a contended cell several copies of its state.
 type striped[T any] struct {
 	salt  atomic.Uint64
 	shift uint8

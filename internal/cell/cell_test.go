@@ -30,7 +30,7 @@ func TestWordCannotOverflowBehindAHeldLock(t *testing.T) {
 	}
 	c.mu.Unlock()
 	group.Wait()
-	require.Equal(t, Amount{Sum: writers * each * sum, Times: writers * each * times}, c.Take())
+	require.Equal(t, Delta{Sum: writers * each * sum, Times: writers * each * times}, c.Take())
 }
 
 // TestClosingLosesNoAcceptedWrite races writers against stripes that come and go.
@@ -55,7 +55,7 @@ func TestClosingLosesNoAcceptedWrite(t *testing.T) {
 			}
 		})
 	}
-	var fromCounter, fromDistribution Amount
+	var fromCounter, fromDistribution Delta
 	collect := func(force bool) {
 		if c.Close(force) {
 			defer c.Open()
@@ -72,7 +72,7 @@ func TestClosingLosesNoAcceptedWrite(t *testing.T) {
 			c.contended()
 			c.mu.Unlock()
 			d.base.mu.lock()
-			d.stripes.CompareAndSwap(nil, newStriped[paddedBatch]())
+			d.stripes.CompareAndSwap(nil, newStriped[paddedStripe]())
 			d.base.mu.unlock()
 		}
 		runtime.Gosched()
@@ -81,14 +81,14 @@ func TestClosingLosesNoAcceptedWrite(t *testing.T) {
 	stop.Store(true)
 	group.Wait()
 	collect(true)
-	require.Equal(t, Amount{Sum: 7 * added.Load(), Times: 500 * added.Load()}, fromCounter)
+	require.Equal(t, Delta{Sum: 7 * added.Load(), Times: 500 * added.Load()}, fromCounter)
 	require.Equal(t, observed.Load(), fromDistribution.Times)
-	require.Equal(t, observed.Load(), fromDistribution.Spread.Count)
+	require.Equal(t, observed.Load(), fromDistribution.Histogram.Count)
 }
 
 func TestCalmDistributionShedsItsStripes(t *testing.T) {
 	var d Distribution
-	d.stripes.Store(newStriped[paddedBatch]())
+	d.stripes.Store(newStriped[paddedStripe]())
 	for _, values := range []int{calmCount, calmCount - 1} {
 		for range values {
 			d.Observe(1, nil)

@@ -122,8 +122,8 @@ func (c *Counter) contended() {
 	}
 }
 
-func unpack(w uint64) Amount {
-	return Amount{Sum: int64(w & sumMask), Times: int64(w >> timesShift & timesMask)}
+func unpack(w uint64) Delta {
+	return Delta{Sum: int64(w & sumMask), Times: int64(w >> timesShift & timesMask)}
 }
 
 // spill moves an open word into the locked totals and leaves it holding next.
@@ -134,35 +134,37 @@ func (c *Counter) spill(word *atomic.Uint64, next uint64) uint64 {
 	return w
 }
 
-// Take returns what the cell holds and empties it. It must not run beside Peek,
-// Close or another Take. For most keys it takes no lock.
-func (c *Counter) Take() (a Amount) {
+// Take returns what the cell holds and empties it. It must not run beside Peek
+// or another Take. For most keys it takes no lock.
+func (c *Counter) Take() (d Delta) {
 	w := c.word.Load()
-	if w != 0 && w&closedBit == 0 {
-		w = c.word.Swap(0)
-		a = unpack(w)
+	// A swap could reopen a word that Close has closed since the load.
+	for w != 0 && w&closedBit == 0 && !c.word.CompareAndSwap(w, 0) {
+		w = c.word.Load()
 	}
-	s := c.stripes.Load()
-	if s == nil && w&(spilledBit|closedBit) == 0 {
-		return a
+	if w&closedBit == 0 {
+		d = unpack(w)
+	}
+	if w&(spilledBit|closedBit) == 0 && c.stripes.Load() == nil {
+		return d
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s != nil {
+	if s := c.stripes.Load(); s != nil {
 		for i := range s.list {
 			c.spill(&s.list[i].word, 0)
 		}
 	}
-	a.Add(Amount{Sum: c.sum, Times: c.times})
+	d.Add(Delta{Sum: c.sum, Times: c.times})
 	c.sum, c.times = 0, 0
-	return a
+	return d
 }
 
 // Peek returns what the cell holds.
-func (c *Counter) Peek() Amount {
+func (c *Counter) Peek() Delta {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	a := Amount{Sum: c.sum, Times: c.times}
+	a := Delta{Sum: c.sum, Times: c.times}
 	if w := c.word.Load(); w&closedBit == 0 {
 		a.Add(unpack(w))
 	}

@@ -1,7 +1,7 @@
 package cell
 
 import (
-	"math"
+	"sync"
 	"sync/atomic"
 
 	"github.com/statroll/statroll/internal/sketch"
@@ -9,10 +9,10 @@ import (
 
 const (
 	// collisionLimit is how often writers may find a stripe locked between two
-	// samples before the cell spreads them out. Readers cause a few by themselves.
+	// samples before the cell gives them stripes. Readers cause a few by themselves.
 	collisionLimit = 8
-	// Values are binned this many at a time. Nothing overlaps a locked
-	// instruction, so the work is far cheaper in a loop of its own.
+	// Observe only buffers a value. The lock's atomic swap stalls the processor's
+	// pipeline, so binning this many in one loop is cheaper than one in each call.
 	bufferSize = 64
 	// calmCount is how few values between two takes show that contention is over.
 	calmCount = 4096
@@ -21,13 +21,14 @@ const (
 // Distribution holds observed values. Its zero value is open and empty. Every
 // call must give the same edges, those of the set's exact buckets.
 type Distribution struct {
-	stripes atomic.Pointer[striped[paddedBatch]]
-	base    batch // its lock is taken before any stripe's
+	stripes atomic.Pointer[striped[paddedStripe]]
+	base    Stripe     // its lock is taken before any other stripe's
+	mu      sync.Mutex // keeps Close from moving values between stripes under a Take or Peek
 }
 
-// batch is one stripe of a distribution; mu guards all of it.
-type batch struct {
-	mu         latch
+// Stripe is one stripe of a distribution; mu guards all of it.
+type Stripe struct {
+	mu         spinLock
 	closed     bool
 	collisions uint8
 	buffered   uint
@@ -38,21 +39,22 @@ type batch struct {
 	values sketch.Recorder
 }
 
-type paddedBatch struct {
+type paddedStripe struct {
 	_ [linePair]byte
-	batch
+	Stripe
 }
 
-func (d *Distribution) pick() *batch {
+// Stripe returns the stripe that the calling goroutine should write.
+func (d *Distribution) Stripe() *Stripe {
 	if s := d.stripes.Load(); s != nil {
-		return &s.pick().batch
+		return &s.pick().Stripe
 	}
 	return &d.base
 }
 
 // Observe records a finite value, unless the cell is closed.
 func (d *Distribution) Observe(v float64, edges []float64) bool {
-	b := d.pick()
+	b := d.Stripe()
 	if !b.mu.tryLock() {
 		d.contended(b)
 	}
@@ -64,60 +66,26 @@ func (d *Distribution) Observe(v float64, edges []float64) bool {
 	return open
 }
 
-// DistributionRef is a handle's way to a cell: all that Observe usually does,
-// in one call.
-type DistributionRef struct {
-	Cell  atomic.Pointer[Distribution] // may be nil
-	Edges []float64
-	// Miss records a value in every other case.
-	Miss func(v float64)
-}
-
-// Observe records any value.
-func (r *DistributionRef) Observe(v float64) {
-	const exponent = 0x7ff << 52 // all set in NaN and the infinities
-	d := r.Cell.Load()
-	if d == nil || math.Float64bits(v)&exponent == exponent {
-		r.Miss(v)
-		return
-	}
-	// Each rare case ends in its own call, so that nothing is saved for it here.
-	switch b := d.pick(); {
-	case !b.mu.tryLock():
-		r.retry(d, v)
-	case b.closed:
-		r.refuse(b, v)
-	case b.put(v):
-		b.flushAndUnlock(r.Edges)
-	default:
+// TryObserve records a finite value if that takes no more than buffering it.
+// Otherwise the caller must use Observe.
+func (b *Stripe) TryObserve(v float64) (done bool) {
+	if b.mu.tryLock() {
+		if n := b.buffered; n < bufferSize-1 && !b.closed {
+			b.buffer[n], b.buffered, done = v, n+1, true
+		}
 		b.mu.unlock()
 	}
-}
-
-func (r *DistributionRef) retry(d *Distribution, v float64) {
-	if !d.Observe(v, r.Edges) {
-		r.Miss(v)
-	}
-}
-
-func (r *DistributionRef) refuse(b *batch, v float64) {
-	b.mu.unlock()
-	r.Miss(v)
-}
-
-func (b *batch) flushAndUnlock(edges []float64) {
-	b.flush(edges)
-	b.mu.unlock()
+	return done
 }
 
 // put buffers a value, and reports whether the buffer is full.
-func (b *batch) put(v float64) bool {
+func (b *Stripe) put(v float64) bool {
 	n := b.buffered
 	b.buffer[n%bufferSize], b.buffered = v, n+1
 	return n == bufferSize-1
 }
 
-func (b *batch) flush(edges []float64) {
+func (b *Stripe) flush(edges []float64) {
 	if b.buffered > 0 {
 		b.times += int64(b.buffered)
 		b.sum += b.values.Add(edges, b.buffer[:b.buffered]...)
@@ -126,7 +94,7 @@ func (b *batch) flush(edges []float64) {
 }
 
 // contended locks a stripe that was busy.
-func (d *Distribution) contended(b *batch) {
+func (d *Distribution) contended(b *Stripe) {
 	b.mu.lock()
 	if b.collisions++; b.collisions < collisionLimit || b.closed {
 		return
@@ -135,14 +103,14 @@ func (d *Distribution) contended(b *batch) {
 	if s := d.stripes.Load(); s != nil {
 		s.resalt()
 	} else if b == &d.base {
-		d.stripes.Store(newStriped[paddedBatch]())
+		d.stripes.Store(newStriped[paddedStripe]())
 	}
 }
 
 // collect adds up what read gives for each stripe. Only read holds its lock.
-func (d *Distribution) collect(edges []float64, read func(*batch) Amount) Amount {
+func (d *Distribution) collect(edges []float64, read func(*Stripe) Delta) Delta {
 	var total Total
-	add := func(b *batch) {
+	add := func(b *Stripe) {
 		b.mu.lock()
 		b.flush(edges)
 		a := read(b)
@@ -152,24 +120,26 @@ func (d *Distribution) collect(edges []float64, read func(*batch) Amount) Amount
 	add(&d.base)
 	if s := d.stripes.Load(); s != nil {
 		for i := range s.list {
-			add(&s.list[i].batch)
+			add(&s.list[i].Stripe)
 		}
 	}
-	return total.Amount()
+	return total.Delta()
 }
 
 // Take returns the count and sum since the last Take and clears them. With
-// spread it also takes the values, which otherwise stay for a later Take.
-func (d *Distribution) Take(spread bool, edges []float64) Amount {
-	taken := d.collect(edges, func(b *batch) Amount {
-		a := Amount{Times: b.times, Float: b.sum}
-		if b.times, b.sum, b.collisions = 0, 0, 0; spread {
-			a.Spread = b.values.Take()
+// withHistogram it also takes the values, which otherwise stay for a later Take.
+func (d *Distribution) Take(withHistogram bool, edges []float64) Delta {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	taken := d.collect(edges, func(b *Stripe) Delta {
+		a := Delta{Times: b.times, Float: b.sum}
+		if b.times, b.sum, b.collisions = 0, 0, 0; withHistogram {
+			a.Histogram = b.values.Take()
 		}
 		return a
 	})
 	// Stripes do not know which of them was written last, so a calm key sheds them.
-	if taken.Spread != nil && taken.Spread.Count < calmCount && d.stripes.Load() != nil {
+	if taken.Histogram != nil && taken.Histogram.Count < calmCount && d.stripes.Load() != nil {
 		d.base.mu.lock()
 		d.deflate(edges)
 		d.base.mu.unlock()
@@ -178,11 +148,13 @@ func (d *Distribution) Take(spread bool, edges []float64) Amount {
 }
 
 // Peek returns what Take would, and clears nothing.
-func (d *Distribution) Peek(spread bool, edges []float64) Amount {
-	return d.collect(edges, func(b *batch) Amount {
-		a := Amount{Times: b.times, Float: b.sum}
-		if spread {
-			a.Spread = b.values.Peek()
+func (d *Distribution) Peek(withHistogram bool, edges []float64) Delta {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.collect(edges, func(b *Stripe) Delta {
+		a := Delta{Times: b.times, Float: b.sum}
+		if withHistogram {
+			a.Histogram = b.values.Peek()
 		}
 		return a
 	})
@@ -191,6 +163,8 @@ func (d *Distribution) Peek(spread bool, edges []float64) Amount {
 // Close closes an open cell if it is empty, or regardless with force; Take then
 // gives the rest. Either way the cell gives up its stripes.
 func (d *Distribution) Close(force bool, edges []float64) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	base := &d.base
 	base.mu.lock()
 	defer base.mu.unlock()
@@ -205,7 +179,7 @@ func (d *Distribution) deflate(edges []float64) {
 	base.flush(edges)
 	if s := d.stripes.Swap(nil); s != nil {
 		for i := range s.list {
-			b := &s.list[i].batch
+			b := &s.list[i].Stripe
 			b.mu.lock()
 			b.flush(edges)
 			b.closed = true

@@ -34,19 +34,31 @@ func (e *Engine) Replace(previous, next *Batch) {
 	if len(previous.levels)+len(next.levels) == 0 {
 		return
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
+	// No one else holds two sets' locks at once while stepMu is held, so any order will do.
+	e.stepMu.Lock()
+	defer e.stepMu.Unlock()
+	locked := map[*Set]bool{}
+	for _, b := range []*Batch{previous, next} {
+		for key := range b.levels {
+			if s := key.set; !locked[s] {
+				locked[s] = true
+				s.base.historyMu.Lock()
+			}
+		}
+	}
 	for key, w := range previous.levels {
 		if stays, ok := next.levels[key]; !ok || !finite(stays.level.Float) {
-			key.set.gauges.deleteKey(w.labels)
+			key.set.gauges.delete(w.labels)
 		}
 	}
 	for key, w := range next.levels {
 		key.set.SetLevel(w.level, w.labels)
 	}
-	for _, s := range e.sets {
-		if s.gauges != nil {
-			s.gauges.settle()
-		}
+	for s := range locked {
+		s.keys.mergePending()
+		s.base.batches.Add(1)
+	}
+	for s := range locked {
+		s.base.historyMu.Unlock()
 	}
 }

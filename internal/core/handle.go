@@ -4,46 +4,47 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/statroll/statroll/internal/keytable"
+	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 )
 
-// handle is a writer's hold on a key. It outlives the key's entry.
+// handle lets a writer skip the lookup of a key. It outlives the key's entry.
 type handle[B any] struct {
 	entry  atomic.Pointer[entry[B]] // nil while the key does not fit
-	keys   *keyed[B]
+	keys   *keySet[B]
+	set    *Set
 	labels []string
 }
 
-func (h *handle[B]) bind(k *keyed[B], labels []string) {
-	h.keys, h.labels = k, cloneLabels(labels)
-	e, _ := k.own(labels)
+func (h *handle[B]) bind(s *Set, keys *keySet[B], labels []string) {
+	h.set, h.keys, h.labels = s, keys, cloneLabels(labels)
+	e, _ := keys.getOrCreate(labels)
 	h.entry.Store(e)
 }
 
-// obtain is keyed.obtain, and remembers the key's own entry.
-func (h *handle[B]) obtain() *entry[B] {
-	e := h.keys.obtain(h.labels)
-	own := e
+// write is keySet.write, and remembers the key's own entry.
+func (h *handle[B]) write(try func(*entry[B]) bool) {
+	e := h.keys.write(h.labels, try)
 	if e == h.keys.overflow {
-		own = nil
+		e = nil
 	}
-	if h.entry.Load() != own {
-		h.entry.Store(own)
+	if h.entry.Load() != e {
+		h.entry.Store(e)
 	}
-	return e
 }
 
-func (h *handle[B]) read(w timeline.Window) Summary {
-	var s Summary
-	h.keys.engine.view(w, func(v *timeline.View) { s, _ = h.keys.readLabels(v, h.labels) })
+// Read returns a window of the handle's key.
+func (h *handle[B]) Read(w timeline.Window) summary.Summary {
+	s, _ := h.set.Read(w, h.labels)
 	return s
 }
 
 func cloneLabels(labels []string) []string {
 	out := make([]string, len(labels))
 	for i, label := range labels {
-		// One byte too many is enough to keep a key too long.
-		out[i] = strings.Clone(label[:min(len(label), maxKeyBytes+1)])
+		// A key that is too long must stay so, and one byte too many is enough for that.
+		out[i] = strings.Clone(label[:min(len(label), keytable.MaxBytes+1)])
 	}
 	return out
 }

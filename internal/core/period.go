@@ -1,78 +1,54 @@
 package core
 
 import (
+	"slices"
 	"time"
 
-	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/timeline"
 )
 
 // period is a window length that some subscription asked for. Each key keeps
-// one running amount for it, so periods never take counts from each other.
+// one running delta for it, so periods never take counts from each other.
 type period struct {
 	size    time.Duration
 	cadence timeline.Cadence
 	from    timeline.Instant
 }
 
+// AddPeriod makes sure that windows of the given size are finished from now
+// on, and returns their Window.Period.
+func (e *Engine) AddPeriod(size time.Duration, now timeline.Instant, running bool) int {
+	e.stepMu.Lock()
+	defer e.stepMu.Unlock()
+	if i := slices.Index(e.periodSizes(), size); i >= 0 {
+		return i
+	}
+	p := &period{size: size}
+	p.restart(now, e.timeline.Location())
+	e.periods = append(e.periods, p)
+	// What was recorded so far is not the new period's, so a sample takes it first.
+	e.run(&step{sample: running, withHistogram: true, age: e.age(now)})
+	return len(e.periods) - 1
+}
+
+func (e *Engine) periodSizes() (sizes []time.Duration) {
+	for _, p := range e.periods {
+		sizes = append(sizes, p.size)
+	}
+	return sizes
+}
+
 func (p *period) restart(now timeline.Instant, loc *time.Location) {
 	p.cadence, p.from = timeline.NewCadence(p.size, loc, now.Wall), now
 }
 
-// short reports whether keys stay awake until the period has reported them.
-// Longer periods visit every key instead.
-func (p *period) short() bool { return p.size <= time.Minute }
-
 // finish ends the period with the given stamp.
 func (p *period) finish(index int, stamp time.Time, now timeline.Instant, loc *time.Location) timeline.View {
 	v := timeline.View{
-		Window: timeline.Period, Period: index, Spread: true,
+		Window: timeline.Period, Period: index, Histogram: true,
 		Start: p.from.Wall, End: stamp, Elapsed: now.Since(p.from), Nominal: timeline.Length(stamp, p.size, loc),
 	}
-	v.Settle(loc)
+	v.Normalize(loc)
 	p.from = timeline.Instant{Wall: stamp, Mono: now.Mono}
 	return v
-}
-
-type periodAmount struct {
-	cell.Amount
-	wasActive bool // in the period before
-}
-
-// period returns the key's amount for a period, making room for it.
-func (e *entry[B]) period(index int) *periodAmount {
-	x := e.more()
-	for index >= len(x.periods) {
-		x.periods = append(x.periods, periodAmount{})
-	}
-	return &x.periods[index]
-}
-
-func (e *entry[B]) periods() []periodAmount {
-	if e.extra == nil {
-		return nil
-	}
-	return e.extra.periods
-}
-
-func (k *keyed[B]) inShortPeriod(e *entry[B]) bool {
-	for i, p := range e.periods() {
-		if k.engine.periods[i].short() && (p.wasActive || !p.Empty()) {
-			return true
-		}
-	}
-	return false
-}
-
-// beginPeriod clears a period that has been published.
-func (k *keyed[B]) beginPeriod(v *timeline.View) {
-	reset := func(e *entry[B]) {
-		if periods := e.periods(); v.Period < len(periods) {
-			periods[v.Period] = periodAmount{wasActive: !periods[v.Period].Empty()}
-		}
-	}
-	for _, e := range k.candidates(v) {
-		reset(e)
-	}
-	reset(k.all)
 }

@@ -2,163 +2,130 @@ package core
 
 import (
 	"iter"
-	"time"
+	"slices"
+	"strings"
 
-	"github.com/statroll/statroll/internal/cell"
-	"github.com/statroll/statroll/internal/sketch"
+	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 )
 
-// Everything in this file runs under the engine's lock, held for reading at least.
+// Window is one window of some sets, sorted by name.
+type Window struct {
+	timeline.View
+	Stats []Stat
+}
 
-// amount returns what a key recorded in a window.
-func (k *keyed[B]) amount(e *entry[B], v *timeline.View) (a cell.Amount) {
-	if v.Window == timeline.Period {
-		if periods := e.periods(); v.Period < len(periods) {
-			a = periods[v.Period].Amount
+// Stat is one set's part of a window.
+type Stat struct {
+	Set   *Set
+	Total summary.Summary
+	Rows  []Row
+	Keys  iter.Seq[string] // all of the set's printed keys, sorted
+}
+
+// Row has the layout of a statsset.Row.
+type Row struct {
+	Key string
+	summary.Summary
+}
+
+// Query says what to read of a set.
+type Query struct {
+	Window timeline.Window
+	NoRows bool
+}
+
+// scanned is a stat, with the tick and the poll's batch that it is as of.
+type scanned struct {
+	Stat
+	timeline *timeline.Timeline
+	batches  uint64
+}
+
+// Read returns a window of some sets, all as of one tick and one batch of each poll.
+//
+// It reads each set under that set's lock alone. Only if a tick or a batch passed
+// meanwhile does it hold further ones off, and read again the sets that were behind.
+func (e *Engine) Read(q Query, sets []*Set) Window {
+	now, t := e.clock(), e.current.Load()
+	scans := make([]scanned, len(sets))
+	for i, s := range sets {
+		scans[i] = s.scan(q, now)
+		t = scans[i].timeline
+	}
+	behind := func(s scanned) bool { return s.timeline != t || s.batches != s.Set.base.batches.Load() }
+	if len(sets) > 1 && slices.ContainsFunc(scans, behind) {
+		e.stepMu.RLock()
+		defer e.stepMu.RUnlock()
+		t = e.current.Load()
+		for i, s := range sets {
+			if behind(scans[i]) {
+				scans[i] = s.scan(q, now)
+			}
 		}
-		return a
 	}
-	a = k.kind.sum(e, k.engine.line, v.Slots)
-	if v.Live {
-		if e.extra != nil {
-			a.Add(e.extra.pending)
-		}
-		a.Add(k.kind.peek(e, v.Spread))
+	w := Window{View: t.View(q.Window, now)}
+	for _, s := range scans {
+		w.Stats = append(w.Stats, s.Stat)
 	}
-	return a
+	return w
 }
 
-func (k *keyed[B]) summary(e *entry[B], v *timeline.View) Summary {
-	if k.level == nil {
-		return summarise(k.spec.Kind, k.amount(e, v), v)
+// scan reads a whole set, with a row for every key.
+func (s *Set) scan(q Query, now timeline.Instant) scanned {
+	b := s.base
+	b.scanMu.Lock()
+	defer b.scanMu.Unlock()
+	s.mergePending()
+	b.historyMu.RLock()
+	defer b.historyMu.RUnlock()
+	v := b.timeline.View(q.Window, now)
+	stat := Stat{Set: s, Total: s.keys.total(&v), Keys: s.keys.keys()}
+	if !q.NoRows {
+		stat.Rows = s.keys.rows(&v, true)
 	}
-	level, written := k.level(e)
-	if written {
-		return summariseLevel(level, 0)
-	}
-	line := k.engine.line
-	age := line.Age() - time.Duration(e.lastActive)*time.Second + v.Untaken
-	return summariseLevel(level, max(age, 0))
+	return scanned{stat, b.timeline, b.batches.Load()}
 }
 
-// wasActive reports whether a key recorded anything in the window before v.
-func (k *keyed[B]) wasActive(e *entry[B], v *timeline.View) bool {
-	if v.Window == timeline.Period {
-		periods := e.periods()
-		return v.Period < len(periods) && periods[v.Period].wasActive
+// lookup returns a key's entry, or the overflow row once it is in use, or nil.
+func (k *keySet[B]) lookup(key keyRef) *entry[B] {
+	if !key.overflow {
+		return k.find(key.labels)
 	}
-	return !k.kind.sum(e, k.engine.line, v.Before).Empty()
-}
-
-// candidates returns the keys that can have a row in a window just finished.
-func (k *keyed[B]) candidates(v *timeline.View) []*entry[B] {
-	short := v.Window == timeline.LastMinute || v.Window == timeline.Period && k.engine.periods[v.Period].short()
-	if short && k.level == nil {
-		return k.awake
+	if k.overflow == nil || k.overflow.is(asleep) {
+		return nil
 	}
-	return k.order
-}
-
-func (k *keyed[B]) rows(v *timeline.View, idle bool) []Row {
-	list := k.order
-	if !idle {
-		if v.Window == timeline.LastMinute && k.minute != nil {
-			return k.minute
-		}
-		list = k.candidates(v)
-	}
-	var rows rowList
-	for i, e := range list {
-		k.warmAt(list, i)
-		k.addRow(&rows, e, v, idle, len(list)-i)
-	}
-	return rows.rows
-}
-
-// addRow adds a key's row, if it has one. At most left calls are to come.
-func (k *keyed[B]) addRow(rows *rowList, e *entry[B], v *timeline.View, idle bool, left int) {
-	if e.listing == gone {
-		return // deleted since the last settle
-	}
-	if s := k.summary(e, v); idle || !s.empty() || k.wasActive(e, v) {
-		rows.add(e.text(), s, left)
-	}
+	return k.overflow
 }
 
 // keys returns the keys as they are now, in a form that needs no lock.
-func (k *keyed[B]) keys() iter.Seq[string] {
+func (k *keySet[B]) keys() iter.Seq[string] {
 	order := k.order
 	return func(yield func(string) bool) {
 		for _, e := range order {
-			if !yield(e.text()) {
+			if !yield(e.Text()) {
 				return
 			}
 		}
 	}
 }
 
-// total returns the figures of all keys together, or the spread of a gauge's levels.
-func (k *keyed[B]) total(v *timeline.View) Summary {
-	if k.level != nil {
-		var levels sketch.Recorder
-		var a cell.Amount
-		for _, e := range k.order {
-			if e.listing == gone {
-				continue
-			}
-			level, _ := k.level(e)
-			levels.Add(nil, level.Value())
-			a.Add(cell.Amount{Times: 1, Float: level.Value()})
-		}
-		a.Spread = levels.Peek()
-		return summarise(Distribution, a, &timeline.View{Spread: true})
+// rowList lays the keys of its rows side by side, so that consumers read them in
+// the order of memory.
+type rowList struct {
+	rows []Row
+	keys strings.Builder
+}
+
+// add appends a row. At most left calls are to come, this one included.
+func (l *rowList) add(key string, s summary.Summary, left int) {
+	if l.rows == nil {
+		l.rows = make([]Row, 0, left)
 	}
-	var a cell.Total
-	a.Add(k.amount(k.all, v))
-	if v.Live {
-		a.Add(k.orphans)
-		for _, e := range k.awake {
-			// A deleted key's share is among the orphans, and its cell is empty.
-			a.Add(k.kind.peek(e, v.Spread))
-		}
-		// Only settle unlinks the stack, and the lock keeps it out.
-		for e := k.woken.Load(); e != nil; e = e.next {
-			a.Add(k.kind.peek(e, v.Spread))
-		}
+	if l.keys.Cap()-l.keys.Len() < len(key) {
+		l.keys = strings.Builder{}
+		l.keys.Grow(len(key) * min(left, 1+16<<10/len(key)))
 	}
-	return summarise(k.spec.Kind, a.Amount(), v)
-}
-
-func (k *keyed[B]) readLabels(v *timeline.View, labels []string) (Summary, bool) {
-	return k.read(k.table.find(labels), v)
-}
-
-func (k *keyed[B]) readText(v *timeline.View, key string) (Summary, bool) {
-	return k.read(k.byText(key), v)
-}
-
-func (k *keyed[B]) read(e *entry[B], v *timeline.View) (Summary, bool) {
-	if e == nil {
-		return Summary{}, false
-	}
-	return k.summary(e, v), true
-}
-
-func (k *keyed[B]) size() int {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.count
-}
-
-// losses returns and clears the counts of refused writes and of evicted keys.
-// It needs the engine's lock for writing.
-func (k *keyed[B]) losses() (l Losses) {
-	for cause := range causes {
-		if k.refused[cause].Load() != 0 {
-			l.Refused[cause] = k.refused[cause].Swap(0)
-		}
-	}
-	l.Evicted, k.evicted = k.evicted, 0
-	return l
+	l.keys.WriteString(key)
+	l.rows = append(l.rows, Row{l.keys.String()[l.keys.Len()-len(key):], s})
 }

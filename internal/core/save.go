@@ -1,27 +1,31 @@
 package core
 
 import (
-	"github.com/statroll/statroll/internal/cell"
-	"github.com/statroll/statroll/internal/sketch"
-	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/internal/wire"
 )
+
+// storedSet is a set whose figures the history file keeps.
+type storedSet interface {
+	// save reports whether the set holds any figures.
+	save(*wire.Writer) bool
+	restore(*wire.Reader)
+	redeclare(*Spec) (change string)
+}
 
 // Save writes the timeline and the rings of every counter and distribution, as
 // of the latest tick. docs/history-file.md gives the format.
 func (e *Engine) Save(w *wire.Writer) {
-	e.mu.RLock()
-	defer e.mu.RUnlock()
-	e.line.Encode(w)
-	for _, s := range e.sets {
-		if s.spec.Kind == Gauge {
-			continue
-		}
-		mark := len(w.Buf)
-		w.Bool(true)
-		saveSpec(w, &s.spec)
-		if !s.keys.save(w) {
-			w.Buf = w.Buf[:mark]
+	e.stepMu.RLock()
+	defer e.stepMu.RUnlock()
+	e.timeline.Encode(w)
+	for _, s := range e.Sets() {
+		if stored, ok := s.keys.(storedSet); ok {
+			mark := len(w.Buf)
+			w.Bool(true)
+			saveSpec(w, &s.spec)
+			if !stored.save(w) {
+				w.Buf = w.Buf[:mark]
+			}
 		}
 	}
 	w.Bool(false)
@@ -46,45 +50,26 @@ func saveSpec(w *wire.Writer, s *Spec) {
 	w.String(s.DisplayName)
 }
 
-// save writes the set's rings, and reports whether any of them holds something.
-func (k *keyed[B]) save(w *wire.Writer) bool {
-	var slots ringSlots
-	used := k.kind.dump(k.all, k.engine.line, &slots)
-	k.saveSlots(w, used, &slots)
-	overflow := k.kind.dump(k.overflow, k.engine.line, &slots)
-	k.saveSlots(w, overflow, &slots)
-	used |= overflow
-
-	age := k.age()
-	for i, e := range k.order {
-		k.warmAt(k.order, i)
-		if e == k.overflow {
+func (w *windowed[B]) save(out *wire.Writer) bool {
+	// A read that began now would queue for the lock to merge, and hold up reads of single keys.
+	w.scanMu.Lock()
+	defer w.scanMu.Unlock()
+	w.historyMu.RLock()
+	defer w.historyMu.RUnlock()
+	used := w.rings(w.all).Encode(out, w.timeline)
+	used = w.rings(w.overflow).Encode(out, w.timeline) || used
+	age := w.age()
+	for i, e := range w.order {
+		w.prefetchAt(w.order, i)
+		mark := len(out.Buf)
+		if e == w.overflow || e.is(deleted) || !w.rings(e).Encode(out, w.timeline) {
+			out.Buf = out.Buf[:mark]
 			continue
 		}
-		if mask := k.kind.dump(e, k.engine.line, &slots); mask != 0 {
-			k.saveSlots(w, mask, &slots)
-			w.String(e.text())
-			w.Uint(uint64(age - min(age, e.lastActive)))
-			used |= mask
-		}
+		out.String(e.Text())
+		out.Uint(uint64(age - min(age, e.lastActive)))
+		used = true
 	}
-	w.Uint(0)
-	return used != 0
-}
-
-// ringSlots is one key's rings, unpacked.
-type ringSlots [timeline.Slots]cell.Amount
-
-func (k *keyed[B]) saveSlots(w *wire.Writer, mask timeline.Mask, slots *ringSlots) {
-	w.Uint(uint64(mask))
-	for i := range mask.Each() {
-		a := &slots[i]
-		w.Int(a.Times)
-		if k.spec.Kind == Counter {
-			w.Int(a.Sum - a.Times) // one byte where every record is a 1
-		} else {
-			w.Float(a.Float)
-			sketch.Encode(w, a.Spread)
-		}
-	}
+	out.Uint(0)
+	return used
 }

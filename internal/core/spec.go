@@ -7,29 +7,9 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/statroll/statroll/internal/summary"
 )
-
-// Kind is what a set records.
-type Kind uint8
-
-// The kinds. History files hold these numbers.
-const (
-	Counter Kind = iota + 1
-	Distribution
-	Gauge
-)
-
-func (k Kind) String() string {
-	switch k {
-	case Counter:
-		return "counter"
-	case Distribution:
-		return "distribution"
-	case Gauge:
-		return "gauge"
-	}
-	return fmt.Sprintf("kind(%d)", uint8(k))
-}
 
 // Options has the fields of statsset.Options, which documents them.
 type Options struct {
@@ -48,7 +28,7 @@ type Options struct {
 // Spec is a set's declaration, with defaults filled in.
 type Spec struct {
 	Name string
-	Kind Kind
+	Kind summary.Kind
 	Options
 }
 
@@ -58,19 +38,18 @@ const (
 	// The default idle time lets a key print its day line before it goes.
 	defaultIdleAfter = 25*time.Hour + time.Minute
 
-	maxKeyBytes = 1024
-	maxBuckets  = 256
+	maxBuckets = 256
 )
 
 // NewSpec fills in the defaults. The result shares the slices of o.
-func NewSpec(name string, kind Kind, o Options) Spec {
+func NewSpec(name string, kind summary.Kind, o Options) Spec {
 	if o.MaxKeys == 0 {
-		if o.MaxKeys = defaultMaxKeys; kind == Distribution {
+		if o.MaxKeys = defaultMaxKeys; kind == summary.Distribution {
 			o.MaxKeys = defaultMaxDistributionKeys
 		}
 	}
 	if o.IdleAfter == 0 {
-		if o.IdleAfter = defaultIdleAfter; kind == Gauge {
+		if o.IdleAfter = defaultIdleAfter; kind == summary.Gauge {
 			o.IdleAfter = -1
 		}
 	}
@@ -89,9 +68,9 @@ func (s *Spec) Check() error {
 	switch {
 	case s.Name == "":
 		return errors.New("the name is empty")
-	case s.Kind < Counter || s.Kind > Gauge:
+	case s.Kind < summary.Counter || s.Kind > summary.Gauge:
 		return errors.New("the kind is unknown")
-	case len(s.Buckets) > 0 && s.Kind != Distribution:
+	case len(s.Buckets) > 0 && s.Kind != summary.Distribution:
 		return errors.New("option Buckets is for distributions only")
 	case len(s.Buckets) > maxBuckets:
 		return fmt.Errorf("option Buckets has more than %d edges", maxBuckets)

@@ -1,7 +1,7 @@
 // Package sketch summarises a stream of float64 values: exact moments and
 // extremes, and quantiles within 1.6% from log-scale bins.
 //
-// A [Recorder] is fast to write and a [Spread] is its small, immutable form.
+// A [Recorder] is fast to write and a [Histogram] is its small, immutable form.
 package sketch
 
 import (

@@ -6,8 +6,8 @@ import (
 	"github.com/statroll/statroll/internal/wire"
 )
 
-// Encode writes a spread, which may be nil.
-func Encode(w *wire.Writer, s *Spread) {
+// Encode writes a histogram, which may be nil.
+func Encode(w *wire.Writer, s *Histogram) {
 	if s == nil {
 		w.Uint(0)
 		return
@@ -22,13 +22,13 @@ func Encode(w *wire.Writer, s *Spread) {
 	}
 }
 
-// Decode reads a spread of a set with the given number of exact edges.
-func Decode(r *wire.Reader, edges int) *Spread {
+// Decode reads a histogram of a set with the given number of exact edges.
+func Decode(r *wire.Reader, edges int) *Histogram {
 	count := r.Uint()
 	if count == 0 {
 		return nil
 	}
-	s := &Spread{
+	s := &Histogram{
 		Count: int64(count), Min: r.Float(), Max: r.Float(), Last: r.Float(),
 		mean: r.Float(), m2: r.Float(), bins: []byte(r.String()),
 	}
@@ -42,7 +42,7 @@ func Decode(r *wire.Reader, edges int) *Spread {
 	return s
 }
 
-func (s *Spread) sound() bool {
+func (s *Histogram) sound() bool {
 	left, previous := s.Count, int32(-maxBin-1)
 	for b := (binReader{rest: s.bins}); b.next(); previous = b.bin {
 		if b.bin <= previous || b.bin > maxBin || b.count <= 0 || b.count > left {

@@ -17,7 +17,7 @@ type Recorder struct {
 	min, max, last           float64
 	positive, negative       pages
 	exact                    []uint32
-	carried                  *Spread
+	carried                  *Histogram
 }
 
 // pages holds one sign's bins, a power of two to a page, made on first use.
@@ -111,19 +111,19 @@ func (r *Recorder) begin(v float64, edges []float64) {
 	}
 }
 
-// Carry takes over a spread that was recorded elsewhere.
-func (r *Recorder) Carry(s *Spread) { r.carried = Merge(r.carried, s) }
+// Carry takes over a histogram that was recorded elsewhere.
+func (r *Recorder) Carry(s *Histogram) { r.carried = Merge(r.carried, s) }
 
 // Empty reports whether the recorder holds no value.
 func (r *Recorder) Empty() bool { return r.count == 0 && r.carried == nil }
 
 // Peek returns what the recorder holds, or nil if it is empty.
-func (r *Recorder) Peek() *Spread {
+func (r *Recorder) Peek() *Histogram {
 	if r.count == 0 {
 		return r.carried
 	}
 	n := float64(r.count)
-	s := &Spread{
+	s := &Histogram{
 		Count: int64(r.count), Min: r.min, Max: r.max, Last: r.last,
 		mean: r.origin + r.offsets/n, m2: r.squares - r.offsets*r.offsets/n,
 	}
@@ -162,7 +162,7 @@ func (r *Recorder) Peek() *Spread {
 }
 
 // Take returns what the recorder holds and empties it, keeping its pages.
-func (r *Recorder) Take() *Spread {
+func (r *Recorder) Take() *Histogram {
 	s := r.Peek()
 	if r.count > 0 {
 		r.positive.clear()

@@ -11,12 +11,12 @@ import (
 	"github.com/statroll/statroll/internal/wire"
 )
 
-func TestMergedSpreadsMatchTheSortedValues(t *testing.T) {
+func TestMergedHistogramsMatchTheSortedValues(t *testing.T) {
 	edges := []float64{-1, 0, 1000}
 	for seed := range uint64(200) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		var r Recorder
-		var s *Spread
+		var s *Histogram
 		var parts Sum
 		values, exact := make([]float64, 1+rng.IntN(500)), make([]int64, 4)
 		for i := range values {
@@ -34,7 +34,7 @@ func TestMergedSpreadsMatchTheSortedValues(t *testing.T) {
 			}
 		}
 		parts.Add(r.Peek())
-		require.Equal(t, Merge(s, r.Peek()), parts.Spread())
+		require.Equal(t, Merge(s, r.Peek()), parts.Histogram())
 		var w wire.Writer
 		Encode(&w, Merge(s, r.Take()))
 		reader := wire.NewReader(w.Buf)

@@ -6,16 +6,16 @@ import (
 	"slices"
 )
 
-// Sum merges many spreads without packing the bins again for each. Its zero
+// Sum merges many histograms without packing the bins again for each. Its zero
 // value is empty.
 type Sum struct {
-	first *Spread // the only one so far
-	total Spread  // without bins
+	first *Histogram // the only one so far
+	total Histogram  // without bins
 	pages map[int32]*[binsPerPage]int64
 }
 
-// Add takes a spread, which may be nil.
-func (u *Sum) Add(s *Spread) {
+// Add takes a histogram, which may be nil.
+func (u *Sum) Add(s *Histogram) {
 	switch {
 	case s == nil:
 		return
@@ -31,7 +31,7 @@ func (u *Sum) Add(s *Spread) {
 	u.addBins(s)
 }
 
-func (u *Sum) addBins(s *Spread) {
+func (u *Sum) addBins(s *Histogram) {
 	var page *[binsPerPage]int64
 	var at int32
 	for r := (binReader{rest: s.bins}); r.next(); {
@@ -46,8 +46,8 @@ func (u *Sum) addBins(s *Spread) {
 	}
 }
 
-// Spread returns the merged spread, or nil. Nothing may be added afterwards.
-func (u *Sum) Spread() *Spread {
+// Histogram returns the merged histogram, or nil. Nothing may be added afterwards.
+func (u *Sum) Histogram() *Histogram {
 	if u.pages == nil {
 		return u.first
 	}

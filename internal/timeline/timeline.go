@@ -102,8 +102,8 @@ type Timeline struct {
 	slots [Slots]slot
 	rings [levels]ring
 
-	heads, fresh, spreads Mask
-	trailing              [levels]Mask
+	heads, fresh, histograms Mask
+	trailing                 [levels]Mask
 }
 
 // New returns a timeline that ticks every given time, which divides a minute.
@@ -119,6 +119,12 @@ func New(every time.Duration, loc *time.Location, now Instant) *Timeline {
 	}
 	t.Resume(now, nil)
 	return t
+}
+
+// Clone returns a copy that later ticks leave alone.
+func (t *Timeline) Clone() *Timeline {
+	clone := *t
+	return &clone
 }
 
 // Location returns the zone of the windows.
@@ -234,14 +240,14 @@ var lastWindows = map[Level]Window{Minute: LastMinute, Hour: LastHour, Day: Last
 
 // index works out the masks that stay the same until the next tick.
 func (t *Timeline) index() {
-	t.heads, t.fresh, t.spreads = 0, 0, Total
+	t.heads, t.fresh, t.histograms = 0, 0, Total
 	for l, r := range t.rings {
 		t.heads |= 1 << r.head
 		if t.slots[r.head].opened == t.tick {
 			t.fresh |= 1 << r.head
 		}
 		if _, prints := lastWindows[Level(l)]; prints {
-			t.spreads |= 1<<r.head | 1<<t.back(Level(l), 1)
+			t.histograms |= 1<<r.head | 1<<t.back(Level(l), 1)
 		}
 	}
 	t.indexTrailing()
@@ -261,8 +267,8 @@ func (t *Timeline) Unprinted() (m Mask) {
 	return m
 }
 
-// Spreads returns the slots for which distributions keep quantiles.
-func (t *Timeline) Spreads() Mask { return t.spreads }
+// Histograms returns the slots for which distributions keep quantiles.
+func (t *Timeline) Histograms() Mask { return t.histograms }
 
 // Reused returns the slots of m that were begun after the given tick. A key
 // last written at that tick holds nothing for them.

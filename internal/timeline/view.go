@@ -41,8 +41,8 @@ type View struct {
 	Slots, Before Mask
 	// Live adds what no tick has taken yet.
 	Live bool
-	// Spread says that distributions have their quantiles for this window.
-	Spread bool
+	// Histogram says that distributions have their quantiles for this window.
+	Histogram bool
 	// Period is the index of the subscription period, for that window.
 	Period int
 }
@@ -61,11 +61,11 @@ func (t *Timeline) View(w Window, now Instant) View {
 	switch w {
 	case SinceStart:
 		v.Start, v.Elapsed, v.Slots = t.began, t.ran, Total
-		v.Live, v.Spread = true, true
+		v.Live, v.Histogram = true, true
 	case SinceTick:
 		v.Start, v.Live = t.last.Wall, true
 	case ThisMinute, ThisHour, ThisDay:
-		v.Start, v.Live, v.Spread = r.from, true, true
+		v.Start, v.Live, v.Histogram = r.from, true, true
 		if r.open {
 			head := &t.slots[r.head]
 			v.Start, v.Elapsed, v.Slots = head.start, head.elapsed, 1<<r.head
@@ -78,12 +78,13 @@ func (t *Timeline) View(w Window, now Instant) View {
 	if v.Live {
 		v.Elapsed += v.Untaken
 	}
-	v.Settle(t.loc)
+	v.Normalize(t.loc)
 	return v
 }
 
-// Settle puts the view's bounds in loc, and in order after a step back.
-func (v *View) Settle(loc *time.Location) {
+// Normalize puts the view's bounds in loc. If the wall clock was stepped back, Start
+// may lie after End, and is then worked out from the running time.
+func (v *View) Normalize(loc *time.Location) {
 	if v.Start.After(v.End) {
 		v.Start = v.End.Add(-v.Elapsed)
 	}
@@ -92,7 +93,7 @@ func (v *View) Settle(loc *time.Location) {
 
 func (t *Timeline) coverLast(v *View, l Level) {
 	r := &t.rings[l]
-	v.Spread = true
+	v.Histogram = true
 	last := r.head
 	if r.open {
 		last = t.back(l, 1)
@@ -159,7 +160,7 @@ func (t *Timeline) History(w Window) (views []View) {
 		if slot := t.trailing[l] & (1 << t.back(l, n)); slot != 0 {
 			v := View{Window: w}
 			t.cover(&v, slot)
-			v.Settle(t.loc)
+			v.Normalize(t.loc)
 			views = append(views, v)
 		}
 	}

@@ -1,6 +1,8 @@
-package core
+// Package summary holds the figures of one window in the form that reports share.
+package summary
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -9,13 +11,35 @@ import (
 	"github.com/statroll/statroll/internal/timeline"
 )
 
+// Kind is what a set records.
+type Kind uint8
+
+// The kinds. History files hold these numbers.
+const (
+	Counter Kind = iota + 1
+	Distribution
+	Gauge
+)
+
+func (k Kind) String() string {
+	switch k {
+	case Counter:
+		return "counter"
+	case Distribution:
+		return "distribution"
+	case Gauge:
+		return "gauge"
+	}
+	return fmt.Sprintf("kind(%d)", uint8(k))
+}
+
 // Summary is the data of a statsitem.Summary. A report holds one for every key,
 // and at four words the compiler keeps it in registers.
 type Summary struct {
-	number int64 // a sum or a level: whole, or a float's bits
-	times  int64
-	meta   int64 // the elapsed time or a gauge's age, above fractionBit and the kind
-	spread *sketch.Spread
+	number    int64 // a sum or a level: whole, or a float's bits
+	times     int64
+	meta      int64 // the elapsed time or a gauge's age, above fractionBit and the kind
+	histogram *sketch.Histogram
 }
 
 const (
@@ -24,18 +48,20 @@ const (
 	elapsedShift = 3
 )
 
-func summarise(kind Kind, a cell.Amount, v *timeline.View) Summary {
-	s := Summary{number: a.Sum, times: a.Times, meta: int64(v.Elapsed)<<elapsedShift | int64(kind)}
+// Of returns the summary of a counter's or a distribution's window.
+func Of(kind Kind, d cell.Delta, v *timeline.View) Summary {
+	s := Summary{number: d.Sum, times: d.Times, meta: int64(v.Elapsed)<<elapsedShift | int64(kind)}
 	if kind != Distribution {
 		return s
 	}
-	if v.Spread {
-		s.spread = a.Spread
+	if v.Histogram {
+		s.histogram = d.Histogram
 	}
-	return s.withFloat(a.Float)
+	return s.withFloat(d.Float)
 }
 
-func summariseLevel(l cell.Level, age time.Duration) Summary {
+// OfLevel returns the summary of a gauge.
+func OfLevel(l cell.Level, age time.Duration) Summary {
 	s := Summary{number: l.Whole, meta: int64(age)<<elapsedShift | int64(Gauge)}
 	if l.Fraction {
 		return s.withFloat(l.Float)
@@ -51,7 +77,7 @@ func (s Summary) withFloat(v float64) Summary {
 // saturate makes a figure that has overflowed finite.
 func saturate(v float64) float64 {
 	switch {
-	case finite(v):
+	case math.Abs(v) <= math.MaxFloat64:
 		return v
 	case math.IsNaN(v):
 		return 0
@@ -59,8 +85,8 @@ func saturate(v float64) float64 {
 	return math.Copysign(math.MaxFloat64, v)
 }
 
-// empty reports whether nothing was recorded. A gauge always has a level.
-func (s Summary) empty() bool {
+// Empty reports whether nothing was recorded. A gauge always has a level.
+func (s Summary) Empty() bool {
 	return s.times == 0 && (s.Kind() == Distribution || s.Kind() == Counter && s.number == 0)
 }
 
@@ -84,5 +110,5 @@ func (s Summary) Times() int64 { return s.times }
 // Elapsed returns the window's running time, or a gauge's age.
 func (s Summary) Elapsed() time.Duration { return time.Duration(s.meta >> elapsedShift) }
 
-// Spread returns a distribution's spread, or nil.
-func (s Summary) Spread() *sketch.Spread { return s.spread }
+// Histogram returns a distribution's histogram, or nil.
+func (s Summary) Histogram() *sketch.Histogram { return s.histogram }

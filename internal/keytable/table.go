@@ -1,19 +1,25 @@
-package core
+// Package keytable finds a key by its labels, without a lock or an allocation.
+// It holds pointers to [Key] values, which its user embeds in larger structs.
+package keytable
 
 import (
 	"math/bits"
 	"sync/atomic"
 )
 
-// table finds entries by their labels. Lookups take no lock and write nothing;
+// Table is a hash table of keys. Lookups take no lock and write nothing;
 // the caller lets one goroutine at a time insert or remove. Shards keep the
 // pause of a resize short, and only a new key ever waits for one.
-type table[B any] struct {
+type Table struct {
+	// Arity is the number of labels in a key. It may change only while the table is empty.
+	Arity  int
 	hasher hasher
-	arity  int
-	shards [shardCount]atomic.Pointer[[]group[B]]
+	shards [shardCount]atomic.Pointer[[]group]
 	counts [shardCount]int32
 }
+
+// Init readies a zero table for keys of this many labels.
+func (t *Table) Init(arity int) { t.Arity, t.hasher = arity, newHasher() }
 
 // A hash gives its low bits to the group, 6 bits to the shard and the top 7 to
 // the tag.
@@ -23,7 +29,7 @@ const (
 	tagShift   = 25
 
 	groupSize = 7
-	groupLoad = 6 // entries per group at which a shard doubles
+	groupLoad = 6 // keys per group at which a shard doubles
 
 	tagOnes     = 0x0001010101010101
 	tagHighs    = 0x0080808080808080
@@ -31,21 +37,21 @@ const (
 )
 
 // group is one cache line. The low seven bytes of tags have a tag per occupied
-// slot. The eighth counts the entries that passed this group because it was
+// slot. The eighth counts the keys that passed this group because it was
 // full, so a search can stop where it is zero and removal needs no tombstone.
-type group[B any] struct {
+type group struct {
 	tags  atomic.Uint64
-	slots [groupSize]atomic.Pointer[entry[B]]
+	slots [groupSize]atomic.Pointer[Key]
 }
 
 func tagOf(hash uint32) uint64 { return uint64(hash>>tagShift) | 0x80 }
 
 func shardOf(hash uint32) uint32 { return hash >> shardShift % shardCount }
 
-// find returns the entry for labels, or nil. It may miss one that is being
+// Find returns the key for labels, or nil. It may miss one that is being
 // inserted, and return one that is being removed.
-func (t *table[B]) find(labels []string) *entry[B] {
-	if len(labels) != t.arity {
+func (t *Table) Find(labels []string) *Key {
+	if len(labels) != t.Arity {
 		return nil
 	}
 	hash := t.hasher.sum(labels)
@@ -59,16 +65,16 @@ func (t *table[B]) find(labels []string) *entry[B] {
 		tags := g.tags.Load()
 		diff := tags ^ wanted
 		for hits := (diff - tagOnes) &^ diff & tagHighs; hits != 0; hits &= hits - 1 {
-			e := g.slots[bits.TrailingZeros64(hits)>>3].Load()
-			if e == nil || e.hash != hash {
+			k := g.slots[bits.TrailingZeros64(hits)>>3].Load()
+			if k == nil || k.hash != hash {
 				continue
 			}
 			if len(labels) == 1 {
-				if e.raw() == labels[0] {
-					return e
+				if k.raw() == labels[0] {
+					return k
 				}
-			} else if e.matches(labels) {
-				return e
+			} else if k.matches(labels) {
+				return k
 			}
 		}
 		if tags>>passedShift == 0 {
@@ -78,31 +84,31 @@ func (t *table[B]) find(labels []string) *entry[B] {
 	return nil
 }
 
-func (t *table[B]) groups(shard uint32) []group[B] {
+func (t *Table) groups(shard uint32) []group {
 	if groups := t.shards[shard].Load(); groups != nil {
 		return *groups
 	}
 	return nil
 }
 
-// insert adds an entry whose labels are not in the table.
-func (t *table[B]) insert(e *entry[B]) {
-	shard := shardOf(e.hash)
+// Insert adds a key whose labels are not in the table.
+func (t *Table) Insert(k *Key) {
+	shard := shardOf(k.hash)
 	groups := t.groups(shard)
 	if t.counts[shard]++; int(t.counts[shard]) > groupLoad*len(groups) {
 		groups = t.resize(shard, max(1, 2*len(groups)))
 	}
-	place(groups, e)
+	place(groups, k)
 }
 
-func place[B any](groups []group[B], e *entry[B]) {
-	for at := int(e.hash); ; at++ {
+func place(groups []group, k *Key) {
+	for at := int(k.hash); ; at++ {
 		g := &groups[at&(len(groups)-1)]
 		tags := g.tags.Load()
 		if free := ^tags & tagHighs; free != 0 {
 			i := bits.TrailingZeros64(free) >> 3
-			g.slots[i].Store(e)
-			g.tags.Store(tags | tagOf(e.hash)<<(8*i))
+			g.slots[i].Store(k)
+			g.tags.Store(tags | tagOf(k.hash)<<(8*i))
 			return
 		}
 		if tags>>passedShift < 0xff {
@@ -111,11 +117,11 @@ func place[B any](groups []group[B], e *entry[B]) {
 	}
 }
 
-// remove takes out an entry that is in the table.
-func (t *table[B]) remove(e *entry[B]) {
-	shard := shardOf(e.hash)
+// Remove takes out a key that is in the table.
+func (t *Table) Remove(k *Key) {
+	shard := shardOf(k.hash)
 	groups := t.groups(shard)
-	for at := int(e.hash); !groups[at&(len(groups)-1)].release(e); {
+	for at := int(k.hash); !groups[at&(len(groups)-1)].release(k); {
 		at++
 	}
 	if t.counts[shard]--; int(t.counts[shard]) < len(groups) {
@@ -123,12 +129,12 @@ func (t *table[B]) remove(e *entry[B]) {
 	}
 }
 
-// release empties e's slot if it is in g, and otherwise notes that e no longer
+// release empties k's slot if it is in g, and otherwise notes that k no longer
 // passes g.
-func (g *group[B]) release(e *entry[B]) bool {
+func (g *group) release(k *Key) bool {
 	tags := g.tags.Load()
 	for i := range g.slots {
-		if g.slots[i].Load() == e {
+		if g.slots[i].Load() == k {
 			g.tags.Store(tags &^ (0xff << (8 * i)))
 			g.slots[i].Store(nil)
 			return true
@@ -140,26 +146,26 @@ func (g *group[B]) release(e *entry[B]) bool {
 	return false
 }
 
-func (t *table[B]) resize(shard uint32, size int) []group[B] {
-	groups := make([]group[B], size)
-	eachIn(t.groups(shard), func(e *entry[B]) { place(groups, e) })
+func (t *Table) resize(shard uint32, size int) []group {
+	groups := make([]group, size)
+	eachIn(t.groups(shard), func(k *Key) { place(groups, k) })
 	t.shards[shard].Store(&groups)
 	return groups
 }
 
-// each visits the entries without a lock, and sees every one that stays in the
+// Each visits the keys without a lock, and sees every one that stays in the
 // table throughout.
-func (t *table[B]) each(visit func(*entry[B])) {
+func (t *Table) Each(visit func(*Key)) {
 	for shard := range uint32(shardCount) {
 		eachIn(t.groups(shard), visit)
 	}
 }
 
-func eachIn[B any](groups []group[B], visit func(*entry[B])) {
+func eachIn(groups []group, visit func(*Key)) {
 	for g := range groups {
 		for i := range groupSize {
-			if e := groups[g].slots[i].Load(); e != nil {
-				visit(e)
+			if k := groups[g].slots[i].Load(); k != nil {
+				visit(k)
 			}
 		}
 	}

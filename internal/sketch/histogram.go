@@ -7,9 +7,9 @@ import (
 	"slices"
 )
 
-// Spread describes at least one value. It never changes once made, so windows
+// Histogram describes at least one value. It never changes once made, so windows
 // and reports share it.
-type Spread struct {
+type Histogram struct {
 	Count          int64
 	Min, Max, Last float64
 	// Exact counts the values per exact bucket, the last one having no upper
@@ -20,8 +20,8 @@ type Spread struct {
 	bins     []byte
 }
 
-// Merge returns the spread of the values of both. Either may be nil.
-func Merge(older, newer *Spread) *Spread {
+// Merge returns the histogram of the values of both. Either may be nil.
+func Merge(older, newer *Histogram) *Histogram {
 	if older == nil {
 		return newer
 	}
@@ -52,8 +52,8 @@ func Merge(older, newer *Spread) *Spread {
 	return &s
 }
 
-// absorb merges all but the bins into a spread that is still being made.
-func (s *Spread) absorb(newer *Spread) {
+// absorb merges all but the bins into a histogram that is still being made.
+func (s *Histogram) absorb(newer *Histogram) {
 	gap, share := newer.mean-s.mean, float64(newer.Count)/float64(s.Count+newer.Count)
 	s.m2 += newer.m2 + gap*gap*share*float64(s.Count)
 	s.mean += gap * share
@@ -65,7 +65,7 @@ func (s *Spread) absorb(newer *Spread) {
 }
 
 // StdDev returns the population deviation.
-func (s *Spread) StdDev() float64 {
+func (s *Histogram) StdDev() float64 {
 	// Squares of values past 1e154 overflow; half the range bounds the answer.
 	bound := s.Max/2 - s.Min/2
 	if d := math.Sqrt(max(s.m2, 0) / float64(s.Count)); d <= bound {
@@ -75,7 +75,7 @@ func (s *Spread) StdDev() float64 {
 }
 
 // Quantile returns the nearest-rank value for q between 0 and 1.
-func (s *Spread) Quantile(q float64) float64 {
+func (s *Histogram) Quantile(q float64) float64 {
 	// The factor keeps 0.07 of 100, which is 7.000000000000001, at rank 7.
 	rank := math.Ceil(q * float64(s.Count) * (1 - 1e-15))
 	if !(rank > 1) {
@@ -93,7 +93,7 @@ func (s *Spread) Quantile(q float64) float64 {
 }
 
 // Bins yields each occupied bin's value and count, in ascending order.
-func (s *Spread) Bins() iter.Seq2[float64, int64] {
+func (s *Histogram) Bins() iter.Seq2[float64, int64] {
 	return func(yield func(float64, int64) bool) {
 		for r := (binReader{rest: s.bins}); r.next(); {
 			if !yield(min(max(centre(r.bin), s.Min), s.Max), r.count) {
@@ -103,9 +103,12 @@ func (s *Spread) Bins() iter.Seq2[float64, int64] {
 	}
 }
 
-// Rebucket returns the spread with exact buckets for other edges, estimated
-// from the bins.
-func (s *Spread) Rebucket(edges []float64) *Spread {
+// Rebucket returns the histogram with exact buckets for other edges, estimated
+// from the bins. Nil stays nil.
+func (s *Histogram) Rebucket(edges []float64) *Histogram {
+	if s == nil {
+		return nil
+	}
 	out := *s
 	out.Exact = nil
 	if len(edges) > 0 {

@@ -1,4 +1,4 @@
-package core
+package keytable
 
 import (
 	"encoding/binary"

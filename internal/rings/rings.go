@@ -1,0 +1,32 @@
+// Package rings holds one key's history: a figure for each slot of the timeline.
+//
+// No tick has to visit an idle key. Rings note the tick that last wrote them,
+// and a slot that the timeline has begun again since then reads as empty.
+// Nothing here is safe for concurrent use, except for reading.
+package rings
+
+import (
+	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/timeline"
+	"github.com/statroll/statroll/internal/wire"
+)
+
+// Rings is the history of a counter's or a distribution's key.
+type Rings interface {
+	// Add adds a delta to each of the slots.
+	Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta)
+	// Sum adds up slots of one ring, or gives the total since start.
+	Sum(t *timeline.Timeline, slots timeline.Mask) cell.Delta
+	// Clear frees the history.
+	Clear()
+	// Encode writes the "figures" of docs/history-file.md, and reports whether there are any.
+	Encode(w *wire.Writer, t *timeline.Timeline) bool
+	// Decode reads them into empty rings. Edges is the number of the set's exact buckets.
+	Decode(r *wire.Reader, t *timeline.Timeline, edges int) bool
+}
+
+func decodeMask(r *wire.Reader) timeline.Mask {
+	mask := timeline.Mask(r.Uint())
+	r.Check(mask&^timeline.AllSlots == 0, "a slot is outside the rings")
+	return mask & timeline.AllSlots
+}
