@@ -23,6 +23,9 @@ type Options struct {
 	PrintIdle bool
 	// JSON prints each line as a JSON object.
 	JSON bool
+	// Histograms adds each distribution's histogram to its JSON lines, so that
+	// quantiles can be merged across minutes and servers.
+	Histograms bool
 }
 
 // Consumer returns a consumer for the manager's Subscribe that prints to w. It
@@ -43,7 +46,7 @@ func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report)
 					continue
 				}
 				if opts.JSON {
-					printJSON(out, r, stat, opts.rows(stat))
+					printJSON(out, r, stat, opts.rows(stat), opts.Histograms)
 				} else {
 					printLines(out, r, stat, opts.rows(stat))
 				}

@@ -10,7 +10,7 @@ import (
 )
 
 // printJSON prints one object per row.
-func printJSON(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.Seq[statsset.Row]) {
+func printJSON(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.Seq[statsset.Row], histograms bool) {
 	head := r.End.AppendFormat([]byte(`{"time":"`), time.RFC3339Nano)
 	head = r.Start.AppendFormat(append(head, `","start":"`...), time.RFC3339Nano)
 	head = rowjson.AppendString(append(head, `","window":`...), strings.TrimPrefix(r.Window.String(), "last_"))
@@ -34,6 +34,9 @@ func printJSON(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.S
 			line = rowjson.AppendLevel(line, row.Summary)
 		} else {
 			line = rowjson.AppendFigures(line, row.Summary)
+		}
+		if histograms {
+			line = rowjson.AppendHistogram(line, row.Summary)
 		}
 		out.endLine(append(line, '}'))
 	}

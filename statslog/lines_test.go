@@ -52,3 +52,20 @@ func TestSmallFiguresShow(t *testing.T) {
 		time.Sleep(time.Second)
 	}))
 }
+
+func TestHistogramsAreAnOption(t *testing.T) {
+	record := func(m *manager.Manager) {
+		m.Counter("PUTS", statsset.Options{}).Inc()
+		rt := m.Distribution("RT", statsset.Options{})
+		for _, v := range []float64{20, 0.25, 20, -3} {
+			rt.Observe(v)
+		}
+		time.Sleep(2 * time.Minute) // the second has a row of zeros
+	}
+	assert.Empty(t, printed(t, statslog.Options{JSON: true}, "histogram", record))
+	lines := printed(t, statslog.Options{JSON: true, Histograms: true}, "histogram", record)
+	require.Len(t, lines, 3, "the minute, the hour and the day")
+	for _, line := range lines {
+		assert.True(t, strings.HasSuffix(line, `"p999":20,"histogram":[[-3,1],[0.25,1],[20,2]]}`), line)
+	}
+}

@@ -3,6 +3,7 @@
 package rowjson
 
 import (
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -27,6 +28,7 @@ type Figures interface {
 	Last() float64
 	StdDev() float64
 	Quantile(q float64) float64
+	Histogram() iter.Seq2[float64, int64]
 }
 
 // AppendFigures appends the members of a counter's or a distribution's figures,
@@ -46,6 +48,23 @@ func AppendFigures[F Figures](dst []byte, f F) []byte {
 	dst = AppendFloat(append(dst, `,"p50":`...), f.Quantile(0.5))
 	dst = AppendFloat(append(dst, `,"p99":`...), f.Quantile(0.99))
 	return AppendFloat(append(dst, `,"p999":`...), f.Quantile(0.999))
+}
+
+// AppendHistogram appends a comma and the member "histogram", a list of values
+// with their counts. Without a spread it appends nothing.
+func AppendHistogram[F Figures](dst []byte, f F) []byte {
+	if !f.HasSpread() {
+		return dst
+	}
+	dst = append(dst, `,"histogram":[`...)
+	for value, count := range f.Histogram() {
+		if dst[len(dst)-1] == ']' {
+			dst = append(dst, ',')
+		}
+		dst = AppendFloat(append(dst, '['), value)
+		dst = append(strconv.AppendInt(append(dst, ','), count, 10), ']')
+	}
+	return append(dst, ']')
 }
 
 // AppendLevel is AppendFigures for a gauge.
