@@ -39,7 +39,7 @@ type prometheusServer string
 
 // startPrometheus runs the manual's scrape config, with these targets in place of
 // its own and a shorter interval. That is also the time that a scrape may take.
-func startPrometheus(t *testing.T, targets []string) prometheusServer {
+func startPrometheus(t *testing.T, targets []string, flags ...string) prometheusServer {
 	t.Helper()
 	program, dir := need(t, "prometheus"), t.TempDir()
 	list, err := json.Marshal(targets)
@@ -49,7 +49,7 @@ func startPrometheus(t *testing.T, targets []string) prometheusServer {
 	path := filepath.Join(dir, "prometheus.yml")
 	require.NoError(t, os.WriteFile(path, []byte(config), 0o600))
 	return prometheusServer(promServe(t, `msg="Listening on".* address=(\S+)\s`, program,
-		"--config.file="+path, "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address=127.0.0.1:0"))
+		append(flags, "--config.file="+path, "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address=127.0.0.1:0")...))
 }
 
 // promResult maps the label values of each series, joined in the order of their

@@ -71,14 +71,19 @@ func tidy(edge float64) float64 {
 	return edge // rounding took it past the largest float
 }
 
-// topOfBin returns the largest value that the sketch puts in one bin with v,
-// which is not negative. The value that stands for a bin moves within it as the
-// minimum and maximum change. An edge inside the bin would see its whole count
-// change sides, and Prometheus would take that for a reset or a burst.
+// A bin of the sketch is what rounds to five mantissa bits.
+const halfBin = 1 << (52 - 5 - 1)
+
+// centreOfBin takes a value that is not negative. The value that stands for a bin
+// moves within it as the minimum and maximum change. An edge inside the bin would see
+// its whole count change sides, and Prometheus would take that for a reset or a burst.
+// So buckets go by a bin's centre or its top.
+func centreOfBin(v float64) float64 {
+	return math.Float64frombits((math.Float64bits(v) + halfBin) &^ (2*halfBin - 1))
+}
+
 func topOfBin(v float64) float64 {
-	const half = 1 << (52 - 5 - 1) // a bin is what rounds to five mantissa bits
-	centre := (math.Float64bits(v) + half) &^ (2*half - 1)
-	return math.Float64frombits(centre + half - 1)
+	return math.Float64frombits(math.Float64bits(centreOfBin(v)) + halfBin - 1)
 }
 
 // accumulate sets counts to the number of values up to each edge, and then in all.
@@ -111,5 +116,7 @@ func (l *layout) histogram(s statsitem.Summary) *dto.Histogram {
 		buckets[i] = &slab[i]
 	}
 	sum := l.unit.toBase(s.Value())
-	return &dto.Histogram{SampleCount: &counts[n], SampleSum: &sum, Bucket: buckets}
+	h := &dto.Histogram{SampleCount: &counts[n], SampleSum: &sum, Bucket: buckets}
+	addNative(h, s, l.unit)
+	return h
 }
