@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
-	dto "github.com/prometheus/client_model/go"
 
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/manager"
@@ -30,7 +29,7 @@ type Options struct {
 // converted to seconds.
 //
 //	counter       NAME_total, NAME_times_total
-//	distribution  NAME, a histogram
+//	distribution  NAME, a histogram with both classic and native buckets
 //	gauge         NAME, NAME_age_seconds
 //
 // A key's series counts from the key's creation and ends with its eviction or
@@ -78,7 +77,7 @@ func (c *Collector) families() (families []family) {
 			collisions.add(1, keytext.ValidUTF8(stat.Name), name.renamed)
 		}
 	}
-	return withSeries(append(families, collisions.family(c.namespace+collisionsFamily, collisionsHelp, dto.MetricType_GAUGE)))
+	return withSeries(append(families, collisions.family(c.namespace+collisionsFamily, collisionsHelp, gauge)))
 }
 
 // read returns every stat, with rows only where they are exported.

@@ -6,6 +6,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -55,6 +56,27 @@ func ExampleNewCollector() {
 	// broker_put_rt_seconds_count 1
 }
 
+func ExampleOptions() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, name := range []string{"TOPIC_PUT_NUMS", "CLIENT_PUT_NUMS", "QUEUE_PUT_NUMS"} {
+		m.Counter(name, statsset.Options{Labels: []string{"name"}}).Add(3, "a")
+	}
+
+	opts := statsprom.Options{Omit: regexp.MustCompile("^QUEUE_"), TotalsOnly: regexp.MustCompile("^CLIENT_")}
+
+	handler := statsprom.Handler(statsprom.NewCollector(m, opts))
+	for _, prefix := range []string{"topic_put_nums_total", "client_", "queue_"} {
+		show(handler, "/metrics", prefix)
+	}
+	// Output:
+	// topic_put_nums_total{name="a"} 3
+	// client_put_nums_all_times_total 1
+	// client_put_nums_all_total 3
+}
+
 func ExampleNewRocketMQCollector() {
 	m, err := manager.New(manager.Options{})
 	if err != nil {
@@ -94,6 +116,28 @@ func ExampleNewRocketMQCollector() {
 	// Output:
 	// rocketmq_producer_offset{broker="broker-a",cluster="east",topic="orders"} 500
 	// rocketmq_group_diff{countOfOnlineConsumers="0",group="billing",msgModel="1",topic="orders"} 20
+}
+
+func ExampleRocketMQCollector_V5() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	kit, err := storestats.New(m, storestats.Options{Cluster: "east"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	exporter, err := statsprom.NewRocketMQCollector(m, kit, statsprom.RocketMQOptions{Broker: "broker-a"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics/rocketmq5", statsprom.Handler(exporter.V5()))
+
+	kit.Put(storestats.Put{Topic: "orders", Messages: 32, Bytes: 4096})
+	show(mux, "/metrics/rocketmq5", "rocketmq_messages_in_total")
+	// Output:
+	// rocketmq_messages_in_total{cluster="east",is_system="false",message_type="normal",node_id="broker-a",node_type="broker",topic="orders"} 32
 }
 
 // show prints the lines of a scrape that begin with prefix.

@@ -9,6 +9,12 @@ import (
 	"github.com/statroll/statroll/statsitem"
 )
 
+const (
+	counter   = dto.MetricType_COUNTER
+	gauge     = dto.MetricType_GAUGE
+	histogram = dto.MetricType_HISTOGRAM
+)
+
 // source is a collector of this package. Its families go to a registry through
 // collect, or straight to text through a textWriter.
 type source interface {
@@ -66,12 +72,12 @@ func (m *metric) Desc() *prometheus.Desc { return m.desc }
 func (m *metric) Write(out *dto.Metric) error {
 	f := m.family
 	out.Label = m.labels
-	if f.kind == dto.MetricType_HISTOGRAM {
+	if f.kind == histogram {
 		out.Histogram = f.layout.histogram(f.summary(m.row))
 		return nil
 	}
 	value := f.value(m.row)
-	if f.kind == dto.MetricType_COUNTER {
+	if f.kind == counter {
 		out.Counter = &dto.Counter{Value: &value}
 	} else {
 		out.Gauge = &dto.Gauge{Value: &value}

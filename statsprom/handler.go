@@ -45,7 +45,7 @@ func Handler(collectors ...prometheus.Collector) http.Handler {
 		h.all.MustRegister(c)
 		// A host's type that embeds one of ours is a source too, but may collect otherwise.
 		switch c.(type) {
-		case *Collector, *RocketMQCollector:
+		case *Collector, *RocketMQCollector, *RocketMQ5Collector:
 			h.sources = append(h.sources, c.(source))
 		default:
 			h.others.MustRegister(c)
@@ -168,7 +168,7 @@ func namesClash(ours []family, others []*dto.MetricFamily) (clash bool) {
 	taken := map[string]bool{}
 	take := func(name string, kind dto.MetricType) {
 		suffixes := []string{""}
-		if kind == dto.MetricType_HISTOGRAM || kind == dto.MetricType_SUMMARY {
+		if kind == histogram || kind == dto.MetricType_SUMMARY {
 			suffixes = histogramSuffixes
 		}
 		for _, suffix := range suffixes {

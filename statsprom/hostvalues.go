@@ -6,7 +6,7 @@ import (
 	"github.com/statroll/statroll/storestats"
 )
 
-// HostValues is what rocketmq-exporter's families need and only the broker
+// HostValues is what RocketMQ's families need and only the broker
 // knows. Every field is optional: one left nil gives no series, and not zeros.
 // Topics named "%RETRY%group" and "%DLQ%group" go to the retry and dead-letter
 // families.

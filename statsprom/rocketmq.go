@@ -50,18 +50,18 @@ type RocketMQOptions struct {
 // the trailing minute. It is safe for concurrent use. After the manager's Close
 // it still reads, but Host is no longer called.
 type RocketMQCollector struct {
-	m        *manager.Manager
-	kit      *storestats.Kit
-	opts     RocketMQOptions
-	declared rocketMQFamilies
-	host     atomic.Pointer[hostBatch]
+	m                   *manager.Manager
+	kit                 *storestats.Kit
+	opts                RocketMQOptions
+	declared, declared5 rocketMQFamilies
+	host                atomic.Pointer[hostBatch]
 }
 
 // hostBatch is one call of Host. It never changes once it is stored.
 type hostBatch struct {
-	expires  time.Time
-	families []family
-	statuses map[statusKey]storestats.ConsumeStatus
+	expires             time.Time
+	families, families5 []family
+	statuses            map[statusKey]storestats.ConsumeStatus
 }
 
 // NewRocketMQCollector returns a collector of a kit that was made in m. The kit
@@ -74,7 +74,7 @@ func NewRocketMQCollector(m *manager.Manager, kit *storestats.Kit, opts RocketMQ
 	if opts.Broker == "" {
 		opts.Broker, _ = os.Hostname() // without one, Prometheus's instance label still tells brokers apart
 	}
-	c := &RocketMQCollector{m: m, kit: kit, opts: opts, declared: newRocketMQFamilies()}
+	c := &RocketMQCollector{m: m, kit: kit, opts: opts, declared: newRocketMQFamilies(), declared5: newRocketMQ5Families()}
 	if opts.Host != nil {
 		if err := m.Poll("rocketmq_host", c.poll, manager.PollOptions{Period: opts.Period}); err != nil {
 			return nil, err
@@ -134,6 +134,9 @@ func (c *RocketMQCollector) poll(ctx context.Context, _ *manager.Batch) error {
 	c.identify(e, c.kit.Store.Runtime().Boot)
 	e.hostValues(&values)
 	batch.families, batch.statuses = e.families(), reportedStatuses(values.Groups)
+	e5 := c.newEmitter5()
+	e5.hostValues(&values)
+	batch.families5 = e5.families()
 	c.host.Store(batch)
 	return nil
 }

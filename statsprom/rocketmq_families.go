@@ -17,6 +17,7 @@ const rocketMQPrefix = "rocketmq_"
 type rocketMQFamilies map[string]description
 
 type description struct {
+	kind   dto.MetricType
 	help   string
 	labels []string
 }
@@ -39,13 +40,13 @@ var (
 
 func newRocketMQFamilies() rocketMQFamilies {
 	f := rocketMQFamilies{}
-	f.declare("", []string{"cluster", "broker", "topic"}, map[string]string{
+	f.declare(gauge, "", []string{"cluster", "broker", "topic"}, map[string]string{
 		"producer_tps":          "Messages put a second, over the trailing minute.",
 		"producer_message_size": "Bytes put a second, over the trailing minute.",
 		"producer_offset":       "Sum of the largest offsets of a topic's queues.",
 		"topic_retry_offset":    "Sum of the largest offsets of a retry topic's queues.",
 	})
-	f.declare("", []string{"cluster", "broker", "topic", "group"}, map[string]string{
+	f.declare(gauge, "", []string{"cluster", "broker", "topic", "group"}, map[string]string{
 		"consumer_tps":                   "Messages read a second, over the trailing minute.",
 		"consumer_message_size":          "Bytes read a second, over the trailing minute.",
 		"send_back_nums":                 "Messages sent back for another try in the trailing minute.",
@@ -54,24 +55,24 @@ func newRocketMQFamilies() rocketMQFamilies {
 		"group_consume_total_offset":     "Sum of a group's committed offsets.",
 		"group_get_latency_by_storetime": "Age in milliseconds of the oldest message that a group has yet to consume.",
 	})
-	f.declare("", []string{"cluster", "broker", "group"}, map[string]string{
+	f.declare(gauge, "", []string{"cluster", "broker", "group"}, map[string]string{
 		"topic_dlq_offset": "Sum of the largest offsets of a group's dead-letter queues.",
 		"producer_count":   "Connected producers.",
 	})
-	f.declare("", []string{"cluster", "brokerIP", "broker"}, map[string]string{
+	f.declare(gauge, "", []string{"cluster", "brokerIP", "broker"}, map[string]string{
 		"broker_tps":            "Messages put a second to all topics, over the trailing minute.",
 		"broker_qps":            "Messages read a second from all topics, over the trailing minute.",
 		"broker_commitlog_diff": "Bytes of the commit log that a replica lacks.",
 	})
-	f.declare("", []string{"group", "topic", "countOfOnlineConsumers", "msgModel"}, map[string]string{
+	f.declare(gauge, "", []string{"group", "topic", "countOfOnlineConsumers", "msgModel"}, map[string]string{
 		"group_diff":      "Messages that a group has yet to consume.",
 		"group_retrydiff": "Messages that a group has yet to consume from a retry topic.",
 		"group_dlqdiff":   "Messages that a group has yet to consume from a dead-letter topic.",
 	})
-	f.declare("", []string{"caddr", "localaddr", "group"}, map[string]string{
+	f.declare(gauge, "", []string{"caddr", "localaddr", "group"}, map[string]string{
 		"group_count": "Connected consumers.",
 	})
-	f.declare("client_", []string{"clientAddr", "clientId", "group", "topic"}, map[string]string{
+	f.declare(gauge, "client_", []string{"clientAddr", "clientId", "group", "topic"}, map[string]string{
 		"consume_fail_msg_count": "Messages that a consumer failed to handle in the trailing hour.",
 		"consume_fail_msg_tps":   "Messages that a consumer failed to handle a second, over the trailing minute.",
 		"consume_ok_msg_tps":     "Messages that a consumer handled a second, over the trailing minute.",
@@ -79,7 +80,7 @@ func newRocketMQFamilies() rocketMQFamilies {
 		"consumer_pull_rt":       "Mean milliseconds that a consumer's pulls took, over the trailing minute.",
 		"consumer_pull_tps":      "Messages that a consumer pulled a second, over the trailing minute.",
 	})
-	f.declare(runtimePrefix, []string{"cluster", "brokerIP", "brokerHost", "des", "boottime", "broker_version"}, runtimeHelp())
+	f.declare(gauge, runtimePrefix, []string{"cluster", "brokerIP", "brokerHost", "des", "boottime", "broker_version"}, runtimeHelp())
 	return f
 }
 
@@ -135,13 +136,13 @@ func runtimeHelp() map[string]string {
 	return help
 }
 
-func (f rocketMQFamilies) declare(prefix string, labels []string, help map[string]string) {
+func (f rocketMQFamilies) declare(kind dto.MetricType, prefix string, labels []string, help map[string]string) {
 	for name, text := range help {
-		f[prefix+name] = description{text, labels}
+		f[prefix+name] = description{kind, text, labels}
 	}
 }
 
-// emitter makes the exporter's series, which are all gauges, for one broker.
+// emitter makes the exporter's series for one broker.
 type emitter struct {
 	declared rocketMQFamilies
 	tables   map[string]*table
@@ -158,20 +159,22 @@ func (e *emitter) gauge(name string, v float64, labels ...string) {
 	if math.IsNaN(v) || math.IsInf(v, 0) { // the host's ratio of an empty disk
 		return
 	}
-	t := e.tables[name]
-	if t == nil {
-		t = newTable(e.declared[name].labels)
-		e.tables[name] = t
+	e.table(name).add(v, labels...)
+}
+
+func (e *emitter) table(name string) *table {
+	if e.tables[name] == nil {
+		e.tables[name] = newTable(e.declared[name].labels)
 	}
-	t.add(v, labels...)
+	return e.tables[name]
 }
 
 // families returns what has been emitted.
 func (e *emitter) families() (families []family) {
 	for name, t := range e.tables {
-		families = append(families, t.family(rocketMQPrefix+name, e.declared[name].help, dto.MetricType_GAUGE))
+		families = append(families, t.family(rocketMQPrefix+name, e.declared[name].help, e.declared[name].kind))
 	}
-	return families
+	return withSeries(families)
 }
 
 // keyed sends a series whose labels begin with the cluster and the broker.

@@ -37,12 +37,12 @@ func (s *statFamilies) all() []family {
 	if stat.Kind == statsset.KindGauge {
 		if s.totalOnly {
 			total.suffix, total.note = allSuffix, "The sum of all keys' levels."
-			return []family{s.family(total, dto.MetricType_GAUGE, "", "", s.value)}
+			return []family{s.family(total, gauge, "", "", s.value)}
 		}
 		keys := keys()
 		return []family{
-			s.family(keys, dto.MetricType_GAUGE, "", "", s.value),
-			s.family(keys, dto.MetricType_GAUGE, ageSuffix, "Seconds since it was last set.", age),
+			s.family(keys, gauge, "", "", s.value),
+			s.family(keys, gauge, ageSuffix, "Seconds since it was last set.", age),
 		}
 	}
 	// Without labels the total is the only series: unlike the key's own figures
@@ -60,13 +60,13 @@ func (s *statFamilies) all() []family {
 // cumulative returns the families of a counter or a distribution.
 func (s *statFamilies) cumulative(r rows) []family {
 	if s.stat.Kind == statsset.KindDistribution {
-		f := s.family(r, dto.MetricType_HISTOGRAM, "", "", nil)
+		f := s.family(r, histogram, "", "", nil)
 		f.summary, f.layout = r.summary, newLayout(s.stat.Options, s.unit)
 		return []family{f}
 	}
 	return []family{
-		s.family(r, dto.MetricType_COUNTER, totalSuffix, "", s.value),
-		s.family(r, dto.MetricType_COUNTER, timesSuffix, "How many times it was recorded.", times),
+		s.family(r, counter, totalSuffix, "", s.value),
+		s.family(r, counter, timesSuffix, "How many times it was recorded.", times),
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-
-	dto "github.com/prometheus/client_model/go"
 )
 
 const textBufferSize = 8 << 10
@@ -50,7 +48,7 @@ var (
 func (t *textWriter) family(f *family) {
 	t.buf = append(t.buf, "# HELP "+f.name+" "+helpEscaper.Replace(f.help)+"\n"...)
 	t.buf = append(t.buf, "# TYPE "+f.name+" "+strings.ToLower(f.kind.String())+"\n"...)
-	if f.kind == dto.MetricType_HISTOGRAM {
+	if f.kind == histogram {
 		t.histograms(f)
 		return
 	}

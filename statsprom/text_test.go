@@ -124,7 +124,7 @@ func TestHandlerWritesWhatClientGolangWould(t *testing.T) {
 			pass(time.Duration(random.IntN(30)) * time.Second)
 
 			hosts := prometheus.NewSummary(prometheus.SummaryOpts{Name: "m.dotted", Help: "The host's own."})
-			collectors := []prometheus.Collector{b.collector, hosts, statsprom.NewCollector(b.m, statsprom.Options{
+			collectors := []prometheus.Collector{b.collector, b.collector.V5(), hosts, statsprom.NewCollector(b.m, statsprom.Options{
 				Namespace:  pickOne(random, "", "app"),
 				TotalsOnly: pickOne(random, nil, regexp.MustCompile("^[az]")), Omit: pickOne(random, nil, regexp.MustCompile("put")),
 			})}
