@@ -107,10 +107,8 @@ func printsAs(want bounds, figure string, whole, significant bool) bool {
 		return false
 	case whole:
 		return decimals == "" && want.holds(v)
-	case significant && math.Abs(v) < 1 && smallFiguresKeepDigits:
-		return len(decimals) >= 2 && want.widen(0.005*max(-want.lo, want.hi)).holds(v)
 	case significant && math.Abs(v) < 1:
-		return len(decimals) >= 2 && want.widen(0.005).holds(v)
+		return len(decimals) >= 2 && want.widen(0.005*max(-want.lo, want.hi)).holds(v)
 	}
 	return len(decimals) == 2 && want.widen(0.005).holds(v)
 }

@@ -7,6 +7,4 @@ const (
 	addedLevelsNeverExpire = false // IdleAfter spares a level that Add left off zero
 	balancedAddsEndAtZero  = false // even after a cap dropped the increment, or a delete
 	negativeDurationsAre0  = false
-	smallFiguresKeepDigits = false // three significant digits under 1, in lines
-	owedHoursWait          = false // for a subscription that comes after Start, or in a later run
 )

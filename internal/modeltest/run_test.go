@@ -165,7 +165,7 @@ func (r *run) open(down time.Duration) (owed []report) {
 }
 
 func (r *run) start(owed []report) {
-	late := owedHoursWait && r.oneIn(3)
+	late := r.oneIn(3)
 	if !late {
 		r.subscribe(0)
 	}

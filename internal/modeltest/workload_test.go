@@ -398,7 +398,7 @@ func (r *run) stepClock() {
 func (r *run) restart() {
 	r.close()
 	owed := r.open(pick(r, 0, r.upTo(time.Minute), r.longTime(), r.longTime(), -r.upTo(time.Hour)))
-	if owedHoursWait && r.opts.HistoryFile != "" && r.oneIn(3) {
+	if r.opts.HistoryFile != "" && r.oneIn(3) {
 		// This run fails before it has subscribed, having recorded one event.
 		s := r.sets[0]
 		labels := r.labels(s)
