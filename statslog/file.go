@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/statroll/statroll/internal/rollfile"
+	"github.com/statroll/statroll/statslog/internal/rollfile"
 )
 
 // FileOptions configure a [File]. The zero value gives RocketMQ's limits for

@@ -1,14 +1,16 @@
 package rollfile
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/statroll/statroll/internal/queue"
 )
 
 const (
@@ -25,17 +27,17 @@ type backups struct {
 
 	newest time.Time // the last stamp given out; guarded by File.mu
 
-	worker  sync.WaitGroup
-	mu      sync.Mutex // guards the fields below
-	running bool
-	due     bool  // the worker owes another pass
-	err     error // of the last pass
+	passes queue.Queue[struct{}] // of tidy; requests that pile up are one
+	err    error                 // of the last pass
 }
 
 func newBackups(log string, opts Options) *backups {
 	dir, name := filepath.Split(log)
 	ext := filepath.Ext(name)
-	return &backups{dir: dir, prefix: strings.TrimSuffix(name, ext) + "-", ext: ext, keep: opts.Backups, gzip: opts.Gzip}
+	b := &backups{dir: dir, prefix: strings.TrimSuffix(name, ext) + "-", ext: ext, keep: opts.Backups, gzip: opts.Gzip}
+	b.passes.Size, b.passes.Workers = 1, 1
+	b.passes.Handle = func(struct{}) { b.err = b.tidy() }
+	return b
 }
 
 // backup holds the paths that one rolled log can have.
@@ -104,34 +106,11 @@ func (b *backups) add(log string) error {
 }
 
 // tidySoon has tidy run in the background.
-func (b *backups) tidySoon() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.due = true
-	if !b.running {
-		b.running = true
-		b.worker.Go(b.work)
-	}
-}
-
-func (b *backups) work() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for b.due {
-		b.due = false
-		b.mu.Unlock()
-		err := b.tidy()
-		b.mu.Lock()
-		b.err = err
-	}
-	b.running = false
-}
+func (b *backups) tidySoon() { b.passes.Push(struct{}{}) }
 
 // wait waits for the worker, and returns why its last pass left work undone.
 func (b *backups) wait() error {
-	b.worker.Wait()
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	_ = b.passes.Wait(context.Background()) // it cannot fail
 	return b.err
 }
 
