@@ -21,8 +21,16 @@ type FileOptions struct {
 }
 
 // File is a log of lines that rolls by size and recovers from faults. It is
-// safe for concurrent use. A path must have only one File at a time, across all
-// processes.
+// safe for concurrent use.
+//
+// Several processes can have one log open, as in an overlapping restart. Each
+// write takes a lock on the file, so one rolls it and the others follow. Give
+// them whole lines, since the lock is kept in the middle of one. A lock that
+// someone holds for 5 seconds is done without until it is free. Windows cannot
+// roll a log while a second process has it open.
+//
+// The log's mode, group, owner and, on Linux, ACL pass to the next log and to
+// the backups, as far as the process may set them.
 //
 // Backups lie beside the log, named for the time of rolling in UTC: stats.log
 // becomes stats-2026-03-01T08-01-00.000.log.gz. A stamp is always later than
@@ -73,6 +81,12 @@ func (f *File) Write(p []byte) (n int, err error) {
 	return f.file.Write(p)
 }
 
+// Sync puts all that was written on disk, even if the log has rolled since.
+// [Consumer] calls it after each hour and day.
+func (f *File) Sync() error {
+	return f.file.Sync()
+}
+
 // Lost returns how many lines failed writes have lost since OpenFile, plus the
 // parts of lines found at the end of the log. It does not count what someone
 // else deleted, and it never waits for a write.
@@ -80,9 +94,9 @@ func (f *File) Lost() int64 {
 	return f.file.Lost()
 }
 
-// Close closes the log and waits until its backups are compressed and pruned.
-// If that work is left undone, as on a full disk, the error says why; a backup
-// then stays uncompressed. Later calls return nil.
+// Close syncs and closes the log, and waits until its backups are compressed and
+// pruned. If that work is left undone, as on a full disk, the error says why; a
+// backup then stays uncompressed. Later calls return nil.
 func (f *File) Close() error {
 	return f.file.Close()
 }

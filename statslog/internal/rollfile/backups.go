@@ -97,6 +97,10 @@ func (b *backups) add(log string) error {
 	if last := slices.MaxFunc(append(stamps, b.newest), time.Time.Compare); !stamp.After(last) {
 		stamp = last.Add(time.Millisecond)
 	}
+	// Newest knows nothing of the backups that another process is renaming.
+	for b.at(stamp).exists() {
+		stamp = stamp.Add(time.Millisecond)
+	}
 	if err := os.Rename(log, b.at(stamp).plain); err != nil {
 		return err
 	}
@@ -123,17 +127,27 @@ func (b *backups) tidy() error {
 	}
 	var errs []error
 	for i, stamp := range stamps {
+		release, locked := lockPath(b.at(stamp).plain)
 		if i < len(stamps)-b.keep {
 			errs = append(errs, remove(b.at(stamp).paths()...))
-		} else {
-			errs = append(errs, ignoreMissing(b.at(stamp).settle(b.gzip)))
+		} else if locked { // or another process is compressing it
+			errs = append(errs, ignoreMissing(b.at(stamp).finishCompression(b.gzip)))
 		}
+		release()
 	}
 	return errors.Join(errs...)
 }
 
 func (b backup) paths() []string {
 	return []string{b.temp, b.plain, b.gzipped}
+}
+
+// exists looks in the order in which a backup gets its names, so a rename cannot hide it.
+func (b backup) exists() bool {
+	return slices.ContainsFunc(b.paths(), func(path string) bool {
+		_, err := os.Lstat(path)
+		return err == nil
+	})
 }
 
 func remove(paths ...string) error {

@@ -22,9 +22,10 @@ const (
 	maskedMagic = "\xff\x8b\x08"
 )
 
-// settle takes a backup from whatever state it is in to its final one. Without
-// compress, it only clears up after a compression that was interrupted.
-func (b backup) settle(compress bool) error {
+// finishCompression takes a backup, which the caller has locked, from whatever
+// state it is in to its final one. Without compress, it only clears up after a
+// compression that was interrupted.
+func (b backup) finishCompression(compress bool) error {
 	if err := remove(b.temp); err != nil {
 		return err
 	}
@@ -37,6 +38,8 @@ func (b backup) settle(compress bool) error {
 	}
 	if !packed {
 		if err = b.pack(); err == nil {
+			release, _ := lockPath(b.temp) // the caller's lock stays with the file that this replaces
+			defer release()
 			err = os.Rename(b.temp, b.plain)
 		}
 		if err != nil {
@@ -65,12 +68,14 @@ func (b backup) pack() (err error) {
 	if err != nil {
 		return err
 	}
-	// The owner may write, since publish does.
-	dst, err := os.OpenFile(b.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o200)
+	access := accessOf(info, readACL(b.plain))
+	access.perm |= 0o200 // the owner may write, since publish does
+	dst, err := os.OpenFile(b.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, access.perm)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, dst.Close()) }()
+	access.apply(dst)
 
 	// The compressor writes a few hundred bytes at a time.
 	buffered := bufio.NewWriterSize(dst, 64<<10)

@@ -16,27 +16,38 @@ const (
 	// cutMark ends part of a line that stays in the log. It joins the last
 	// field, which then no longer reads as a number.
 	cutMark = "!CUT\n"
+	// With O_APPEND, truncation from outside leaves no hole.
+	openFlags = os.O_RDWR | os.O_APPEND
 	// unknownSize is no file's size, so it makes heal call mend.
 	unknownSize = -1
+	// maxReopens ends the search for the file at a path, on a file system where no
+	// file ever compares as the same.
+	maxReopens = 1000
 )
 
 var errNotRegular = errors.New("not a regular file")
 
-// heal makes f.log the file now at f.path, and ready for the next write.
+// heal makes f.log the file now at f.path, locked and ready for the next write.
 func (f *File) heal() error {
-	info, err := os.Stat(f.path)
-	same := err == nil && f.log != nil && os.SameFile(info, f.info)
-	if same {
-		f.info = info
-		if info.Size() == f.size && !f.torn {
-			return nil
+	for reopens := 0; ; reopens++ {
+		if f.log != nil {
+			f.lock()
 		}
-	}
-	if f.midLine {
-		f.midLine, f.torn = false, true
-		f.lose(nil)
-	}
-	if !same {
+		info, err := os.Stat(f.path)
+		same := err == nil && f.log != nil && os.SameFile(info, f.info)
+		if same {
+			f.info = info
+			if info.Size() == f.size && !f.torn {
+				return nil
+			}
+		}
+		if f.midLine {
+			f.midLine, f.torn = false, true
+			f.lose(nil)
+		}
+		if same || reopens == maxReopens {
+			return f.mend()
+		}
 		_ = f.release() // the old file is no longer the log
 		// Opening a pipe could block, and rolling would rename a device.
 		if err == nil && !info.Mode().IsRegular() {
@@ -46,19 +57,13 @@ func (f *File) heal() error {
 			return err
 		}
 	}
-	return f.mend()
 }
 
 func (f *File) open() error {
-	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
-		return err
+	log, err := os.OpenFile(f.path, openFlags, 0)
+	if err != nil {
+		log, err = f.create()
 	}
-	perm := fs.FileMode(0o644)
-	if f.info != nil {
-		perm = f.info.Mode().Perm() // an operator's chmod outlasts the file
-	}
-	// With O_APPEND, truncation from outside leaves no hole.
-	log, err := os.OpenFile(f.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, perm)
 	if err != nil {
 		return err
 	}
@@ -66,8 +71,24 @@ func (f *File) open() error {
 	if err != nil {
 		return errors.Join(err, log.Close())
 	}
-	f.log, f.info, f.size = log, info, unknownSize
+	f.log, f.info, f.size, f.nameUnsynced = log, info, unknownSize, true
 	return nil
+}
+
+// create makes the log, with the access of the one before it, if there was one.
+func (f *File) create() (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
+		return nil, err
+	}
+	if f.info == nil {
+		return os.OpenFile(f.path, openFlags|os.O_CREATE, 0o644)
+	}
+	old := accessOf(f.info, nil)
+	log, err := os.OpenFile(f.path, openFlags|os.O_CREATE, old.perm)
+	if err == nil {
+		old.apply(log)
+	}
+	return log, err
 }
 
 // mend makes the log end with a whole line. Just adding a newline would turn

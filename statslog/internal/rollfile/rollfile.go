@@ -4,6 +4,7 @@ package rollfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+
+	"github.com/statroll/statroll/internal/logsync"
 )
 
 // Options are a File's limits. They have no defaults.
@@ -27,6 +30,11 @@ type handle interface {
 	io.ReaderAt
 	Stat() (fs.FileInfo, error)
 	Truncate(size int64) error
+	Sync() error
+	Chmod(fs.FileMode) error
+	Chown(uid, gid int) error
+	Name() string
+	Fd() uintptr
 }
 
 // File is a rolling log. It is safe for concurrent use.
@@ -44,6 +52,11 @@ type File struct {
 	torn     bool        // log may end in part of a line already counted as lost
 	skipping bool        // the next write continues a line already counted as lost
 	closed   bool
+
+	lockStuck    bool  // the last wait for the lock timed out
+	unsynced     bool  // log has writes that may not be on disk
+	nameUnsynced bool  // nor may its entry in the folder
+	syncErr      error // from a log that has been released since the last Sync
 }
 
 // Open opens the log at path for appending, and creates it and its folder if
@@ -57,6 +70,7 @@ func Open(path string, opts Options) (*File, error) {
 	if err := f.heal(); err != nil {
 		return nil, errors.Join(err, f.release())
 	}
+	f.unlock()
 	f.backups.tidySoon() // after a crash, or with other options than last time
 	return f, nil
 }
@@ -86,6 +100,7 @@ func (f *File) Write(p []byte) (n int, err error) {
 		err = &fs.PathError{Op: "write", Path: f.path, Err: fs.ErrClosed}
 	} else {
 		n, err = f.write(p)
+		f.unlock()
 	}
 	if err != nil && n < len(p) {
 		f.lose(p[n:])
@@ -149,6 +164,7 @@ func (f *File) fit(p []byte) []byte {
 func (f *File) append(p []byte) (int, error) {
 	n, err := f.log.Write(p)
 	f.size += int64(n)
+	f.unsynced = true
 	if n == len(p) {
 		f.midLine = !endsLine(p)
 		return n, err
@@ -176,9 +192,17 @@ func (f *File) lose(rest []byte) {
 
 // roll makes the log a backup and starts a new one. If it cannot be renamed, it
 // is opened again.
-func (f *File) roll() error {
-	// Windows cannot rename an open file.
-	return errors.Join(f.release(), f.backups.add(f.path), f.heal())
+func (f *File) roll() (err error) {
+	old := accessOf(f.info, readACL(f.path))
+	if !canLock {
+		err = f.release() // Windows cannot rename an open file
+	}
+	renameErr := f.backups.add(f.path) // under the lock, which release gives up
+	err = errors.Join(err, renameErr, f.release(), f.heal())
+	if renameErr == nil && f.log != nil {
+		old.apply(f.log) // another process may have made the new log, and knows less
+	}
+	return err
 }
 
 // release closes the current log, if there is one.
@@ -189,9 +213,37 @@ func (f *File) release() error {
 	if f.torn {
 		_ = f.mend() // failing that, the missing newline marks the line as cut
 	}
+	unlock(f.log.Fd())
+	f.syncLog() // a later Sync could not reach this file
 	log := f.log
 	f.log, f.size, f.torn = nil, unknownSize, false
 	return log.Close()
+}
+
+// Sync puts all that was written on disk, in whichever file it is now.
+func (f *File) Sync() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed {
+		return &fs.PathError{Op: "sync", Path: f.path, Err: fs.ErrClosed}
+	}
+	f.syncLog()
+	if f.nameUnsynced {
+		f.nameUnsynced = false
+		// Not every system can sync a folder.
+		if dir, err := os.Open(filepath.Dir(f.path)); err == nil {
+			_, _ = dir.Sync(), dir.Close()
+		}
+	}
+	err := f.syncErr
+	f.syncErr = nil
+	return err
+}
+
+func (f *File) syncLog() {
+	if f.unsynced {
+		f.unsynced, f.syncErr = false, cmp.Or(logsync.Sync(f.log), f.syncErr)
+	}
 }
 
 // Lost returns how many lines were not kept.
@@ -206,6 +258,7 @@ func (f *File) Close() error {
 	first := !f.closed
 	f.closed = true
 	err := f.release()
+	err = errors.Join(err, f.syncErr)
 	f.mu.Unlock()
 
 	if tidyErr := f.backups.wait(); first {
