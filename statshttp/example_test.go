@@ -109,6 +109,40 @@ func ExampleMiddleware() {
 	// /users/{id}@200 2
 }
 
+func ExampleForward_histograms() {
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		type figures struct{ Histogram [][2]float64 } // values, and how many lay within 2% of each
+		var report struct {
+			Stats []struct {
+				Total figures
+				Rows  []figures
+			}
+		}
+		if err := json.NewDecoder(r.Body).Decode(&report); err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%.0f\n", report.Stats[0])
+	}))
+	defer receiver.Close()
+
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	latency := m.Distribution("LATENCY", statsset.Options{Labels: []string{"route"}})
+	latency.Observe(4, "/a")
+	latency.Observe(4, "/a")
+	latency.Observe(9, "/b")
+	forward, err := statshttp.Forward(receiver.URL, statshttp.ForwardOptions{Histograms: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := forward(context.Background(), m.Read(manager.Query{Stats: []string{"LATENCY"}})); err != nil {
+		log.Fatal(err)
+	}
+	// Output: {{[[4 2] [9 1]]} [{[[4 2]]} {[[9 1]]}]}
+}
+
 func fetch(h http.Handler, target string) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
 	h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, target, nil))

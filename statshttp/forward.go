@@ -37,6 +37,9 @@ type ForwardOptions struct {
 	// Transport makes the requests, for a host with TLS settings of its own. The
 	// default uses the environment's proxy, and keeps no connection open.
 	Transport http.RoundTripper
+	// Histograms adds "histogram" to each row and total that has quantiles, so
+	// that a receiver can merge them across minutes and servers.
+	Histograms bool
 }
 
 const (
@@ -122,7 +125,7 @@ func forwardHeader(given http.Header) (http.Header, error) {
 }
 
 func (f *forwarder) consume(ctx context.Context, r *statsset.Report) error {
-	body := forwardBody(r, f.opts.Name)
+	body := f.body(r)
 	backoff := min(f.opts.Backoff, forwardLongestWait)
 	for attempt := 1; ; attempt++ {
 		retry, asked, err := f.post(ctx, body)

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/rowjson"
+	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
-// forwardBody returns a report as one JSON object.
-func forwardBody(r *statsset.Report, consumer string) []byte {
+// body returns a report as one JSON object.
+func (f *forwarder) body(r *statsset.Report) []byte {
 	b := rowjson.AppendMap([]byte(`{"source":`), r.Source)
-	b = rowjson.AppendString(append(b, `,"consumer":`...), consumer)
+	b = rowjson.AppendString(append(b, `,"consumer":`...), f.opts.Name)
 	b = rowjson.AppendString(append(b, `,"window":`...), strings.TrimPrefix(r.Window.String(), "last_"))
 	b = r.Start.AppendFormat(append(b, `,"start":"`...), time.RFC3339Nano)
 	b = r.End.AppendFormat(append(b, `","time":"`...), time.RFC3339Nano)
@@ -23,12 +24,12 @@ func forwardBody(r *statsset.Report, consumer string) []byte {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		b = forwardStat(b, &r.Stats[i])
+		b = f.appendStat(b, &r.Stats[i])
 	}
 	return append(b, "]}\n"...)
 }
 
-func forwardStat(b []byte, stat *statsset.Stat) []byte {
+func (f *forwarder) appendStat(b []byte, stat *statsset.Stat) []byte {
 	b = rowjson.AppendString(append(b, `{"stat":`...), stat.Name)
 	b = rowjson.AppendString(append(b, `,"kind":`...), stat.Kind.String())
 	if stat.Options.Unit != "" {
@@ -40,7 +41,7 @@ func forwardStat(b []byte, stat *statsset.Stat) []byte {
 	if stat.Options.Cluster {
 		b = append(b, `,"cluster":true`...)
 	}
-	b = rowjson.AppendFigures(append(b, `,"total":{`...), stat.Total)
+	b = f.appendFigures(append(b, `,"total":{`...), stat.Total)
 	b = append(b, `},"rows":[`...)
 	for i, row := range stat.Rows {
 		if i > 0 {
@@ -50,9 +51,17 @@ func forwardStat(b []byte, stat *statsset.Stat) []byte {
 		if stat.Kind == statsset.KindGauge {
 			b = rowjson.AppendLevel(b, row.Summary)
 		} else {
-			b = rowjson.AppendFigures(b, row.Summary)
+			b = f.appendFigures(b, row.Summary)
 		}
 		b = append(b, '}')
 	}
 	return append(b, "]}"...)
+}
+
+func (f *forwarder) appendFigures(b []byte, s statsitem.Summary) []byte {
+	b = rowjson.AppendFigures(b, s)
+	if f.opts.Histograms {
+		b = rowjson.AppendHistogram(b, s)
+	}
+	return b
 }
