@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -65,9 +66,9 @@ rocketmq_topic_number{cluster="c",node_id="b",node_type="broker"} 3
 }
 
 func TestRocketMQ5SharesTheHostsCallsAndTheirExpiry(t *testing.T) {
-	calls := 0
+	var calls atomic.Int32
 	opts := statsprom.RocketMQOptions{Host: func(context.Context) (statsprom.HostValues, error) {
-		if calls++; calls > 1 {
+		if calls.Add(1) > 1 {
 			return statsprom.HostValues{}, assert.AnError
 		}
 		return statsprom.HostValues{TopicOffsets: map[string]int64{}}, nil
@@ -75,7 +76,7 @@ func TestRocketMQ5SharesTheHostsCallsAndTheirExpiry(t *testing.T) {
 	runningBroker(t, opts, func(t *testing.T, b *broker) {
 		v5 := b.collector.V5()
 		assert.Equal(t, samples{`rocketmq_topic_number{cluster="c",node_id="b",node_type="broker"}`: 0}, scrape(t, v5))
-		assert.Equal(t, 1, calls)
+		assert.EqualValues(t, 1, calls.Load())
 		pass(time.Minute)
 		assert.Empty(t, scrape(t, v5))
 	})
