@@ -248,12 +248,15 @@ func (r *run) checkSumsNeverFall() {
 		if s.kind != statsset.KindDistribution || s.use != positive {
 			continue
 		}
-		got := r.m.Read(manager.Query{Stats: []string{s.name}}).Stats[0]
-		for _, row := range append(slices.Clone(got.Rows), statsset.Row{Key: totalKey, Summary: got.Total}) {
-			if row.Value() < s.sums[row.Key] {
-				r.failf("the sum of %s [%s] fell from %v to %v", s.name, row.Key, s.sums[row.Key], row.Value())
+		for _, text := range append(s.sortedKeys(), statsset.OverflowKey, totalKey) {
+			got, _ := s.table.ReadKey(statsitem.SinceStart, text)
+			if text == totalKey {
+				got = s.table.Total(statsitem.SinceStart)
 			}
-			s.sums[row.Key] = row.Value()
+			if got.Value() < s.sums[text] {
+				r.failf("the sum of %s [%s] fell from %v to %v", s.name, text, s.sums[text], got.Value())
+			}
+			s.sums[text] = got.Value()
 		}
 	}
 }

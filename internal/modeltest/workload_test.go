@@ -86,7 +86,6 @@ var operations = []struct {
 	{1, (*run).subscribeToPeriod},
 	{14, (*run).checkSomeWindow},
 	{8, (*run).checkScrape},
-	{8, (*run).checkSumsNeverFall},
 }
 
 func (r *run) step() {
@@ -98,6 +97,7 @@ func (r *run) step() {
 	for _, op := range operations {
 		if n -= op.weight; n < 0 {
 			op.do(r)
+			r.checkSumsNeverFall()
 			return
 		}
 	}
