@@ -118,6 +118,22 @@ func TestTrailingWindowsLeaveOutWhatAPauseMadeOld(t *testing.T) {
 	assert.Equal(t, "1 12:00:00 to 1 15:00:20, 3h0m20s", describe(s.view(timeline.TrailingDay)))
 }
 
+func TestTrailingWindowsReachOverSlotsThatStepsMadeLong(t *testing.T) {
+	s := start(noon, tick)
+	for range 15 {
+		s.run(5 * time.Minute)
+		s.move(-5*time.Minute, 0)
+	}
+	s.run(10*time.Minute + 20*time.Second)
+	assert.Equal(t, 85*time.Minute+20*time.Second, s.view(timeline.TrailingHour).Elapsed, "it covers the trailing minute")
+
+	s = start(noon.Add(12*time.Hour), time.Minute)
+	s.run(40 * time.Minute)
+	s.move(-30*time.Minute, 0)
+	s.run(23*time.Hour + 40*time.Minute)
+	assert.Equal(t, day+20*time.Minute, s.view(timeline.TrailingDay).Elapsed, "it covers today")
+}
+
 func TestEachKindOfWindowCoversTheRunningTimeOnce(t *testing.T) {
 	eachSeed(t, func(t *testing.T, random *rand.Rand, s *sampler) {
 		for range 200 {
