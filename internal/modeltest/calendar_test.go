@@ -177,13 +177,13 @@ func (c *calendar) resume(down time.Duration) (finished []view) {
 		if newest := r.back(0); r.open {
 			r.passed = r.floor(newest.start)
 		} else {
-			r.passed, r.from = newest.end, c.now
 			// The last window is the one that ended last, even if it passed in downtime.
 			if end := r.floor(c.now); len(r.slots) > 0 && end.After(newest.end) {
 				gap := newWindow(slices.MaxFunc([]time.Time{r.floor(end.Add(-1)), newest.end}, time.Time.Compare))
 				gap.end, gap.born = end, c.age-c.now.Sub(gap.start)
 				r.push(gap)
 			}
+			r.passed, r.from = r.back(0).end, c.now
 		}
 		r.aim(c.now)
 	}

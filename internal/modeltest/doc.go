@@ -17,5 +17,5 @@
 // A failure names its seed and the steps before it. To run it alone, or more seeds:
 //
 //	go test ./internal/modeltest -run 'TestModel/seed=7$'
-//	go test ./internal/modeltest -seeds 500
+//	go test ./internal/modeltest -seeds 200
 package modeltest

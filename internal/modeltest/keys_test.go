@@ -227,7 +227,7 @@ func (r *run) restored(s *set) {
 		r.remove(s, text)
 	}
 	for _, k := range s.keys {
-		k.quietMinutes, k.stale, k.passedOver = 0, false, false
+		k.quietMinutes, k.stale, k.passedOver = 0, k.idle(r.age).lo >= staleAfter.Seconds(), false
 		r.saw["a key is restored"]++
 	}
 	// A key that had expired and had nothing to show may or may not have been counted.

@@ -14,7 +14,8 @@ import (
 
 // checkLog checks the lines of a report that has itself been checked.
 func (r *run) checkLog(want report, got delivery) {
-	gauges := want.name == statsitem.Period || want.end.Truncate(5*time.Minute).After(want.start) || want.closing
+	gauges := want.name == statsitem.Period || want.end.Truncate(5*time.Minute).After(want.start) || want.closing ||
+		want.end.Equal(want.start) // steps of the clock can leave a minute that looks like Close's
 	text, idle, objects := hostLines(got.text), hostLines(got.idle), hostLines(got.json)
 	for _, s := range want.stats {
 		if s.kind == statsset.KindGauge && !gauges {

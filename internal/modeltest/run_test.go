@@ -52,7 +52,7 @@ func TestModel(t *testing.T) {
 		return
 	}
 	for _, event := range []string{
-		"a full set refuses a key", "a key is deleted", "a key is restored", "a window ends in downtime",
+		"a full set refuses a key", "a key is deleted", "a key is restored", "a crash", "a window ends in downtime",
 		"a full counter set gives up a key", "a full distribution set gives up a key", "a full gauge set gives up a key",
 		"a counter key expires", "a distribution key expires", "a gauge key expires",
 		"last_minute", "last_hour", "last_day", "period", "a day is not 24 hours", "a gauge is printed",
@@ -73,6 +73,10 @@ type run struct {
 	trace []string
 	kept  []func() // checks of earlier reports, which must never change
 
+	// These vary by seed, since some states are reached only while others are avoided.
+	large   figures // a counter's largest write
+	sparing bool    // keys are chosen to fit, so an eviction is the overflow row's first use
+
 	opts  manager.Options
 	clock *statstest.Clock
 	m     *manager.Manager
@@ -83,6 +87,10 @@ type run struct {
 
 func newRun(t *testing.T, seed int, saw map[string]int) *run {
 	r := &run{t: t, rand: rand.New(rand.NewPCG(uint64(seed), 0)), saw: saw}
+	r.large, r.sparing = figures{sum: 1 << 42, times: 1 << 25}, seed%5 < 2
+	if seed%2 == 0 { // one fits a packed slot, and two may not
+		r.large = figures{sum: 1 << 39, times: 5 << 21}
+	}
 	// New York's clocks change on the day after each of these.
 	date := []string{"2026-03-07", "2026-10-31"}[seed/3%2]
 	zone, err := time.LoadLocation([]string{"UTC", "America/New_York", "Asia/Kathmandu"}[seed%3])

@@ -1,8 +1,10 @@
 package modeltest
 
 import (
+	"context"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -83,6 +85,7 @@ var operations = []struct {
 	{8, (*run).pause},
 	{3, (*run).stepClock},
 	{2, (*run).restart},
+	{1, (*run).crash},
 	{1, (*run).subscribeToPeriod},
 	{14, (*run).checkSomeWindow},
 	{8, (*run).checkScrape},
@@ -125,6 +128,10 @@ func (r *run) labels(s *set) (labels []string) {
 func (r *run) anyLabels(s *set) []string {
 	labels := r.labels(s)
 	switch {
+	case r.sparing:
+		if texts := s.sortedKeys(); len(texts) >= s.MaxKeys && !s.keys[pick(r, texts...)].stale {
+			return s.keys[pick(r, texts...)].labels
+		}
 	case r.oneIn(40):
 		return append(labels, "extra")
 	case r.oneIn(40) && len(labels) > 0:
@@ -154,7 +161,7 @@ func (r *run) count() {
 	s := r.someSet(statsset.KindCounter, positive, signed)
 	labels := r.anyLabels(s)
 	h := handle(r, s, labels, s.counter.Item)
-	f := figures{sum: 1 + r.rand.Int64N(pick[int64](r, 1, 100, 100, 1<<20, 1<<42)), times: pick[int64](r, 1, 1, 1, 0, 7, 1<<25)}
+	f := figures{sum: 1 + r.rand.Int64N(pick[int64](r, 1, 100, 100, 1<<20, r.large.sum)), times: pick(r, 1, 1, 1, 0, 7, r.large.times)}
 	if s.use == signed && f.times > 0 && r.oneIn(3) {
 		f.sum = pick(r, 0, -f.sum)
 	}
@@ -413,8 +420,26 @@ func (r *run) restart() {
 	r.start(owed)
 }
 
+// crash goes on from the history that a minute's end saved, and loses what came
+// after. It avoids an hour's end, whose line a crash may or may not repeat.
+func (r *run) crash() {
+	d := r.rings[minutes].due.Sub(r.now)
+	r.notef("pause for %v, and then crash", d)
+	r.moveClock(d, d)
+	if r.opts.HistoryFile == "" || r.rings[minutes].open || !r.rings[hours].open {
+		return
+	}
+	saved, err := os.ReadFile(r.opts.HistoryFile)
+	r.must(err)
+	r.sets[0].counter.Inc(r.labels(r.sets[0])...)
+	r.must(r.m.Close(context.Background()))
+	r.must(os.WriteFile(r.opts.HistoryFile, saved, 0o600))
+	r.saw["a crash"]++
+	r.start(r.open(r.longTime()))
+}
+
 func (r *run) subscribeToPeriod() {
-	size := pick(r, 4*time.Second, 15*time.Second, time.Minute, 90*time.Second, 5*time.Minute)
+	size := pick(r, 4*time.Second, 15*time.Second, 45*time.Second, 45*time.Second, time.Minute, 90*time.Second, 5*time.Minute)
 	if r.outputs[size] == nil {
 		r.notef("subscribe to every %v", size)
 		r.subscribe(size)
