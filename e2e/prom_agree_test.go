@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/statsprom"
@@ -49,7 +50,7 @@ func promLogged(t *testing.T, log, pattern string) (figures []float64) {
 func TestLogJSONAndExporterAgreeOnAMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newPromBroker(t, storestats.Options{Cluster: "c"}, statsprom.RocketMQOptions{})
-		var log promOutput
+		var log statstest.Log
 		require.NoError(t, b.m.Subscribe("stats", statslog.Consumer(&log, statslog.Options{}), manager.SubscribeOptions{}))
 		require.NoError(t, b.m.Subscribe("store", b.Store.Consumer(&log), manager.SubscribeOptions{}))
 		b.m.Start()

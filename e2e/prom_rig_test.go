@@ -1,22 +1,18 @@
 package e2e
 
 import (
-	"bytes"
-	"context"
 	"io"
-	"log/slog"
 	"net/http"
 	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statshttp"
 	"github.com/statroll/statroll/statsprom"
@@ -36,9 +32,7 @@ type promBroker struct {
 // newPromBroker returns a broker whose manager has not started.
 func newPromBroker(t testing.TB, kitOpts storestats.Options, opts statsprom.RocketMQOptions) *promBroker {
 	t.Helper()
-	m, err := manager.New(manager.Options{Location: time.UTC, Logger: slog.New(slog.DiscardHandler)})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, m.Close(context.Background())) })
+	m := statstest.NewManager(t, manager.Options{})
 	kit, err := storestats.New(m, kitOpts)
 	require.NoError(t, err)
 	exporter, err := statsprom.NewRocketMQCollector(m, kit, opts)
@@ -53,29 +47,11 @@ func newPromBroker(t testing.TB, kitOpts storestats.Options, opts statsprom.Rock
 	return &promBroker{kit, mux, m}
 }
 
-// promOutput is text that is written and read at the same time.
-type promOutput struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (o *promOutput) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buf.Write(p)
-}
-
-func (o *promOutput) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buf.String()
-}
-
 // promServe runs a server until the test ends. It returns the base URL, from the
 // first group of announcement in what the server prints.
 func promServe(t *testing.T, announcement, program string, args ...string) string {
 	t.Helper()
-	var output promOutput
+	var output statstest.Log
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	require.NoError(t, cmd.Start())

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsconfig"
 	"github.com/statroll/statroll/statsitem"
@@ -28,9 +29,7 @@ import (
 
 func newManager(t *testing.T, c manager.Clock) *manager.Manager {
 	t.Helper()
-	m, err := manager.New(manager.Options{Clock: c, Location: time.UTC, Source: map[string]string{"host": "h"}})
-	require.NoError(t, err)
-	return m
+	return statstest.NewManager(t, manager.Options{Clock: c, Source: map[string]string{"host": "h"}})
 }
 
 func apply(t *testing.T, m *manager.Manager, text string, opts statsconfig.Options) error {
