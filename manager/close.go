@@ -25,6 +25,9 @@ import (
 // Close does not wait for it, and that consumer gets its last reports when it
 // returns. A Cleanup, Leader or Logger has no such context, and must not call it.
 func (m *Manager) Close(ctx context.Context) error {
+	if m == nil {
+		return nil
+	}
 	self := m.callerOf(ctx)
 	if !m.refuseWork(self) {
 		return m.awaitClose(ctx, self)

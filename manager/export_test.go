@@ -2,15 +2,8 @@ package manager
 
 import (
 	"context"
-	"time"
 	_ "time/tzdata" // the tests name zones that a machine may lack
 )
-
-// WithMonotonic gives the options a monotonic clock apart from their Clock.
-func WithMonotonic(o Options, monotonic func() time.Duration) Options {
-	o.monotonic = monotonic
-	return o
-}
 
 // Restore gives an unused manager the payload of a version 1 file.
 func Restore(m *Manager, payload []byte) error { return m.restore(1, payload) }

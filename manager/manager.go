@@ -9,8 +9,8 @@
 // The engine counts its own work in ordinary counters:
 //
 //	STATROLL_TICKS            part            ticks; its line is the heartbeat
-//	STATROLL_OVERFLOW         stat, cause     full, labels, long_key, not_finite
-//	STATROLL_EVICTED          stat            keys evicted as idle
+//	STATROLL_OVERFLOW         stat, cause     full, labels, long_key, not_finite, out_of_range, forgotten
+//	STATROLL_EVICTED          stat            keys evicted or given up
 //	STATROLL_CONSUMER_FAULTS  consumer, cause dropped, error, panic, unclaimed
 //	STATROLL_POLL_FAULTS      poll, cause     slow, error, panic
 //	STATROLL_HISTORY_FAULTS   cause           corrupt, newer, foreign, save, changed
@@ -18,21 +18,21 @@ package manager
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/statroll/statroll/internal/core"
-	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
-	"github.com/statroll/statroll/statsset"
 )
 
 // Manager is a stats engine. All its methods are safe for concurrent use, from
 // its own consumers and polls too. After Close, sets can still be declared,
 // written and read, but nothing is reported.
+//
+// A nil *Manager, for a library whose user wants no stats, works and keeps nothing: its
+// sets ignore writes and read as empty, and it never calls a consumer, poll or Cleanup.
 type Manager struct {
 	opts    Options
 	now     func() timeline.Instant
@@ -75,14 +75,6 @@ const (
 	closing              // from the first Close, for good
 )
 
-// declaration is a set, as its kind and as what the kinds share.
-type declaration struct {
-	counter      *statsset.Counter
-	distribution *statsset.Distribution
-	gauge        *statsset.Gauge
-	table        *statsset.Table
-}
-
 // New returns a manager that samples nothing until Start. It fails for a bad
 // option, and for a history file that cannot be opened or that another process
 // is using.
@@ -111,85 +103,10 @@ func New(opts Options) (*Manager, error) {
 	return m, nil
 }
 
-// Counter declares a counter set, or returns the one that has this name. It
-// panics if the options are bad, or differ from that set's in more than Help.
-func (m *Manager) Counter(name string, opts statsset.Options) *statsset.Counter {
-	return m.declare(name, summary.Counter, opts).counter
-}
-
-// Distribution is like [Manager.Counter], for a distribution set.
-func (m *Manager) Distribution(name string, opts statsset.Options) *statsset.Distribution {
-	return m.declare(name, summary.Distribution, opts).distribution
-}
-
-// Gauge is like [Manager.Counter], for a gauge set.
-func (m *Manager) Gauge(name string, opts statsset.Options) *statsset.Gauge {
-	return m.declare(name, summary.Gauge, opts).gauge
-}
-
-func (m *Manager) declare(name string, kind summary.Kind, opts statsset.Options) declaration {
-	spec := core.NewSpec(name, kind, core.Options(opts))
-	d, known := m.declared.Load(name)
-	if !known {
-		d = m.create(spec)
-	}
-	if first := (*core.Set)(d.table).Spec(); !first.Agrees(spec) {
-		panic(fmt.Sprintf("statroll: %q is declared as a %v with %+v, and again as a %v with %+v",
-			name, first.Kind, first.Options, spec.Kind, spec.Options))
-	}
-	return d
-}
-
-func (m *Manager) create(spec core.Spec) declaration {
-	if err := spec.Check(); err != nil {
-		panic(fmt.Sprintf("statroll: %v %q: %v", spec.Kind, spec.Name, err))
-	}
-	m.declaring.Lock()
-	defer m.declaring.Unlock()
-	d, known := m.declared.Load(spec.Name)
-	if known {
-		return d
-	}
-	switch spec.Kind {
-	case summary.Counter:
-		d.counter = new(statsset.Counter)
-		d.table = &d.counter.Table
-	case summary.Distribution:
-		d.distribution = new(statsset.Distribution)
-		d.table = &d.distribution.Table
-	case summary.Gauge:
-		d.gauge = new(statsset.Gauge)
-		d.table = &d.gauge.Table
-	}
-	if change := m.engine.Declare((*core.Set)(d.table), spec); change != "" {
-		m.own.changed(spec.Name, change)
-	}
-	m.declared.Store(spec.Name, d)
-	return d
-}
-
-// Lookup returns the named set for reading, without declaring it. It also finds
-// a set that the history file restored; declaring that name replaces the set, so
-// look it up anew each time.
-func (m *Manager) Lookup(name string) (*statsset.Table, bool) {
-	if d, known := m.declared.Load(name); known {
-		return d.table, true
-	}
-	set := m.engine.Lookup(name)
-	return (*statsset.Table)(set), set != nil
-}
-
-// Delete removes, from every set that has the label, the keys in which it has
-// this value, and returns how many. Their unprinted figures are discarded; each
-// set's total keeps them. It leaves the engine's own stats alone.
-func (m *Manager) Delete(label, value string) (deleted int) {
-	for _, set := range m.engine.Sets() {
-		if !isOwn(set) {
-			deleted += set.DeleteLabel(label, value)
-		}
-	}
-	return deleted
-}
-
 // Now returns the time on the manager's clock, for kits that time things.
-func (m *Manager) Now() time.Time { return m.opts.Clock.Now() }
+func (m *Manager) Now() time.Time {
+	if m == nil {
+		return time.Now()
+	}
+	return m.opts.Clock.Now()
+}

@@ -33,9 +33,6 @@ type Options struct {
 	// Logger gets the engine's own warnings, on a goroutine of their own. The
 	// default is [slog.Default].
 	Logger *slog.Logger
-
-	// monotonic lets tests step the wall clock against the monotonic one.
-	monotonic func() time.Duration
 }
 
 // Clock tells the time, and must be quick and safe for concurrent use. The real
@@ -64,9 +61,6 @@ func (o Options) instants() func() timeline.Instant {
 	origin := o.Clock.Now()
 	return func() timeline.Instant {
 		now := o.Clock.Now()
-		if o.monotonic != nil {
-			return timeline.Instant{Wall: now.Round(0), Mono: o.monotonic()}
-		}
 		return timeline.Instant{Wall: now.Round(0), Mono: now.Sub(origin)}
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/queue"
+	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -22,6 +24,13 @@ type ownStats struct {
 	// The logger is the host's code and may block, so warnings wait in a queue.
 	log    queue.Queue[warning]
 	warned *xsync.MapOf[[3]string, struct{}]
+	// named is when each set's busy keys were last logged. Manager.mu guards it.
+	named map[*core.Set]namedKeys
+}
+
+type namedKeys struct {
+	admits int64
+	at     timeline.Instant
 }
 
 type warning struct {
@@ -32,12 +41,14 @@ type warning struct {
 const (
 	ownPrefix       = "STATROLL_"
 	waitingWarnings = 64
+	keysInWarning   = 10
 )
 
 func isOwn(s *core.Set) bool { return strings.HasPrefix(s.Spec().Name, ownPrefix) }
 
 func (o *ownStats) declare(m *Manager) {
 	o.engine, o.warned = m.engine, xsync.NewMapOf[[3]string, struct{}]()
+	o.named = map[*core.Set]namedKeys{}
 	o.log.Size, o.log.Workers = waitingWarnings, 1
 	o.log.Handle = func(w warning) {
 		defer func() { _ = recover() }() // there is nowhere left to report it
@@ -75,8 +86,39 @@ func (o *ownStats) collect() {
 			if n > 0 {
 				cause := core.Cause(cause).String()
 				o.overflow.AddN(n, n, name, cause)
-				o.warnOnce("writes did not reach their key", "stat", name, cause)
+				o.warnOnce(lossMessage(cause), "stat", name, cause)
 			}
+		}
+	}
+}
+
+const missedKey = "writes did not reach their key"
+
+func lossMessage(cause string) string {
+	switch cause {
+	case core.OutOfRange.String():
+		return "a sum left the range of 64 bits"
+	case core.Forgotten.String():
+		return "a gauge forgot dropped or deleted increments, and their decrements may take it below zero"
+	}
+	return missedKey
+}
+
+// nameBusyKeys logs the keys that have won places in a full set, at most once a minute for
+// each set. The caller holds m.mu.
+func (o *ownStats) nameBusyKeys(now timeline.Instant) {
+	for _, set := range o.engine.Sets() {
+		admits := set.Admits()
+		if admits == 0 {
+			continue
+		}
+		if last, before := o.named[set]; before && (admits == last.admits || now.Since(last.at) < time.Minute) {
+			continue
+		}
+		o.named[set] = namedKeys{admits, now}
+		if keys := set.HotKeys(); len(keys) > 0 {
+			o.warn(missedKey+", and busy keys were admitted", "stat", set.Spec().Name, "cause", core.Full.String(),
+				"admitted", len(keys), "busiest", strings.Join(keys[:min(len(keys), keysInWarning)], " "))
 		}
 	}
 }

@@ -91,6 +91,9 @@ type poll struct {
 //
 // It fails for a bad option, and then calls nothing.
 func (m *Manager) Poll(name string, fill func(context.Context, *Batch) error, opts PollOptions) error {
+	if m == nil {
+		return nil
+	}
 	opts.Period = cmp.Or(opts.Period, defaultPollPeriod)
 	switch {
 	case fill == nil:

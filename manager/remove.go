@@ -20,6 +20,9 @@ import (
 // A consumer or poll that calls it must pass the context that it was given, and
 // then waits for nothing.
 func (m *Manager) Unsubscribe(ctx context.Context, name string) error {
+	if m == nil {
+		return nil
+	}
 	m.mu.Lock()
 	if m.phase == closing {
 		m.mu.Unlock()
@@ -61,14 +64,10 @@ func (m *Manager) releasePeriods(removed []*subscription) {
 	for _, s := range removed {
 		if !released[s.period] && len(m.subscribers(s.period)) == 0 {
 			released[s.period] = true
-			m.releasePeriod(s.period)
+			m.engine.RemovePeriod(s.period)
 		}
 	}
 }
-
-// releasePeriod is called once for a period that has lost its last subscription.
-// The engine cannot remove one, so it goes on sampling it, and no rows are built.
-func (m *Manager) releasePeriod(int) {}
 
 // RemovePoll ends every poll with this name, and removes the rows of its last
 // batch. It ends the context of a call in progress, whose batch is discarded, and
@@ -77,6 +76,9 @@ func (m *Manager) releasePeriod(int) {}
 // A consumer or poll that calls it must pass the context that it was given, and
 // then waits for nothing.
 func (m *Manager) RemovePoll(ctx context.Context, name string) error {
+	if m == nil {
+		return nil
+	}
 	m.mu.Lock()
 	if m.phase == closing {
 		m.mu.Unlock()

@@ -48,10 +48,10 @@ func (m *Manager) restore(version uint32, payload []byte) error {
 }
 
 // decodeEngine returns an engine that is of no use if the reader then has a
-// fault. Versions 1 and 2 encode the engine alike.
-func (m *Manager) decodeEngine(_ uint32, r *wire.Reader) *core.Engine {
+// fault.
+func (m *Manager) decodeEngine(version uint32, r *wire.Reader) *core.Engine {
 	engine := core.New(m.opts.Tick, m.opts.Location, m.now)
-	engine.Restore(r)
+	engine.Restore(r, version)
 	return engine
 }
 

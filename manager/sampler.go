@@ -35,6 +35,9 @@ func (s *sampler) halt() {
 // Start begins sampling and polling. What was recorded before it belongs to the
 // first window. Calling it again, or after Close, does nothing.
 func (m *Manager) Start() {
+	if m == nil {
+		return
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.phase != made {
@@ -102,6 +105,7 @@ func (m *Manager) advance() time.Time {
 	}
 	windows := m.reports(m.engine.Step(now, m.unwanted()))
 	m.publish(windows)
+	m.own.nameBusyKeys(now)
 	if slices.ContainsFunc(windows, func(w finishedWindow) bool { return w.report.Window == statsitem.LastMinute }) {
 		m.ageWaits(now)
 		m.holdForAbsent(windows)
@@ -117,6 +121,9 @@ func (m *Manager) advance() time.Time {
 // for tests on a mock clock: move the clock, then call Sync. A callback that
 // calls it must pass the context that it was given, and then waits for nothing.
 func (m *Manager) Sync(ctx context.Context) error {
+	if m == nil {
+		return nil
+	}
 	m.mu.Lock()
 	m.step()
 	m.mu.Unlock()

@@ -75,6 +75,9 @@ type delivery struct {
 //
 // It fails for a bad option, and then calls nothing.
 func (m *Manager) Subscribe(name string, consume func(context.Context, *statsset.Report) error, opts SubscribeOptions) error {
+	if m == nil {
+		return nil
+	}
 	s, err := newSubscription(consume, opts)
 	if err != nil {
 		return fmt.Errorf("statroll: subscription %q: %w", name, err)

@@ -5,7 +5,7 @@
 // safe for concurrent use, and it always counts: a write after its key was
 // evicted or deleted brings the key back, or goes to the overflow row while the
 // set is full. Writes never fail or wait for a report, and after the manager's
-// Close they are harmless and printed nowhere.
+// Close they are harmless and printed nowhere. A nil handle ignores writes.
 package statsitem
 
 import (
@@ -29,9 +29,21 @@ func (c *Counter) Add(n int64) { (*core.CounterHandle)(c).Add(n, 1) }
 // may be zero or negative.
 func (c *Counter) AddN(n, times int64) { (*core.CounterHandle)(c).Add(n, times) }
 
+// AddFloat records a value of v, once, rounded to the set's Decimals. NaN, infinities
+// and values out of range are dropped and counted.
+func (c *Counter) AddFloat(v float64) { (*core.CounterHandle)(c).AddFloat(v) }
+
+// AddDuration records a duration, once, in the set's unit, or in milliseconds if that is
+// not a time. What rounding leaves over is carried to the key's next duration, so a
+// thousand times 0.4 ms are 400 ms. A negative duration counts as 0.
+func (c *Counter) AddDuration(d time.Duration) { (*core.CounterHandle)(c).AddDuration(d) }
+
 // Read returns the key's figures for a window, or zeros while the set does not
 // hold the key. It may wait for a tick, so keep it off hot paths.
 func (c *Counter) Read(w Window) Summary {
+	if c == nil {
+		return Summary{}
+	}
 	return Summary((*core.CounterHandle)(c).Read(timeline.Window(w)))
 }
 
@@ -43,15 +55,17 @@ type Distribution core.DistributionHandle
 func (d *Distribution) Observe(v float64) { (*core.DistributionHandle)(d).Observe(v) }
 
 // ObserveDuration records a duration in the set's unit, fractions included. If
-// that unit is not a time, it records milliseconds.
+// that unit is not a time, it records milliseconds. A negative duration counts as 0.
 func (d *Distribution) ObserveDuration(v time.Duration) {
-	h := (*core.DistributionHandle)(d)
-	h.Observe(h.InUnit(v))
+	(*core.DistributionHandle)(d).ObserveDuration(v)
 }
 
 // Read returns the key's figures for a window, or zeros while the set does not
 // hold the key. It may wait for a tick, so keep it off hot paths.
 func (d *Distribution) Read(w Window) Summary {
+	if d == nil {
+		return Summary{}
+	}
 	return Summary((*core.DistributionHandle)(d).Read(timeline.Window(w)))
 }
 
@@ -60,16 +74,26 @@ func (d *Distribution) Read(w Window) Summary {
 type Gauge core.GaugeHandle
 
 // Set makes the level a whole number.
-func (g *Gauge) Set(v int64) { (*core.GaugeHandle)(g).Set(cell.Level{Whole: v}) }
+func (g *Gauge) Set(v int64) { (*core.GaugeHandle)(g).Set(v) }
 
 // SetFloat makes the level a float. NaN and infinities are dropped and counted.
 func (g *Gauge) SetFloat(v float64) {
-	(*core.GaugeHandle)(g).Set(cell.Level{Float: v, Fraction: true})
+	(*core.GaugeHandle)(g).SetLevel(cell.Level{Float: v, Fraction: true})
 }
 
 // Add moves the level by n, atomically.
 func (g *Gauge) Add(n int64) { (*core.GaugeHandle)(g).Add(n) }
 
-// Read returns the key's level and age, or zeros while the set does not hold
-// the key. It may wait for a tick, so keep it off hot paths.
-func (g *Gauge) Read() Summary { return Summary((*core.GaugeHandle)(g).Read(timeline.SinceStart)) }
+// AddFloat is Add for a float. NaN and infinities are dropped and counted.
+func (g *Gauge) AddFloat(v float64) {
+	(*core.GaugeHandle)(g).AddLevel(cell.Level{Float: v, Fraction: true})
+}
+
+// Read returns the key's level, its age and its range since start, or zeros while the
+// set does not hold the key. It may wait for a tick, so keep it off hot paths.
+func (g *Gauge) Read() Summary {
+	if g == nil {
+		return Summary{}
+	}
+	return Summary((*core.GaugeHandle)(g).Read(timeline.SinceStart))
+}

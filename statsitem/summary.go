@@ -3,7 +3,6 @@ package statsitem
 import (
 	"iter"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/statroll/statroll/internal/sketch"
@@ -32,11 +31,20 @@ func (s Summary) Sum() int64 {
 	return int64(max(v, math.MinInt64))
 }
 
-// Whole reports whether Value is kept as a whole number: always for a counter,
-// never for a distribution, and for a gauge unless SetFloat set it.
+// Whole reports whether Value is kept as a whole number: for a counter without
+// Decimals, never for a distribution, and for a gauge unless it was given a float.
 func (s Summary) Whole() bool {
 	_, whole := summary.Summary(s).Whole()
 	return whole
+}
+
+// Decimal returns a counter's exact sum, which is units divided by 10 to the power of
+// decimals. For any other figures it returns Sum and 0.
+func (s Summary) Decimal() (units int64, decimals int) {
+	if units, decimals, exact := summary.Summary(s).Decimal(); exact {
+		return units, decimals
+	}
+	return s.Sum(), 0
 }
 
 // Times returns a counter's times, or the number of a distribution's values.
@@ -58,12 +66,12 @@ func (s Summary) TPS() float64 {
 	if elapsed <= 0 {
 		return 0
 	}
-	n := s.Times()
+	n := float64(s.Times())
 	if summary.Summary(s).Kind() == summary.Counter {
-		n, _ = summary.Summary(s).Whole()
+		n = s.Value()
 	}
 	// This is RocketMQ's order of operations, which decides the last digit.
-	return float64(n) * 1000 / (float64(elapsed) / float64(time.Millisecond))
+	return n * 1000 / (float64(elapsed) / float64(time.Millisecond))
 }
 
 // Elapsed returns how long the engine ran within the window, on the monotonic
@@ -101,11 +109,25 @@ func (s Summary) histogram() *sketch.Histogram {
 // is one of the latest, and in a total it is the latest of any one key.
 func (s Summary) Last() float64 { return s.histogram().Last }
 
-// Min returns the smallest value, exactly.
-func (s Summary) Min() float64 { return s.histogram().Min }
+// HasRange reports whether Min and Max have figures: with a spread, and for a
+// gauge's key that had a level in the window.
+func (s Summary) HasRange() bool {
+	_, _, known := summary.Summary(s).Range()
+	return known
+}
 
-// Max returns the largest value, exactly.
-func (s Summary) Max() float64 { return s.histogram().Max }
+// Min returns the smallest value, exactly, or the lowest level that a gauge's key had
+// in the window: the one carried in and those between ticks too.
+func (s Summary) Min() float64 {
+	low, _, _ := summary.Summary(s).Range()
+	return low
+}
+
+// Max is like Min, for the largest.
+func (s Summary) Max() float64 {
+	_, high, _ := summary.Summary(s).Range()
+	return high
+}
 
 // StdDev returns the population standard deviation.
 func (s Summary) StdDev() float64 { return s.histogram().StdDev() }
@@ -116,8 +138,24 @@ func (s Summary) Quantile(q float64) float64 { return s.histogram().Quantile(q) 
 // Buckets returns the exact number of values in each of the set's Buckets, and
 // then the number above the last edge. The counts are not cumulative, and the
 // slice is the caller's. It is nil without a spread or without such edges.
-func (s Summary) Buckets() []int64 { return slices.Clone(s.histogram().Exact) }
+func (s Summary) Buckets() []int64 { return s.histogram().AppendExact(nil) }
 
 // Histogram yields, in ascending order, values and how many observations lay
 // within 2% of each. Every observation is counted once.
 func (s Summary) Histogram() iter.Seq2[float64, int64] { return s.histogram().Bins() }
+
+// Merge returns the figures of s and other side by side in one window, as for two keys or
+// two servers. Sums and counts add up, quantiles are those of all the values, and Elapsed
+// is the longer. Gauges' levels add up, and so do Min and Max, which then bound the sum.
+//
+// Exact buckets add up if both have as many, and are left out otherwise. The zero
+// Summary merges with any. Figures of another kind do not, and leave s as it is.
+func (s Summary) Merge(other Summary) Summary {
+	return Summary(summary.Merge(summary.Summary(s), summary.Summary(other)))
+}
+
+// Append is like Merge for a window that follows s, so Elapsed adds up. A gauge has the
+// later level and the range of both.
+func (s Summary) Append(later Summary) Summary {
+	return Summary(summary.Append(summary.Summary(s), summary.Summary(later)))
+}

@@ -45,6 +45,8 @@ const (
 	// Period marks the reports of a subscription with a period of its own.
 	// Reading it gives nothing.
 	Period = Window(timeline.Period)
+	// Minutes marks a report of the last minutes, which a query asks for by their number.
+	Minutes = Window(timeline.Minutes)
 )
 
 var windowNames = [...]string{
@@ -52,7 +54,7 @@ var windowNames = [...]string{
 	ThisMinute: "this_minute", ThisHour: "this_hour", ThisDay: "this_day",
 	TrailingMinute: "trailing_minute", TrailingHour: "trailing_hour", TrailingDay: "trailing_day",
 	LastMinute: "last_minute", LastHour: "last_hour", LastDay: "last_day",
-	Period: "period",
+	Period: "period", Minutes: "minutes",
 }
 
 // String returns the window's name in snake case, such as "last_minute".

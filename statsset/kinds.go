@@ -2,6 +2,7 @@ package statsset
 
 import (
 	"time"
+	"unsafe"
 
 	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/core"
@@ -13,19 +14,28 @@ import (
 type Counter struct{ Table }
 
 // Inc records a value of 1, once.
-func (c *Counter) Inc(labels ...string) { (*core.Set)(&c.Table).Add(1, 1, labels) }
+func (c *Counter) Inc(labels ...string) { c.set().Add(1, 1, labels) }
 
 // Add records a value of n, once.
-func (c *Counter) Add(n int64, labels ...string) { (*core.Set)(&c.Table).Add(n, 1, labels) }
+func (c *Counter) Add(n int64, labels ...string) { c.set().Add(n, 1, labels) }
 
 // AddN records a value of n in all, made in the given number of times. Either
 // may be zero or negative.
-func (c *Counter) AddN(n, times int64, labels ...string) { (*core.Set)(&c.Table).Add(n, times, labels) }
+func (c *Counter) AddN(n, times int64, labels ...string) { c.set().Add(n, times, labels) }
+
+// AddFloat records a value of v, once, rounded to the set's Decimals. NaN, infinities
+// and values out of range are dropped and counted.
+func (c *Counter) AddFloat(v float64, labels ...string) { c.set().AddFloat(v, labels) }
+
+// AddDuration records a duration, once, in the set's unit, or in milliseconds if that is
+// not a time. What rounding leaves over is carried to the key's next duration, so a
+// thousand times 0.4 ms are 400 ms. A negative duration counts as 0.
+func (c *Counter) AddDuration(d time.Duration, labels ...string) { c.set().AddDuration(d, labels) }
 
 // Item creates the key if there is room, and returns a new handle on it. Keep
 // the handle: making one allocates.
 func (c *Counter) Item(labels ...string) *statsitem.Counter {
-	return (*statsitem.Counter)(c.core().CounterHandle(labels))
+	return (*statsitem.Counter)(c.set().CounterHandle(labels))
 }
 
 // Distribution keeps count, sum, extremes, deviation and quantiles for each
@@ -34,18 +44,18 @@ type Distribution struct{ Table }
 
 // Observe records one value, in the set's unit. NaN and infinities are dropped
 // and counted.
-func (d *Distribution) Observe(v float64, labels ...string) { d.core().Observe(v, labels) }
+func (d *Distribution) Observe(v float64, labels ...string) { d.set().Observe(v, labels) }
 
 // ObserveDuration records a duration in the set's unit, fractions included. If
-// that unit is not a time, it records milliseconds.
+// that unit is not a time, it records milliseconds. A negative duration counts as 0.
 func (d *Distribution) ObserveDuration(v time.Duration, labels ...string) {
-	d.core().Observe(d.core().InUnit(v), labels)
+	d.set().ObserveDuration(v, labels)
 }
 
 // Item creates the key if there is room, and returns a new handle on it. Keep
 // the handle: making one allocates.
 func (d *Distribution) Item(labels ...string) *statsitem.Distribution {
-	return (*statsitem.Distribution)(d.core().DistributionHandle(labels))
+	return (*statsitem.Distribution)(d.set().DistributionHandle(labels))
 }
 
 // Gauge keeps a level for each key. Use it for lag, connections and requests in
@@ -54,18 +64,31 @@ func (d *Distribution) Item(labels ...string) *statsitem.Distribution {
 type Gauge struct{ Table }
 
 // Set makes the level a whole number.
-func (g *Gauge) Set(v int64, labels ...string) { g.core().SetLevel(cell.Level{Whole: v}, labels) }
+func (g *Gauge) Set(v int64, labels ...string) { g.set().SetLevel(cell.Level{Whole: v}, labels) }
 
 // SetFloat makes the level a float. NaN and infinities are dropped and counted.
 func (g *Gauge) SetFloat(v float64, labels ...string) {
-	g.core().SetLevel(cell.Level{Float: v, Fraction: true}, labels)
+	g.set().SetLevel(cell.Level{Float: v, Fraction: true}, labels)
 }
 
-// Add moves the level by n, atomically. A new key starts from 0.
-func (g *Gauge) Add(n int64, labels ...string) { g.core().AddLevel(n, labels) }
+// Add moves the level by n, atomically. A new key starts from 0. A level that adds have
+// left at other than zero is never evicted. If a full set drops an increment, or its key
+// is deleted, the decrement that balances it does not take the level below zero.
+func (g *Gauge) Add(n int64, labels ...string) { g.set().AddLevel(cell.Level{Whole: n}, labels) }
+
+// AddFloat is Add for a float. NaN and infinities are dropped and counted.
+func (g *Gauge) AddFloat(v float64, labels ...string) {
+	g.set().AddLevel(cell.Level{Float: v, Fraction: true}, labels)
+}
 
 // Item creates the key at level 0 if it is new and there is room, and returns a
 // new handle on it. Keep the handle: making one allocates.
 func (g *Gauge) Item(labels ...string) *statsitem.Gauge {
-	return (*statsitem.Gauge)(g.core().GaugeHandle(labels))
+	return (*statsitem.Gauge)(g.set().GaugeHandle(labels))
 }
+
+// Taking the address of the embedded Table would panic for a nil set. These keep it nil.
+
+func (c *Counter) set() *core.Set      { return (*core.Set)(unsafe.Pointer(c)) }
+func (d *Distribution) set() *core.Set { return (*core.Set)(unsafe.Pointer(d)) }
+func (g *Gauge) set() *core.Set        { return (*core.Set)(unsafe.Pointer(g)) }

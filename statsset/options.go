@@ -31,9 +31,8 @@ type Options struct {
 	Help string
 
 	// MaxKeys caps the keys: by default 100,000, or 10,000 for a distribution.
-	// A full set first gives up keys that have been idle for an hour, except
-	// gauges that Add has left at a level other than zero. Then it sends new
-	// keys' writes to its overflow row. Negative means no cap.
+	// A full set first gives up keys that are retired or have been idle for an hour.
+	// Then it sends new keys' writes to its overflow row. Negative means no cap.
 	MaxKeys int
 	// IdleAfter is how long a key may go without a write before it is evicted,
 	// which can take a minute more. Its unprinted figures move to the overflow
@@ -55,6 +54,28 @@ type Options struct {
 	// Cluster marks a set that describes the whole cluster and not this process.
 	// Storm's cluster consumers get these sets, and its task consumers the others.
 	Cluster bool
+
+	// HotKeys is how many places a full counter or distribution set has beyond MaxKeys,
+	// for keys with at least 0.1% of the overflow's writes or 1% of a counter's overflow
+	// sum. A key gives its place back after a quiet minute, or to a clearly busier one.
+	// The default is 256 if MaxKeys is left at its default, and otherwise none, as is a
+	// negative number. Of two declarations, one may leave it out; the first decides.
+	HotKeys int
+	// KeepMinutes is how many finished minutes are kept, up to 1,440, for the keys that
+	// were active in them. See [Table.ReadMinutes]. A restart does not keep them.
+	KeepMinutes int
+	// Decimals, up to 9, makes a counter's sums exact to that many decimal places. Each
+	// one leaves a tenth of the range: with 6, a sum may reach 9.2 million million.
+	Decimals int
+	// OpenLabels lets each key have labels of its own, in place of Labels. Every call
+	// then takes a single string, from [Key].
+	OpenLabels bool
+	// NoTotal says that the keys are unlike things, such as the parts of the heap and
+	// its limit, so that the page shows no sum of them.
+	NoTotal bool
+	// Metadata is passed on to consumers as it is, such as what a bridge from another API
+	// knows of the instrument. The history file does not keep it.
+	Metadata map[string]string
 }
 
 // TimeUnit returns the length of Unit, or 0 if it is not a time.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/statsitem"
 )
@@ -60,6 +61,13 @@ type Stat struct {
 	Rows []Row
 	// Keys yields every key of the set in order, with or without a row.
 	Keys iter.Seq[string]
+	// Starts has, if the query asked for it, a time for each row at which the key's
+	// figures since start were zero. A key that is removed and returns gets a later one.
+	Starts []time.Time
+	// Minutes is how many finished minutes the figures cover, in a read of the last
+	// minutes. It is less than was asked for if the set keeps fewer, and can be more
+	// after missed ticks, whose one long window counts whole.
+	Minutes int
 }
 
 // Row is one key's figures.
@@ -71,9 +79,9 @@ type Row struct {
 	statsitem.Summary
 }
 
-// Labels returns the label values of a printed key of this stat. It returns
-// false for the overflow row.
-func (s *Stat) Labels(key string) ([]string, bool) { return keytext.Split(key, len(s.Options.Labels)) }
+// Labels returns the label values of a printed key of this stat, as a write gives
+// them. It returns false for the overflow row.
+func (s *Stat) Labels(key string) ([]string, bool) { return core.Options(s.Options).Split(key) }
 
 // AllRows yields Rows with a row of zeros for every idle key, in order.
 func (s *Stat) AllRows() iter.Seq[Row] {

@@ -7,17 +7,18 @@
 // write with the wrong number of labels, with a key over 1 KiB or to a full set
 // goes to the overflow row, and is counted in STATROLL_OVERFLOW. After the
 // manager's Close, writes are harmless and printed nowhere, and reads still work.
+// A nil set ignores writes, and its handles do too.
 //
 // Recording to an existing key does not allocate, with two rare exceptions: a
 // key that becomes contended is spread over several cache lines until it calms
-// down, and a distribution makes room for a power of two that it has not seen.
+// down, and a distribution makes room for more values or for a power of two that it
+// has not seen lately.
 package statsset
 
 import (
 	"time"
 
 	"github.com/statroll/statroll/internal/core"
-	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/statsitem"
 )
@@ -40,8 +41,14 @@ func (s *Table) Options() Options { return Options(s.core().Spec().Clone()) }
 // Len returns the number of keys, not counting the overflow row.
 func (s *Table) Len() int { return s.core().Len() }
 
+// Has reports whether the set holds a key. It never waits.
+func (s *Table) Has(labels ...string) bool { return s.core().Has(labels) }
+
+// HotKeys returns the printed keys that hold one of the places for busy keys, busiest first.
+func (s *Table) HotKeys() []string { return s.core().HotKeys() }
+
 // Read returns one key's figures for a window, and whether the set holds the
-// key. A gauge gives its present level for any window.
+// key. A gauge gives its present level for any window, with that window's Min and Max.
 func (s *Table) Read(w statsitem.Window, labels ...string) (statsitem.Summary, bool) {
 	figures, found := s.core().Read(timeline.Window(w), labels)
 	return statsitem.Summary(figures), found
@@ -59,29 +66,57 @@ func (s *Table) Total(w statsitem.Window) statsitem.Summary {
 	return statsitem.Summary(s.core().Total(timeline.Window(w)))
 }
 
-// Point is one slot of a trailing window.
+// ReadMinutes returns one key's latest n finished minutes as one window. Its Elapsed says
+// how much that covers: at most the set's KeepMinutes, or one minute if it keeps none. It
+// returns false for a key that is neither in the set nor in those minutes, and until a
+// minute has finished. For a counter that keeps minutes it does not allocate.
+func (s *Table) ReadMinutes(n int, labels ...string) (statsitem.Summary, bool) {
+	figures, found := s.core().ReadMinutes(n, labels)
+	return statsitem.Summary(figures), found
+}
+
+// Point is one slot of a trailing window, or one minute. A gauge has the level at its end.
 type Point struct {
 	Start, End time.Time
 	statsitem.Summary
 }
 
-// History returns the slots of a trailing window for a key in its printed form,
-// oldest first. It is empty for any other window, an unknown key or a gauge.
-func (s *Table) History(w statsitem.Window, key string) []Point { return s.history(w, &key) }
-
-// TotalHistory is History for all keys together.
-func (s *Table) TotalHistory(w statsitem.Window) []Point { return s.history(w, nil) }
-
-func (s *Table) history(w statsitem.Window, key *string) (points []Point) {
-	s.core().History(timeline.Window(w), key, func(start, end time.Time, figures summary.Summary) {
-		points = append(points, Point{start, end, statsitem.Summary(figures)})
-	})
-	return points
+// History returns the slots of a trailing window for a key in its printed form, oldest
+// first. It is empty for any other window or an unknown key, and leaves out the slots in
+// which a gauge's key had no level.
+func (s *Table) History(w statsitem.Window, key string) []Point {
+	return points(s.core().History(timeline.Window(w), &key))
 }
+
+// TotalHistory is History for all keys together. For a gauge that is the sum of the levels.
+func (s *Table) TotalHistory(w statsitem.Window) []Point {
+	return points(s.core().History(timeline.Window(w), nil))
+}
+
+// MinuteHistory is History for the minutes that ReadMinutes covers.
+func (s *Table) MinuteHistory(n int, key string) []Point {
+	return points(s.core().MinuteHistory(n, &key))
+}
+
+// TotalMinuteHistory is MinuteHistory for all keys together.
+func (s *Table) TotalMinuteHistory(n int) []Point { return points(s.core().MinuteHistory(n, nil)) }
+
+func points(inner []core.Point) (all []Point) {
+	for _, p := range inner {
+		all = append(all, Point{p.Start, p.End, statsitem.Summary(p.Summary)})
+	}
+	return all
+}
+
+// Retire says that a key is no longer in use, as when a client disconnects, and reports
+// whether the set held it. The key keeps its name in its minute, hour and day while there
+// is room, and a write brings it back. A full set gives up retired keys at once, and moves
+// their unprinted figures to the overflow row. A gauge's key is deleted.
+func (s *Table) Retire(labels ...string) bool { return s.core().EndKey(labels, core.Retire) }
 
 // Delete removes one key and reports whether the set held it. The key's
 // unprinted figures are discarded; the set's total keeps them.
-func (s *Table) Delete(labels ...string) bool { return s.core().DeleteKey(labels) }
+func (s *Table) Delete(labels ...string) bool { return s.core().EndKey(labels, core.Delete) }
 
 // DeleteFunc is Delete for every key whose labels match, and returns how many
 // it removed. It calls match on the caller's goroutine, with no lock held.

@@ -37,28 +37,6 @@ func (a *Delta) Add(b Delta) {
 // Empty reports whether the delta holds nothing.
 func (a Delta) Empty() bool { return a.Sum|a.Times == 0 && a.Histogram == nil }
 
-// Total adds up many deltas. Its zero value is empty.
-type Total struct {
-	delta      Delta
-	histograms sketch.Sum
-}
-
-// Add adds a later delta.
-func (t *Total) Add(a Delta) {
-	t.delta.Sum += a.Sum
-	t.delta.Times += a.Times
-	t.delta.Float += a.Float
-	if a.Histogram != nil {
-		t.histograms.Add(a.Histogram)
-	}
-}
-
-// Delta returns the total. Nothing may be added afterwards.
-func (t *Total) Delta() Delta {
-	t.delta.Histogram = t.histograms.Histogram()
-	return t.delta
-}
-
 // linePair is the distance at which two words stop slowing each other down:
 // processors fetch cache lines in pairs.
 const linePair = 128

@@ -2,7 +2,6 @@ package cell
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
 )
 
@@ -31,7 +30,8 @@ type Counter struct {
 	stripes atomic.Pointer[striped[counterStripe]]
 	word    atomic.Uint64
 
-	mu         sync.Mutex // guards sum and times, and every move from a word into them
+	mu         spinLock // guards these, and every move from a word into them:
+	wrapped    bool     // since the last Take, sum has left the range of an int64
 	sum, times int64
 }
 
@@ -57,15 +57,20 @@ func (c *Counter) Add(sum, times int64) bool {
 }
 
 func (c *Counter) addLocked(sum, times int64) bool {
-	c.mu.Lock()
+	c.mu.lock()
 	open := c.word.Load()&closedBit == 0
 	if open {
-		c.sum += sum
-		c.times += times
+		c.hold(Delta{Sum: sum, Times: times})
 		c.markSpilled()
 	}
-	c.mu.Unlock()
+	c.mu.unlockAtomically()
 	return open
+}
+
+// hold adds to the locked totals. The caller has the lock.
+func (c *Counter) hold(d Delta) {
+	c.wrapped = c.wrapped || Wraps(c.sum, d.Sum)
+	c.sum, c.times = c.sum+d.Sum, c.times+d.Times
 }
 
 // markSpilled sends the next Take through the lock, which the caller holds.
@@ -86,10 +91,10 @@ func (c *Counter) guarded(word *atomic.Uint64, got uint64, sum, times int64) boo
 		return c.addLocked(sum, times)
 	}
 	// Whoever holds the lock is about to empty the word, or the next writer will.
-	if !c.mu.TryLock() {
+	if !c.mu.tryLock() {
 		return true
 	}
-	defer c.mu.Unlock()
+	defer c.mu.unlockAtomically()
 	if word.Load()&closedBit != 0 {
 		return true // closing collected this add
 	}
@@ -129,14 +134,13 @@ func unpack(w uint64) Delta {
 // spill moves an open word into the locked totals and leaves it holding next.
 func (c *Counter) spill(word *atomic.Uint64, next uint64) uint64 {
 	w := word.Swap(next)
-	c.sum += int64(w & sumMask)
-	c.times += int64(w >> timesShift & timesMask)
+	c.hold(unpack(w))
 	return w
 }
 
-// Take returns what the cell holds and empties it. It must not run beside Peek
-// or another Take. For most keys it takes no lock.
-func (c *Counter) Take() (d Delta) {
+// Take returns what the cell holds, and whether that sum wrapped, and empties it. It
+// must not run beside Peek or another Take. For most keys it takes no lock.
+func (c *Counter) Take() (d Delta, wrapped bool) {
 	w := c.word.Load()
 	// A swap could reopen a word that Close has closed since the load.
 	for w != 0 && w&closedBit == 0 && !c.word.CompareAndSwap(w, 0) {
@@ -146,24 +150,25 @@ func (c *Counter) Take() (d Delta) {
 		d = unpack(w)
 	}
 	if w&(spilledBit|closedBit) == 0 && c.stripes.Load() == nil {
-		return d
+		return d, false
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.mu.lock()
+	defer c.mu.unlockAtomically()
 	if s := c.stripes.Load(); s != nil {
 		for i := range s.list {
 			c.spill(&s.list[i].word, 0)
 		}
 	}
-	d.Add(Delta{Sum: c.sum, Times: c.times})
-	c.sum, c.times = 0, 0
-	return d
+	c.hold(d)
+	d, wrapped = Delta{Sum: c.sum, Times: c.times}, c.wrapped
+	c.sum, c.times, c.wrapped = 0, 0, false
+	return d, wrapped
 }
 
 // Peek returns what the cell holds.
 func (c *Counter) Peek() Delta {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.mu.lock()
+	defer c.mu.unlockAtomically()
 	a := Delta{Sum: c.sum, Times: c.times}
 	if w := c.word.Load(); w&closedBit == 0 {
 		a.Add(unpack(w))
@@ -176,11 +181,14 @@ func (c *Counter) Peek() Delta {
 	return a
 }
 
-// Close closes an open cell if it is empty, or regardless with force; Take then
-// gives the rest. Either way the cell gives up its stripes.
+// Close closes the cell if it is empty, or regardless with force, and reports
+// whether either holds. Take then gives the rest. The cell gives up its stripes.
 func (c *Counter) Close(force bool) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.mu.lock()
+	defer c.mu.unlockAtomically()
+	if c.word.Load()&closedBit != 0 {
+		return force || c.sum|c.times == 0
+	}
 	if s := c.stripes.Swap(nil); s != nil {
 		for i := range s.list {
 			c.spill(&s.list[i].word, closedBit)
@@ -197,5 +205,5 @@ func (c *Counter) Close(force bool) bool {
 	return c.word.CompareAndSwap(0, closedBit) || c.word.CompareAndSwap(spilledBit, closedBit)
 }
 
-// Open reopens a closed cell.
-func (c *Counter) Open() { c.word.Store(0) }
+// Open reopens a closed cell, whose locked totals may still hold something.
+func (c *Counter) Open() { c.word.Store(spilledBit) }

@@ -14,6 +14,8 @@ const (
 	// Observe only buffers a value. The lock's atomic swap stalls the processor's
 	// pipeline, so binning this many in one loop is cheaper than one in each call.
 	bufferSize = 64
+	// A key with no more values than this between two histograms needs no recorder.
+	smallBufferSize = 16
 	// calmCount is how few values between two takes show that contention is over.
 	calmCount = 4096
 )
@@ -26,17 +28,25 @@ type Distribution struct {
 	mu      sync.Mutex // keeps Close from moving values between stripes under a Take or Peek
 }
 
-// Stripe is one stripe of a distribution; mu guards all of it.
+// Stripe is one writer's part of a distribution; mu guards all of it.
 type Stripe struct {
 	mu         spinLock
 	closed     bool
 	collisions uint8
-	buffered   uint
-	buffer     [bufferSize]float64
+	buffered   uint8
+	counted    uint8     // the first of the buffered values, whose count and sum have been taken
+	buffer     []float64 // nil, small[:] or recorder.buffer[:]
 
-	times  int64
-	sum    float64
-	values sketch.Recorder
+	// The count and sum of the values that have left the buffer, and have not been taken.
+	times    int64
+	sum      float64
+	recorder *recorder
+	small    [smallBufferSize]float64
+}
+
+type recorder struct {
+	sketch.Recorder
+	buffer [bufferSize]float64
 }
 
 type paddedStripe struct {
@@ -52,25 +62,11 @@ func (d *Distribution) Stripe() *Stripe {
 	return &d.base
 }
 
-// Observe records a finite value, unless the cell is closed.
-func (d *Distribution) Observe(v float64, edges []float64) bool {
-	b := d.Stripe()
-	if !b.mu.tryLock() {
-		d.contended(b)
-	}
-	open := !b.closed
-	if open && b.put(v) {
-		b.flush(edges)
-	}
-	b.mu.unlock()
-	return open
-}
-
 // TryObserve records a finite value if that takes no more than buffering it.
 // Otherwise the caller must use Observe.
 func (b *Stripe) TryObserve(v float64) (done bool) {
 	if b.mu.tryLock() {
-		if n := b.buffered; n < bufferSize-1 && !b.closed {
+		if n := b.buffered; int(n) < len(b.buffer) && !b.closed {
 			b.buffer[n], b.buffered, done = v, n+1, true
 		}
 		b.mu.unlock()
@@ -78,24 +74,44 @@ func (b *Stripe) TryObserve(v float64) (done bool) {
 	return done
 }
 
-// put buffers a value, and reports whether the buffer is full.
-func (b *Stripe) put(v float64) bool {
-	n := b.buffered
-	b.buffer[n%bufferSize], b.buffered = v, n+1
-	return n == bufferSize-1
-}
-
-func (b *Stripe) flush(edges []float64) {
-	if b.buffered > 0 {
-		b.times += int64(b.buffered)
-		b.sum += b.values.Add(edges, b.buffer[:b.buffered]...)
-		b.buffered = 0
+// Observe records a finite value, unless the cell is closed.
+func (d *Distribution) Observe(v float64, edges []float64) bool {
+	b := d.Stripe()
+	if !b.mu.tryLock() {
+		b.mu.lock()
+		d.collided(b)
 	}
+	open := !b.closed
+	if open {
+		if b.buffer == nil {
+			b.buffer = b.small[:]
+		} else if int(b.buffered) == len(b.buffer) {
+			b.flush(edges)
+		}
+		b.buffer[b.buffered] = v
+		b.buffered++
+	}
+	b.mu.unlock()
+	return open
 }
 
-// contended locks a stripe that was busy.
-func (d *Distribution) contended(b *Stripe) {
-	b.mu.lock()
+// flush moves the buffered values into the recorder, which it makes if need be.
+func (b *Stripe) flush(edges []float64) {
+	if b.recorder == nil {
+		b.recorder = new(recorder)
+	}
+	if b.counted > 0 {
+		b.recorder.Add(edges, 0, b.buffer[:b.counted]...)
+	}
+	if b.buffered > b.counted {
+		b.times += int64(b.buffered - b.counted)
+		b.sum = b.recorder.Add(edges, b.sum, b.buffer[b.counted:b.buffered]...)
+	}
+	b.buffer, b.buffered, b.counted = b.recorder.buffer[:], 0, 0
+}
+
+// collided notes that a writer had to wait for a stripe, which it now holds.
+func (d *Distribution) collided(b *Stripe) {
 	if b.collisions++; b.collisions < collisionLimit || b.closed {
 		return
 	}
@@ -107,23 +123,60 @@ func (d *Distribution) contended(b *Stripe) {
 	}
 }
 
-// collect adds up what read gives for each stripe. Only read holds its lock.
-func (d *Distribution) collect(edges []float64, read func(*Stripe) Delta) Delta {
-	var total Total
-	add := func(b *Stripe) {
-		b.mu.lock()
-		b.flush(edges)
-		a := read(b)
-		b.mu.unlock()
-		total.Add(a)
+var copies = sync.Pool{New: func() any { return new(sketch.Copy) }}
+
+// read returns what a stripe holds, and with take empties it. Writers spin while it
+// has the lock, so it only copies there, and builds the histogram afterwards.
+func (b *Stripe) read(take, withHistogram bool, edges []float64) Delta {
+	var recorded *sketch.Copy
+	if withHistogram {
+		recorded = copies.Get().(*sketch.Copy)
+		defer copies.Put(recorded)
 	}
-	add(&d.base)
-	if s := d.stripes.Load(); s != nil {
-		for i := range s.list {
-			add(&s.list[i].Stripe)
+	var buffer [bufferSize]float64
+
+	b.mu.lock()
+	values, counted := buffer[:copy(buffer[:], b.buffer[:b.buffered])], b.counted
+	d := Delta{Times: b.times + int64(b.buffered-counted), Float: b.sum}
+	hasRecorded := withHistogram && b.recorder != nil && !b.recorder.Empty()
+	if hasRecorded {
+		recorded.Of(&b.recorder.Recorder)
+	}
+	if take {
+		b.times, b.sum, b.collisions, b.counted = 0, 0, 0, b.buffered
+	}
+	if take && withHistogram {
+		b.buffered, b.counted = 0, 0
+		if hasRecorded {
+			b.recorder.Reset()
+		} else if len(values) <= smallBufferSize {
+			b.recorder, b.buffer = nil, nil
 		}
 	}
-	return total.Delta()
+	b.mu.unlock()
+
+	// Flush adds in this order too. In another, rounding could make a sum fall between reads.
+	for _, v := range values[counted:] {
+		d.Float += v
+	}
+	if hasRecorded {
+		d.Histogram = recorded.Histogram()
+	}
+	if withHistogram {
+		d.Histogram = sketch.Merge(d.Histogram, sketch.Of(edges, values))
+	}
+	return d
+}
+
+// read adds up the stripes. The caller holds d.mu.
+func (d *Distribution) read(take, withHistogram bool, edges []float64) Delta {
+	total := d.base.read(take, withHistogram, edges)
+	if s := d.stripes.Load(); s != nil {
+		for i := range s.list {
+			total.Add(s.list[i].read(take, withHistogram, edges))
+		}
+	}
+	return total
 }
 
 // Take returns the count and sum since the last Take and clears them. With
@@ -131,18 +184,10 @@ func (d *Distribution) collect(edges []float64, read func(*Stripe) Delta) Delta 
 func (d *Distribution) Take(withHistogram bool, edges []float64) Delta {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	taken := d.collect(edges, func(b *Stripe) Delta {
-		a := Delta{Times: b.times, Float: b.sum}
-		if b.times, b.sum, b.collisions = 0, 0, 0; withHistogram {
-			a.Histogram = b.values.Take()
-		}
-		return a
-	})
+	taken := d.read(true, withHistogram, edges)
 	// Stripes do not know which of them was written last, so a calm key sheds them.
-	if taken.Histogram != nil && taken.Histogram.Count < calmCount && d.stripes.Load() != nil {
-		d.base.mu.lock()
-		d.deflate(edges)
-		d.base.mu.unlock()
+	if taken.Histogram != nil && taken.Histogram.Count < calmCount {
+		d.unstripe(edges)
 	}
 	return taken
 }
@@ -151,42 +196,43 @@ func (d *Distribution) Take(withHistogram bool, edges []float64) Delta {
 func (d *Distribution) Peek(withHistogram bool, edges []float64) Delta {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.collect(edges, func(b *Stripe) Delta {
-		a := Delta{Times: b.times, Float: b.sum}
-		if withHistogram {
-			a.Histogram = b.values.Peek()
-		}
-		return a
-	})
+	return d.read(false, withHistogram, edges)
 }
 
-// Close closes an open cell if it is empty, or regardless with force; Take then
-// gives the rest. Either way the cell gives up its stripes.
+// Close closes the cell if it is empty, or regardless with force, and reports
+// whether either holds. Take then gives the rest. The cell gives up its stripes.
 func (d *Distribution) Close(force bool, edges []float64) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	base := &d.base
-	base.mu.lock()
-	defer base.mu.unlock()
-	d.deflate(edges)
-	base.closed = force || base.times == 0 && base.values.Empty()
-	return base.closed
+	b := &d.base
+	// Writers can make new stripes whenever the base is open and unlocked.
+	for b.mu.lock(); d.stripes.Load() != nil; b.mu.lock() {
+		b.mu.unlock()
+		d.unstripe(edges)
+	}
+	defer b.mu.unlock()
+	empty := b.times == 0 && b.buffered == 0 && (b.recorder == nil || b.recorder.Empty())
+	if empty {
+		b.recorder, b.buffer = nil, nil
+	}
+	b.closed = b.closed || force || empty
+	return force || empty
 }
 
-// deflate moves the stripes into the base, whose lock the caller holds.
-func (d *Distribution) deflate(edges []float64) {
-	base := &d.base
-	base.flush(edges)
-	if s := d.stripes.Swap(nil); s != nil {
-		for i := range s.list {
-			b := &s.list[i].Stripe
-			b.mu.lock()
-			b.flush(edges)
-			b.closed = true
-			base.times += b.times
-			base.sum += b.sum
-			base.values.Carry(b.values.Take())
-			b.mu.unlock()
+// unstripe closes the stripes and moves what they hold into the base. The caller holds d.mu.
+func (d *Distribution) unstripe(edges []float64) {
+	s := d.stripes.Swap(nil)
+	for i := 0; s != nil && i < len(s.list); i++ {
+		stripe, base := &s.list[i].Stripe, &d.base
+		stripe.mu.lock()
+		stripe.closed = true
+		stripe.mu.unlock()
+		if held := stripe.read(true, true, edges); !held.Empty() {
+			base.mu.lock()
+			base.flush(edges)
+			base.times, base.sum = base.times+held.Times, base.sum+held.Float
+			base.recorder.Carry(held.Histogram)
+			base.mu.unlock()
 		}
 	}
 }

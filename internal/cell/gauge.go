@@ -5,14 +5,6 @@ import (
 	"sync/atomic"
 )
 
-// The bits of a gauge's state.
-const (
-	gaugeWritten  = 1 << iota // since the last Take
-	gaugeFraction             // the level is the float, not the whole number
-	gaugeCounting             // the last write was an Add
-	gaugeClosed
-)
-
 // Level is a gauge's value: Whole, or Float if Fraction is set.
 type Level struct {
 	Whole    int64
@@ -28,44 +20,145 @@ func (l Level) Value() float64 {
 	return float64(l.Whole)
 }
 
-// Gauge is a level. Its zero value is open and reads 0. No method locks.
-type Gauge struct {
-	whole atomic.Int64
-	float atomic.Uint64
-	state atomic.Uint32
+// Plus returns the sum, which is whole if both are.
+func (l Level) Plus(n Level) Level {
+	if l.Fraction || n.Fraction {
+		return Level{Float: min(max(l.Value()+n.Value(), -math.MaxFloat64), math.MaxFloat64), Fraction: true}
+	}
+	return Level{Whole: l.Whole + n.Whole}
 }
 
-// Set replaces the level, unless the cell is closed.
-func (g *Gauge) Set(l Level) bool {
-	mode := uint32(0)
-	if l.Fraction {
-		g.float.Store(math.Float64bits(l.Float))
-		mode = gaugeFraction
-	} else {
-		g.whole.Store(l.Whole)
+// Range is the levels that a gauge had over some stretch of time. In its zero value it had none.
+type Range struct {
+	Min, Max float64
+	Last     Level
+	Known    bool
+}
+
+// Steady returns the range of a level that did not change.
+func Steady(l Level) Range { return Range{l.Value(), l.Value(), l, true} }
+
+// Then returns the range of r and of a later stretch.
+func (r Range) Then(later Range) Range {
+	switch {
+	case !later.Known:
+		return r
+	case r.Known:
+		later.Min, later.Max = min(r.Min, later.Min), max(r.Max, later.Max)
 	}
-	_, open := g.touch(0, mode)
+	return later
+}
+
+// The bits of a gauge's state.
+const (
+	gaugeWritten  = 1 << iota // since the last Take
+	gaugeFraction             // the level is the float; while counting, plus the whole number
+	gaugeCounting             // the last write was an Add
+	gaugeDiverted             // see Divert
+	gaugeClosed
+
+	readyToSet = gaugeWritten
+	readyToAdd = gaugeWritten | gaugeCounting
+)
+
+// Gauge is a level, and its extremes since the last Take. Its zero value is open
+// and reads 0. No method locks.
+//
+// Most writes find the state as the last one left it, and stay within the extremes.
+// They take three steps that inline: ReadyToSet, SetWhole and Covers, or the like for
+// an add. If the first fails, Set or Add does it all; if the last, Finish does the rest.
+type Gauge struct {
+	whole atomic.Int64
+	state atomic.Uint32
+	// The highest rank of a level, and the complement of the lowest. Zero means none.
+	high, low atomic.Uint64
+	float     atomic.Uint64
+}
+
+// rank maps the finite floats, in their order, to numbers that are neither 0 nor its complement.
+func rank(v float64) uint64 {
+	bits := math.Float64bits(v)
+	return bits ^ (uint64(int64(bits)>>63) | 1<<63)
+}
+
+func unrank(r uint64) float64 { return math.Float64frombits(r ^ (uint64(int64(^r)>>63) | 1<<63)) }
+
+// ReadyToSet reports whether SetWhole may be called.
+func (g *Gauge) ReadyToSet() bool { return g.state.Load() == readyToSet }
+
+// ReadyToAdd reports whether AddWhole may be called.
+func (g *Gauge) ReadyToAdd() bool { return g.state.Load() == readyToAdd }
+
+// SetWhole replaces the level.
+func (g *Gauge) SetWhole(v int64) { g.whole.Store(v) }
+
+// AddWhole moves the level, and returns it.
+func (g *Gauge) AddWhole(n int64) int64 { return g.whole.Add(n) }
+
+// Covers reports whether a write that left the level at v is complete.
+func (g *Gauge) Covers(v int64) bool {
+	r := rank(float64(v))
+	return r <= g.high.Load() && ^r <= g.low.Load() && g.state.Load()&(gaugeWritten|gaugeClosed) == gaugeWritten
+}
+
+// Finish completes a write that left the level at v. It returns false if the write
+// is in the cell, but the cell has been closed meanwhile.
+func (g *Gauge) Finish(v float64) bool {
+	raise(&g.high, rank(v))
+	raise(&g.low, ^rank(v))
+	_, open := g.touch(^uint32(0), 0)
 	return open
 }
 
-// Add moves the level by n, unless the cell is closed.
-func (g *Gauge) Add(n int64) bool {
-	// Touching comes first because an add, unlike a set, cannot be repeated.
-	state, open := g.touch(gaugeFraction, gaugeCounting)
-	switch {
-	case !open:
+func raise(word *atomic.Uint64, to uint64) {
+	for old := word.Load(); old < to && !word.CompareAndSwap(old, to); {
+		old = word.Load()
+	}
+}
+
+// Set replaces the level. It returns false if the cell is closed, or closes meanwhile.
+func (g *Gauge) Set(l Level) bool {
+	if g.state.Load()&gaugeClosed != 0 {
 		return false
-	case state&gaugeFraction == 0:
-		g.whole.Add(n)
-		return true
+	}
+	// A later Add may bring in the other part, so that is cleared once readers have left it.
+	var open bool
+	if l.Fraction {
+		g.float.Store(math.Float64bits(l.Float))
+		if _, open = g.touch(0, gaugeFraction); g.whole.Load() != 0 {
+			g.whole.Store(0)
+		}
+	} else {
+		g.whole.Store(l.Whole)
+		if _, open = g.touch(0, 0); g.float.Load() != 0 {
+			g.float.Store(0)
+		}
+	}
+	return open && g.Finish(l.Value())
+}
+
+// Add moves the level by n and returns it, unless the cell is closed. Finish must follow.
+func (g *Gauge) Add(n Level) (v float64, open bool) {
+	mode := uint32(gaugeCounting)
+	if n.Fraction {
+		mode |= gaugeFraction
+	}
+	state, open := g.touch(gaugeFraction|gaugeDiverted, mode)
+	if !open {
+		return 0, false
+	}
+	if state&gaugeFraction == 0 {
+		return float64(g.whole.Add(n.Whole)), true
 	}
 	for {
 		old := g.float.Load()
-		if g.float.CompareAndSwap(old, math.Float64bits(math.Float64frombits(old)+float64(n))) {
-			return true
+		if next := floatLevel(old).Plus(n); g.float.CompareAndSwap(old, math.Float64bits(next.Float)) {
+			return next.Plus(Level{Whole: g.whole.Load()}).Float, true
 		}
 	}
 }
+
+func floatLevel(bits uint64) Level { return Level{Float: math.Float64frombits(bits), Fraction: true} }
 
 // touch marks an open cell as written, keeping the bits in keep and adding set.
 func (g *Gauge) touch(keep, set uint32) (state uint32, open bool) {
@@ -80,12 +173,35 @@ func (g *Gauge) touch(keep, set uint32) (state uint32, open bool) {
 	}
 }
 
+// Divert says whether ReadyToSet and ReadyToAdd must fail, so that every write takes
+// the caller's slow path. Set ends that.
+func (g *Gauge) Divert(on bool) {
+	if on {
+		g.state.Or(gaugeDiverted)
+	} else if g.state.Load()&gaugeDiverted != 0 {
+		g.state.And(^uint32(gaugeDiverted))
+	}
+}
+
 // Level returns the level.
 func (g *Gauge) Level() Level {
-	if g.state.Load()&gaugeFraction != 0 {
-		return Level{Float: math.Float64frombits(g.float.Load()), Fraction: true}
+	switch g.state.Load() & (gaugeFraction | gaugeCounting) {
+	case gaugeFraction:
+		return floatLevel(g.float.Load())
+	case gaugeFraction | gaugeCounting:
+		return floatLevel(g.float.Load()).Plus(Level{Whole: g.whole.Load()})
 	}
 	return Level{Whole: g.whole.Load()}
+}
+
+// Drain returns the level and leaves zero, so that each add to a cell that is
+// closed for good is passed on exactly once.
+func (g *Gauge) Drain() Level {
+	l := Level{Whole: g.whole.Swap(0)}
+	if bits := g.float.Swap(0); bits != 0 {
+		return l.Plus(floatLevel(bits))
+	}
+	return l
 }
 
 // Counting reports whether the level is a running count that is not zero, and
@@ -97,8 +213,28 @@ func (g *Gauge) Counting() bool {
 // Written reports whether the gauge was written since the last Take.
 func (g *Gauge) Written() bool { return g.state.Load()&gaugeWritten != 0 }
 
-// Take is Written, and starts a new stretch.
-func (g *Gauge) Take() bool { return g.state.And(^uint32(gaugeWritten))&gaugeWritten != 0 }
+// Peek returns the levels that writes have left since the last Take, and the present one.
+func (g *Gauge) Peek() Range { return g.rangeOf(g.low.Load(), g.high.Load()) }
+
+// Take is Peek and Written, and starts a new stretch.
+func (g *Gauge) Take() (r Range, written bool) {
+	if !g.Written() {
+		return Steady(g.Level()), false
+	}
+	g.state.And(^uint32(gaugeWritten))
+	return g.rangeOf(g.low.Swap(0), g.high.Swap(0)), true
+}
+
+func (g *Gauge) rangeOf(low, high uint64) Range {
+	r := Steady(g.Level())
+	if low != 0 {
+		r.Min = min(r.Min, unrank(^low))
+	}
+	if high != 0 {
+		r.Max = max(r.Max, unrank(high))
+	}
+	return r
+}
 
 // Close closes an open cell if it was not written since the last Take, or
 // regardless with force.

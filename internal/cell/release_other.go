@@ -1,4 +1,4 @@
-//go:build !amd64 || !gc || race || purego
+//go:build !amd64 || !gc || race || purego || go1.27
 
 package cell
 

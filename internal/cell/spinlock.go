@@ -20,3 +20,6 @@ func (l *spinLock) lock() {
 }
 
 func (l *spinLock) unlock() { release(&l.held) }
+
+// unlockAtomically is unlock within Go's memory model, for paths that are not hot.
+func (l *spinLock) unlockAtomically() { atomic.StoreUint32(&l.held, 0) }

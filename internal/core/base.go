@@ -1,10 +1,12 @@
 package core
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/statroll/statroll/internal/keytable"
 	"github.com/statroll/statroll/internal/timeline"
 )
 
@@ -17,15 +19,22 @@ const (
 	WrongLabels
 	LongKey
 	NotFinite
+	OutOfRange // a counter's sum wrapped, or its amount was too large
+	Forgotten  // a gauge's uncounted adds were more than can be remembered
 	causes
 )
 
-func (c Cause) String() string { return [causes]string{"full", "labels", "long_key", "not_finite"}[c] }
+func (c Cause) String() string {
+	return [causes]string{"full", "labels", "long_key", "not_finite", "out_of_range", "forgotten"}[c]
+}
 
 // base is what every set has, whatever its keys hold.
 type base struct {
-	spec  *Spec
-	clock func() timeline.Instant
+	spec     *Spec
+	clock    func() timeline.Instant
+	lookups  *keytable.Table // the keySet's, for finding keys only
+	discards bool            // the set is a nil manager's, and keeps nothing
+	_        [64]byte        // writers whose key does not fit read those, and readers write what follows
 
 	// A read that visits every key holds scanMu, so that at most one such read stands
 	// between the sampler and the history lock.
@@ -33,19 +42,40 @@ type base struct {
 	// historyMu guards the figures of all keys, and these:
 	historyMu sync.RWMutex
 	timeline  *timeline.Timeline // as of the last tick that sampled this set
-	periods   []time.Duration    // the engine's, by index
+	periods   []time.Duration    // the engine's, by index; 0 for one that is not in use
+	minutes   []keptMinute       // oldest first; replaced, never changed in place
+	mergedAt  uint32             // in Unix seconds; every key that is not in the order is younger
 
-	batches   atomic.Uint64 // how many polls' batches have changed the set
-	refused   [causes]atomic.Int64
-	evictions atomic.Int64
+	batches atomic.Uint64 // how many polls' batches have changed the set
+
+	refused           [causes]atomic.Int64 // since start
+	reported          [causes]atomic.Int64 // how many of those TakeLosses has returned
+	evictions, admits atomic.Int64
 }
 
 func (b *base) common() *base { return b }
 
 func (b *base) refuse(cause Cause) { b.refused[cause].Add(1) }
 
+var emptyKey = []string{""}
+
+// orEmptyKey lets a call to a set with open labels leave out the key that has none.
+func (b *base) orEmptyKey(labels []string) []string {
+	if len(labels) == 0 && b.lookups.Verbatim {
+		return emptyKey
+	}
+	return labels
+}
+
+func (b *base) has(labels []string) bool { return b.lookups.Find(b.orEmptyKey(labels)) != nil }
+
 // age returns the timeline's age in seconds.
 func (b *base) age() uint32 { return seconds(b.timeline.Age()) }
+
+// noteMerge notes that mergePending has run at or after this time.
+func (b *base) noteMerge(wall time.Time) {
+	b.mergedAt = uint32(min(max(wall.Unix(), 1), math.MaxUint32))
+}
 
 func seconds(d time.Duration) uint32 { return uint32(min(d.Round(time.Second)/time.Second, 1<<31)) }
 
@@ -66,15 +96,17 @@ type Losses struct {
 
 // TakeLosses returns the set's losses since the last call. It takes no lock.
 func (s *Set) TakeLosses() (l Losses) {
-	take := func(n *atomic.Int64) int64 {
-		if n.Load() == 0 {
-			return 0 // spares the locked instruction
-		}
-		return n.Swap(0)
-	}
+	b := s.base
 	for cause := range causes {
-		l.Refused[cause] = take(&s.base.refused[cause])
+		if old, now := b.reported[cause].Load(), b.refused[cause].Load(); old < now && b.reported[cause].CompareAndSwap(old, now) {
+			l.Refused[cause] = now - old
+		}
 	}
-	l.Evicted = take(&s.base.evictions)
+	if b.evictions.Load() != 0 {
+		l.Evicted = b.evictions.Swap(0)
+	}
 	return l
 }
+
+// Admits returns how often the set has given a place to a busy key.
+func (s *Set) Admits() int64 { return s.base.admits.Load() }

@@ -1,6 +1,9 @@
 package core
 
 import (
+	"math"
+	"time"
+
 	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/rings"
 	"github.com/statroll/statroll/internal/timeline"
@@ -14,43 +17,156 @@ type counterBody struct {
 
 type counterEntry = entry[counterBody]
 
-// Add records to a counter set.
+// Add records whole amounts to a counter set, which may be nil.
 func (s *Set) Add(sum, times int64, labels []string) {
-	if e := s.counters.find(labels); e == nil || !e.body.cell.Add(sum, times) {
-		s.counters.write(labels, func(e *counterEntry) bool { return e.body.cell.Add(sum, times) })
+	if s == nil {
+		return
 	}
+	if units, ok := s.unitsOf(sum); ok {
+		s.addUnits(units, times, labels)
+	}
+}
+
+func (s *Set) addUnits(units, times int64, labels []string) {
+	if e := s.counters.find(labels); e == nil || !e.body.cell.Add(units, times) {
+		s.counters.write(labels, units, func(e *counterEntry) bool { return e.body.cell.Add(units, times) })
+	}
+}
+
+// AddFloat records one amount, rounded to the set's decimals.
+func (s *Set) AddFloat(v float64, labels []string) {
+	if s == nil {
+		return
+	}
+	if units, ok := s.unitsOfFloat(v); ok {
+		s.addUnits(units, 1, labels)
+	}
+}
+
+// AddDuration records one duration in the set's unit.
+func (s *Set) AddDuration(d time.Duration, labels []string) {
+	if s == nil {
+		return
+	}
+	if e := s.counters.find(labels); e == nil || !s.addDuration(e, d) {
+		s.counters.write(labels, s.durationVote(d), func(e *counterEntry) bool { return s.addDuration(e, d) })
+	}
+}
+
+// unitsOf returns an amount in units of the set's last decimal, or counts that it has none.
+func (s *Set) unitsOf(n int64) (int64, bool) {
+	if s.scale != 1 && (n > math.MaxInt64/s.scale || n < math.MinInt64/s.scale) {
+		s.base.refuse(OutOfRange)
+		return 0, false
+	}
+	return n * s.scale, true
+}
+
+func (s *Set) unitsOfFloat(v float64) (int64, bool) {
+	units := math.Round(v * float64(s.scale))
+	if !finite(v) {
+		s.base.refuse(NotFinite)
+	} else if math.Abs(units) >= 1<<63 {
+		s.base.refuse(OutOfRange)
+	} else {
+		return int64(units), true
+	}
+	return 0, false
+}
+
+// addDuration adds a duration rounded to the nearest unit, and carries what that rounds
+// off to the key's next one. A negative duration counts as 0.
+func (s *Set) addDuration(e *counterEntry, d time.Duration) bool {
+	if d = max(d, 0); s.durationStep == 0 { // the last decimal is less than a nanosecond
+		units, ok := s.unitsOfFloat(s.inUnit(d))
+		return !ok || e.body.cell.Add(units, 1)
+	}
+	units, part := int64(d/s.durationStep), int32(d%s.durationStep)
+	for step := int32(s.durationStep); part != 0; {
+		old := e.remainder.Load()
+		next, carry := old+part, int64(0)
+		if next >= step-step/2 {
+			next, carry = next-step, 1
+		}
+		if !e.remainder.CompareAndSwap(old, next) {
+			continue
+		}
+		if e.body.cell.Add(units+carry, 1) {
+			return true
+		}
+		e.remainder.Add(old - next) // the write will be repeated
+		return false
+	}
+	return e.body.cell.Add(units, 1)
+}
+
+func (s *Set) durationVote(d time.Duration) int64 {
+	return int64(min(math.Ceil(s.inUnit(d)*float64(s.scale)), 1<<62))
 }
 
 // CounterHandle is a statsitem.Counter.
 type CounterHandle struct{ handle[counterBody] }
 
-// CounterHandle returns a handle on a key of a counter set.
+// CounterHandle returns a handle on a key of a counter set. A nil set gives a nil handle.
 func (s *Set) CounterHandle(labels []string) *CounterHandle {
+	if s == nil {
+		return nil
+	}
 	h := new(CounterHandle)
 	h.bind(s, &s.counters.keySet, labels)
 	return h
 }
 
-// Add records to the handle's key.
+// Add records whole amounts to the handle's key.
 func (h *CounterHandle) Add(sum, times int64) {
-	if e := h.entry.Load(); e == nil || !e.body.cell.Add(sum, times) {
-		h.write(func(e *counterEntry) bool { return e.body.cell.Add(sum, times) })
+	if h == nil {
+		return
+	}
+	if units, ok := h.set.unitsOf(sum); ok {
+		h.addUnits(units, times)
+	}
+}
+
+func (h *CounterHandle) addUnits(units, times int64) {
+	h.write(units, func(e *counterEntry) bool { return e.body.cell.Add(units, times) })
+}
+
+// AddFloat records one amount, rounded to the set's decimals.
+func (h *CounterHandle) AddFloat(v float64) {
+	if h == nil {
+		return
+	}
+	if units, ok := h.set.unitsOfFloat(v); ok {
+		h.addUnits(units, 1)
+	}
+}
+
+// AddDuration records one duration in the set's unit.
+func (h *CounterHandle) AddDuration(d time.Duration) {
+	if h == nil {
+		return
+	}
+	if e := h.entry.Load(); e == nil || !h.set.addDuration(e, d) {
+		h.write(h.set.durationVote(d), func(e *counterEntry) bool { return h.set.addDuration(e, d) })
 	}
 }
 
 type counterOps struct{}
 
-func (counterOps) open(e *counterEntry)                    { e.body.cell.Open() }
-func (counterOps) close(e *counterEntry, force bool) bool  { return e.body.cell.Close(force) }
-func (counterOps) take(e *counterEntry, _ bool) cell.Delta { return e.body.cell.Take() }
-func (counterOps) peek(e *counterEntry, _ bool) cell.Delta { return e.body.cell.Peek() }
-func (counterOps) rings(e *counterEntry) rings.Rings       { return &e.body.rings }
-func (counterOps) extra(e *counterEntry) **extra           { return &e.body.extra }
+func (counterOps) open(e *counterEntry)                            { e.body.cell.Open() }
+func (counterOps) close(e *counterEntry, force bool) bool          { return e.body.cell.Close(force) }
+func (counterOps) take(e *counterEntry, _ bool) (cell.Delta, bool) { return e.body.cell.Take() }
+func (counterOps) peek(e *counterEntry, _ bool) cell.Delta         { return e.body.cell.Peek() }
+func (counterOps) rings(e *counterEntry) rings.Rings               { return &e.body.rings }
+func (counterOps) extra(e *counterEntry) **extra                   { return &e.body.extra }
 
 func (counterOps) prefetch(run []*counterEntry, t *timeline.Timeline) int64 {
 	n, hour := prefetchEntries(run), t.Heads().Last()
 	for _, e := range run {
-		n += e.body.rings.Prefetch(hour)
+		n += e.body.rings.PrefetchHeader()
+	}
+	for _, e := range run {
+		n += e.body.rings.PrefetchSlots(hour)
 	}
 	return n
 }

@@ -80,7 +80,7 @@ func (e *Engine) Begin(now timeline.Instant) (finished []Window) {
 		finished = append(finished, e.run(&step{moved: true, finished: []timeline.View{v}})...)
 	})
 	e.run(&step{moved: true})
-	for _, p := range e.periods {
+	for _, p := range e.activePeriods {
 		p.restart(now, e.timeline.Location())
 	}
 	return finished
@@ -91,7 +91,7 @@ func (e *Engine) Next() time.Time {
 	e.stepMu.RLock()
 	defer e.stepMu.RUnlock()
 	next := e.timeline.Due()
-	for _, p := range e.periods {
+	for _, p := range e.activePeriods {
 		if p.cadence.Due().Before(next) {
 			next = p.cadence.Due()
 		}
@@ -112,7 +112,7 @@ func (e *Engine) Step(now timeline.Instant, unwanted Unwanted) []Window {
 	e.stepMu.Lock()
 	defer e.stepMu.Unlock()
 	st := &step{sample: true, unwanted: unwanted}
-	for i, p := range e.periods {
+	for i, p := range e.activePeriods {
 		if p.cadence.Reached(now.Wall) {
 			st.finished = append(st.finished, p.finish(i, p.cadence.Pass(now.Wall), now, e.timeline.Location()))
 		}
@@ -132,7 +132,7 @@ func (e *Engine) Stop(now timeline.Instant, unwanted Unwanted) []Window {
 	e.stepMu.Lock()
 	defer e.stepMu.Unlock()
 	st := &step{moved: true, sample: true, tick: true, withHistogram: true, unwanted: unwanted}
-	for i, p := range e.periods {
+	for i, p := range e.activePeriods {
 		st.finished = append(st.finished, p.finish(i, now.Wall, now, e.timeline.Location()))
 	}
 	st.finished, st.age = append(st.finished, e.timeline.Stop(now)...), e.age(now)

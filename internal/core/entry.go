@@ -16,14 +16,19 @@ type entry[B any] struct {
 	body         B
 
 	// lifecycle.go alone writes these.
-	state  atomic.Uint32
-	listed bool      // in the set's order; the history lock guards it
-	next   *entry[B] // in the set's stack of woken keys
+	next  *entry[B] // in the set's stack of woken keys
+	state atomic.Uint32
+	// born is 0 until the key is in the set's order. From then on it is a time, in Unix
+	// seconds, not after the key's creation. The history lock guards that one change.
+	born uint32
 
 	// lastActive is the timeline's age, in seconds, at the last sample that found a
 	// write. The history lock guards it, but it changes only while the key is
 	// sampled, so whoever holds a sleeping key's state may read it too.
 	lastActive uint32
+
+	// remainder is what a counter's AddDuration has rounded off, in nanoseconds. The body has no room for it.
+	remainder atomic.Int32
 }
 
 func entryOf[B any](k *keytable.Key) *entry[B] { return (*entry[B])(unsafe.Pointer(k)) }

@@ -19,18 +19,24 @@ type handle[B any] struct {
 
 func (h *handle[B]) bind(s *Set, keys *keySet[B], labels []string) {
 	h.set, h.keys, h.labels = s, keys, cloneLabels(labels)
-	e, _ := keys.getOrCreate(labels)
+	e, _ := keys.getOrCreate(labels, 0)
 	h.entry.Store(e)
 }
 
-// write is keySet.write, and remembers the key's own entry.
-func (h *handle[B]) write(try func(*entry[B]) bool) {
-	e := h.keys.write(h.labels, try)
+// remember notes the entry that a write went to, if it is the key's own.
+func (h *handle[B]) remember(e *entry[B]) {
 	if e == h.keys.overflow {
 		e = nil
 	}
 	if h.entry.Load() != e {
 		h.entry.Store(e)
+	}
+}
+
+// write offers the handle's entry to try, and then goes the way of a write by name.
+func (h *handle[B]) write(amount int64, try func(*entry[B]) bool) {
+	if e := h.entry.Load(); e == nil || !try(e) {
+		h.remember(h.keys.write(h.labels, amount, try))
 	}
 }
 

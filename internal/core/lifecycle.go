@@ -4,41 +4,52 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/statroll/statroll/internal/keytable"
+	"github.com/statroll/statroll/internal/keytext"
 )
 
 // The life of a key. Only this file changes a key's state or the lists of keys.
 //
-//	from           to        by            when
-//	               awake     create        a write finds no key, and there is room
-//	awake          asleep    sleepIdle     a minute has passed without a write
-//	asleep         awake     wake          a write finds the cell closed
-//	awake, asleep  evicted   sweep         it has been idle for IdleAfter
-//	asleep         evicted   displace      it has been idle for an hour, and a new key needs its place
-//	awake, asleep  deleted   delete        the host says so
-//	evicted,
-//	deleted        released  mergePending  its figures have been moved or discarded
+//	from      to        by            when
+//	          awake     create        a write finds no key, and there is room or a hot place
+//	awake     asleep    sleepIdle     a minute has passed without a write
+//	awake     retiring  retire        the host says so
+//	asleep    retired   retire
+//	retiring  retired   sleepIdle
+//	those 3   awake     wake          a write finds the cell closed
+//	those 4   evicted   sweep         it has been idle for IdleAfter
+//	                    displace      it is retired or an hour idle, and a new key needs its place
+//	                    hotkeys.go    it has a hot place, and is quiet or a busier key needs it
+//	those 4   deleted   delete        the host says so
+//	those 2   released  mergePending  its figures have been moved or discarded
 //
-// A key's cell is open exactly while it is awake, and a write to a closed cell counts
-// nothing. That writer comes to resolve, which wakes a sleeping key or creates a
-// successor to a removed one, and writes again. So a write that races an eviction
-// is either in the old cell, and then the key is not idle and stays, or in a new one.
+// Ticks sample awake and retiring keys. A key's cell is open exactly while it is awake,
+// and a write to a closed cell counts nothing. That writer comes to resolve, which wakes
+// the key or creates a successor to a removed one, and writes again. So a write that races
+// an eviction is in a new cell, or else in the old one. In that case a key that was
+// evicted for being idle stays after all, and any other takes the write to the overflow row.
 //
 // A change of state is made with the state locked. Removing a key takes it out of the
 // table at once, but its figures belong to the history lock, which writers never
 // take. So it waits on a list, still sampled and reported, for mergePending.
 const (
 	awake = iota
+	retiring
 	asleep
+	retired
 	evicted
 	deleted
 	released
 
-	stateLocked = 1 << 31
+	// Above its state, a key's state word has the lock, and how often the key has been retired.
+	stateMask   = 7
+	stateLocked = 8
+	retiredOnce = 16
 )
 
 // staleAfter is how long, in seconds, a key must be idle before a full set gives it up.
@@ -47,24 +58,37 @@ const staleAfter = 3600
 // keyOps is what the life of a key needs from its kind of set.
 type keyOps[B any] interface {
 	open(e *entry[B])
-	// close closes an open cell if nothing was written since the last sample, or
-	// regardless with force.
+	// close closes the cell if nothing was written since the last sample, or
+	// regardless with force, and reports whether either holds.
 	close(e *entry[B], force bool) bool
-	// pinned reports whether a key must not be given up to make room.
+	// pinned reports whether a key must not be evicted.
 	pinned(e *entry[B]) bool
-	// release moves or discards a removed key's figures and frees them, since handles
-	// may keep the entry. The history lock is held.
-	release(e *entry[B], wasEvicted bool)
+	// unlinked is called as a key leaves the table, before a successor can enter.
+	unlinked(e *entry[B])
+	// release moves or discards removed keys' figures and frees them, since handles
+	// may keep the entries. The history lock is held.
+	release(removed []*entry[B])
+}
+
+// cellReader is what retiring and hot places need besides, from a set whose figures add up.
+type cellReader[B any] interface {
+	// printed reports whether a key surely has nothing in the minute in progress. It must not wait.
+	printed(e *entry[B]) bool
+	// untaken returns the sum in a counter's cell.
+	untaken(e *entry[B]) int64
 }
 
 // keySet is the keys of one set.
 type keySet[B any] struct {
 	table keytable.Table
 	ops   keyOps[B]
+	cells cellReader[B] // nil for gauges
 	// overflow takes the writes that no key can. It is nil for gauges. It is never in
 	// the table, and sleeps only until its first use.
 	overflow *entry[B]
 	full     atomic.Bool // no key can be created; lets writers skip tableMu
+	// candidates is made before full is first set, if the set has hot places.
+	candidates *candidates
 
 	_ [128]byte // what follows is written often, and must not slow lookups
 	base
@@ -75,6 +99,11 @@ type keySet[B any] struct {
 	stale       []*entry[B] // last active at or before staleBefore, when listed
 	staleBefore uint32
 	removed     []*entry[B] // evicted or deleted, and not yet released
+	// Retired keys, oldest first: those whose minute has been printed, those whose minute
+	// is being printed, and the others.
+	retirements [3][]retirement[B]
+	hot         map[*entry[B]]*hotPlace
+	indexes     map[string]*labelIndex[B] // by label
 
 	// The history lock guards the rest.
 	order     []*entry[B] // every key, sorted; replaced, never changed in place
@@ -82,37 +111,59 @@ type keySet[B any] struct {
 	nextSweep uint32
 }
 
-// lockState waits for the right to change the state, and returns the state. The
-// caller unlocks it by storing one.
+// retirement stands until the key is woken or removed, or retired again.
+type retirement[B any] struct {
+	e     *entry[B]
+	count uint32
+}
+
+func (r retirement[B]) stands() bool {
+	word := r.e.state.Load()
+	return word/retiredOnce == r.count && isRetired(word&stateMask)
+}
+
+func isRetired(state uint32) bool { return state == retiring || state == retired }
+
+// lockState waits for the right to change the state, and returns the state.
 func (e *entry[B]) lockState() uint32 {
 	for {
-		if state := e.state.Load(); state&stateLocked == 0 && e.state.CompareAndSwap(state, state|stateLocked) {
-			return state
+		if word := e.state.Load(); word&stateLocked == 0 && e.state.CompareAndSwap(word, word|stateLocked) {
+			return word & stateMask
 		}
 		runtime.Gosched()
 	}
 }
 
-func (e *entry[B]) is(state uint32) bool { return e.state.Load()&^stateLocked == state }
+func (e *entry[B]) unlockState(state uint32) {
+	e.state.Store(e.state.Load()&^(stateMask|stateLocked) | state)
+}
 
-func (e *entry[B]) living() bool { return e.state.Load()&^stateLocked < evicted }
+func (e *entry[B]) is(state uint32) bool { return e.state.Load()&stateMask == state }
+
+func (e *entry[B]) living() bool { return e.state.Load()&stateMask < evicted }
+
+func (k *keySet[B]) init(spec *Spec, ops keyOps[B]) {
+	k.table.Init(spec.arity())
+	k.spec, k.ops, k.table.Verbatim, k.lookups = spec, ops, spec.OpenLabels, &k.table
+}
 
 func (k *keySet[B]) find(labels []string) *entry[B] { return entryOf[B](k.table.Find(labels)) }
 
 // write is every writer's retry loop. It offers the entry for labels to try until one
-// accepts, and returns that entry. For a gauge that does not fit it returns nil.
-func (k *keySet[B]) write(labels []string, try func(*entry[B]) bool) *entry[B] {
+// accepts, and returns that entry. For a gauge that does not fit it returns nil. A
+// positive amount counts towards a hot place.
+func (k *keySet[B]) write(labels []string, amount int64, try func(*entry[B]) bool) *entry[B] {
 	for {
-		if e := k.resolve(labels); e == nil || try(e) {
+		if e := k.resolve(labels, amount); e == nil || try(e) {
 			return e
 		}
 	}
 }
 
 // resolve returns the key's own entry or else the overflow row, and counts the latter.
-func (k *keySet[B]) resolve(labels []string) *entry[B] {
-	e, cause := k.getOrCreate(labels)
-	if e != nil {
+func (k *keySet[B]) resolve(labels []string, amount int64) *entry[B] {
+	e, cause := k.getOrCreate(labels, amount)
+	if e != nil || k.discards {
 		return e
 	}
 	k.refuse(cause)
@@ -123,8 +174,9 @@ func (k *keySet[B]) resolve(labels []string) *entry[B] {
 }
 
 // getOrCreate returns the key's entry, which it wakes or creates, or else why not.
-func (k *keySet[B]) getOrCreate(labels []string) (*entry[B], Cause) {
-	if len(labels) != k.table.Arity {
+func (k *keySet[B]) getOrCreate(labels []string, amount int64) (*entry[B], Cause) {
+	labels = k.orEmptyKey(labels)
+	if len(labels) != k.table.Arity || k.discards {
 		return nil, WrongLabels
 	}
 	if !keytable.Fits(labels) {
@@ -136,29 +188,59 @@ func (k *keySet[B]) getOrCreate(labels []string) (*entry[B], Cause) {
 	if e := k.find(labels); e != nil && k.wake(e) {
 		return e, 0
 	}
+	var claim *claim
 	if full {
-		return nil, Full
+		if k.candidates == nil || amount <= 0 {
+			return nil, Full
+		}
+		c, ok := k.candidates.vote(k.table.Hash(labels), amount)
+		if claim = &c; !ok {
+			return nil, Full
+		}
 	}
-	return k.create(labels), Full
+	if k.table.Verbatim && !keytext.IsPairs(strings.Clone(labels[0])) { // the clone lets labels stay on the stack
+		return nil, WrongLabels
+	}
+	return k.create(labels, claim), Full
 }
 
-// create inserts a key, unless another writer was first or there is no room.
-func (k *keySet[B]) create(labels []string) *entry[B] {
-	e := new(entry[B])
-	k.table.Fill(&e.Key, labels)
+// create inserts a key, unless another writer was first or there is no room. With
+// a claim, the key may take a hot place.
+func (k *keySet[B]) create(labels []string, claim *claim) *entry[B] {
 	k.tableMu.Lock()
 	defer k.tableMu.Unlock()
 	if first := k.find(labels); first != nil {
 		return first
 	}
 	defer k.noteRoom()
-	if k.atCap() && !k.displace() {
-		return nil
+	for k.atCap() && k.displace() { //nolint:revive // a displaced key may have had a hot place, which makes no room
 	}
+	var place *hotPlace
+	if k.atCap() {
+		if place = k.admit(claim); place == nil {
+			return nil
+		}
+	}
+	e := new(entry[B])
+	k.table.Fill(&e.Key, labels)
 	k.push(e)
+	k.link(e, place)
+	return e
+}
+
+// link puts a key in the table, with its hot place if it has one. The caller holds tableMu.
+func (k *keySet[B]) link(e *entry[B], place *hotPlace) {
 	k.table.Insert(&e.Key)
 	k.count++
-	return e
+	if place != nil {
+		if k.hot == nil {
+			k.hot = map[*entry[B]]*hotPlace{}
+		}
+		k.hot[e], place.key = place, &e.Key
+	}
+	for _, index := range k.indexes {
+		index.add(e)
+	}
 }
 
 // initAsleep makes an entry that no writer has seen a sleeping one.
@@ -168,37 +250,53 @@ func (k *keySet[B]) initAsleep(e *entry[B]) {
 }
 
 // addRestored adds a key from the history file, which sorts after all the others.
-func (k *keySet[B]) addRestored(e *entry[B], lastActive uint32) {
+func (k *keySet[B]) addRestored(e *entry[B], lastActive uint32, place *hotPlace, wasRetired bool) {
 	k.initAsleep(e)
-	e.listed, e.lastActive = true, lastActive
-	k.table.Insert(&e.Key)
+	e.born, e.lastActive = k.mergedAt, lastActive
+	k.link(e, place)
 	k.order = append(k.order, e)
-	k.count++
-}
-
-func (k *keySet[B]) atCap() bool { return k.spec.MaxKeys > 0 && k.count >= k.spec.MaxKeys }
-
-// noteRoom brings full up to date. The caller holds tableMu.
-func (k *keySet[B]) noteRoom() {
-	if full := k.atCap() && len(k.stale) == 0; full != k.full.Load() {
-		k.full.Store(full)
+	if wasRetired {
+		k.retire(e)
 	}
 }
 
-// wake reopens a sleeping entry. It returns false for a removed one.
+func (k *keySet[B]) atCap() bool { return k.spec.MaxKeys > 0 && k.count-len(k.hot) >= k.spec.MaxKeys }
+
+// noteRoom brings up to date what writers read without tableMu, which the caller holds.
+func (k *keySet[B]) noteRoom() {
+	full := k.atCap() && len(k.stale)+k.retirementCount() == 0
+	if full && k.candidates == nil && k.spec.HotKeys > 0 {
+		k.candidates = newCandidates(k.spec)
+	}
+	if k.candidates != nil {
+		storeIfChanged(&k.candidates.placeFree, len(k.hot) < k.spec.HotKeys)
+	}
+	storeIfChanged(&k.full, full)
+}
+
+// storeIfChanged leaves alone a cache line that other processors are reading, if it can.
+func storeIfChanged(flag *atomic.Bool, value bool) {
+	if flag.Load() != value {
+		flag.Store(value)
+	}
+}
+
+// wake reopens a sleeping or retired entry. It returns false for a removed one.
 func (k *keySet[B]) wake(e *entry[B]) bool {
-	if e.state.Load() == awake {
+	if e.state.Load()&(stateMask|stateLocked) == awake {
 		return true
 	}
 	state := e.lockState()
-	if state == asleep {
+	if state == asleep || state == retired {
 		// Other writers can finish a write as soon as the cell is open, and the next
 		// sample must find that write. So the entry goes on the stack first.
 		k.push(e)
+	}
+	if state != awake && state < evicted {
 		k.ops.open(e)
 		state = awake
 	}
-	e.state.Store(state)
+	e.unlockState(state)
 	return state == awake
 }
 
@@ -220,47 +318,121 @@ func (k *keySet[B]) sleepIdle(idle func(*entry[B]) bool) {
 			return false
 		}
 		state := e.lockState()
-		if state == awake && k.ops.close(e, false) {
+		sleeps := state < asleep && k.ops.close(e, false)
+		if sleeps && state == awake {
 			state = asleep
+		} else if sleeps {
+			state = retired
 		}
-		e.state.Store(state)
-		return state == asleep
+		e.unlockState(state)
+		return sleeps
 	})
 	if len(k.sampled) < before/2 {
 		k.sampled = slices.Clone(k.sampled)
 	}
 }
 
-// remove makes a key evicted or deleted if ok, which sees its state, agrees. An
-// eviction also needs a cell without new writes. The caller holds tableMu.
+// retire offers a key's place to the next new key that finds the set full. Closing
+// the cell is what lets a write take that back. The caller holds tableMu.
+func (k *keySet[B]) retire(e *entry[B]) bool {
+	state, list := e.lockState(), 0
+	switch state {
+	case awake:
+		k.ops.close(e, true)
+		if state = retiring; !k.cells.printed(e) {
+			list = len(k.retirements) - 1
+		}
+	case asleep:
+		state = retired
+	default:
+		e.unlockState(state)
+		return state < evicted
+	}
+	count := e.state.Add(retiredOnce) / retiredOnce
+	e.unlockState(state)
+	if k.spec.MaxKeys > 0 {
+		k.retirements[list] = append(k.retirements[list], retirement[B]{e, count})
+		k.pruneRetirements()
+		k.noteRoom()
+	}
+	return true
+}
+
+func (k *keySet[B]) retirementCount() int {
+	return len(k.retirements[0]) + len(k.retirements[1]) + len(k.retirements[2])
+}
+
+// pruneRetirements drops those that no longer stand, once they must be the most.
+func (k *keySet[B]) pruneRetirements() {
+	if k.retirementCount() > 2*k.count+16 {
+		for i, list := range k.retirements {
+			k.retirements[i] = slices.Clone(slices.DeleteFunc(list, func(r retirement[B]) bool { return !r.stands() }))
+		}
+	}
+}
+
+// advanceRetirements moves a list of retirements on to the one before it: 2 as a
+// minute's sample begins, and 1 once its report is made.
+func (k *keySet[B]) advanceRetirements(list int) {
+	k.tableMu.Lock()
+	defer k.tableMu.Unlock()
+	k.retirements[list-1], k.retirements[list] = append(k.retirements[list-1], k.retirements[list]...), nil
+	k.pruneRetirements()
+	k.noteRoom()
+}
+
+// remove makes a key evicted or deleted. If ok is not nil, it must agree with the key's
+// state, and the cell must have no new writes. The caller holds tableMu.
 func (k *keySet[B]) remove(e *entry[B], to uint32, ok func(state uint32) bool) bool {
 	state := e.lockState()
-	if state >= evicted || ok != nil && !ok(state) || state == awake && !k.ops.close(e, to == deleted) {
-		e.state.Store(state)
+	if state >= evicted || ok != nil && !ok(state) || state < asleep && !k.ops.close(e, ok == nil || state == retiring) {
+		e.unlockState(state)
 		return false
 	}
-	e.state.Store(to)
+	k.ops.unlinked(e)
+	e.unlockState(to)
 	k.table.Remove(&e.Key)
 	k.count--
+	delete(k.hot, e)
+	for _, index := range k.indexes {
+		index.remove(e)
+	}
 	k.removed = append(k.removed, e)
 	k.noteRoom()
 	return true
 }
 
-func (k *keySet[B]) evict(e *entry[B]) bool {
+// evictIdle evicts a key, unless it is pinned or was written since the last sample.
+func (k *keySet[B]) evictIdle(e *entry[B]) bool {
 	k.tableMu.Lock()
 	defer k.tableMu.Unlock()
-	return k.remove(e, evicted, nil)
+	return k.remove(e, evicted, func(uint32) bool { return !k.ops.pinned(e) })
 }
 
-// displace makes room by evicting a stale key. The caller holds tableMu.
+// displace evicts a key to make room: a retired one whose minute has been printed, else
+// a stale one, else any retired one. The caller holds tableMu.
 func (k *keySet[B]) displace() bool {
+	return k.displaceRetired(0) || k.displaceStale() || k.displaceRetired(1) || k.displaceRetired(2)
+}
+
+func (k *keySet[B]) displaceRetired(list int) bool {
+	for queue := &k.retirements[list]; len(*queue) > 0; {
+		r := (*queue)[0]
+		(*queue)[0], *queue = retirement[B]{}, (*queue)[1:]
+		if k.remove(r.e, evicted, func(uint32) bool { return r.stands() }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (k *keySet[B]) displaceStale() bool {
 	for len(k.stale) > 0 {
 		last := len(k.stale) - 1
 		e := k.stale[last]
 		k.stale[last], k.stale = nil, k.stale[:last]
 		if k.remove(e, evicted, func(state uint32) bool {
-			return state == asleep && e.lastActive <= k.staleBefore && !k.ops.pinned(e)
+			return state >= asleep && e.lastActive <= k.staleBefore && !k.ops.pinned(e)
 		}) {
 			return true
 		}
@@ -268,30 +440,13 @@ func (k *keySet[B]) displace() bool {
 	return false
 }
 
-// delete removes the key with these labels, and reports whether there was one.
-func (k *keySet[B]) delete(labels []string) bool {
-	k.tableMu.Lock()
-	defer k.tableMu.Unlock()
-	e := k.find(labels)
-	return e != nil && k.remove(e, deleted, nil)
-}
-
-// deleteFunc deletes the keys whose printed form matches. It calls match with no lock held.
-func (k *keySet[B]) deleteFunc(match func(key string) bool) (n int) {
-	var matched []*entry[B]
-	k.table.Each(func(key *keytable.Key) {
-		if match(key.Text()) {
-			matched = append(matched, entryOf[B](key))
-		}
-	})
-	for _, e := range matched {
-		k.tableMu.Lock()
-		if k.remove(e, deleted, nil) {
-			n++
-		}
-		k.tableMu.Unlock()
+// end deletes or retires a key, and reports whether it was in the table. The caller holds tableMu.
+func (k *keySet[B]) end(e *entry[B], how Ending) bool {
+	// A level has nothing to add up, so nothing is gained by keeping a gauge's key.
+	if how == Retire && k.cells != nil {
+		return k.retire(e)
 	}
-	return n
+	return k.remove(e, deleted, nil)
 }
 
 // size returns the number of keys, and of removed ones that wait to be released.
@@ -320,14 +475,15 @@ func (k *keySet[B]) mergePending() {
 		for e := stack; e != nil; e, e.next = e.next, nil {
 			woken = append(woken, e)
 		}
+		if again = len(removed) > 0; again {
+			k.ops.release(removed)
+		}
 		for _, e := range removed {
-			wasEvicted := e.lockState() == evicted
-			if e.state.Store(released); wasEvicted {
+			if e.lockState() == evicted {
 				k.evictions.Add(1)
 			}
-			k.ops.release(e, wasEvicted)
+			e.unlockState(released)
 		}
-		again = len(removed) > 0
 		anyReleased = anyReleased || again
 	}
 	if anyReleased {
@@ -336,8 +492,8 @@ func (k *keySet[B]) mergePending() {
 	}
 	slices.SortFunc(woken, compareEntries)
 	for _, e := range woken {
-		if !e.listed {
-			e.listed, e.lastActive = true, k.age()
+		if e.born == 0 {
+			e.born, e.lastActive = k.mergedAt, k.age()
 			created = append(created, e)
 		}
 	}
@@ -368,7 +524,7 @@ func (k *keySet[B]) sweep(minute bool) {
 		case e == k.overflow:
 			continue
 		case idle >= evictAt:
-			k.evict(e)
+			k.evictIdle(e)
 			continue
 		case idle >= staleAt:
 			stale = append(stale, e)
@@ -386,21 +542,36 @@ func (k *keySet[B]) sweep(minute bool) {
 	k.mergePending()
 }
 
-// adopt gives restored keys, which no writer has seen, a new declaration, and
-// evicts the idlest beyond keep. The caller holds the history lock.
-func (k *keySet[B]) adopt(spec *Spec, keep int) {
-	if count, _ := k.size(); keep < count {
+// adopt gives restored keys, which no writer has seen, a new declaration. It evicts the
+// idlest beyond keep, not counting those that keep a hot place, and returns how many.
+// The caller holds the history lock.
+func (k *keySet[B]) adopt(spec *Spec, keep int) (evictions int) {
+	k.tableMu.Lock()
+	for _, e := range k.order {
+		if keep == 0 || len(k.hot) > spec.HotKeys {
+			delete(k.hot, e)
+		}
+	}
+	if k.count-len(k.hot) > keep {
 		idlest := slices.Clone(k.order)
 		slices.SortStableFunc(idlest, func(a, b *entry[B]) int { return cmp.Compare(a.lastActive, b.lastActive) })
 		for _, e := range idlest {
-			if count > keep && e != k.overflow && k.evict(e) {
-				count--
+			if k.count-len(k.hot) > keep && e != k.overflow && k.hot[e] == nil && k.remove(e, evicted, nil) {
+				evictions++
 			}
 		}
-		k.mergePending()
 	}
-	k.tableMu.Lock()
-	k.spec, k.table.Arity, k.nextSweep = spec, len(spec.Labels), 0
+	k.spec, k.nextSweep, k.indexes = spec, 0, nil
+	if k.table.Arity != spec.arity() || k.table.Verbatim != spec.OpenLabels {
+		k.table.Arity, k.table.Verbatim = spec.arity(), spec.OpenLabels
+	}
+	for _, e := range k.order {
+		if e.is(retired) && spec.MaxKeys > 0 {
+			k.retirements[0] = append(k.retirements[0], retirement[B]{e, e.state.Load() / retiredOnce})
+		}
+	}
 	k.tableMu.Unlock()
+	k.mergePending()
 	k.sweep(true) // or keys that went stale in the downtime would lock out the first new ones
+	return evictions
 }

@@ -110,7 +110,7 @@ func TestWriteRacingACloseIsKept(t *testing.T) {
 							defer close(done)
 							if !first.body.cell.Add(10, 1) {
 								close(refused)
-								r.keys.write([]string{"a"}, func(e *counterEntry) bool { return e.body.cell.Add(10, 1) })
+								r.keys.write([]string{"a"}, 10, func(e *counterEntry) bool { return e.body.cell.Add(10, 1) })
 							}
 						}()
 						<-refused
@@ -132,9 +132,9 @@ func TestKeyCreatedAsTheSetFills(t *testing.T) {
 	r := newRig(Options{MaxKeys: 1})
 	r.add(1, "a")
 	require.True(t, r.keys.full.Load())
-	require.Same(t, r.entry("a"), r.keys.resolve([]string{"a"}), "after the first lookup")
-	require.Same(t, r.entry("a"), r.keys.create([]string{"a"}), "after the second")
-	require.Nil(t, r.keys.create([]string{"b"}), "another key, whose writer saw room")
+	require.Same(t, r.entry("a"), r.keys.resolve([]string{"a"}, 1), "after the first lookup")
+	require.Same(t, r.entry("a"), r.keys.create([]string{"a"}, nil), "after the second")
+	require.Nil(t, r.keys.create([]string{"b"}, nil), "another key, whose writer saw room")
 	require.Equal(t, Losses{}, r.set.TakeLosses())
 	require.Equal(t, 1, r.set.Len())
 }

@@ -23,12 +23,23 @@ func (e *Engine) AddPeriod(size time.Duration, now timeline.Instant, running boo
 	if i := slices.Index(e.periodSizes(), size); i >= 0 {
 		return i
 	}
-	p := &period{size: size}
-	p.restart(now, e.timeline.Location())
-	e.periods = append(e.periods, p)
+	index := slices.Index(e.periodSizes(), 0)
+	if index < 0 {
+		index, e.periods = len(e.periods), append(e.periods, new(period))
+	}
+	e.periods[index].size = size
+	e.periods[index].restart(now, e.timeline.Location())
 	// What was recorded so far is not the new period's, so a sample takes it first.
 	e.run(&step{sample: running, withHistogram: true, age: e.age(now)})
-	return len(e.periods) - 1
+	return index
+}
+
+// RemovePeriod stops finishing a period's windows. Its index may be used again.
+func (e *Engine) RemovePeriod(index int) {
+	e.stepMu.Lock()
+	defer e.stepMu.Unlock()
+	e.periods[index].size = 0
+	e.run(new(step))
 }
 
 func (e *Engine) periodSizes() (sizes []time.Duration) {
@@ -36,6 +47,15 @@ func (e *Engine) periodSizes() (sizes []time.Duration) {
 		sizes = append(sizes, p.size)
 	}
 	return sizes
+}
+
+// activePeriods yields the periods that have not been removed, with their indices.
+func (e *Engine) activePeriods(yield func(int, *period) bool) {
+	for i, p := range e.periods {
+		if p.size != 0 && !yield(i, p) {
+			return
+		}
+	}
 }
 
 func (p *period) restart(now timeline.Instant, loc *time.Location) {

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
@@ -21,6 +22,9 @@ type Stat struct {
 	Total summary.Summary
 	Rows  []Row
 	Keys  iter.Seq[string] // all of the set's printed keys, sorted
+
+	Starts  []time.Time // of each row's total since start, if asked for
+	Minutes int         // how many the stat covers, for the window of that name
 }
 
 // Row has the layout of a statsset.Row.
@@ -29,17 +33,12 @@ type Row struct {
 	summary.Summary
 }
 
-// Query says what to read of a set.
-type Query struct {
-	Window timeline.Window
-	NoRows bool
-}
-
 // scanned is a stat, with the tick and the poll's batch that it is as of.
 type scanned struct {
 	Stat
 	timeline *timeline.Timeline
 	batches  uint64
+	view     timeline.View
 }
 
 // Read returns a window of some sets, all as of one tick and one batch of each poll.
@@ -65,32 +64,50 @@ func (e *Engine) Read(q Query, sets []*Set) Window {
 		}
 	}
 	w := Window{View: t.View(q.Window, now)}
-	for _, s := range scans {
+	for i, s := range scans {
+		// Sets keep different numbers of minutes, and the window is what all of them cover.
+		if q.Minutes > 0 && (i == 0 || s.view.Elapsed < w.Elapsed) {
+			w.View = s.view
+		}
 		w.Stats = append(w.Stats, s.Stat)
 	}
 	return w
 }
 
-// scan reads a whole set, with a row for every key.
+// scan answers a query for one set. Only the rows are made under its locks.
 func (s *Set) scan(q Query, now timeline.Instant) scanned {
+	out, keys, minutes := s.snapshot(q, now)
+	if q.Minutes > 0 {
+		out.mergeMinutes(minutes, q)
+	}
+	if q.narrow(&out.Stat); q.Starts && len(q.By) == 0 {
+		out.Starts = keys.starts(out.Rows)
+	}
+	return out
+}
+
+func (s *Set) snapshot(q Query, now timeline.Instant) (out scanned, keys keyList, minutes []keptMinute) {
 	b := s.base
 	b.scanMu.Lock()
 	defer b.scanMu.Unlock()
 	s.mergePending()
 	b.historyMu.RLock()
 	defer b.historyMu.RUnlock()
-	v := b.timeline.View(q.Window, now)
-	stat := Stat{Set: s, Total: s.keys.total(&v), Keys: s.keys.keys()}
-	if !q.NoRows {
-		stat.Rows = s.keys.rows(&v, true)
+	keys = s.keys.keys()
+	out = scanned{Stat{Set: s, Keys: keys.all}, b.timeline, b.batches.Load(), b.timeline.View(q.Window, now)}
+	if q.Minutes > 0 {
+		return out, keys, s.lastMinutes(q.Minutes, func(v *timeline.View) []Row { return active(s.keys.rows(v, true)) })
 	}
-	return scanned{stat, b.timeline, b.batches.Load()}
+	if out.Total = s.keys.total(&out.view); q.needsRows() {
+		out.Rows = s.keys.rows(&out.view, true)
+	}
+	return out, keys, nil
 }
 
 // lookup returns a key's entry, or the overflow row once it is in use, or nil.
 func (k *keySet[B]) lookup(key keyRef) *entry[B] {
 	if !key.overflow {
-		return k.find(key.labels)
+		return k.find(k.orEmptyKey(key.labels))
 	}
 	if k.overflow == nil || k.overflow.is(asleep) {
 		return nil
@@ -98,16 +115,36 @@ func (k *keySet[B]) lookup(key keyRef) *entry[B] {
 	return k.overflow
 }
 
-// keys returns the keys as they are now, in a form that needs no lock.
-func (k *keySet[B]) keys() iter.Seq[string] {
-	order := k.order
-	return func(yield func(string) bool) {
-		for _, e := range order {
-			if !yield(e.Text()) {
-				return
-			}
+// keyList is a set's keys at some instant. It needs no lock.
+type keyList interface {
+	all(yield func(string) bool)
+	// starts returns when each row's key began, or the zero time if it is not in the list.
+	starts(rows []Row) []time.Time
+}
+
+type entryList[B any] []*entry[B]
+
+func (k *keySet[B]) keys() keyList { return entryList[B](k.order) }
+
+func (l entryList[B]) all(yield func(string) bool) {
+	for _, e := range l {
+		if !yield(e.Text()) {
+			return
 		}
 	}
+}
+
+func (l entryList[B]) starts(rows []Row) []time.Time {
+	starts := make([]time.Time, len(rows))
+	for i, row := range rows {
+		for len(l) > 0 && l[0].Text() < row.Key {
+			l = l[1:]
+		}
+		if len(l) > 0 && l[0].Text() == row.Key {
+			starts[i] = time.Unix(int64(l[0].born), 0)
+		}
+	}
+	return starts
 }
 
 // rowList lays the keys of its rows side by side, so that consumers read them in

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"maps"
+
 	"github.com/statroll/statroll/internal/wire"
 )
 
@@ -8,9 +10,15 @@ import (
 type storedSet interface {
 	// save reports whether the set holds any figures.
 	save(*wire.Writer) bool
-	restore(*wire.Reader)
+	restore(r *wire.Reader, version uint32)
 	redeclare(*Spec) (change string)
 }
+
+// The bits of a stored key's flags.
+const (
+	storedHot = 1 << iota
+	storedRetired
+)
 
 // Save writes the timeline and the rings of every counter and distribution, as
 // of the latest tick. docs/history-file.md gives the format.
@@ -19,7 +27,7 @@ func (e *Engine) Save(w *wire.Writer) {
 	defer e.stepMu.RUnlock()
 	e.timeline.Encode(w)
 	for _, s := range e.Sets() {
-		if stored, ok := s.keys.(storedSet); ok {
+		if stored, ok := s.keys.(storedSet); ok && len(s.spec.Labels) <= maxStoredLabels {
 			mark := len(w.Buf)
 			w.Bool(true)
 			saveSpec(w, &s.spec)
@@ -48,6 +56,8 @@ func saveSpec(w *wire.Writer, s *Spec) {
 	w.Bool(s.NoLines)
 	w.Bool(s.Cluster)
 	w.String(s.DisplayName)
+	w.Uint(uint64(s.Decimals))
+	w.Bool(s.OpenLabels)
 }
 
 func (w *windowed[B]) save(out *wire.Writer) bool {
@@ -58,7 +68,9 @@ func (w *windowed[B]) save(out *wire.Writer) bool {
 	defer w.historyMu.RUnlock()
 	used := w.rings(w.all).Encode(out, w.timeline)
 	used = w.rings(w.overflow).Encode(out, w.timeline) || used
-	age := w.age()
+	w.tableMu.Lock()
+	hot, age := maps.Clone(w.hot), w.age()
+	w.tableMu.Unlock()
 	for i, e := range w.order {
 		w.prefetchAt(w.order, i)
 		mark := len(out.Buf)
@@ -68,6 +80,14 @@ func (w *windowed[B]) save(out *wire.Writer) bool {
 		}
 		out.String(e.Text())
 		out.Uint(uint64(age - min(age, e.lastActive)))
+		var flags uint64
+		if hot[e] != nil {
+			flags |= storedHot
+		}
+		if e.is(retiring) || e.is(retired) {
+			flags |= storedRetired
+		}
+		out.Uint(flags)
 		used = true
 	}
 	out.Uint(0)

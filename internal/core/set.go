@@ -2,9 +2,6 @@ package core
 
 import (
 	"cmp"
-	"iter"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/statroll/statroll/internal/keytext"
@@ -22,8 +19,10 @@ type Set struct {
 	keys anySet // the same one
 	base *base  // its own
 
-	spec Spec
-	unit float64 // nanoseconds in the unit of observed durations
+	spec         Spec
+	unit         time.Duration // of recorded durations
+	scale        int64         // of a counter's amounts: 10 to the power of its decimals
+	durationStep time.Duration // the length of that last decimal
 }
 
 // anySet is a set of any kind. A new kind embeds a keySet, which gives it the first
@@ -31,12 +30,14 @@ type Set struct {
 type anySet interface {
 	common() *base
 	size() (keys, removed int)
-	delete(labels []string) bool
+	hotKeys() []string
+	endKey(labels []string, how Ending) bool
+	endLabel(f field, value string, how Ending) int
 	deleteFunc(match func(key string) bool) int
 	// From here on the caller holds the history lock, for writing unless the method only reads.
 	mergePending()
 	sweep(minute bool)
-	keys() iter.Seq[string]
+	keys() keyList
 
 	// sample takes what the cells hold. Given a minute that has just ended, it may
 	// return that minute's rows, which are cheapest while each key is in the cache.
@@ -44,6 +45,7 @@ type anySet interface {
 	// endMinute puts idle keys to sleep, and beginPeriod clears a period. Both follow the report.
 	endMinute(v *timeline.View)
 	beginPeriod(v *timeline.View)
+	dropPeriod(index int)
 	// rows returns a window's rows, sorted by key. Without idle, which suits only a
 	// window that has just finished, keys that have nothing to say may be left out.
 	rows(v *timeline.View, idle bool) []Row
@@ -53,7 +55,8 @@ type anySet interface {
 
 func (s *Set) init(spec Spec, e *Engine) {
 	spec.Options = spec.Clone()
-	s.spec, s.unit = spec, float64(cmp.Or(spec.TimeUnit(), time.Millisecond))
+	s.spec, s.unit, s.scale = spec, cmp.Or(spec.TimeUnit(), time.Millisecond), summary.Scale(spec.Decimals)
+	s.durationStep = s.unit / time.Duration(s.scale)
 	switch spec.Kind {
 	case summary.Counter:
 		s.counters = newWindowed[counterBody](&s.spec, counterOps{})
@@ -67,6 +70,13 @@ func (s *Set) init(spec Spec, e *Engine) {
 	}
 	s.base = s.keys.common()
 	s.base.clock, s.base.timeline, s.base.periods = e.clock, e.current.Load(), e.periodSizes()
+	s.base.noteMerge(e.current.Load().Last().Wall)
+}
+
+// InitDiscarding makes s, which is unused, a set of no engine that keeps nothing.
+func (s *Set) InitDiscarding(spec Spec) {
+	s.init(spec, New(time.Minute, time.UTC, func() timeline.Instant { return timeline.Instant{Wall: time.Unix(0, 0)} }))
+	s.base.discards = true
 }
 
 // Spec returns the declaration, which the caller must not change.
@@ -86,7 +96,7 @@ type keyRef struct {
 
 // parse returns what a printed key refers to.
 func (s *Set) parse(key string) (keyRef, bool) {
-	labels, ok := keytext.Split(key, len(s.spec.Labels))
+	labels, ok := s.spec.Split(key)
 	return keyRef{labels, key == keytext.Overflow}, ok || key == keytext.Overflow
 }
 
@@ -117,74 +127,46 @@ func (s *Set) Total(w timeline.Window) (total summary.Summary) {
 	return total
 }
 
-// History visits the slots of a trailing window, oldest first, for a printed key
-// or, given nil, for all keys together. Visit must not take a lock.
-func (s *Set) History(w timeline.Window, key *string, visit func(start, end time.Time, s summary.Summary)) {
-	if s.gauges != nil {
-		return
+// Point is one slot of a trailing window, or one minute.
+type Point struct {
+	Start, End time.Time
+	Summary    summary.Summary
+}
+
+// History returns the slots of a trailing window, oldest first, for a printed key or,
+// given nil, for all keys together.
+func (s *Set) History(w timeline.Window, key *string) (points []Point) {
+	if s.gauges != nil && key == nil {
+		s.base.scanMu.Lock()
+		defer s.base.scanMu.Unlock()
+		s.mergePending()
 	}
 	s.base.historyMu.RLock()
 	defer s.base.historyMu.RUnlock()
 	for _, v := range s.base.timeline.History(w) {
 		if key == nil {
-			visit(v.Start, v.End, s.keys.total(&v))
+			if total := s.keys.total(&v); total.Kind() != 0 {
+				points = append(points, Point{v.Start, v.End, total})
+			}
 		} else if ref, ok := s.parse(*key); ok {
 			if figures, found := s.keys.read(&v, ref); found {
-				visit(v.Start, v.End, figures)
+				points = append(points, Point{v.Start, v.End, figures})
 			}
 		}
 	}
+	return points
 }
 
 func (s *Set) mergePending() {
+	now := s.base.clock()
 	s.base.historyMu.Lock()
 	defer s.base.historyMu.Unlock()
 	s.keys.mergePending()
+	s.base.noteMerge(now.Wall)
 }
 
-// boundRemoved releases removed keys once they outnumber the living. Ticks do so
-// too, but the host may remove keys faster, or have no sampler running.
-func (s *Set) boundRemoved() {
-	if keys, removed := s.keys.size(); removed > 1024+keys {
-		s.mergePending()
-	}
-}
+// Has reports whether the set holds a key. It takes no lock.
+func (s *Set) Has(labels []string) bool { return s.base.has(labels) }
 
-// DeleteKey deletes the key with these labels, and reports whether it existed.
-func (s *Set) DeleteKey(labels []string) bool {
-	defer s.boundRemoved()
-	return s.keys.delete(labels)
-}
-
-// DeleteFunc deletes the keys whose labels match, and returns how many.
-func (s *Set) DeleteFunc(match func(labels []string) bool) int {
-	defer s.boundRemoved()
-	return s.keys.deleteFunc(func(key string) bool {
-		labels, _ := keytext.Split(key, len(s.spec.Labels))
-		return match(labels)
-	})
-}
-
-// DeleteLabel deletes the keys in which a label has a value, and returns how many.
-func (s *Set) DeleteLabel(label, value string) int {
-	at := slices.Index(s.spec.Labels, label)
-	switch {
-	case at < 0:
-		return 0
-	case len(s.spec.Labels) == 1:
-		if s.DeleteKey([]string{value}) {
-			return 1
-		}
-		return 0
-	}
-	defer s.boundRemoved()
-	// In the printed form a separator only ever separates, so compare in that.
-	wanted := keytext.Join("", value)[1:]
-	return s.keys.deleteFunc(func(key string) bool {
-		for range at {
-			key = key[strings.IndexByte(key, keytext.Separator)+1:]
-		}
-		rest, ok := strings.CutPrefix(key, wanted)
-		return ok && (rest == "" || rest[0] == keytext.Separator)
-	})
-}
+// HotKeys returns the printed keys that hold a hot place, busiest first.
+func (s *Set) HotKeys() []string { return s.keys.hotKeys() }

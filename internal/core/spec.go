@@ -3,11 +3,13 @@ package core
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
 	"time"
 
+	"github.com/statroll/statroll/internal/sketch"
 	"github.com/statroll/statroll/internal/summary"
 )
 
@@ -23,6 +25,12 @@ type Options struct {
 	NoLines     bool
 	DisplayName string
 	Cluster     bool
+	HotKeys     int
+	KeepMinutes int
+	Decimals    int
+	OpenLabels  bool
+	NoTotal     bool
+	Metadata    map[string]string
 }
 
 // Spec is a set's declaration, with defaults filled in.
@@ -30,6 +38,7 @@ type Spec struct {
 	Name string
 	Kind summary.Kind
 	Options
+	hotKeysGiven bool
 }
 
 const (
@@ -38,11 +47,20 @@ const (
 	// The default idle time lets a key print its day line before it goes.
 	defaultIdleAfter = 25*time.Hour + time.Minute
 
-	maxBuckets = 256
+	defaultHotKeys = 256
+
+	maxKeepMinutes = 24 * 60
 )
 
 // NewSpec fills in the defaults. The result shares the slices of o.
 func NewSpec(name string, kind summary.Kind, o Options) Spec {
+	given := o.HotKeys != 0
+	switch {
+	case kind == summary.Gauge || o.MaxKeys < 0:
+		o.HotKeys, given = 0, false
+	case o.MaxKeys == 0 && !given:
+		o.HotKeys = defaultHotKeys
+	}
 	if o.MaxKeys == 0 {
 		if o.MaxKeys = defaultMaxKeys; kind == summary.Distribution {
 			o.MaxKeys = defaultMaxDistributionKeys
@@ -53,14 +71,17 @@ func NewSpec(name string, kind summary.Kind, o Options) Spec {
 			o.IdleAfter = -1
 		}
 	}
-	o.MaxKeys, o.IdleAfter = max(o.MaxKeys, -1), max(o.IdleAfter, -1)
+	o.MaxKeys, o.HotKeys, o.IdleAfter = max(o.MaxKeys, -1), max(o.HotKeys, -1), max(o.IdleAfter, -1)
 	if len(o.Labels) == 0 {
 		o.Labels = nil
 	}
 	if len(o.Buckets) == 0 {
 		o.Buckets = nil
 	}
-	return Spec{name, kind, o}
+	if len(o.Metadata) == 0 {
+		o.Metadata = nil
+	}
+	return Spec{name, kind, o, given}
 }
 
 // Check returns what is wrong with the declaration.
@@ -72,13 +93,23 @@ func (s *Spec) Check() error {
 		return errors.New("the kind is unknown")
 	case len(s.Buckets) > 0 && s.Kind != summary.Distribution:
 		return errors.New("option Buckets is for distributions only")
-	case len(s.Buckets) > maxBuckets:
-		return fmt.Errorf("option Buckets has more than %d edges", maxBuckets)
+	case len(s.Buckets) > sketch.MaxEdges:
+		return fmt.Errorf("option Buckets has more than %d edges", sketch.MaxEdges)
+	case s.KeepMinutes < 0 || s.KeepMinutes > maxKeepMinutes:
+		return fmt.Errorf("option KeepMinutes is %d, but must be from 0 to %d", s.KeepMinutes, maxKeepMinutes)
+	case s.Decimals < 0 || s.Decimals > summary.MaxDecimals:
+		return fmt.Errorf("option Decimals is %d, but must be from 0 to %d", s.Decimals, summary.MaxDecimals)
+	case s.Decimals > 0 && s.Kind != summary.Counter:
+		return errors.New("option Decimals is for counters only")
+	case s.OpenLabels && len(s.Labels) > 0:
+		return errors.New("options OpenLabels and Labels are both set")
 	}
-	for i, label := range s.Labels {
-		if label == "" || slices.Contains(s.Labels[:i], label) {
+	seen := make(map[string]bool, len(s.Labels))
+	for _, label := range s.Labels {
+		if label == "" || seen[label] {
 			return fmt.Errorf("option Labels has an empty or repeated name: %q", s.Labels)
 		}
+		seen[label] = true
 	}
 	for i, edge := range s.Buckets {
 		if !finite(edge) || i > 0 && edge <= s.Buckets[i-1] {
@@ -89,15 +120,17 @@ func (s *Spec) Check() error {
 }
 
 // Agrees reports whether two declarations describe the same set. Help is prose
-// and may differ.
+// and may differ, and one that leaves HotKeys out has no opinion on it.
 func (s Spec) Agrees(other Spec) bool {
-	s.Help = other.Help
+	if s.Help = other.Help; !s.hotKeysGiven || !other.hotKeysGiven {
+		s.HotKeys, s.hotKeysGiven = other.HotKeys, other.hotKeysGiven
+	}
 	return reflect.DeepEqual(s, other)
 }
 
 // Clone returns options that share nothing with o.
 func (o Options) Clone() Options {
-	o.Labels, o.Buckets = slices.Clone(o.Labels), slices.Clone(o.Buckets)
+	o.Labels, o.Buckets, o.Metadata = slices.Clone(o.Labels), slices.Clone(o.Buckets), maps.Clone(o.Metadata)
 	return o
 }
 

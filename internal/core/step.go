@@ -20,6 +20,7 @@ type step struct {
 	tick          bool   // what they held goes into the rings; otherwise it waits for a tick
 	withHistogram bool   // distributions give up their values too, not only count and sum
 	sweep         bool   // idle keys go to sleep or are evicted
+	minute        bool   // one has ended
 	age           uint32 // of the timeline at the sample, in seconds
 
 	finished []timeline.View // the windows to report
@@ -37,6 +38,7 @@ func (e *Engine) run(st *step) []Window {
 		if windows[i].View = v; v.Window != timeline.Period {
 			windows[i].Period = NoPeriod
 		}
+		st.minute = st.minute || v.Window == timeline.LastMinute
 	}
 	periods := e.periodSizes()
 	for _, s := range e.Sets() {
@@ -50,7 +52,9 @@ func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, wind
 	s.base.historyMu.Lock()
 	defer s.base.historyMu.Unlock()
 	s.keys.mergePending()
-	s.base.timeline = t
+	if s.base.timeline = t; st.moved {
+		s.base.noteMerge(t.Last().Wall)
+	}
 
 	wanted := func(w *Window) bool {
 		long := w.Window == timeline.LastHour || w.Window == timeline.LastDay
@@ -59,23 +63,33 @@ func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, wind
 	var minute, wantedMinute *timeline.View
 	for i := range windows {
 		if w := &windows[i]; w.Window == timeline.LastMinute {
-			if minute = &w.View; wanted(w) {
+			if minute = &w.View; wanted(w) || s.spec.KeepMinutes > 0 {
 				wantedMinute = minute
 			}
 		}
 	}
 	var minuteRows []Row
-	var made bool
 	if st.sample {
-		minuteRows, made = s.keys.sample(st, wantedMinute)
+		var made bool
+		if minuteRows, made = s.keys.sample(st, wantedMinute); !made && wantedMinute != nil {
+			minuteRows = s.keys.rows(minute, false)
+		}
+	}
+	if minute != nil && s.spec.KeepMinutes > 0 {
+		s.keepMinute(minute, minuteRows)
+	}
+	for i, size := range s.base.periods {
+		if size != 0 && (i >= len(periods) || periods[i] == 0) {
+			s.keys.dropPeriod(i)
+		}
 	}
 	s.base.periods = periods
 
 	for i := range windows {
 		w := &windows[i]
 		if wanted(w) {
-			stat := Stat{Set: s, Total: s.keys.total(&w.View), Keys: s.keys.keys(), Rows: minuteRows}
-			if !made || &w.View != minute {
+			stat := Stat{Set: s, Total: s.keys.total(&w.View), Keys: s.keys.keys().all, Rows: minuteRows}
+			if &w.View != minute {
 				stat.Rows = s.keys.rows(&w.View, false)
 			}
 			w.Stats = append(w.Stats, stat)

@@ -7,7 +7,6 @@ import (
 	"github.com/statroll/statroll/internal/keytable"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/rings"
-	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 )
 
@@ -17,17 +16,23 @@ type windowed[B any] struct {
 	keySet[B]
 	windowedOps[B]
 
-	all          *entry[B]  // the total of all keys
-	removedDelta cell.Delta // what removed keys had not yet given to all
-	hasExtras    bool
-	idlest       uint32 // the least lastActive of the sampled keys
+	all *entry[B] // the total of all keys
+	// untallied is all that has been taken from cells, and that no tick has yet added to
+	// all. It stands in for all's extra.pending, whose float sum would depend on the order.
+	untallied cell.Total
+	// moved is what evicted keys had not yet given to their rings. It belongs to the overflow
+	// row's windows, but like the rest of their figures not to its total since start.
+	moved     cell.Delta
+	hasExtras bool
+	idlest    uint32 // the least lastActive of the sampled keys
+	wrapped   bool   // a sum has, in this sample
 }
 
 // windowedOps is what differs between counters and distributions, off the hot path.
 type windowedOps[B any] interface {
 	open(e *entry[B])
 	close(e *entry[B], force bool) bool
-	take(e *entry[B], withHistogram bool) cell.Delta
+	take(e *entry[B], withHistogram bool) (d cell.Delta, wrapped bool)
 	peek(e *entry[B], withHistogram bool) cell.Delta
 	rings(e *entry[B]) rings.Rings
 	extra(e *entry[B]) **extra
@@ -48,8 +53,8 @@ type periodDelta struct {
 
 func newWindowed[B any](spec *Spec, ops windowedOps[B]) *windowed[B] {
 	w := &windowed[B]{windowedOps: ops, all: new(entry[B])}
-	w.spec, w.ops, w.overflow = spec, w, &entry[B]{Key: keytable.Printed(keytext.Overflow)}
-	w.table.Init(len(spec.Labels))
+	w.init(spec, w)
+	w.cells, w.overflow = w, &entry[B]{Key: keytable.Printed(keytext.Overflow)}
 	w.initAsleep(w.overflow)
 	return w
 }
@@ -93,80 +98,148 @@ func (w *windowed[B]) prefetchAt(list []*entry[B], i int) {
 }
 
 func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
+	if st.minute {
+		w.advanceRetirements(2)
+	}
+	if st.tick && !w.moved.Empty() {
+		w.rings(w.overflow).Add(w.timeline, w.timeline.Heads(), w.moved)
+		w.moved = cell.Delta{}
+	}
 	var total cell.Total
 	var rows rowList
-	total.Add(w.removedDelta)
-	w.removedDelta, w.idlest = cell.Delta{}, st.age
+	w.idlest = st.age
 	for i, e := range w.sampled {
 		w.prefetchAt(w.sampled, i)
-		d := w.take(e, st.withHistogram)
+		d, wrapped := w.take(e, st.withHistogram)
 		if d.Sum|d.Times != 0 {
 			e.lastActive = st.age
 		}
-		w.idlest = min(w.idlest, e.lastActive)
+		w.idlest, w.wrapped = min(w.idlest, e.lastActive), w.wrapped || wrapped
 		total.Add(d)
 		if w.accumulate(e, d, st.tick); minute != nil {
 			w.addRow(&rows, e, minute, false, len(w.sampled)-i)
 		}
 	}
-	w.accumulate(w.all, total.Delta(), st.tick)
+	w.addToTotal(&total)
+	if st.tick {
+		w.wrapped = w.wrapped || w.untallied.Wrapped
+		w.addToRings(w.all, w.untallied.Delta())
+		w.untallied = cell.Total{}
+		w.reviewHotPlaces(st.minute)
+	}
+	if w.wrapped {
+		w.refuse(OutOfRange)
+		w.wrapped = false
+	}
 	return rows.rows, minute != nil
 }
 
 // accumulate adds a sample to a key's periods and, at a tick, to its rings.
 func (w *windowed[B]) accumulate(e *entry[B], d cell.Delta, tick bool) {
-	if !d.Empty() && (len(w.periods) > 0 || !tick) {
-		x := w.ensureExtra(e)
-		for i := range w.periods {
-			x.periods[i].Add(d)
-		}
-		if !tick {
-			x.pending.Add(d)
-		}
+	if len(w.periods) > 0 {
+		w.addToPeriods(e, d)
 	}
 	if !tick {
+		if !d.Empty() {
+			w.ensureExtra(e).pending.Add(d)
+		}
 		return
 	}
 	if x := w.extraOf(e); x != nil {
 		x.pending.Add(d)
 		d, x.pending = x.pending, cell.Delta{}
 	}
-	if !d.Empty() {
-		w.rings(e).Add(w.timeline, w.timeline.Heads()|timeline.Total, d)
+	w.addToRings(e, d)
+}
+
+func (w *windowed[B]) addToRings(e *entry[B], d cell.Delta) {
+	if !d.Empty() && w.rings(e).Add(w.timeline, w.timeline.Heads()|timeline.Total, d) {
+		w.wrapped = true
+	}
+}
+
+func (w *windowed[B]) addToPeriods(e *entry[B], d cell.Delta) {
+	for i, size := range w.periods {
+		if size != 0 && !d.Empty() {
+			w.ensureExtra(e).periods[i].Add(d)
+		}
+	}
+}
+
+func (w *windowed[B]) addToTotal(t *cell.Total) {
+	if w.untallied.AddTotal(t); len(w.periods) > 0 {
+		w.addToPeriods(w.all, t.Delta())
 	}
 }
 
 func (w *windowed[B]) pinned(*entry[B]) bool { return false }
+func (w *windowed[B]) unlinked(*entry[B])    {}
 
-// release leaves the key's last writes to the total, which keeps everything.
-func (w *windowed[B]) release(e *entry[B], wasEvicted bool) {
-	w.removedDelta.Add(w.take(e, true))
-	if wasEvicted {
-		w.foldIntoOverflow(e)
+func (w *windowed[B]) printed(e *entry[B]) bool {
+	if !w.historyMu.TryRLock() {
+		return false
 	}
-	w.rings(e).Clear()
-	*w.extra(e) = nil
+	defer w.historyMu.RUnlock()
+	v := w.timeline.View(timeline.ThisMinute, w.timeline.Last())
+	v.Histogram = false
+	return w.delta(e, &v).Empty()
 }
 
-// foldIntoOverflow moves an evicted key's unprinted figures to the overflow row.
-func (w *windowed[B]) foldIntoOverflow(e *entry[B]) {
+// release leaves the keys' last writes to the total, which keeps everything.
+func (w *windowed[B]) release(removed []*entry[B]) {
+	var total, moved cell.Total
+	for _, e := range removed {
+		last, wrapped := w.take(e, true)
+		w.wrapped = w.wrapped || wrapped
+		if total.Add(last); e.is(evicted) {
+			w.addToPeriods(e, last)
+			if x := w.extraOf(e); x != nil {
+				moved.Add(x.pending)
+			}
+			moved.Add(last)
+		}
+	}
+	w.addToTotal(&total)
+	w.foldIntoOverflow(removed, moved.Delta())
+	for _, e := range removed {
+		w.rings(e).Clear()
+		*w.extra(e) = nil
+	}
+}
+
+// foldIntoOverflow moves the unprinted figures of the evicted keys to the overflow row.
+func (w *windowed[B]) foldIntoOverflow(removed []*entry[B], moved cell.Delta) {
+	collect := func(part func(*entry[B]) cell.Delta) (cell.Delta, bool) {
+		var total cell.Total
+		for _, e := range removed {
+			if e.is(evicted) {
+				total.Add(part(e))
+			}
+		}
+		d := total.Delta()
+		return d, !d.Empty() && w.wake(w.overflow)
+	}
 	for i := range w.timeline.Unprinted().Each() {
-		if d := w.rings(e).Sum(w.timeline, 1<<i); !d.Empty() {
-			w.wake(w.overflow)
+		if d, ok := collect(func(e *entry[B]) cell.Delta { return w.rings(e).Sum(w.timeline, 1<<i) }); ok {
 			w.rings(w.overflow).Add(w.timeline, 1<<i, d)
 		}
 	}
-	for i, p := range w.periodsOf(e) {
-		if !p.Empty() {
-			w.wake(w.overflow)
-			w.ensureExtra(w.overflow).periods[i].Add(p.Delta)
+	for i := range w.periods {
+		if d, ok := collect(func(e *entry[B]) cell.Delta { return w.periodOf(e, i).Delta }); ok {
+			w.ensureExtra(w.overflow).periods[i].Add(d)
 		}
+	}
+	if !moved.Empty() {
+		w.wake(w.overflow)
+		w.moved.Add(moved)
 	}
 }
 
 // endMinute lets a key sleep if it recorded nothing in the minute, and has no row
 // to come in a short period's report.
 func (w *windowed[B]) endMinute(minute *timeline.View) {
+	w.advanceRetirements(1)
+	w.freeQuietPlaces(minute)
 	// lastActive rules most keys out without a look at their rings.
 	quietSince := seconds(max(w.timeline.Age()-minute.Elapsed+time.Second, 0))
 	if w.idlest > quietSince {
@@ -189,8 +262,8 @@ func (w *windowed[B]) endMinute(minute *timeline.View) {
 // them. The report of a longer period visits every key instead.
 func isShort(period time.Duration) bool { return period <= time.Minute }
 
-// candidates returns the keys that can have a row in a window just finished.
-func (w *windowed[B]) candidates(v *timeline.View) []*entry[B] {
+// reportable returns the keys that can have a row in a window just finished.
+func (w *windowed[B]) reportable(v *timeline.View) []*entry[B] {
 	if v.Window == timeline.LastMinute || v.Window == timeline.Period && isShort(w.periods[v.Period]) {
 		return w.sampled
 	}
@@ -203,79 +276,16 @@ func (w *windowed[B]) beginPeriod(v *timeline.View) {
 			periods[v.Period] = periodDelta{wasActive: !periods[v.Period].Empty()}
 		}
 	}
-	for _, e := range w.candidates(v) {
+	for _, e := range w.reportable(v) {
 		reset(e)
 	}
 	reset(w.all)
 }
 
-// delta returns what a key recorded in a window.
-func (w *windowed[B]) delta(e *entry[B], v *timeline.View) cell.Delta {
-	if v.Window == timeline.Period {
-		return w.periodOf(e, v.Period).Delta
-	}
-	d := w.rings(e).Sum(w.timeline, v.Slots)
-	if v.Live {
-		if x := w.extraOf(e); x != nil {
-			d.Add(x.pending)
-		}
-		d.Add(w.peek(e, v.Histogram))
-	}
-	return d
-}
-
-// wasActive reports whether a key recorded anything in the window before v.
-func (w *windowed[B]) wasActive(e *entry[B], v *timeline.View) bool {
-	if v.Window == timeline.Period {
-		return w.periodOf(e, v.Period).wasActive
-	}
-	return !w.rings(e).Sum(w.timeline, v.Before).Empty()
-}
-
-// rows without idle gives a key a row if it recorded something in this window or the one before.
-func (w *windowed[B]) rows(v *timeline.View, idle bool) []Row {
-	list := w.order
-	if !idle {
-		list = w.candidates(v)
-	}
-	var rows rowList
-	for i, e := range list {
-		w.prefetchAt(list, i)
-		w.addRow(&rows, e, v, idle, len(list)-i)
-	}
-	return rows.rows
-}
-
-// addRow adds a key's row, if it has one. At most left calls are to come.
-func (w *windowed[B]) addRow(rows *rowList, e *entry[B], v *timeline.View, idle bool, left int) {
-	if e.is(deleted) {
-		return
-	}
-	if s := summary.Of(w.spec.Kind, w.delta(e, v), v); idle || !s.Empty() || w.wasActive(e, v) {
-		rows.add(e.Text(), s, left)
-	}
-}
-
-func (w *windowed[B]) total(v *timeline.View) summary.Summary {
-	var total cell.Total
-	total.Add(w.delta(w.all, v))
-	if v.Live {
-		total.Add(w.removedDelta)
-		for _, e := range w.sampled {
-			total.Add(w.peek(e, v.Histogram))
-		}
-		// Only mergePending unlinks the stack, and the history lock keeps it out.
-		for e := w.woken.Load(); e != nil; e = e.next {
-			total.Add(w.peek(e, v.Histogram))
+func (w *windowed[B]) dropPeriod(index int) {
+	for _, e := range append([]*entry[B]{w.all}, w.order...) {
+		if periods := w.periodsOf(e); index < len(periods) {
+			periods[index] = periodDelta{}
 		}
 	}
-	return summary.Of(w.spec.Kind, total.Delta(), v)
-}
-
-func (w *windowed[B]) read(v *timeline.View, key keyRef) (s summary.Summary, found bool) {
-	e := w.lookup(key)
-	if e == nil {
-		return s, false
-	}
-	return summary.Of(w.spec.Kind, w.delta(e, v), v), true
 }

@@ -48,7 +48,7 @@ func (t *Table) Fill(k *Key, labels []string) {
 	}
 	raw := len(forms)
 	// Escaping only lengthens a key, so forms of equal length are equal.
-	if forms = keytext.Append(forms, labels); len(forms) == 2*raw {
+	if forms = t.AppendText(forms, labels); len(forms) == 2*raw {
 		forms = forms[:raw]
 	}
 	k.hash, k.rawLen, k.forms = t.hasher.sum(labels), uint16(raw), &k.inline[0]
@@ -56,6 +56,14 @@ func (t *Table) Fill(k *Key, labels []string) {
 	if copy(k.inline[:], forms) < len(forms) {
 		k.forms = unsafe.StringData(string(forms))
 	}
+}
+
+// AppendText appends the printed form of a key of this table.
+func (t *Table) AppendText(dst []byte, labels []string) []byte {
+	if t.Verbatim && len(labels) == 1 {
+		return append(dst, labels[0]...)
+	}
+	return keytext.Append(dst, labels)
 }
 
 func (k *Key) raw() string {

@@ -12,14 +12,19 @@ import (
 // pause of a resize short, and only a new key ever waits for one.
 type Table struct {
 	// Arity is the number of labels in a key. It may change only while the table is empty.
-	Arity  int
-	hasher hasher
-	shards [shardCount]atomic.Pointer[[]group]
-	counts [shardCount]int32
+	Arity int
+	// Verbatim says that a key is a single label that is already in its printed form.
+	Verbatim bool
+	hasher   hasher
+	shards   [shardCount]atomic.Pointer[[]group]
+	counts   [shardCount]int32
 }
 
 // Init readies a zero table for keys of this many labels.
 func (t *Table) Init(arity int) { t.Arity, t.hasher = arity, newHasher() }
+
+// Hash returns the table's hash of a key, whether or not it holds the key.
+func (t *Table) Hash(labels []string) uint32 { return t.hasher.sum(labels) }
 
 // A hash gives its low bits to the group, 6 bits to the shard and the top 7 to
 // the tag.

@@ -153,7 +153,7 @@ func (r *run) record(s *set, labels []string, f figures) {
 }
 
 func (r *run) mayExpire(s *set, k *key) bool {
-	return s.IdleAfter > 0 && k.idle(r.age).hi >= s.IdleAfter.Seconds() && (!k.pinned() || !addedLevelsNeverExpire)
+	return s.IdleAfter > 0 && k.idle(r.age).hi >= s.IdleAfter.Seconds() && !k.pinned()
 }
 
 // expire follows the evictions of a tick.

@@ -241,9 +241,6 @@ func (r *run) checkLosses(s *set) {
 // checkSumsNeverFall looks at the last digit, which the other checks leave to
 // rounding: Prometheus takes any fall for a reset.
 func (r *run) checkSumsNeverFall() {
-	if !floatTotalsNeverFall {
-		return
-	}
 	for _, s := range r.sets {
 		if s.kind != statsset.KindDistribution || s.use != positive {
 			continue

@@ -201,7 +201,7 @@ func (r *run) observe() {
 		switch unit := s.TimeUnit(); {
 		case unit != 0 && r.oneIn(3):
 			d := time.Duration(v * float64(unit))
-			if negativeDurationsAre0 && r.oneIn(5) {
+			if r.oneIn(5) {
 				d = -d
 			}
 			if v = float64(max(d, 0)) / float64(unit); h != nil {
@@ -276,13 +276,11 @@ func (r *run) addBalanced() {
 	s := r.someSet(statsset.KindGauge, balanced)
 	labels := r.labels(s)
 	h, text := handle(r, s, labels, s.gauge.Item), printed(labels)
-	var level, lost int64
+	var level int64
 	if k := s.keys[text]; k != nil {
 		level = int64(k.level)
 	}
-	if balancedAddsEndAtZero {
-		lost = s.lost[text]
-	}
+	lost := s.lost[text]
 	n := 1 + r.rand.Int64N(3)
 	if level+lost > 0 && !r.oneIn(3) {
 		n = -pick(r, 1, level+lost)

@@ -1,6 +1,7 @@
 package rings
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -16,7 +17,8 @@ type Counter struct{ block *header }
 type header int64
 
 const (
-	packedForm = iota
+	listForm = iota
+	packedForm
 	wideForm
 	formBits = 2
 )
@@ -25,6 +27,14 @@ func newHeader(tick, form int64) header { return header(tick<<formBits | form) }
 
 func (h *header) tick() int64 { return int64(*h) >> formBits }
 func (h *header) form() int64 { return int64(*h) & (1<<formBits - 1) }
+
+// counterSample is the first form: a list, newest first.
+type counterSample struct {
+	header
+	slots timeline.Mask
+	figures
+	older *counterSample
+}
 
 // packedSlots is the usual form. It holds no pointer, so the garbage collector
 // never looks inside, and it fills a size class exactly.
@@ -57,20 +67,32 @@ func (f figures) pack() (packed int64, fits bool) {
 
 func unpack(packed int64) figures { return figures{packed >> timesBits, packed & timesMask} }
 
+func (c *Counter) list() *counterSample { return (*counterSample)(unsafe.Pointer(c.block)) }
 func (c *Counter) packed() *packedSlots { return (*packedSlots)(unsafe.Pointer(c.block)) }
 func (c *Counter) wide() *wideSlots     { return (*wideSlots)(unsafe.Pointer(c.block)) }
 
 // Add implements [Rings].
-func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) {
+func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) (wrapped bool) {
 	f := figures{d.Sum, d.Times}
-	if c.block == nil {
+	if c.block == nil || c.block.form() == listForm {
+		if c.addSample(t, slots, f) {
+			return false
+		}
+		list := c.list()
 		c.block = &(&packedSlots{header: newHeader(t.Tick(), packedForm)}).header
+		for s := list; s != nil; s = s.older {
+			wrapped = c.Add(t, s.current(t), cell.Delta{Sum: s.sum, Times: s.times}) || wrapped
+		}
 	}
 	if c.block.form() == packedForm {
-		if slots = c.packed().add(t, slots, f); slots == 0 {
-			return
+		p := c.packed()
+		if slots&timeline.Total != 0 {
+			wrapped, p.total = wrapped || cell.Wraps(p.total.sum, f.sum), p.total.plus(f)
 		}
-		c.block = &c.packed().widen().header
+		if slots = p.add(t, slots&timeline.AllSlots, f); slots == 0 {
+			return wrapped
+		}
+		c.block = &p.widen().header
 	}
 	w := c.wide()
 	for i := range t.Reused(timeline.AllSlots, w.tick()).Each() {
@@ -78,8 +100,31 @@ func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) {
 	}
 	w.header = newHeader(t.Tick(), wideForm)
 	for i := range slots.Each() {
-		w.slots[i] = w.slots[i].plus(f)
+		wrapped, w.slots[i] = wrapped || cell.Wraps(w.slots[i].sum, f.sum), w.slots[i].plus(f)
 	}
+	return wrapped
+}
+
+func (s *counterSample) current(t *timeline.Timeline) timeline.Mask {
+	return s.slots &^ t.Reused(s.slots, s.tick())
+}
+
+// addSample adds to the list, unless it is full or its sums could wrap.
+func (c *Counter) addSample(t *timeline.Timeline, slots timeline.Mask, f figures) bool {
+	samples := 0
+	for s := c.list(); s != nil; s = s.older {
+		// The history file has slots, and one sample comes back from it as several equal ones.
+		if s.tick() == t.Tick() && s.figures == f && s.slots&slots == 0 {
+			s.slots |= slots
+			return true
+		}
+		samples++
+	}
+	if samples == maxSamples || f.sum<<4>>4 != f.sum {
+		return false
+	}
+	c.block = &(&counterSample{newHeader(t.Tick(), listForm), slots, f, c.list()}).header
+	return true
 }
 
 // add returns the slots that it has not added to, from the first that would not fit.
@@ -88,15 +133,12 @@ func (p *packedSlots) add(t *timeline.Timeline, slots timeline.Mask, f figures) 
 		p.slots[reused.First()] = 0
 	}
 	p.header = newHeader(t.Tick(), packedForm)
-	if slots&timeline.Total != 0 {
-		p.total = p.total.plus(f)
-	}
 	packed, fits := f.pack()
-	for slots &= timeline.AllSlots; slots != 0; slots &= slots - 1 {
+	for ; slots != 0; slots &= slots - 1 {
 		slot := &p.slots[slots.First()]
 		if fits && (*slot|packed)&topBits == 0 {
 			*slot += packed
-		} else if sum, fits := unpack(*slot).plus(f).pack(); fits {
+		} else if sum, fits := unpack(*slot).plus(f).pack(); fits && !cell.Wraps(unpack(*slot).sum, f.sum) {
 			*slot = sum
 		} else {
 			break
@@ -114,59 +156,69 @@ func (p *packedSlots) widen() *wideSlots {
 	return w
 }
 
-// current returns those of the slots that the key may hold something for.
-func (c *Counter) current(t *timeline.Timeline, slots timeline.Mask) timeline.Mask {
-	if c.block == nil {
-		return 0
+// each visits what the key holds for the slots. In a list, a slot may come more than once.
+func (c *Counter) each(t *timeline.Timeline, slots timeline.Mask, visit func(slot int, f figures)) {
+	if c.block == nil || c.block.form() == listForm {
+		for s := c.list(); s != nil; s = s.older {
+			for m := s.current(t) & slots; m != 0; m &= m - 1 {
+				visit(m.First(), s.figures)
+			}
+		}
+		return
 	}
-	return slots &^ t.Reused(slots, c.block.tick())
-}
-
-func (c *Counter) slot(i int) figures {
-	switch {
-	case c.block.form() == wideForm:
-		return c.wide().slots[i]
-	case i == timeline.Slots:
-		return c.packed().total
+	for slots &^= t.Reused(slots, c.block.tick()); slots != 0; slots &= slots - 1 {
+		switch i := slots.First(); {
+		case c.block.form() == wideForm:
+			visit(i, c.wide().slots[i])
+		case i == timeline.Slots:
+			visit(i, c.packed().total)
+		default:
+			visit(i, unpack(c.packed().slots[i]))
+		}
 	}
-	return unpack(c.packed().slots[i])
 }
 
 // Sum implements [Rings].
 func (c *Counter) Sum(t *timeline.Timeline, slots timeline.Mask) cell.Delta {
-	var f figures
-	for slots = c.current(t, slots); slots != 0; slots &= slots - 1 {
-		f = f.plus(c.slot(slots.First()))
-	}
-	return cell.Delta{Sum: f.sum, Times: f.times}
+	var sum figures
+	c.each(t, slots, func(_ int, f figures) { sum = sum.plus(f) })
+	return cell.Delta{Sum: sum.sum, Times: sum.times}
 }
 
 // Clear implements [Rings].
 func (c *Counter) Clear() { c.block = nil }
 
-// Prefetch loads the cache lines that a tick writes, given the present hour's
-// slot. Its result only keeps the loads from being optimised away.
-func (c *Counter) Prefetch(hour int) int64 {
+// PrefetchHeader loads the block's first cache line, and PrefetchSlots, which needs
+// that one, the others that a tick writes. Their results only keep the loads from
+// being optimised away.
+func (c *Counter) PrefetchHeader() int64 {
 	if c.block == nil {
 		return 0
 	}
-	p := c.packed() // the wide form is larger, so these are within it too
-	return int64(p.header) + p.slots[7] + p.slots[15] + p.slots[hour]
+	return int64(*c.block)
+}
+
+// PrefetchSlots is given the present hour's slot.
+func (c *Counter) PrefetchSlots(hour int) int64 {
+	if c.block == nil || c.block.form() != packedForm {
+		return 0
+	}
+	return c.packed().slots[7] + c.packed().slots[15] + c.packed().slots[hour]
 }
 
 // Encode implements [Rings].
 func (c *Counter) Encode(w *wire.Writer, t *timeline.Timeline) bool {
 	var used timeline.Mask
-	for i := range c.current(t, timeline.AllSlots).Each() {
-		if c.slot(i) != (figures{}) {
+	var slots [timeline.Slots]figures
+	c.each(t, timeline.AllSlots, func(i int, f figures) {
+		if slots[i] = slots[i].plus(f); f != (figures{}) {
 			used |= 1 << i
 		}
-	}
+	})
 	w.Uint(uint64(used))
 	for i := range used.Each() {
-		f := c.slot(i)
-		w.Int(f.times)
-		w.Int(f.sum - f.times) // one byte where every record is a 1
+		w.Int(slots[i].times)
+		w.Int(slots[i].sum - slots[i].times) // one byte where every record is a 1
 	}
 	return used != 0
 }
@@ -174,6 +226,9 @@ func (c *Counter) Encode(w *wire.Writer, t *timeline.Timeline) bool {
 // Decode implements [Rings].
 func (c *Counter) Decode(r *wire.Reader, t *timeline.Timeline, _ int) bool {
 	used := decodeMask(r)
+	if bits.OnesCount64(uint64(used)) > 3*maxSamples {
+		c.block = &(&packedSlots{header: newHeader(t.Tick(), packedForm)}).header // spares making a list first
+	}
 	for i := range used.Each() {
 		times := r.Int()
 		c.Add(t, 1<<i, cell.Delta{Sum: times + r.Int(), Times: times})

@@ -1,20 +1,39 @@
 package rings
 
 import (
+	"math/bits"
+
 	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/sketch"
 	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/internal/wire"
 )
 
-// Distribution is a distribution key's rings.
-type Distribution struct{ block *distributionSlots }
+// Distribution is a distribution key's rings, in one of two forms.
+type Distribution struct {
+	list  []distributionSample // oldest first
+	block *distributionSlots
+}
+
+type distributionSample struct {
+	tick  int64
+	slots timeline.Mask
+	observed
+	histogram *sketch.Histogram
+}
+
+func (s *distributionSample) current(t *timeline.Timeline) timeline.Mask {
+	return s.slots &^ t.Reused(s.slots, s.tick)
+}
 
 // distributionSlots has the total as its last slot.
 type distributionSlots struct {
-	histograms [timeline.Slots + 1]*sketch.Histogram // only for the timeline's Histograms
-	tick       int64                                 // the one that last wrote it
-	slots      [timeline.Slots + 1]observed
+	// Only the timeline's Histograms have one. These are the slots that were those at
+	// tick, and their histograms in the same order.
+	histograms    [timeline.HistogramSlots]*sketch.Histogram
+	withHistogram timeline.Mask
+	tick          int64 // the one that last wrote it
+	slots         [timeline.Slots + 1]observed
 }
 
 type observed struct {
@@ -22,51 +41,104 @@ type observed struct {
 	sum   float64
 }
 
+// histogram returns where a slot of withHistogram keeps its own.
+func (b *distributionSlots) histogram(slot int) **sketch.Histogram {
+	return &b.histograms[bits.OnesCount64(uint64(b.withHistogram&(1<<slot-1)))]
+}
+
 // Add implements [Rings].
-func (h *Distribution) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) {
+func (h *Distribution) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) bool {
 	if h.block == nil {
+		if h.addSample(t, distributionSample{t.Tick(), slots, observed{d.Times, d.Float}, d.Histogram}) {
+			return false
+		}
 		h.block = &distributionSlots{tick: t.Tick()}
+		for _, s := range h.list {
+			h.block.add(t, s.current(t), s.observed, s.histogram)
+		}
+		h.list = nil
 	}
-	b := h.block
-	if reused := t.Reused(timeline.AllSlots, b.tick); reused != 0 {
-		for i := range reused.Each() {
-			b.slots[i] = observed{}
+	h.block.add(t, slots, observed{d.Times, d.Float}, d.Histogram)
+	return false
+}
+
+func (h *Distribution) addSample(t *timeline.Timeline, s distributionSample) bool {
+	for i := range h.list {
+		// The history file has slots, and one sample comes back from it as several equal ones.
+		old := &h.list[i]
+		same := old.histogram == s.histogram || old.histogram != nil && s.histogram != nil && *old.histogram == *s.histogram
+		if same && old.tick == s.tick && old.observed == s.observed && old.slots&s.slots == 0 {
+			old.slots |= s.slots
+			return true
 		}
-		for i := range (reused | timeline.AllSlots&^t.Histograms()).Each() {
-			b.histograms[i] = nil
+	}
+	// Values reach the rings only when a window ends, after their count. They join that sample.
+	if last := len(h.list) - 1; last >= 0 && s.observed == (observed{}) && h.list[last].histogram == nil {
+		if old := &h.list[last]; old.current(t)&t.Histograms() == s.slots&t.Histograms() {
+			old.histogram = s.histogram
+			return true
 		}
+	}
+	if len(h.list) == maxSamples {
+		return false
+	}
+	h.list = append(h.list, s)
+	return true
+}
+
+func (b *distributionSlots) add(t *timeline.Timeline, slots timeline.Mask, o observed, h *sketch.Histogram) {
+	reused := t.Reused(timeline.AllSlots, b.tick)
+	for i := range reused.Each() {
+		b.slots[i] = observed{}
+	}
+	if b.withHistogram != t.Histograms() || reused&b.withHistogram != 0 {
+		var kept [timeline.HistogramSlots]*sketch.Histogram
+		n := 0
+		for i := range t.Histograms().Each() {
+			if b.withHistogram&^reused&(1<<i) != 0 {
+				kept[n] = *b.histogram(i)
+			}
+			n++
+		}
+		b.histograms, b.withHistogram = kept, t.Histograms()
 	}
 	b.tick = t.Tick()
 	for i := range slots.Each() {
-		b.slots[i].times += d.Times
-		b.slots[i].sum += d.Float
+		b.slots[i] = observed{b.slots[i].times + o.times, b.slots[i].sum + o.sum}
 	}
-	for i := range (slots & t.Histograms()).Each() {
-		b.histograms[i] = sketch.Merge(b.histograms[i], d.Histogram)
+	for i := range (slots & b.withHistogram).Each() {
+		*b.histogram(i) = sketch.Merge(*b.histogram(i), h)
 	}
 }
 
 // Sum implements [Rings]. Only a single slot has a histogram.
 func (h *Distribution) Sum(t *timeline.Timeline, slots timeline.Mask) (d cell.Delta) {
-	b := h.block
-	if b == nil {
-		return d
+	withHistogram := slots&(slots-1) == 0 && slots&t.Histograms() != 0
+	for _, s := range h.list {
+		for range (s.current(t) & slots).Each() {
+			if d.Times, d.Float = d.Times+s.times, d.Float+s.sum; withHistogram {
+				d.Histogram = sketch.Merge(d.Histogram, s.histogram)
+			}
+		}
 	}
-	for i := range (slots &^ t.Reused(slots, b.tick)).Each() {
-		d.Times += b.slots[i].times
-		d.Float += b.slots[i].sum
-		if slots == 1<<i {
-			d.Histogram = b.histograms[i]
+	if b := h.block; b != nil {
+		for i := range (slots &^ t.Reused(slots, b.tick)).Each() {
+			if d.Times, d.Float = d.Times+b.slots[i].times, d.Float+b.slots[i].sum; withHistogram && b.withHistogram&slots != 0 {
+				d.Histogram = *b.histogram(i)
+			}
 		}
 	}
 	return d
 }
 
 // Clear implements [Rings].
-func (h *Distribution) Clear() { h.block = nil }
+func (h *Distribution) Clear() { *h = Distribution{} }
 
 // Rebucket estimates the counts of exact buckets with other edges.
 func (h *Distribution) Rebucket(edges []float64) {
+	for i := range h.list {
+		h.list[i].histogram = h.list[i].histogram.Rebucket(edges)
+	}
 	for i := 0; h.block != nil && i < len(h.block.histograms); i++ {
 		h.block.histograms[i] = h.block.histograms[i].Rebucket(edges)
 	}

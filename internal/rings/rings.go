@@ -2,7 +2,10 @@
 //
 // No tick has to visit an idle key. Rings note the tick that last wrote them,
 // and a slot that the timeline has begun again since then reads as empty.
-// Nothing here is safe for concurrent use, except for reading.
+//
+// Most keys in a flood are written in only a tick or two. So rings begin as a list of
+// those samples, each with the slots that it belongs to, and get room for every slot
+// only after maxSamples. Nothing here is safe for concurrent use, except for reading.
 package rings
 
 import (
@@ -13,8 +16,8 @@ import (
 
 // Rings is the history of a counter's or a distribution's key.
 type Rings interface {
-	// Add adds a delta to each of the slots.
-	Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta)
+	// Add adds a delta to each of the slots, and reports whether a whole sum wrapped.
+	Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) (wrapped bool)
 	// Sum adds up slots of one ring, or gives the total since start.
 	Sum(t *timeline.Timeline, slots timeline.Mask) cell.Delta
 	// Clear frees the history.
@@ -24,6 +27,8 @@ type Rings interface {
 	// Decode reads them into empty rings. Edges is the number of the set's exact buckets.
 	Decode(r *wire.Reader, t *timeline.Timeline, edges int) bool
 }
+
+const maxSamples = 4
 
 func decodeMask(r *wire.Reader) timeline.Mask {
 	mask := timeline.Mask(r.Uint())

@@ -7,6 +7,8 @@ package sketch
 import (
 	"encoding/binary"
 	"math"
+	"slices"
+	"unsafe"
 )
 
 // A bin holds the values that round to one float with five mantissa bits, so
@@ -19,6 +21,16 @@ const (
 	halfBin     = 1 << (binShift - 1)
 	maxBin      = 0x7ff << binBits
 )
+
+// binOf returns a value's bin, with its sign as bit 16.
+func binOf(v float64) uint32 { return uint32((math.Float64bits(v) + halfBin) >> binShift) }
+
+func signedBinOf(v float64) int32 {
+	if v < 0 {
+		return -int32(binOf(-v))
+	}
+	return int32(binOf(v) & (1<<16 - 1))
+}
 
 // centre returns the value that stands for a bin.
 func centre(bin int32) float64 {
@@ -35,17 +47,55 @@ type binWriter struct {
 	buf   []byte
 	bin   int32
 	count int64
+	bins  int
 }
 
-func (w *binWriter) put(bin int32, count int64) {
+// put returns the writer with a bin added. Passed by value, it keeps its buffer on the stack.
+func (w binWriter) put(bin int32, count int64) binWriter {
 	head := (count - w.count) << 1
 	if bin == w.bin+1 {
 		w.buf = binary.AppendVarint(w.buf, head)
 	} else {
 		w.buf = binary.AppendVarint(binary.AppendVarint(w.buf, head|1), int64(bin-w.bin))
 	}
-	w.bin, w.count = bin, count
+	w.bin, w.count, w.bins = bin, count, w.bins+1
+	return w
 }
+
+// maxBins is the most bins that a histogram has: enough to fill 64 powers of two.
+const maxBins = 2048
+
+// bounded returns the packed bins. If there are too many, those nearest to zero
+// are added to zero's.
+func (w binWriter) bounded() []byte {
+	if w.bins <= maxBins {
+		return w.buf
+	}
+	sizes := make([]int32, 0, w.bins)
+	for r := (binReader{rest: w.buf}); r.next(); {
+		sizes = append(sizes, max(r.bin, -r.bin))
+	}
+	slices.Sort(sizes)
+	limit := sizes[len(sizes)-maxBins]
+	var out binWriter
+	var zeros int64
+	for r := (binReader{rest: w.buf}); r.next(); {
+		if max(r.bin, -r.bin) <= limit {
+			zeros += r.count
+			continue
+		}
+		if zeros > 0 {
+			out, zeros = out.put(0, zeros), 0
+		}
+		out = out.put(r.bin, r.count)
+	}
+	if zeros > 0 {
+		out = out.put(0, zeros)
+	}
+	return out.buf
+}
+
+func readOnlyBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 // binReader steps through what a binWriter packed.
 type binReader struct {

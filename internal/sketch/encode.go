@@ -16,10 +16,7 @@ func Encode(w *wire.Writer, s *Histogram) {
 	for _, v := range [...]float64{s.Min, s.Max, s.Last, s.mean, s.m2} {
 		w.Float(v)
 	}
-	w.String(string(s.bins))
-	for _, n := range s.Exact {
-		w.Uint(uint64(n))
-	}
+	w.Buf = append(w.Buf, s.data...) // the file has the same form
 }
 
 // Decode reads a histogram of a set with the given number of exact edges.
@@ -28,23 +25,20 @@ func Decode(r *wire.Reader, edges int) *Histogram {
 	if count == 0 {
 		return nil
 	}
-	s := &Histogram{
-		Count: int64(count), Min: r.Float(), Max: r.Float(), Last: r.Float(),
-		mean: r.Float(), m2: r.Float(), bins: []byte(r.String()),
+	figures := Histogram{Count: int64(count), Min: r.Float(), Max: r.Float(), Last: r.Float(), mean: r.Float(), m2: r.Float()}
+	bins := readOnlyBytes(r.String())
+	var exact []int64
+	for i := 0; edges > 0 && i <= edges; i++ {
+		exact = append(exact, int64(r.Uint()))
 	}
-	if edges > 0 {
-		s.Exact = make([]int64, edges+1)
-		for i := range s.Exact {
-			s.Exact[i] = int64(r.Uint())
-		}
-	}
+	s := figures.withData(bins, exact)
 	r.Check(count < 1<<60 && s.sound(), "a distribution does not add up")
 	return s
 }
 
 func (s *Histogram) sound() bool {
 	left, previous := s.Count, int32(-maxBin-1)
-	for b := (binReader{rest: s.bins}); b.next(); previous = b.bin {
+	for b := s.bins(); b.next(); previous = b.bin {
 		if b.bin <= previous || b.bin > maxBin || b.count <= 0 || b.count > left {
 			return false
 		}

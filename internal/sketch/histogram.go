@@ -1,7 +1,7 @@
 package sketch
 
 import (
-	"bytes"
+	"encoding/binary"
 	"iter"
 	"math"
 	"slices"
@@ -12,12 +12,93 @@ import (
 type Histogram struct {
 	Count          int64
 	Min, Max, Last float64
-	// Exact counts the values per exact bucket, the last one having no upper
-	// edge. It is nil without edges.
-	Exact []int64
 
 	mean, m2 float64 // m2 is the sum of squared distances from the mean
-	bins     []byte
+	// data is the length of the packed bins, those, and a varint for each exact
+	// bucket. As one string they leave the struct at 64 bytes.
+	data string
+}
+
+// MaxEdges is the most edges that exact buckets may have.
+const MaxEdges = 256
+
+// withData returns a copy of h that has these bins and exact counts.
+func (h Histogram) withData(bins []byte, exact []int64) *Histogram {
+	var scratch [1024]byte
+	data := append(binary.AppendUvarint(scratch[:0], uint64(len(bins))), bins...)
+	for _, count := range exact {
+		data = binary.AppendUvarint(data, uint64(count))
+	}
+	h.data = string(data)
+	return &h
+}
+
+func (h *Histogram) split() (bins, exact []byte) {
+	data := readOnlyBytes(h.data)
+	length, size := binary.Uvarint(data)
+	return data[size:][:length], data[size:][length:]
+}
+
+func (h *Histogram) bins() binReader {
+	bins, _ := h.split()
+	return binReader{rest: bins}
+}
+
+// AppendExact appends the number of values in each exact bucket, the last one
+// having no upper edge. Without edges it appends nothing.
+func (h *Histogram) AppendExact(dst []int64) []int64 {
+	for _, exact := h.split(); len(exact) > 0; {
+		count, size := binary.Uvarint(exact)
+		dst, exact = append(dst, int64(count)), exact[size:]
+	}
+	return dst
+}
+
+// addExact adds h's exact counts to sums. Counts for another number of edges do
+// not add up, and leave none.
+func (h *Histogram) addExact(sums []int64) []int64 {
+	_, exact := h.split()
+	for i := range sums {
+		count, size := binary.Uvarint(exact)
+		if size <= 0 {
+			return nil
+		}
+		sums[i], exact = sums[i]+int64(count), exact[size:]
+	}
+	if len(exact) > 0 {
+		return nil
+	}
+	return sums
+}
+
+// Of returns the histogram of a few finite values, or nil for none. It reorders them.
+func Of(edges, values []float64) *Histogram {
+	if len(values) == 0 {
+		return nil
+	}
+	h := Histogram{Count: int64(len(values)), Last: values[len(values)-1]}
+	var m moments
+	m.origin = values[0]
+	slices.Sort(values)
+	h.Min, h.Max = values[0], values[len(values)-1]
+
+	var scratch [256]byte
+	var counts [32]int64
+	w, exact := binWriter{buf: scratch[:0]}, counts[:0]
+	if len(edges) > 0 {
+		exact = append(exact, make([]int64, len(edges)+1)...)
+	}
+	from := 0
+	for i, v := range values {
+		if m.add(v); len(edges) > 0 {
+			exact[bucketOf(v, edges)]++
+		}
+		if i+1 == len(values) || signedBinOf(values[i+1]) != signedBinOf(v) {
+			w, from = w.put(signedBinOf(v), int64(i+1-from)), i+1
+		}
+	}
+	h.mean, h.m2 = m.central(h.Count)
+	return h.withData(w.bounded(), exact)
 }
 
 // Merge returns the histogram of the values of both. Either may be nil.
@@ -28,75 +109,69 @@ func Merge(older, newer *Histogram) *Histogram {
 	if newer == nil {
 		return older
 	}
-	s := *older
-	s.Exact = slices.Clone(older.Exact)
-	s.absorb(newer)
+	h := *older
+	h.absorb(newer)
 
 	var scratch [1024]byte
+	var counts [32]int64
 	w := binWriter{buf: scratch[:0]}
-	a, b := binReader{rest: older.bins}, binReader{rest: newer.bins}
+	a, b := older.bins(), newer.bins()
 	for moreA, moreB := a.next(), b.next(); moreA || moreB; {
 		switch {
 		case !moreB || moreA && a.bin < b.bin:
-			w.put(a.bin, a.count)
-			moreA = a.next()
+			w, moreA = w.put(a.bin, a.count), a.next()
 		case !moreA || b.bin < a.bin:
-			w.put(b.bin, b.count)
-			moreB = b.next()
+			w, moreB = w.put(b.bin, b.count), b.next()
 		default:
-			w.put(a.bin, a.count+b.count)
+			w = w.put(a.bin, a.count+b.count)
 			moreA, moreB = a.next(), b.next()
 		}
 	}
-	s.bins = bytes.Clone(w.buf)
-	return &s
+	return h.withData(w.bounded(), newer.addExact(older.AppendExact(counts[:0])))
 }
 
-// absorb merges all but the bins into a histogram that is still being made.
-func (s *Histogram) absorb(newer *Histogram) {
-	gap, share := newer.mean-s.mean, float64(newer.Count)/float64(s.Count+newer.Count)
-	s.m2 += newer.m2 + gap*gap*share*float64(s.Count)
-	s.mean += gap * share
-	s.Count += newer.Count
-	s.Min, s.Max, s.Last = min(s.Min, newer.Min), max(s.Max, newer.Max), newer.Last
-	for i, c := range newer.Exact {
-		s.Exact[i] += c
-	}
+// absorb merges all but the data into a histogram that is still being made.
+func (h *Histogram) absorb(newer *Histogram) {
+	gap, share := newer.mean-h.mean, float64(newer.Count)/float64(h.Count+newer.Count)
+	h.m2 += newer.m2 + gap*gap*share*float64(h.Count)
+	h.mean += gap * share
+	h.Count += newer.Count
+	h.Min, h.Max, h.Last = min(h.Min, newer.Min), max(h.Max, newer.Max), newer.Last
 }
 
 // StdDev returns the population deviation.
-func (s *Histogram) StdDev() float64 {
+func (h *Histogram) StdDev() float64 {
 	// Squares of values past 1e154 overflow; half the range bounds the answer.
-	bound := s.Max/2 - s.Min/2
-	if d := math.Sqrt(max(s.m2, 0) / float64(s.Count)); d <= bound {
+	bound := h.Max/2 - h.Min/2
+	if d := math.Sqrt(max(h.m2, 0) / float64(h.Count)); d <= bound {
 		return d
 	}
 	return bound
 }
 
 // Quantile returns the nearest-rank value for q between 0 and 1.
-func (s *Histogram) Quantile(q float64) float64 {
+func (h *Histogram) Quantile(q float64) float64 {
 	// The factor keeps 0.07 of 100, which is 7.000000000000001, at rank 7.
-	rank := math.Ceil(q * float64(s.Count) * (1 - 1e-15))
+	rank := math.Ceil(q * float64(h.Count) * (1 - 1e-15))
 	if !(rank > 1) {
-		return s.Min
+		return h.Min
 	}
-	if rank < float64(s.Count) {
+	if rank < float64(h.Count) {
 		left := int64(rank)
-		for value, count := range s.Bins() {
+		for value, count := range h.Bins() {
 			if left -= count; left <= 0 {
 				return value
 			}
 		}
 	}
-	return s.Max
+	return h.Max
 }
 
 // Bins yields each occupied bin's value and count, in ascending order.
-func (s *Histogram) Bins() iter.Seq2[float64, int64] {
+func (h *Histogram) Bins() iter.Seq2[float64, int64] {
 	return func(yield func(float64, int64) bool) {
-		for r := (binReader{rest: s.bins}); r.next(); {
-			if !yield(min(max(centre(r.bin), s.Min), s.Max), r.count) {
+		for r := h.bins(); r.next(); {
+			if !yield(min(max(centre(r.bin), h.Min), h.Max), r.count) {
 				return
 			}
 		}
@@ -105,17 +180,16 @@ func (s *Histogram) Bins() iter.Seq2[float64, int64] {
 
 // Rebucket returns the histogram with exact buckets for other edges, estimated
 // from the bins. Nil stays nil.
-func (s *Histogram) Rebucket(edges []float64) *Histogram {
-	if s == nil {
+func (h *Histogram) Rebucket(edges []float64) *Histogram {
+	if h == nil {
 		return nil
 	}
-	out := *s
-	out.Exact = nil
+	var exact []int64
 	if len(edges) > 0 {
-		out.Exact = make([]int64, len(edges)+1)
-		for value, count := range s.Bins() {
-			out.Exact[bucketOf(value, edges)] += count
+		exact = make([]int64, len(edges)+1)
+		for value, count := range h.Bins() {
+			exact[bucketOf(value, edges)] += count
 		}
 	}
-	return &out
+	return h.withData(h.bins().rest, exact)
 }

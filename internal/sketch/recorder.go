@@ -1,7 +1,6 @@
 package sketch
 
 import (
-	"bytes"
 	"math"
 	"slices"
 )
@@ -11,50 +10,79 @@ import (
 type Recorder struct {
 	count uint32
 	zeros uint32
-	// Moments are taken about the first value, which keeps their precision
-	// without the division that Welford's method pays for each value.
-	origin, offsets, squares float64
-	min, max, last           float64
-	positive, negative       pages
-	exact                    []uint32
-	carried                  *Histogram
+	moments
+	min, max, last     float64
+	positive, negative pages
+	exact              []uint32
+	carried            *Histogram // older values
+	missedPages        bool       // a value lay too far from the pages
+}
+
+// moments are taken about the first value, which keeps their precision without
+// the division that Welford's method pays for each value.
+type moments struct{ origin, offsets, squares float64 }
+
+func (m *moments) add(v float64) {
+	d := v - m.origin
+	m.offsets, m.squares = m.offsets+d, m.squares+d*d
+}
+
+func (m *moments) central(count int64) (mean, m2 float64) {
+	n := float64(count)
+	return m.origin + m.offsets/n, m.squares - m.offsets*m.offsets/n
 }
 
 // pages holds one sign's bins, a power of two to a page, made on first use.
 type pages struct {
 	first uint32
-	list  []*[binsPerPage]uint32
+	list  []*page
 }
 
-// Add records at least one value and at most a few, and returns their sum. Edges
-// are the ascending upper edges of the exact buckets, the same in every call. It
-// allocates only for a power of two not seen before.
-func (r *Recorder) Add(edges []float64, values ...float64) (sum float64) {
+type page [binsPerPage]uint32
+
+const (
+	maxPages  = 64 // from the first to the last
+	keptPages = 32 // by Reset
+)
+
+// Add records at least one value and at most a few, and returns sum plus each in
+// turn. Edges are the ascending upper edges of the exact buckets, the same in every
+// call. It allocates only for a power of two that has no page. It may reorder values.
+func (r *Recorder) Add(edges []float64, sum float64, values ...float64) float64 {
 	if r.count == 0 || r.count > math.MaxUint32-uint32(len(values)) {
 		r.begin(values[0], edges)
 	}
-	r.count += uint32(len(values))
-	r.last = values[len(values)-1]
-
-	for rest := values; len(rest) > 0; {
-		n, part := r.addUsual(rest)
-		if sum, rest = sum+part, rest[n:]; len(rest) > 0 {
-			sum, rest = sum+r.addUnusual(rest[0]), rest[1:]
+	done := 0
+	for done < len(values) {
+		var n int
+		n, sum = r.addUsual(values[done:], sum)
+		if done += n; done == len(values) || !r.addUnusual(values[done]) {
+			break
 		}
+		sum, done = sum+values[done], done+1
 	}
+	r.count, r.last = r.count+uint32(done), values[len(values)-1]
 	if len(edges) > 0 {
-		for _, v := range values {
+		for _, v := range values[:done] {
 			r.exact[bucketOf(v, edges)]++
 		}
+	}
+	// A value too far from the pages is packed at once, which is slower, with all after it.
+	if rest := values[done:]; len(rest) > 0 {
+		for _, v := range rest {
+			sum += v
+		}
+		r.Carry(Of(edges, rest))
+		r.missedPages = true
 	}
 	return sum
 }
 
 // addUsual records values for as long as they are positive, have a page and set
-// no record, and returns how many that was and their sum. Its loop makes no call.
-func (r *Recorder) addUsual(values []float64) (n int, sum float64) {
+// no record, and returns how many that was. Its loop makes no call.
+func (r *Recorder) addUsual(values []float64, sum float64) (n int, _ float64) {
 	if r.max <= 0 {
-		return 0, 0
+		return 0, sum
 	}
 	origin, first, list := r.origin, r.positive.first, r.positive.list
 	// Positive floats are ordered as their bits are, so one comparison tests both ends.
@@ -76,34 +104,37 @@ func (r *Recorder) addUsual(values []float64) (n int, sum float64) {
 	return n, sum
 }
 
-func (r *Recorder) addUnusual(v float64) float64 {
-	d := v - r.origin
-	r.offsets, r.squares, r.min, r.max = r.offsets+d, r.squares+d*d, min(r.min, v), max(r.max, v)
-	switch bin := binOf(v) & (1<<16 - 1); {
+// addUnusual records any value that can have a page.
+func (r *Recorder) addUnusual(v float64) bool {
+	switch bin := signedBinOf(v); {
 	case bin == 0:
 		r.zeros++
-	case v < 0:
-		r.negative.add(bin)
-	default:
-		r.positive.add(bin)
+	case bin < 0 && !r.negative.add(uint32(-bin)), bin > 0 && !r.positive.add(uint32(bin)):
+		return false
 	}
-	return v
+	r.moments.add(v)
+	r.min, r.max = min(r.min, v), max(r.max, v)
+	return true
 }
 
-// binOf returns a value's bin, with its sign as bit 16.
-func binOf(v float64) uint32 { return uint32((math.Float64bits(v) + halfBin) >> binShift) }
-
-func bucketOf(v float64, edges []float64) (i int) {
-	for i < len(edges) && v > edges[i] {
-		i++
+// bucketOf returns the index of the first edge that is not below v.
+func bucketOf(v float64, edges []float64) (low int) {
+	for high := len(edges); low < high; {
+		if middle := int(uint(low+high) / 2); v > edges[middle] {
+			low = middle + 1
+		} else {
+			high = middle
+		}
 	}
-	return i
+	return low
 }
 
-// begin starts a batch, when the recorder is empty or its counts are full.
+// begin starts a batch, when the pages are empty or their counts are full.
 func (r *Recorder) begin(v float64, edges []float64) {
 	if r.count > 0 {
-		r.carried = r.Take()
+		full := r.Histogram()
+		r.Reset()
+		r.carried = full
 	}
 	r.origin, r.min, r.max = v, v, v
 	if r.exact == nil && len(edges) > 0 {
@@ -112,33 +143,28 @@ func (r *Recorder) begin(v float64, edges []float64) {
 }
 
 // Carry takes over a histogram that was recorded elsewhere.
-func (r *Recorder) Carry(s *Histogram) { r.carried = Merge(r.carried, s) }
+func (r *Recorder) Carry(h *Histogram) { r.carried = Merge(r.carried, h) }
 
 // Empty reports whether the recorder holds no value.
 func (r *Recorder) Empty() bool { return r.count == 0 && r.carried == nil }
 
-// Peek returns what the recorder holds, or nil if it is empty.
-func (r *Recorder) Peek() *Histogram {
+// Histogram returns what the recorder holds, or nil if it is empty.
+func (r *Recorder) Histogram() *Histogram {
 	if r.count == 0 {
 		return r.carried
 	}
-	n := float64(r.count)
-	s := &Histogram{
-		Count: int64(r.count), Min: r.min, Max: r.max, Last: r.last,
-		mean: r.origin + r.offsets/n, m2: r.squares - r.offsets*r.offsets/n,
-	}
-	if r.exact != nil {
-		s.Exact = make([]int64, len(r.exact))
-		for i, c := range r.exact {
-			s.Exact[i] = int64(c)
-		}
-	}
+	h := Histogram{Count: int64(r.count), Min: r.min, Max: r.max, Last: r.last}
+	h.mean, h.m2 = r.central(h.Count)
 	var scratch [1024]byte
-	w := binWriter{buf: scratch[:0]}
+	var counts [32]int64
+	w, exact := binWriter{buf: scratch[:0]}, counts[:0]
+	for _, count := range r.exact {
+		exact = append(exact, int64(count))
+	}
 	for i, page := range slices.Backward(r.negative.list) {
 		for j := binsPerPage - 1; page != nil && j >= 0; j-- {
 			if page[j] > 0 {
-				w.put(-r.negative.bin(i, j), int64(page[j]))
+				w = w.put(-r.negative.bin(i, j), int64(page[j]))
 			}
 		}
 	}
@@ -148,58 +174,83 @@ func (r *Recorder) Peek() *Histogram {
 		zeros += int64(r.positive.list[0][0])
 	}
 	if zeros > 0 {
-		w.put(0, zeros)
+		w = w.put(0, zeros)
 	}
 	for i, page := range r.positive.list {
 		for j := 0; page != nil && j < binsPerPage; j++ {
 			if bin := r.positive.bin(i, j); page[j] > 0 && bin > 0 {
-				w.put(bin, int64(page[j]))
+				w = w.put(bin, int64(page[j]))
 			}
 		}
 	}
-	s.bins = bytes.Clone(w.buf)
-	return Merge(r.carried, s)
+	return Merge(r.carried, h.withData(w.bounded(), exact))
 }
 
-// Take returns what the recorder holds and empties it, keeping its pages.
-func (r *Recorder) Take() *Histogram {
-	s := r.Peek()
-	if r.count > 0 {
-		r.positive.clear()
-		r.negative.clear()
-		clear(r.exact)
+// Reset empties the recorder. It keeps the pages, unless they are many or did not suit the values.
+func (r *Recorder) Reset() {
+	for _, p := range []*pages{&r.positive, &r.negative} {
+		if len(p.list) > keptPages || r.missedPages {
+			p.list = nil
+		}
+		for _, page := range p.list {
+			if page != nil {
+				clear(page[:])
+			}
+		}
 	}
-	r.count, r.zeros, r.offsets, r.squares, r.carried = 0, 0, 0, 0, nil
-	return s
+	clear(r.exact)
+	r.count, r.zeros, r.moments, r.carried, r.missedPages = 0, 0, moments{}, nil, false
 }
 
 func (p *pages) bin(page, offset int) int32 {
 	return int32((int(p.first)+page)<<binBits + offset)
 }
 
-func (p *pages) add(bin uint32) {
-	page := bin >> binBits
+func (p *pages) add(bin uint32) bool {
+	at := bin >> binBits
 	if len(p.list) == 0 {
-		p.first = page
+		p.first = at
 	}
-	if page < p.first {
-		p.list = append(make([]*[binsPerPage]uint32, p.first-page), p.list...)
-		p.first = page
+	if max(at+1, p.first+uint32(len(p.list)))-min(at, p.first) > maxPages {
+		return false
 	}
-	i := int(page - p.first)
+	if at < p.first {
+		p.list, p.first = append(make([]*page, p.first-at), p.list...), at
+	}
+	i := int(at - p.first)
 	for i >= len(p.list) {
 		p.list = append(p.list, nil)
 	}
 	if p.list[i] == nil {
-		p.list[i] = new([binsPerPage]uint32)
+		p.list[i] = new(page)
 	}
 	p.list[i][bin%binsPerPage]++
+	return true
 }
 
-func (p *pages) clear() {
-	for _, page := range p.list {
-		if page != nil {
-			clear(page[:])
+// Copy has room for a copy of any recorder. A reader fills it under the writers'
+// lock, which takes no allocation, and builds the histogram afterwards.
+type Copy struct {
+	recorder Recorder
+	lists    [2][maxPages]*page
+	pages    [2][maxPages]page
+	exact    [MaxEdges + 1]uint32
+}
+
+// Of replaces the copy with one of r.
+func (c *Copy) Of(r *Recorder) {
+	c.recorder = *r
+	c.recorder.exact = c.exact[:copy(c.exact[:], r.exact)]
+	for sign, p := range []*pages{&c.recorder.positive, &c.recorder.negative} {
+		for i, original := range p.list {
+			if c.lists[sign][i] = nil; original != nil {
+				c.pages[sign][i] = *original
+				c.lists[sign][i] = &c.pages[sign][i]
+			}
 		}
+		p.list = c.lists[sign][:len(p.list)]
 	}
 }
+
+// Histogram returns what was copied, or nil.
+func (c *Copy) Histogram() *Histogram { return c.recorder.Histogram() }

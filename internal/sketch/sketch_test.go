@@ -1,6 +1,7 @@
 package sketch
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -22,25 +23,29 @@ func TestMergedHistogramsMatchTheSortedValues(t *testing.T) {
 		for i := range values {
 			v := math.Pow(10, float64(seed%20)*(rng.Float64()-0.5)) * []float64{1, 1, 1, -1, 0}[rng.IntN(5)]
 			if seed%7 == 0 && i == 0 {
-				r.Add(edges, 1e-310) // leaves page 0 in place, which zeros then share
-				r.Take()
+				r.Add(edges, 0, 1e-310) // leaves page 0 in place, which zeros then share
+				take(&r)
 			}
 			bucket, _ := slices.BinarySearch(edges, v)
 			values[i] = v
 			exact[bucket]++
-			if r.Add(edges, v); rng.IntN(50) == 0 {
-				parts.Add(r.Peek())
-				s = Merge(s, r.Take())
+			if r.Add(edges, 0, v); rng.IntN(50) == 0 {
+				parts.Add(r.Histogram())
+				s = Merge(s, take(&r))
 			}
 		}
-		parts.Add(r.Peek())
-		require.Equal(t, Merge(s, r.Peek()), parts.Histogram())
+		parts.Add(r.Histogram())
+		require.Equal(t, Merge(s, r.Histogram()), parts.Histogram())
 		var w wire.Writer
-		Encode(&w, Merge(s, r.Take()))
+		Encode(&w, Merge(s, take(&r)))
 		reader := wire.NewReader(w.Buf)
 		s = Decode(reader, len(edges))
 		require.NoError(t, reader.Done())
 		require.True(t, r.Empty())
+		few := Of(edges, slices.Clone(values))
+		require.Equal(t, s.data, few.data)
+		require.Equal(t, []float64{s.Min, s.Max, s.Last}, []float64{few.Min, few.Max, few.Last})
+		require.InDelta(t, s.StdDev(), few.StdDev(), 1e-9*s.StdDev()+1e-15)
 
 		n := float64(len(values))
 		var mean, m2 float64
@@ -52,7 +57,7 @@ func TestMergedHistogramsMatchTheSortedValues(t *testing.T) {
 		}
 		require.InDelta(t, math.Sqrt(m2/n), s.StdDev(), 1e-9*math.Sqrt(m2/n)+1e-15)
 		require.Equal(t, values[len(values)-1], s.Last)
-		require.Equal(t, exact, s.Exact)
+		require.Equal(t, exact, s.AppendExact(nil))
 		slices.Sort(values)
 		for percent := range 101 {
 			want := values[max((percent*len(values)+99)/100, 1)-1]
@@ -63,12 +68,55 @@ func TestMergedHistogramsMatchTheSortedValues(t *testing.T) {
 
 func TestCountsGoPast32Bits(t *testing.T) {
 	var r Recorder
-	r.Add(nil, 2)
+	r.Add(nil, 0, 2)
 	r.count, r.positive.list[0][0] = math.MaxUint32-1, math.MaxUint32-1
 	for range 3 {
-		r.Add(nil, 2)
+		r.Add(nil, 0, 2)
 	}
-	s := r.Take()
+	s := take(&r)
 	require.EqualValues(t, int64(math.MaxUint32+2), s.Count)
 	require.True(t, s.sound())
+}
+
+// take empties a recorder as a cell does, through a copy.
+func take(r *Recorder) *Histogram {
+	c := new(Copy)
+	c.Of(r)
+	r.Reset()
+	return c.Histogram()
+}
+
+func TestEveryPowerOfTwoStaysWithinBounds(t *testing.T) {
+	var r Recorder
+	var values []float64
+	for power := -1074; power <= 1023; power++ {
+		values = append(values, math.Ldexp(1, power), -math.Ldexp(1, power))
+	}
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
+	last := values[len(values)-1]
+	for batch := range slices.Chunk(values, 64) {
+		r.Add([]float64{0}, 0, batch...)
+		require.LessOrEqual(t, len(r.positive.list)+len(r.negative.list), 2*maxPages)
+	}
+	h := take(&r)
+	require.Empty(t, r.positive.list, "the pages are given back")
+	require.True(t, h.sound())
+	require.LessOrEqual(t, len(maps.Collect(h.Bins())), maxBins)
+	require.Equal(t, []int64{2098, 2098}, h.AppendExact(nil))
+	require.Equal(t, last, h.Last)
+	slices.Sort(values)
+	for _, percent := range []int{1, 20, 80, 99} {
+		require.Equal(t, values[(percent*len(values)+99)/100-1], h.Quantile(float64(percent)/100), "large values keep their bins")
+	}
+	require.Zero(t, h.Quantile(0.6), "small ones count as zero")
+}
+
+func TestBucketsIncludeTheirUpperEdge(t *testing.T) {
+	var edges []float64
+	for len(edges) < MaxEdges {
+		edges = append(edges, float64(len(edges)))
+		for v := -0.5; v <= float64(len(edges)); v += 0.5 {
+			require.Equal(t, min(int(math.Ceil(v)), len(edges)), bucketOf(v, edges))
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package sketch
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 )
@@ -10,7 +9,8 @@ import (
 // value is empty.
 type Sum struct {
 	first *Histogram // the only one so far
-	total Histogram  // without bins
+	total Histogram  // without data
+	exact []int64
 	pages map[int32]*[binsPerPage]int64
 }
 
@@ -24,17 +24,18 @@ func (u *Sum) Add(s *Histogram) {
 		return
 	case u.pages == nil:
 		u.pages, u.total = map[int32]*[binsPerPage]int64{}, *u.first
-		u.total.Exact = slices.Clone(u.first.Exact)
+		u.exact = u.first.AppendExact(nil)
 		u.addBins(u.first)
 	}
 	u.total.absorb(s)
+	u.exact = s.addExact(u.exact)
 	u.addBins(s)
 }
 
 func (u *Sum) addBins(s *Histogram) {
 	var page *[binsPerPage]int64
 	var at int32
-	for r := (binReader{rest: s.bins}); r.next(); {
+	for r := s.bins(); r.next(); {
 		if page == nil || r.bin>>binBits != at {
 			at = r.bin >> binBits
 			if page = u.pages[at]; page == nil {
@@ -46,7 +47,7 @@ func (u *Sum) addBins(s *Histogram) {
 	}
 }
 
-// Histogram returns the merged histogram, or nil. Nothing may be added afterwards.
+// Histogram returns the merged histogram, or nil.
 func (u *Sum) Histogram() *Histogram {
 	if u.pages == nil {
 		return u.first
@@ -55,11 +56,9 @@ func (u *Sum) Histogram() *Histogram {
 	for _, at := range slices.Sorted(maps.Keys(u.pages)) {
 		for i, count := range u.pages[at] {
 			if count > 0 {
-				w.put(at<<binBits+int32(i), count)
+				w = w.put(at<<binBits+int32(i), count)
 			}
 		}
 	}
-	s := u.total
-	s.bins = bytes.Clone(w.buf)
-	return &s
+	return u.total.withData(w.bounded(), u.exact)
 }

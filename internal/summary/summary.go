@@ -8,7 +8,6 @@ import (
 
 	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/sketch"
-	"github.com/statroll/statroll/internal/timeline"
 )
 
 // Kind is what a set records.
@@ -36,79 +35,154 @@ func (k Kind) String() string {
 // Summary is the data of a statsitem.Summary. A report holds one for every key,
 // and at four words the compiler keeps it in registers.
 type Summary struct {
-	number    int64 // a sum or a level: whole, or a float's bits
-	times     int64
-	meta      int64 // the elapsed time or a gauge's age, above fractionBit and the kind
+	number int64 // a sum or a level: whole, in units of the last decimal, or a float's bits
+	times  int64
+	meta   int64 // the elapsed time or a gauge's age, above the form
+	// histogram is a distribution's. For a gauge it has no values, and holds only Min and Max.
 	histogram *sketch.Histogram
 }
 
+// A form is a kind, and what its number means.
 const (
-	kindMask     = 3
-	fractionBit  = 4
-	elapsedShift = 3
+	distributionForm = 1 + iota
+	wholeLevelForm
+	floatLevelForm
+	counterForm // plus the number of decimals
+
+	formBits = 4
 )
 
-// Of returns the summary of a counter's or a distribution's window.
-func Of(kind Kind, d cell.Delta, v *timeline.View) Summary {
-	s := Summary{number: d.Sum, times: d.Times, meta: int64(v.Elapsed)<<elapsedShift | int64(kind)}
-	if kind != Distribution {
-		return s
-	}
-	if v.Histogram {
-		s.histogram = d.Histogram
-	}
-	return s.withFloat(d.Float)
+// MaxDecimals is the most decimals that a counter may have.
+const MaxDecimals = 9
+
+// steady stands for the range of a gauge whose Min and Max are its level.
+var steady = new(sketch.Histogram)
+
+func meta(form int, elapsed time.Duration) int64 { return int64(elapsed)<<formBits | int64(form) }
+
+func (s Summary) form() int { return int(s.meta & (1<<formBits - 1)) }
+
+// OfCounter returns the summary of a sum in units of its last decimal.
+func OfCounter(d cell.Delta, decimals int, elapsed time.Duration) Summary {
+	return Summary{number: d.Sum, times: d.Times, meta: meta(counterForm+decimals, elapsed)}
 }
 
-// OfLevel returns the summary of a gauge.
-func OfLevel(l cell.Level, age time.Duration) Summary {
-	s := Summary{number: l.Whole, meta: int64(age)<<elapsedShift | int64(Gauge)}
-	if l.Fraction {
-		return s.withFloat(l.Float)
+// OfDistribution returns the summary of observed values.
+func OfDistribution(d cell.Delta, elapsed time.Duration) Summary {
+	return Summary{floatBits(d.Float), d.Times, meta(distributionForm, elapsed), d.Histogram}
+}
+
+// OfLevel returns the summary of a gauge, whose level is r.Last even if the range is not known.
+func OfLevel(r cell.Range, age time.Duration) Summary {
+	s := Summary{number: r.Last.Whole, meta: meta(wholeLevelForm, age)}
+	if r.Last.Fraction {
+		s.number, s.meta = floatBits(r.Last.Float), meta(floatLevelForm, age)
+	}
+	if r == cell.Steady(r.Last) {
+		s.histogram = steady
+	} else if r.Known {
+		s.histogram = &sketch.Histogram{Min: saturate(r.Min), Max: saturate(r.Max)}
 	}
 	return s
 }
 
-func (s Summary) withFloat(v float64) Summary {
-	s.number, s.meta = int64(math.Float64bits(saturate(v))), s.meta|fractionBit
-	return s
+// Zero returns the summary of a key that recorded nothing. A gauge has none.
+func Zero(kind Kind, decimals int) Summary {
+	switch kind {
+	case Counter:
+		return OfCounter(cell.Delta{}, decimals, 0)
+	case Distribution:
+		return OfDistribution(cell.Delta{}, 0)
+	}
+	return Summary{}
 }
+
+func floatBits(v float64) int64 { return int64(math.Float64bits(saturate(v))) }
 
 // saturate makes a figure that has overflowed finite.
 func saturate(v float64) float64 {
-	switch {
-	case math.Abs(v) <= math.MaxFloat64:
-		return v
-	case math.IsNaN(v):
+	if math.IsNaN(v) {
 		return 0
 	}
-	return math.Copysign(math.MaxFloat64, v)
+	return min(max(v, -math.MaxFloat64), math.MaxFloat64)
 }
 
 // Empty reports whether nothing was recorded. A gauge always has a level.
 func (s Summary) Empty() bool {
-	return s.times == 0 && (s.Kind() == Distribution || s.Kind() == Counter && s.number == 0)
+	return s.times == 0 && (s.form() == distributionForm || s.form() >= counterForm && s.number == 0)
 }
 
 // Kind returns the kind of the figures, or 0 for the zero Summary.
-func (s Summary) Kind() Kind { return Kind(s.meta & kindMask) }
+func (s Summary) Kind() Kind {
+	switch s.form() {
+	case 0:
+		return 0
+	case distributionForm:
+		return Distribution
+	case wholeLevelForm, floatLevelForm:
+		return Gauge
+	}
+	return Counter
+}
+
+// Decimal returns the sum or the level in units of its last decimal, unless it is a float.
+func (s Summary) Decimal() (units int64, decimals int, exact bool) {
+	if s.form() == distributionForm || s.form() == floatLevelForm {
+		return 0, 0, false
+	}
+	return s.number, max(s.form()-counterForm, 0), true
+}
 
 // Whole returns the sum or the level, if it is a whole number.
-func (s Summary) Whole() (int64, bool) { return s.number, s.meta&fractionBit == 0 }
+func (s Summary) Whole() (int64, bool) {
+	units, decimals, exact := s.Decimal()
+	return units, exact && decimals == 0
+}
+
+// Scale returns 10 to the power of decimals.
+func Scale(decimals int) int64 { return scales[decimals] }
+
+var scales = [MaxDecimals + 1]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
 // Value returns the sum or the level.
 func (s Summary) Value() float64 {
-	if s.meta&fractionBit != 0 {
+	units, decimals, exact := s.Decimal()
+	switch {
+	case !exact:
 		return math.Float64frombits(uint64(s.number))
+	case decimals == 0:
+		return float64(units)
 	}
-	return float64(s.number)
+	return float64(units) / float64(Scale(decimals))
 }
 
 // Times returns the number of records.
 func (s Summary) Times() int64 { return s.times }
 
 // Elapsed returns the window's running time, or a gauge's age.
-func (s Summary) Elapsed() time.Duration { return time.Duration(s.meta >> elapsedShift) }
+func (s Summary) Elapsed() time.Duration { return time.Duration(s.meta >> formBits) }
+
+// WithElapsed returns the same figures over another running time.
+func (s Summary) WithElapsed(elapsed time.Duration) Summary {
+	s.meta = meta(s.form(), elapsed)
+	return s
+}
 
 // Histogram returns a distribution's histogram, or nil.
-func (s Summary) Histogram() *sketch.Histogram { return s.histogram }
+func (s Summary) Histogram() *sketch.Histogram {
+	if s.form() != distributionForm {
+		return nil
+	}
+	return s.histogram
+}
+
+// Range returns the least and the greatest value or level, if they are known.
+func (s Summary) Range() (low, high float64, known bool) {
+	switch s.histogram {
+	case nil:
+		return 0, 0, false
+	case steady:
+		return s.Value(), s.Value(), true
+	}
+	return s.histogram.Min, s.histogram.Max, true
+}

@@ -267,8 +267,15 @@ func (t *Timeline) Unprinted() (m Mask) {
 	return m
 }
 
-// Histograms returns the slots for which distributions keep quantiles.
+// HistogramSlots is how many slots Histograms returns.
+const HistogramSlots = 2 + 2 + 2 + 1
+
+// Histograms returns the slots for which distributions keep quantiles: the present and
+// the last minute, hour and day, and the total.
 func (t *Timeline) Histograms() Mask { return t.histograms }
+
+// Opened returns the tick that began a slot, or 0 if none has.
+func (t *Timeline) Opened(slot int) int64 { return t.slots[slot].opened }
 
 // Reused returns the slots of m that were begun after the given tick. A key
 // last written at that tick holds nothing for them.

@@ -19,6 +19,7 @@ const (
 	LastHour
 	LastDay
 	Period
+	Minutes
 )
 
 var windowLevels = map[Window]Level{
@@ -43,6 +44,8 @@ type View struct {
 	Live bool
 	// Histogram says that distributions have their quantiles for this window.
 	Histogram bool
+	// Point says that the view is one slot of a trailing window.
+	Point bool
 	// Period is the index of the subscription period, for that window.
 	Period int
 }
@@ -158,7 +161,7 @@ func (t *Timeline) History(w Window) (views []View) {
 	l := windowLevels[w]
 	for n := rings[l].size - 1; n >= 0; n-- {
 		if slot := t.trailing[l] & (1 << t.back(l, n)); slot != 0 {
-			v := View{Window: w}
+			v := View{Window: w, Point: true}
 			t.cover(&v, slot)
 			v.Normalize(t.loc)
 			views = append(views, v)

@@ -1,0 +1,165 @@
+package core
+
+import (
+	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/keytable"
+)
+
+// SetLevel sets a key of a gauge set, which may be nil.
+func (s *Set) SetLevel(l cell.Level, labels []string) {
+	if s != nil {
+		s.gauges.set(s.gauges.find(labels), l, labels)
+	}
+}
+
+// AddLevel moves a key of a gauge set, which may be nil.
+func (s *Set) AddLevel(n cell.Level, labels []string) {
+	if s != nil {
+		s.gauges.add(s.gauges.find(labels), n, labels)
+	}
+}
+
+// GaugeHandle is a statsitem.Gauge.
+type GaugeHandle struct{ handle[gaugeBody] }
+
+// GaugeHandle returns a handle on a key of a gauge set. A nil set gives a nil handle.
+func (s *Set) GaugeHandle(labels []string) *GaugeHandle {
+	if s == nil {
+		return nil
+	}
+	h := new(GaugeHandle)
+	h.bind(s, &s.gauges.keySet, labels)
+	return h
+}
+
+// Set sets the handle's key to a whole number.
+func (h *GaugeHandle) Set(v int64) {
+	if h == nil {
+		return
+	}
+	if e := h.entry.Load(); e != nil && e.body.cell.ReadyToSet() {
+		if e.body.cell.SetWhole(v); e.body.cell.Covers(v) || e.body.cell.Finish(float64(v)) {
+			return
+		}
+	}
+	h.SetLevel(cell.Level{Whole: v})
+}
+
+// SetLevel sets the handle's key.
+func (h *GaugeHandle) SetLevel(l cell.Level) {
+	if h != nil {
+		h.remember(h.set.gauges.set(h.entry.Load(), l, h.labels))
+	}
+}
+
+// Add moves the handle's key by a whole number.
+func (h *GaugeHandle) Add(n int64) {
+	if h == nil {
+		return
+	}
+	if e := h.entry.Load(); e == nil || !e.body.cell.ReadyToAdd() {
+		h.AddLevel(cell.Level{Whole: n})
+	} else if v := e.body.cell.AddWhole(n); !e.body.cell.Covers(v) {
+		h.set.gauges.finishAdd(e, float64(v), h.labels)
+	}
+}
+
+// AddLevel moves the handle's key.
+func (h *GaugeHandle) AddLevel(n cell.Level) {
+	if h != nil {
+		h.remember(h.set.gauges.add(h.entry.Load(), n, h.labels))
+	}
+}
+
+// set and add write to e, the entry that the key last had if any, or else to its present
+// one. They return the entry that they wrote to.
+func (g *gauges) set(e *gaugeEntry, l cell.Level, labels []string) *gaugeEntry {
+	if !finite(l.Float) {
+		g.refuse(NotFinite)
+		return e
+	}
+	if e != nil && !l.Fraction && e.body.cell.ReadyToSet() {
+		if e.body.cell.SetWhole(l.Whole); e.body.cell.Covers(l.Whole) || e.body.cell.Finish(l.Value()) {
+			return e
+		}
+	}
+	if g.uncounted.any() {
+		g.uncounted.forget(g.keyHash(labels)) // a level that was set owes nothing to earlier adds
+	}
+	if e != nil && e.body.cell.Set(l) {
+		return e
+	}
+	return g.write(labels, 0, func(e *gaugeEntry) bool { return e.body.cell.Set(l) })
+}
+
+func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
+	if !finite(n.Float) {
+		g.refuse(NotFinite)
+		return e
+	}
+	if e != nil && !n.Fraction && e.body.cell.ReadyToAdd() {
+		if v := e.body.cell.AddWhole(n.Whole); !e.body.cell.Covers(v) {
+			g.finishAdd(e, float64(v), labels)
+		}
+		return e
+	}
+	// A decrement that only balances uncounted adds must not bring a deleted key back.
+	if n.Value() < 0 && g.uncounted.any() && !g.has(labels) {
+		if n = g.uncounted.offsetAbsent(g.keyHash(labels), n); n.Value() == 0 {
+			return nil
+		}
+	}
+	var v float64
+	try := func(e *gaugeEntry) (open bool) {
+		if g.uncounted.any() {
+			v, open = g.uncounted.addTo(&e.body.cell, g.keyHash(labels), n)
+		} else {
+			e.body.cell.Divert(false)
+			v, open = e.body.cell.Add(n)
+		}
+		return open
+	}
+	if e == nil || !try(e) {
+		e = g.write(labels, 0, try)
+	}
+	if labels = g.orEmptyKey(labels); e != nil {
+		g.finishAdd(e, v, labels)
+	} else if n.Value() > 0 && len(labels) == g.table.Arity && keytable.Fits(labels) && !g.discards {
+		g.remember(g.keyHash(labels), n.Value())
+		// Another writer may have found room for the key meanwhile.
+		if e := g.find(labels); e != nil {
+			e.body.cell.Divert(true)
+		}
+	}
+	return e
+}
+
+// finishAdd completes an add that left e at v. Unlike a set, an add cannot be repeated if
+// the cell has closed meanwhile, so it is carried over to wherever the key is now.
+func (g *gauges) finishAdd(e *gaugeEntry, v float64, labels []string) {
+	for !e.body.cell.Finish(v) {
+		if !g.wake(e) {
+			if rest := e.body.cell.Drain(); rest.Value() != 0 {
+				g.add(nil, rest, labels)
+			}
+			return
+		}
+	}
+}
+
+// unlinked remembers a level that adds have left, whose decrements are still to come.
+func (g *gauges) unlinked(e *gaugeEntry) {
+	counting := e.body.cell.Counting()
+	if level := e.body.cell.Drain().Value(); counting && level > 0 {
+		g.remember(hashText([]byte(e.Text())), level)
+	}
+}
+
+func (g *gauges) remember(key uint64, amount float64) {
+	g.refused[Forgotten].Add(int64(g.uncounted.remember(key, amount)))
+}
+
+func (g *gauges) keyHash(labels []string) uint64 {
+	var scratch [256]byte
+	return hashText(g.table.AppendText(scratch[:0], labels))
+}

@@ -1,0 +1,99 @@
+package core
+
+import (
+	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/summary"
+	"github.com/statroll/statroll/internal/timeline"
+)
+
+// Everything in this file needs the history lock, for reading at least.
+
+// delta returns what a key recorded in a window. It groups a float sum's parts as the
+// next tick will, or else rounding could make the sum fall at that tick.
+func (w *windowed[B]) delta(e *entry[B], v *timeline.View) cell.Delta {
+	if v.Window == timeline.Period {
+		return w.periodOf(e, v.Period).Delta
+	}
+	d := w.rings(e).Sum(w.timeline, v.Slots)
+	if !v.Live {
+		return d
+	}
+	if e == w.overflow && v.Window != timeline.SinceStart {
+		d.Add(w.moved)
+	}
+	var untaken cell.Delta
+	if x := w.extraOf(e); x != nil {
+		untaken = x.pending
+	}
+	untaken.Add(w.peek(e, v.Histogram))
+	d.Add(untaken)
+	return d
+}
+
+func (w *windowed[B]) summarise(d cell.Delta, v *timeline.View) summary.Summary {
+	if w.spec.Kind == summary.Counter {
+		return summary.OfCounter(d, w.spec.Decimals, v.Elapsed)
+	}
+	if !v.Histogram {
+		d.Histogram = nil
+	}
+	return summary.OfDistribution(d, v.Elapsed)
+}
+
+// wasActive reports whether a key recorded anything in the window before v.
+func (w *windowed[B]) wasActive(e *entry[B], v *timeline.View) bool {
+	if v.Window == timeline.Period {
+		return w.periodOf(e, v.Period).wasActive
+	}
+	return !w.rings(e).Sum(w.timeline, v.Before).Empty()
+}
+
+// rows without idle gives a key a row if it recorded something in this window or the one before.
+func (w *windowed[B]) rows(v *timeline.View, idle bool) []Row {
+	list := w.order
+	if !idle {
+		list = w.reportable(v)
+	}
+	var rows rowList
+	for i, e := range list {
+		w.prefetchAt(list, i)
+		w.addRow(&rows, e, v, idle, len(list)-i)
+	}
+	return rows.rows
+}
+
+// addRow adds a key's row, if it has one. At most left calls are to come.
+func (w *windowed[B]) addRow(rows *rowList, e *entry[B], v *timeline.View, idle bool, left int) {
+	if e.is(deleted) {
+		return
+	}
+	if s := w.summarise(w.delta(e, v), v); idle || !s.Empty() || w.wasActive(e, v) {
+		rows.add(e.Text(), s, left)
+	}
+}
+
+func (w *windowed[B]) total(v *timeline.View) summary.Summary {
+	if !v.Live {
+		return w.summarise(w.delta(w.all, v), v)
+	}
+	var untaken cell.Total
+	untaken.AddTotal(&w.untallied)
+	for _, e := range w.sampled {
+		untaken.Add(w.peek(e, v.Histogram))
+	}
+	// Only mergePending unlinks the stack, and the history lock keeps it out.
+	for e := w.woken.Load(); e != nil; e = e.next {
+		untaken.Add(w.peek(e, v.Histogram))
+	}
+	d := w.rings(w.all).Sum(w.timeline, v.Slots)
+	d.Add(untaken.Delta())
+	return w.summarise(d, v)
+}
+
+func (w *windowed[B]) read(v *timeline.View, key keyRef) (s summary.Summary, found bool) {
+	e := w.lookup(key)
+	if e == nil {
+		return s, false
+	}
+	return w.summarise(w.delta(e, v), v), true
+}

@@ -1,0 +1,67 @@
+package summary
+
+import (
+	"time"
+
+	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/sketch"
+)
+
+// Merge returns the figures of two keys or servers in one window.
+func Merge(a, b Summary) Summary {
+	if only, ok := alone(a, b); ok {
+		return only
+	}
+	if a.Kind() != Gauge {
+		return add(a, b, max(a.Elapsed(), b.Elapsed()))
+	}
+	// A key that had no level in the window adds nothing to its range.
+	x, y := a.levels(), b.levels()
+	sum := cell.Range{Min: x.Min + y.Min, Max: x.Max + y.Max, Last: x.Last.Plus(y.Last), Known: x.Known || y.Known}
+	return OfLevel(sum, min(a.Elapsed(), b.Elapsed()))
+}
+
+// Append returns the figures of one window and then another.
+func Append(a, later Summary) Summary {
+	if only, ok := alone(a, later); ok {
+		return only
+	}
+	if a.Kind() != Gauge {
+		return add(a, later, a.Elapsed()+later.Elapsed())
+	}
+	r := a.levels().Then(later.levels())
+	r.Last = later.levels().Last
+	return OfLevel(r, later.Elapsed())
+}
+
+// alone returns the result if the two are not of one kind.
+func alone(a, b Summary) (Summary, bool) {
+	if a.Kind() == 0 {
+		return b, true
+	}
+	return a, a.Kind() != b.Kind()
+}
+
+func (s Summary) levels() (r cell.Range) {
+	r.Min, r.Max, r.Known = s.Range()
+	if r.Last = (cell.Level{Whole: s.number}); s.form() == floatLevelForm {
+		r.Last = cell.Level{Float: s.Value(), Fraction: true}
+	}
+	return r
+}
+
+func add(a, b Summary, elapsed time.Duration) Summary {
+	d := cell.Delta{Times: a.times + b.times}
+	if a.Kind() == Counter {
+		x, xDecimals, _ := a.Decimal()
+		y, yDecimals, _ := b.Decimal()
+		decimals := max(xDecimals, yDecimals)
+		d.Sum = x*Scale(decimals-xDecimals) + y*Scale(decimals-yDecimals)
+		return OfCounter(d, decimals, elapsed)
+	}
+	// Quantiles of only some of the values would pass for those of all.
+	if d.Float = a.Value() + b.Value(); (a.histogram != nil || a.times == 0) && (b.histogram != nil || b.times == 0) {
+		d.Histogram = sketch.Merge(a.histogram, b.histogram)
+	}
+	return OfDistribution(d, elapsed)
+}

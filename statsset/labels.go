@@ -1,0 +1,52 @@
+package statsset
+
+import "github.com/statroll/statroll/internal/keytext"
+
+// LabelType is the type of a label's value. Only open labels can be other than strings.
+type LabelType uint8
+
+// The types. A LabelJSON is any other value, such as a list, as JSON text.
+const (
+	LabelString = LabelType(keytext.String)
+	LabelInt    = LabelType(keytext.Int)
+	LabelFloat  = LabelType(keytext.Float)
+	LabelBool   = LabelType(keytext.Bool)
+	LabelJSON   = LabelType(keytext.JSON)
+)
+
+// Label is one part of a key. Its Value is text, such as "200", "0.5" or "true".
+type Label struct {
+	Name, Value string
+	Type        LabelType
+}
+
+// Key returns the key of a set with OpenLabels that has these labels, in any order. Of two
+// with one name the last counts, and a value that is not of its type counts as a string.
+// It allocates, so keep the key or a handle on it.
+//
+// The key is also the printed form, such as code=200,route=/a,version="2". A string is in
+// quotes only if it could be taken for another type.
+func Key(labels ...Label) string {
+	pairs := make([]keytext.Pair, 0, 16)
+	for _, l := range labels {
+		pairs = append(pairs, keytext.Pair{Name: l.Name, Value: l.Value, Type: keytext.Type(l.Type)})
+	}
+	return keytext.JoinPairs(pairs)
+}
+
+// Pairs returns the labels of a printed key of this stat with their names, whether
+// they are open or not. It returns false for the overflow row.
+func (s *Stat) Pairs(key string) (labels []Label, ok bool) {
+	if s.Options.OpenLabels {
+		pairs, ok := keytext.SplitPairs(key)
+		for _, p := range pairs {
+			labels = append(labels, Label{p.Name, p.Value, LabelType(p.Type)})
+		}
+		return labels, ok
+	}
+	values, ok := s.Labels(key)
+	for i, value := range values {
+		labels = append(labels, Label{Name: s.Options.Labels[i], Value: value})
+	}
+	return labels, ok
+}
