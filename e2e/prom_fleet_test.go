@@ -197,6 +197,16 @@ func TestPrometheusAddsUpAFleet(t *testing.T) {
 		prometheus.await(t, `count(odd_total)`, promResult{"": float64(len(keys) + 1)}, 0)
 		prometheus.await(t, `sum(odd_total)`, promResult{"": float64(int(2)<<len(keys) - 1)}, 0)
 	})
+
+	t.Run("open labels are labels", func(t *testing.T) {
+		open, code := fleet[0].m.Counter("OPEN", statsset.Options{OpenLabels: true}), statsset.Label{Name: "http.code", Value: "200"}
+		open.Add(1, statsset.Key(code))
+		open.Add(2, statsset.Key(code, statsset.Label{Name: "route"}))
+		open.Add(4, statsset.Key(code, statsset.Label{Name: "route", Value: "/a"}))
+		code.Type = statsset.LabelInt
+		open.Add(8, statsset.Key(code))
+		prometheus.await(t, `sum by (http_code, route) (open_total)`, promResult{"200": 11, "200,/a": 4}, 0)
+	})
 }
 
 func TestPromtoolAcceptsTheManualsConfig(t *testing.T) {

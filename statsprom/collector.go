@@ -32,10 +32,11 @@ type Options struct {
 //	distribution  NAME, a histogram with both classic and native buckets
 //	gauge         NAME, NAME_age_seconds
 //
-// A key's series counts from the key's creation and ends with its eviction or
-// deletion. So a counter or distribution with labels also has NAME_all, which
-// covers every key that it ever had. The overflow row has "(other)" in every
-// label, which no real key does.
+// A key's series counts from the key's creation, which is its created timestamp,
+// and ends with its eviction or deletion. So a counter or distribution with
+// labels also has NAME_all, which covers every key that it ever had. The overflow
+// row has "(other)" in every label, or with open labels in statroll_key, which no
+// real key does.
 //
 // Stats whose names collide all get a hash of their own name added, and are
 // listed in statroll_name_collisions. Those that collide only in OpenMetrics are
@@ -60,10 +61,10 @@ func NewCollector(m *manager.Manager, opts Options) *Collector {
 }
 
 // Collect sends every series as of this instant.
-func (c *Collector) Collect(ch chan<- prometheus.Metric) { collect(ch, c.families(), c.newDesc) }
+func (c *Collector) Collect(ch chan<- prometheus.Metric) { collect(ch, c.families(true), c.newDesc) }
 
-func (c *Collector) families() (families []family) {
-	report := c.read()
+func (c *Collector) families(withStarts bool) (families []family) {
+	report := c.read(withStarts)
 	collisions := newTable([]string{"stat", "renamed"})
 	// Omitted stats take part in naming, so that a stat has one name in every collector.
 	for i, name := range c.nameStats(report.Stats) {
@@ -71,7 +72,7 @@ func (c *Collector) families() (families []family) {
 		if matches(c.omit, stat) {
 			continue
 		}
-		s := statFamilies{stat: stat, base: name.base, unit: unitOf(stat.Options), totalOnly: c.dropsKeys(stat)}
+		s := statFamilies{stat: stat, base: name.base, unit: unitOf(stat.Options), totalOnly: c.dropsKeys(stat), start: report.Start}
 		families = append(families, s.all()...)
 		if name.collided {
 			collisions.add(1, keytext.ValidUTF8(stat.Name), name.renamed)
@@ -81,8 +82,8 @@ func (c *Collector) families() (families []family) {
 }
 
 // read returns every stat, with rows only where they are exported.
-func (c *Collector) read() *statsset.Report {
-	keyed := manager.Query{Window: statsitem.SinceStart}
+func (c *Collector) read(withStarts bool) *statsset.Report {
+	keyed := manager.Query{Window: statsitem.SinceStart, Starts: withStarts}
 	if c.omit == nil && c.totalsOnly == nil {
 		return c.m.Read(keyed)
 	}

@@ -231,3 +231,16 @@ func TestExtremeValuesStayFinite(t *testing.T) {
 		assert.False(t, math.IsNaN(value) || math.IsInf(value, 0), series)
 	}
 }
+
+func TestACounterKeepsItsDecimals(t *testing.T) {
+	m := newManager(t)
+	cost := m.Counter("COST", statsset.Options{Labels: byTopic, Decimals: 6})
+	cost.AddFloat(0.1, "a")
+	cost.AddFloat(0.2, "a")
+	cost.AddFloat(0.000004, "b")
+	m.Counter("BUSY", statsset.Options{Unit: "ms", Decimals: 1}).AddFloat(2.5)
+	scrape(t, statsprom.NewCollector(m, statsprom.Options{})).has(t, samples{
+		`cost_total{topic="a"}`: 0.3, `cost_times_total{topic="a"}`: 2, `cost_total{topic="b"}`: 4e-6, "cost_all_total": 0.300004,
+		"busy_seconds_total": 0.0025,
+	})
+}

@@ -2,9 +2,11 @@ package statsprom
 
 import (
 	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/statroll/statroll/statsitem"
 )
@@ -19,7 +21,8 @@ const (
 // collect, or straight to text through a textWriter.
 type source interface {
 	// families returns those that have series, as of this instant, in no order.
-	families() []family
+	// Keys' start times cost memory, and the text format has no use for them.
+	families(withStarts bool) []family
 }
 
 // family is the series of one name. It never changes, so scrapes can share it.
@@ -32,6 +35,8 @@ type family struct {
 	value   func(row int) float64
 	summary func(row int) statsitem.Summary
 	layout  *layout
+	// starts holds when each row began to count. It may be nil.
+	starts []time.Time
 }
 
 func withSeries(families []family) []family {
@@ -72,13 +77,18 @@ func (m *metric) Desc() *prometheus.Desc { return m.desc }
 func (m *metric) Write(out *dto.Metric) error {
 	f := m.family
 	out.Label = m.labels
+	var created *timestamppb.Timestamp
+	if f.kind != gauge && f.starts != nil {
+		created = timestamppb.New(f.starts[m.row])
+	}
 	if f.kind == histogram {
 		out.Histogram = f.layout.histogram(f.summary(m.row))
+		out.Histogram.CreatedTimestamp = created
 		return nil
 	}
 	value := f.value(m.row)
 	if f.kind == counter {
-		out.Counter = &dto.Counter{Value: &value}
+		out.Counter = &dto.Counter{Value: &value, CreatedTimestamp: created}
 	} else {
 		out.Gauge = &dto.Gauge{Value: &value}
 	}
@@ -89,6 +99,7 @@ func (m *metric) Write(out *dto.Metric) error {
 type table struct {
 	list   *seriesList
 	values []float64
+	starts []time.Time // for each value, or nil
 }
 
 func newTable(labels []string) *table { return &table{list: newSeriesList(labels, 0)} }
@@ -100,5 +111,8 @@ func (t *table) add(v float64, labels ...string) {
 
 // family ends the table.
 func (t *table) family(name, help string, kind dto.MetricType) family {
-	return family{name: name, help: help, kind: kind, list: t.list.sorted(), value: func(row int) float64 { return t.values[row] }}
+	return family{
+		name: name, help: help, kind: kind, list: t.list.sorted(), starts: t.starts,
+		value: func(row int) float64 { return t.values[row] },
+	}
 }

@@ -134,7 +134,7 @@ func (h *handler) collectInTurn(header http.Header, r *http.Request) body {
 func (h *handler) collectText(format expfmt.Format) body {
 	var ours []family
 	for _, s := range h.sources {
-		ours = append(ours, s.families()...)
+		ours = append(ours, s.families(false)...)
 	}
 	others, err := h.others.Gather()
 	if namesClash(ours, others) {

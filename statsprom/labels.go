@@ -9,6 +9,9 @@ import (
 
 // rowSeries returns a series for each row of a stat.
 func rowSeries(stat *statsset.Stat) *seriesList {
+	if stat.Options.OpenLabels {
+		return openSeries(stat)
+	}
 	list := newSeriesList(labelNames(stat.Options.Labels), len(stat.Rows))
 	var values []string
 	for i := range stat.Rows {

@@ -88,10 +88,10 @@ func (c *RocketMQCollector) Describe(ch chan<- *prometheus.Desc) { c.declared.de
 
 // Collect sends every series that has a value.
 func (c *RocketMQCollector) Collect(ch chan<- prometheus.Metric) {
-	collect(ch, c.families(), plainDesc)
+	collect(ch, c.families(false), plainDesc)
 }
 
-func (c *RocketMQCollector) families() (families []family) {
+func (c *RocketMQCollector) families(bool) (families []family) {
 	e := newEmitter(c.declared)
 	if c.kit != nil {
 		runtime := c.kit.Runtime()

@@ -47,15 +47,15 @@ func (c *RocketMQ5Collector) Describe(ch chan<- *prometheus.Desc) { c.exporter.d
 
 // Collect sends every series that has a value.
 func (c *RocketMQ5Collector) Collect(ch chan<- prometheus.Metric) {
-	collect(ch, c.families(), plainDesc)
+	collect(ch, c.families(true), plainDesc)
 }
 
-func (c *RocketMQ5Collector) families() []family {
+func (c *RocketMQ5Collector) families(withStarts bool) []family {
 	if c.exporter.kit == nil {
 		return nil
 	}
 	e := c.exporter.newEmitter5()
-	e.traffic(c.exporter.m)
+	e.traffic(c.exporter.m, withStarts)
 	families := e.families()
 	if batch := c.exporter.hostBatch(); batch != nil {
 		families = append(families, batch.families5...)
@@ -77,7 +77,7 @@ func (e emitter5) labels(dst []string, own ...string) []string {
 	return append(append(dst[:0], e.cluster, "broker", e.broker), own...)
 }
 
-func (e emitter5) traffic(m *manager.Manager) {
+func (e emitter5) traffic(m *manager.Manager, withStarts bool) {
 	counters := []struct {
 		family, stat string
 		in           bool
@@ -85,7 +85,7 @@ func (e emitter5) traffic(m *manager.Manager) {
 		{"messages_in_total", "TOPIC_PUT_NUMS", true}, {"throughput_in_total", "TOPIC_PUT_SIZE", true},
 		{"messages_out_total", "GROUP_GET_NUMS", false}, {"throughput_out_total", "GROUP_GET_SIZE", false},
 	}
-	query := manager.Query{Window: statsitem.SinceStart}
+	query := manager.Query{Window: statsitem.SinceStart, Starts: withStarts}
 	for _, c := range counters {
 		query.Stats = append(query.Stats, c.stat)
 	}
@@ -97,7 +97,7 @@ func (e emitter5) traffic(m *manager.Manager) {
 		if stat == nil {
 			continue
 		}
-		for _, row := range stat.Rows {
+		for i, row := range stat.Rows {
 			key = appendKeyLabels(key[:0], stat, row.Key)
 			topic, second := key[0], "normal"
 			if !c.in {
@@ -107,6 +107,9 @@ func (e emitter5) traffic(m *manager.Manager) {
 			}
 			labels = e.labels(labels, topic, second, e.isSystem(topic))
 			t.add(row.Value(), labels...)
+			if withStarts {
+				t.starts = append(t.starts, stat.Starts[i])
+			}
 		}
 	}
 }

@@ -66,8 +66,9 @@ func (l *seriesList) add(shape int, values []string) {
 }
 
 // sorted puts the series in a registry's order: by the number of labels, and then
-// by their values. That spares a registry its own sort too, which runs once for
-// each family and chases several pointers for each comparison.
+// by their values, with the names breaking ties. That spares a registry its own
+// sort too, which runs once for each family and chases several pointers for each
+// comparison.
 func (l *seriesList) sorted() *seriesList {
 	if !slices.IsSortedFunc(l.series, l.compare) {
 		l.groupByFirstValue()
@@ -85,7 +86,7 @@ func (l *seriesList) compare(a, b series) int {
 			return order
 		}
 	}
-	return cmp.Compare(a.row, b.row)
+	return slices.Compare(l.shapes[a.shape].names, l.shapes[b.shape].names)
 }
 
 // groupByFirstValue only saves time. Rows come sorted by topic and then group, say,

@@ -3,6 +3,7 @@ package statsprom
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	dto "github.com/prometheus/client_model/go"
 
@@ -16,6 +17,7 @@ type statFamilies struct {
 	base      string
 	unit      unit
 	totalOnly bool
+	start     time.Time // of the total
 }
 
 // rows is the series of some of a stat's families: its keys, or its total.
@@ -23,16 +25,19 @@ type rows struct {
 	suffix, note string
 	list         *seriesList
 	summary      func(row int) statsitem.Summary
+	starts       []time.Time
 }
 
-func labelled(stat *statsset.Stat) bool { return len(stat.Options.Labels) > 0 }
+func labelled(stat *statsset.Stat) bool {
+	return len(stat.Options.Labels) > 0 || stat.Options.OpenLabels
+}
 
 func (s *statFamilies) all() []family {
 	stat := s.stat
 	keys := func() rows {
-		return rows{list: rowSeries(stat), summary: func(row int) statsitem.Summary { return stat.Rows[row].Summary }}
+		return rows{list: rowSeries(stat), starts: stat.Starts, summary: func(row int) statsitem.Summary { return stat.Rows[row].Summary }}
 	}
-	total := rows{list: oneSeries(), summary: func(int) statsitem.Summary { return stat.Total }}
+	total := rows{list: oneSeries(), starts: []time.Time{s.start}, summary: func(int) statsitem.Summary { return stat.Total }}
 
 	if stat.Kind == statsset.KindGauge {
 		if s.totalOnly {
@@ -77,7 +82,7 @@ func times(of statsitem.Summary) float64 { return float64(of.Times()) }
 func age(of statsitem.Summary) float64 { return of.Age().Seconds() }
 
 func (s *statFamilies) family(r rows, kind dto.MetricType, suffix, note string, figure func(statsitem.Summary) float64) family {
-	f := family{name: s.base + r.suffix + suffix, help: s.help(note + " " + r.note), kind: kind, list: r.list}
+	f := family{name: s.base + r.suffix + suffix, help: s.help(note + " " + r.note), kind: kind, list: r.list, starts: r.starts}
 	if figure != nil {
 		f.value = func(row int) float64 { return figure(r.summary(row)) }
 	}

@@ -80,7 +80,13 @@ func recordOddStats(random *rand.Rand, m *manager.Manager) {
 			Labels: []string{"topic", "le", "Group"}[:random.IntN(4)], Help: oddText(random),
 			Unit: pickOne(random, "", "ms", "ns", "bytes", `"odd\`), MaxKeys: pickOne(random, 0, 5),
 		}
+		if random.IntN(4) == 0 {
+			opts.Labels, opts.OpenLabels = nil, true
+		}
 		kind := pickOne(random, kinds...)
+		if kind == statsset.KindCounter {
+			opts.Decimals = pickOne(random, 0, 2)
+		}
 		if kind == statsset.KindDistribution {
 			opts.Buckets = pickOne(random, nil, []float64{-1, 0, 0.3, 10, math.Nextafter(10, 11), 1e6})
 		}
@@ -89,9 +95,12 @@ func recordOddStats(random *rand.Rand, m *manager.Manager) {
 			for i := range key {
 				key[i] = oddText(random)
 			}
+			if opts.OpenLabels {
+				key = []string{oddKey(random)}
+			}
 			switch v := oddNumber(random); kind {
 			case statsset.KindCounter:
-				m.Counter(name, opts).Add(int64(math.Mod(v, 1<<55)), key...)
+				m.Counter(name, opts).AddFloat(math.Mod(v, 1<<48), key...)
 			case statsset.KindDistribution:
 				m.Distribution(name, opts).Observe(v, key...)
 			case statsset.KindGauge:

@@ -1,0 +1,62 @@
+package statsprom_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statsprom"
+	"github.com/statroll/statroll/statsset"
+	"github.com/statroll/statroll/storestats"
+)
+
+// createdSince returns the _created lines of an OpenMetrics scrape, in seconds after start.
+func createdSince(t *testing.T, start time.Time, c prometheus.Collector) samples {
+	registry := prometheus.NewPedanticRegistry()
+	registry.MustRegister(c)
+	h := promhttp.HandlerFor(registry, promhttp.HandlerOpts{EnableOpenMetrics: true, EnableOpenMetricsTextCreatedSamples: true})
+	_, text := ask(t, h, "/", "application/openmetrics-text", "")
+	all := parse(t, text)
+	for series := range all {
+		all[series] -= float64(start.Unix())
+	}
+	return all
+}
+
+func TestAKeyThatReturnsHasALaterCreatedTimestamp(t *testing.T) {
+	running(t, func(t *testing.T, m *manager.Manager, c *statsprom.Collector) {
+		start := time.Now()
+		opts := statsset.Options{Labels: byTopic, IdleAfter: 2 * time.Minute}
+		puts, rt := m.Counter("PUTS", opts), m.Distribution("RT", opts)
+		write := func(topic string) { puts.Inc(topic); rt.Observe(1, topic) }
+		m.Counter("ONE", statsset.Options{})
+		pass(time.Minute)
+		write("returns")
+		for range 10 {
+			pass(time.Minute)
+			write("stays")
+		}
+		write("returns")
+		pass(30 * time.Second)
+
+		got := createdSince(t, start, c)
+		for _, family := range []string{"puts_created", "puts_times_created", "rt_created"} {
+			got.has(t, samples{family + `{topic="stays"}`: 120, family + `{topic="returns"}`: 660})
+		}
+		got.has(t, samples{"puts_all_created": 0, "puts_all_times_created": 0, "rt_all_created": 0, "one_created": 0})
+	})
+}
+
+func TestRocketMQ5CountersHaveCreatedTimestamps(t *testing.T) {
+	runningBroker(t, statsprom.RocketMQOptions{}, func(t *testing.T, b *broker) {
+		start := time.Now()
+		b.Put(storestats.Put{Topic: "%DLQ%g", Messages: 1})
+		pass(time.Minute)
+		b.Put(storestats.Put{Topic: "orders", Messages: 1})
+		assert.EqualValues(t, 60, createdSince(t, start, b.collector.V5()).family("rocketmq_messages_in_created").sum())
+	})
+}
