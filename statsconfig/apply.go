@@ -22,15 +22,18 @@ import (
 //
 // Call it before m's Start, so that the consumers get every window. Two
 // managers must not write the same log at once. After m's Close, subscribing
-// fails with [manager.ErrClosed].
+// fails with [manager.ErrClosed]. For a nil m it makes nothing.
 func (c *Config) Apply(m *manager.Manager) error {
+	if m == nil { // nothing would clean the consumers up
+		return nil
+	}
 	for _, notice := range c.notices {
 		cmp.Or(c.logger, slog.Default()).Warn(notice)
 	}
 	logs := openLogs{}
 	consumers := make([]Consumer, 0, len(c.entries))
 	for _, e := range c.entries {
-		consumer, err := e.make(logs)
+		consumer, err := e.make(logs, c.logger)
 		consumers = append(consumers, consumer)
 		if err != nil {
 			err = errors.Join(locate(c.file, e.line, "class "+e.name, err), cleanUp(consumers))
@@ -62,8 +65,10 @@ func cleanUp(consumers []Consumer) error {
 }
 
 // make returns whatever needs cleaning up, even with an error.
-func (e *entry) make(logs openLogs) (Consumer, error) {
+func (e *entry) make(logs openLogs, logger *slog.Logger) (Consumer, error) {
 	switch {
+	case e.slog != nil:
+		return Consumer{Consume: statslog.SlogConsumer(logger, *e.slog)}, nil
 	case e.forward != nil:
 		consume, err := statshttp.Forward(e.forward.url, e.forward.opts)
 		return Consumer{Consume: consume}, err
@@ -95,8 +100,7 @@ func (e *entry) makeLog(logs openLogs) (Consumer, error) {
 		points.Allow, points.Deny = nil, nil // subscribe applies them
 		return Consumer{statslog.StormConsumer(log, points), log.release}, nil
 	}
-	opts := statslog.Options{JSON: e.log.format == jsonLines, PrintIdle: e.log.printIdle}
-	return Consumer{statslog.Consumer(log, opts), log.release}, nil
+	return Consumer{statslog.Consumer(log, e.log.lines), log.release}, nil
 }
 
 func (e *entry) subscribe(m *manager.Manager, c Consumer) error {

@@ -270,3 +270,38 @@ func TestIgnoredKeysThatLookMeantGetANotice(t *testing.T) {
 		assert.Contains(t, log.String(), want, line)
 	}
 }
+
+func TestArgumentsChooseTheRows(t *testing.T) {
+	var records strings.Builder
+	dir, m := t.TempDir(), newManager(t, clock.NewMock())
+	config, err := statsconfig.Parse([]byte(`
+statroll.consumer.register:
+  - {class: StatsLogConsumer, argument: {top: 1, peaks: true}}
+  - {class: StatsLogConsumer, argument: {top: 1, json: true, histograms: true}}
+  - {class: SlogConsumer, argument: {top: 1, level: warn}}
+  - {class: SlogConsumer, argument: debug}
+`), statsconfig.Options{Dir: dir, Logger: slog.New(slog.NewTextHandler(&records, nil))})
+	require.NoError(t, err)
+	assert.Regexp(t, `top 1, with peaks\n.*top 1, with histograms\n.*slog records at WARN, top 1\n.*slog records at DEBUG$`, config.String())
+	require.NoError(t, config.Apply(m))
+	rt := m.Distribution("RT", statsset.Options{Labels: []string{"topic"}})
+	for _, topic := range []string{"a", "b", "b"} {
+		rt.Observe(5, topic)
+	}
+	lag := m.Gauge("LAG", statsset.Options{})
+	lag.Set(9)
+	lag.Set(2)
+	require.NoError(t, m.Close(t.Context()))
+
+	assert.Contains(t, readLog(t, dir, "stats.log"), "[RT] [(other)] Stats In One Minute, TIMES: 1 ")
+	assert.Contains(t, readLog(t, dir, "stats.log"), "Value: 2 MIN: 2 MAX: 9\n")
+	assert.Regexp(t, `"key":"\(other\)".*"histogram":\[\[5,1\]\]`, readLog(t, dir, "stats.jsonl"))
+	assert.Regexp(t, `level=WARN msg=stats .* stat=RT kind=distribution key=\(other\) sum=5 `, records.String())
+	assert.NotContains(t, records.String(), "key=a ")
+}
+
+func TestANilManagerOpensNoLog(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, apply(t, nil, "statroll.consumer.register: [{class: StatsLogConsumer}]", statsconfig.Options{Dir: dir}))
+	assert.NoFileExists(t, filepath.Join(dir, "stats.log"))
+}

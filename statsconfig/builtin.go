@@ -23,6 +23,7 @@ const (
 	clusterLogClass = "LoggingClusterMetricsConsumer"
 	forwardClass    = "HttpForwardingMetricsConsumer"
 	statsLogClass   = "StatsLogConsumer"
+	slogClass       = "SlogConsumer"
 
 	maxBackups = 10_000
 	maxRetries = 100
@@ -56,7 +57,7 @@ type logFile struct {
 
 type logOutput struct {
 	logFile
-	printIdle bool
+	lines statslog.Options // unless they are Storm's
 }
 
 func (p *parser) readStormLog(e *entry, argument value, home scope, file string) {
@@ -69,11 +70,40 @@ func (p *parser) readStormLog(e *entry, argument value, home scope, file string)
 
 func (p *parser) readStatsLog(e *entry, argument value) {
 	keys := p.arguments(argument, "file")
-	e.log = &logOutput{logFile{path: "stats.log", format: rocketMQLines}, p.flag(keys.get("print.idle"), false)}
-	if p.flag(keys.get("json"), false) {
+	histograms := keys.get("histograms")
+	e.log = &logOutput{logFile{path: "stats.log", format: rocketMQLines}, statslog.Options{
+		JSON: p.flag(keys.get("json"), false), PrintIdle: p.flag(keys.get("print.idle"), false),
+		Histograms: p.flag(histograms, false), Peaks: p.flag(keys.get("peaks"), false), Top: p.top(keys),
+	}}
+	if e.log.lines.JSON {
 		e.log.path, e.log.format = "stats.jsonl", jsonLines
+	} else if e.log.lines.Histograms {
+		p.fail(histograms.line, histograms.key, "only JSON Lines carry histograms: add \"json: true\"")
 	}
 	p.readFile(e, keys)
+}
+
+func (p *parser) top(keys *mapping) int { return int(p.number(keys.get("top"), 0, 0, math.MaxInt32)) }
+
+func (p *parser) readSlog(e *entry, argument value) {
+	keys := p.arguments(argument, "level")
+	e.slog = &statslog.SlogOptions{PrintIdle: p.flag(keys.get("print.idle"), false), Top: p.top(keys)}
+	level := keys.get("level")
+	if name, given := p.scalar(level); given && e.slog.Level.UnmarshalText([]byte(strings.TrimSpace(name))) != nil {
+		p.fail(level.line, level.key, "expected debug, info, warn or error, but found %q", name)
+	}
+	keys.refuseUnknown("")
+}
+
+// describeRows ends the description of a consumer that chooses its rows.
+func describeRows(printIdle bool, top int) (s string) {
+	if printIdle {
+		s += ", with idle keys"
+	}
+	if top > 0 {
+		s += fmt.Sprintf(", top %d", top)
+	}
+	return s
 }
 
 // readFile replaces the defaults in e.log with the keys that all logs have.
@@ -104,9 +134,12 @@ func (p *parser) readFile(e *entry, keys *mapping) {
 func noneIsNegative(n int64) int { return int(cmp.Or(n, -1)) }
 
 func (l *logOutput) String() string {
-	s := fmt.Sprintf("%s to %s", l.format, l.path)
-	if l.printIdle {
-		s += ", with idle keys"
+	s := fmt.Sprintf("%s to %s", l.format, l.path) + describeRows(l.lines.PrintIdle, l.lines.Top)
+	if l.lines.Peaks {
+		s += ", with peaks"
+	}
+	if l.lines.Histograms {
+		s += ", with histograms"
 	}
 	if l.opts.MaxSize != 0 {
 		s += fmt.Sprintf(", rolled at %d bytes", l.opts.MaxSize)
@@ -129,10 +162,11 @@ func (p *parser) readForward(e *entry, argument value) {
 	keys := p.arguments(argument, "url")
 	to := keys.get("url")
 	f := &forwardOutput{strings.TrimSpace(p.text(to)), statshttp.ForwardOptions{
-		Name:    e.name,
-		Header:  http.Header{},
-		Timeout: p.seconds(keys.get("timeout.secs"), 0),
-		Backoff: time.Duration(p.number(keys.get("backoff.ms"), 0, 1, math.MaxInt32)) * time.Millisecond,
+		Name:       e.name,
+		Histograms: p.flag(keys.get("histograms"), false),
+		Header:     http.Header{},
+		Timeout:    p.seconds(keys.get("timeout.secs"), 0),
+		Backoff:    time.Duration(p.number(keys.get("backoff.ms"), 0, 1, math.MaxInt32)) * time.Millisecond,
 	}}
 	if retries := keys.get("retries"); !retries.absent() {
 		f.opts.Retries = noneIsNegative(p.number(retries, 1, 0, maxRetries))
@@ -161,6 +195,9 @@ func (f *forwardOutput) String() string {
 	s := "POST to " + u.Host
 	if len(f.opts.Header) > 0 {
 		s += fmt.Sprintf(", headers %v", slices.Sorted(maps.Keys(f.opts.Header)))
+	}
+	if f.opts.Histograms {
+		s += ", with histograms"
 	}
 	if f.opts.Timeout != 0 {
 		s += fmt.Sprintf(", timeout %v", f.opts.Timeout)

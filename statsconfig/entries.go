@@ -31,7 +31,7 @@ const (
 	stormQueue   = 100
 )
 
-// entry is one consumer. It has one of class, log and forward.
+// entry is one consumer. It has one of class, log, slog and forward.
 type entry struct {
 	name           string
 	line           int
@@ -43,6 +43,7 @@ type entry struct {
 	class    Class
 	argument *yaml.Node
 	log      *logOutput
+	slog     *statslog.SlogOptions
 	forward  *forwardOutput
 }
 
@@ -139,10 +140,12 @@ func (p *parser) readClass(e *entry, name string, argument value) {
 		p.readStormLog(e, argument, clusterScope, "nimbus.log.metrics")
 	case last == statsLogClass:
 		p.readStatsLog(e, argument)
+	case last == slogClass:
+		p.readSlog(e, argument)
 	case last == forwardClass:
 		p.readForward(e, argument)
 	default:
-		known := append(slices.Sorted(maps.Keys(p.opts.Classes)), taskLogClass, clusterLogClass, forwardClass, statsLogClass)
+		known := append(slices.Sorted(maps.Keys(p.opts.Classes)), taskLogClass, clusterLogClass, forwardClass, statsLogClass, slogClass)
 		p.fail(e.line, "class", "unknown class %q; known: %s", name, strings.Join(known, ", "))
 	}
 }
@@ -166,6 +169,8 @@ func (e *entry) String() string {
 	switch {
 	case e.log != nil:
 		s += ", " + e.log.String()
+	case e.slog != nil:
+		s += ", slog records at " + e.slog.Level.String() + describeRows(e.slog.PrintIdle, e.slog.Top)
 	case e.forward != nil:
 		s += ", " + e.forward.String()
 	}

@@ -91,6 +91,12 @@ func TestUntidyFilesGiveTheSameSetUp(t *testing.T) {
 	}
 }
 
+func TestForwardingTakesHistograms(t *testing.T) {
+	entries := setUp(t, strings.Replace(sample(t), "retries: 0", "histograms: yes", 1))
+	assert.False(t, entries[1].forward.opts.Histograms)
+	assert.True(t, entries[3].forward.opts.Histograms)
+}
+
 func TestFilesWithNoConsumers(t *testing.T) {
 	for _, text := range []string{"", "\ufeff# nothing\n", "---\n", "ui.port: 8080", string(taskScope) + ":\n#  - class: X\n"} {
 		assert.Empty(t, setUp(t, text), "%q", text)
@@ -107,6 +113,9 @@ func TestMistakesNameTheirLineAndKey(t *testing.T) {
 		{"parallelism.hint", "parallelism", "line 13: parallelism: unknown key; known here: argument, blacklist, class,"},
 		{"period.secs: 7", "expandMapType: true", "line 39: expandMapType: unknown key"},
 		{"gzip:", "zip:", "line 46: zip: unknown key; known here: backups, file, gzip,"},
+		{"- class: StatsLogConsumer", "- {class: StatsLogConsumer, argument: {histograms: true}}", "line 37: histograms: only JSON Lines carry histograms"},
+		{"print.idle: true", "top: -1", "line 43: top: must be at least 0"},
+		{"- class: StatsLogConsumer", "- {class: SlogConsumer, argument: loud}", `line 37: argument: expected debug, info, warn or error`},
 		{"statroll.consumer.", "statroll.consumers.", "line 36: statroll.consumers.register: unknown key; known here: statroll.consumer.register"},
 		{"expandMapType: true", "whitelist: [a]", "line 16: blacklist: the entry already has a whitelist, on line 14"},
 		{`"/audit$"`, `"(?!audit)"`, "line 18: blacklist: error parsing regexp: invalid or unsupported Perl syntax: `(?!`"},
@@ -202,7 +211,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, e := range c.entries {
-			require.True(t, (e.log != nil) != (e.forward != nil))
+			require.True(t, (e.log != nil) != (e.forward != nil) != (e.slog != nil))
 			require.True(t, e.queue > 0 && e.workers > 0 && (e.period > 0 || e.period == 0 && e.scope == ownScope))
 			require.False(t, len(e.points.Allow) > 0 && len(e.points.Deny) > 0)
 			require.NotEmpty(t, e.String())

@@ -9,8 +9,8 @@
 //	statroll.consumer.register                            consumers of every set's minute, hour and day
 //
 // The built-in classes are LoggingMetricsConsumer, LoggingClusterMetricsConsumer,
-// HttpForwardingMetricsConsumer and StatsLogConsumer. The manual's page on
-// consumers lists every key and limit.
+// HttpForwardingMetricsConsumer, StatsLogConsumer and SlogConsumer. The manual's
+// page on consumers lists every key and limit.
 package statsconfig
 
 import (
@@ -32,8 +32,8 @@ type Options struct {
 	// Classes holds the host's own classes. An entry's class is looked up by its
 	// whole name and then by its last segment, before the built-in ones.
 	Classes map[string]Class
-	// Logger gets a warning from [Config.Apply] for each ignored key that looks
-	// meant for this package. The default is [slog.Default].
+	// Logger gets a SlogConsumer's records, and a warning from [Config.Apply] for
+	// each ignored key that looks meant for this package. The default is [slog.Default].
 	Logger *slog.Logger
 }
 

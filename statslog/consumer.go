@@ -1,5 +1,6 @@
 // Package statslog prints reports as lines: RocketMQ's stats.log, JSON Lines and
-// Storm's metrics lines. It also has the rolling [File] to put them in.
+// Storm's metrics lines. It also has the rolling [File] to put them in, and a
+// consumer for a [log/slog.Logger].
 //
 // Lines come in a sorted order, and no name or key can split or forge one.
 package statslog
@@ -8,9 +9,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"iter"
-	"slices"
-	"time"
 
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -26,29 +24,34 @@ type Options struct {
 	// Histograms adds each distribution's histogram to its JSON lines, so that
 	// quantiles can be merged across minutes and servers.
 	Histograms bool
+	// Peaks ends a gauge's line with MIN and MAX: its lowest and highest level
+	// since its line before. JSON has them always.
+	Peaks bool
+	// Top, if positive, prints only this many keys of each stat in each window:
+	// those with the largest sum, count of values or level. The others are folded
+	// into the overflow row, or for a gauge left out. A set declared with NoTotal
+	// prints whole, since its keys do not add up.
+	Top int
 }
 
 // Consumer returns a consumer for the manager's Subscribe that prints to w. It
 // prints a gauge every five minutes and at Close, or in every report of a
 // subscription with a period, and leaves out sets declared with NoLines.
 //
-// The consumer is safe for concurrent use. It gives w whole lines, many at a
-// time, returns the first error that w gave, and never closes w. If w has a
-// Sync method, as a [File] has, it calls that after an hour's or a day's lines.
+// The consumer keeps each gauge's range from one line to the next, so make one
+// for each subscription. It is safe for concurrent use. It gives w whole lines,
+// many at a time, returns the first error that w gave, and never closes w. If w
+// has a Sync method, as a [File] has, it calls that after an hour's or a day's lines.
 func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report) error {
 	out := &output{w: w}
+	chosen := selection{printIdle: opts.PrintIdle, top: opts.Top, ranges: opts.Peaks || opts.JSON} // out's mutex guards it
 	return func(_ context.Context, r *statsset.Report) error {
 		err := out.print(func() {
-			gauges := printsGauges(r)
-			for i := range r.Stats {
-				stat := &r.Stats[i]
-				if stat.Options.NoLines || stat.Kind == statsset.KindGauge && !gauges {
-					continue
-				}
+			for stat, rows := range chosen.of(r) {
 				if opts.JSON {
-					printJSON(out, r, stat, opts.rows(stat), opts.Histograms)
+					printJSON(out, r, stat, rows, opts.Histograms)
 				} else {
-					printLines(out, r, stat, opts.rows(stat))
+					printLines(out, r, stat, rows, opts.Peaks)
 				}
 			}
 		})
@@ -57,23 +60,4 @@ func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report)
 		}
 		return err
 	}
-}
-
-func (o Options) rows(stat *statsset.Stat) iter.Seq[statsset.Row] {
-	if o.PrintIdle {
-		return stat.AllRows()
-	}
-	return slices.Values(stat.Rows)
-}
-
-// printsGauges looks for a five-minute mark anywhere within a minute's window,
-// since missed ticks can make it long.
-func printsGauges(r *statsset.Report) bool {
-	return r.Window != statsitem.LastMinute || r.End.Truncate(5*time.Minute).After(r.Start) || endedByClose(r)
-}
-
-// endedByClose reports whether a minute is a run's last. Every other minute is
-// stamped with a boundary, and a Close on a boundary leaves an empty one.
-func endedByClose(minute *statsset.Report) bool {
-	return minute.End.Second() != 0 || minute.End.Nanosecond() != 0 || minute.End.Equal(minute.Start)
 }

@@ -3,6 +3,7 @@ package statslog
 import (
 	"cmp"
 	"iter"
+	"math"
 	"strconv"
 	"time"
 
@@ -14,27 +15,36 @@ import (
 
 // printLines prints RocketMQ's lines. Scripts count their fields, so a new one
 // can only go at the end.
-func printLines(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.Seq[statsset.Row]) {
+func printLines(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.Seq[statsset.Row], peaks bool) {
 	head := r.End.Format(time.DateTime) + " INFO - [" + keytext.Name(stat.Name) + "] ["
 	middle, tail := "] Stats In "+windowName(r)+", ", ""
 	if r.Partial {
 		tail = " SPAN: " + wholeSeconds(r.Elapsed) + "s"
 	}
-	figures := appendSum
+	// RocketMQ's counters have two decimals, however small the figure.
+	fraction := javanum.AppendSignificant
+	if stat.Kind == statsset.KindCounter && stat.Options.Decimals == 0 {
+		fraction = javanum.AppendFixed2
+	}
+	f := figures{stat.Options.Decimals, fraction}
+	appendFigures := f.appendSum
 	switch {
 	case stat.Kind == statsset.KindGauge:
-		figures, middle, tail = appendLevel, "] Stats Every 5 Minutes, ", ""
+		appendFigures, middle, tail = f.appendLevel, "] Stats Every 5 Minutes, ", ""
+		if peaks {
+			appendFigures = f.appendPeaks
+		}
 		if r.Window != statsitem.LastMinute {
 			middle = "] Stats Every " + windowName(r) + ", "
 		}
 	case stat.Kind == statsset.KindDistribution:
-		figures = appendQuantiles
+		appendFigures = f.appendQuantiles
 	case stat.Options.TimeUnit() != 0 && !stat.Options.SumLine:
-		figures = appendTimes
+		appendFigures = f.appendTimes
 	}
 	for row := range rows {
 		line := append(append(append(out.buf, head...), row.Key...), middle...)
-		out.endLine(append(figures(line, row.Summary), tail...))
+		out.endLine(append(appendFigures(line, row.Summary), tail...))
 	}
 }
 
@@ -54,29 +64,51 @@ func wholeSeconds(d time.Duration) string {
 	return strconv.FormatInt(int64(d.Round(time.Second)/time.Second), 10)
 }
 
-func appendSum(line []byte, s statsitem.Summary) []byte {
-	line = strconv.AppendInt(append(line, "SUM: "...), s.Sum(), 10)
-	line = javanum.AppendFixed2(append(line, " TPS: "...), s.TPS())
-	return javanum.AppendFixed2(append(line, " AVGPT: "...), s.Avg())
+// figures prints the end of one stat's lines.
+type figures struct {
+	decimals int // a counter's; an idle key's summary does not know them
+	fraction func([]byte, float64) []byte
 }
 
-func appendTimes(line []byte, s statsitem.Summary) []byte {
+func (f figures) appendSum(line []byte, s statsitem.Summary) []byte {
+	units, _ := s.Decimal()
+	line = javanum.AppendDecimal(append(line, "SUM: "...), units, f.decimals)
+	line = f.fraction(append(line, " TPS: "...), s.TPS())
+	return f.fraction(append(line, " AVGPT: "...), s.Avg())
+}
+
+func (f figures) appendTimes(line []byte, s statsitem.Summary) []byte {
 	line = strconv.AppendInt(append(line, "TIMES: "...), s.Times(), 10)
-	return javanum.AppendFixed2(append(line, " AVGRT: "...), s.Avg())
+	return f.fraction(append(line, " AVGRT: "...), s.Avg())
 }
 
-func appendQuantiles(line []byte, s statsitem.Summary) []byte {
-	line = strconv.AppendInt(append(line, "TIMES: "...), s.Times(), 10)
-	line = javanum.AppendSignificant(append(line, " AVGRT: "...), s.Avg())
-	line = javanum.AppendSignificant(append(line, " P50: "...), s.Quantile(0.5))
-	line = javanum.AppendSignificant(append(line, " P99: "...), s.Quantile(0.99))
-	line = javanum.AppendSignificant(append(line, " P999: "...), s.Quantile(0.999))
-	return javanum.AppendSignificant(append(line, " MAX: "...), s.Max())
+func (f figures) appendQuantiles(line []byte, s statsitem.Summary) []byte {
+	line = f.appendTimes(line, s)
+	line = f.fraction(append(line, " P50: "...), s.Quantile(0.5))
+	line = f.fraction(append(line, " P99: "...), s.Quantile(0.99))
+	line = f.fraction(append(line, " P999: "...), s.Quantile(0.999))
+	return f.fraction(append(line, " MAX: "...), s.Max())
 }
 
-func appendLevel(line []byte, s statsitem.Summary) []byte {
-	if line = append(line, "Value: "...); s.Whole() {
+func (f figures) appendLevel(line []byte, s statsitem.Summary) []byte {
+	return f.appendLike(append(line, "Value: "...), s, s.Value())
+}
+
+func (f figures) appendPeaks(line []byte, s statsitem.Summary) []byte {
+	if line = f.appendLevel(line, s); !s.HasRange() {
+		return line
+	}
+	line = f.appendLike(append(line, " MIN: "...), s, s.Min())
+	return f.appendLike(append(line, " MAX: "...), s, s.Max())
+}
+
+// appendLike appends one of a gauge's levels, as a whole number if s has one.
+func (f figures) appendLike(line []byte, s statsitem.Summary, level float64) []byte {
+	switch {
+	case !s.Whole() || level != math.Trunc(level):
+		return f.fraction(line, level)
+	case level == s.Value(): // past 2^53, only Sum has every digit
 		return strconv.AppendInt(line, s.Sum(), 10)
 	}
-	return javanum.AppendSignificant(line, s.Value())
+	return strconv.AppendFloat(line, level, 'f', 0, 64)
 }

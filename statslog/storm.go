@@ -49,7 +49,8 @@ func StormFileOptions() FileOptions { return FileOptions{MaxSize: 2 << 20, Backu
 // declared with Cluster prints cluster lines, and the rest print task lines. The
 // labels "host", "port", "task", "component" and "supervisor" fill a line's
 // header, and the manager's Source fills what they leave. Other labels make the
-// key, joined with ":". Lines are grouped by header, the cluster's first.
+// key, joined with ":". Open labels make the key as they print, and fill no header.
+// Lines are grouped by header, the cluster's first.
 //
 // It leaves out sets declared with NoLines. A line does not say how long its
 // window was, so it also leaves out the hours and days of a subscription without
@@ -137,6 +138,9 @@ func appendStormValue(dst []byte, stat *statsset.Stat, row statsset.Row) []byte 
 	switch {
 	case stat.Kind == statsset.KindDistribution:
 		return javanum.AppendDouble(dst, row.Avg())
+	case stat.Kind == statsset.KindCounter:
+		units, _ := row.Decimal()
+		return javanum.AppendDecimal(dst, units, stat.Options.Decimals)
 	case row.Whole():
 		return strconv.AppendInt(dst, row.Sum(), 10)
 	}

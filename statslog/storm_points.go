@@ -181,6 +181,12 @@ func (s stormSet) split(printed string) (header stormHeader, key stormKey) {
 	if !ok {
 		return header, stormKey{overflow: true}
 	}
+	if s.stat.Options.OpenLabels && printed == "" {
+		return header, key
+	}
+	if s.stat.Options.OpenLabels { // values alone would not tell the keys apart
+		return header, stormKey{labels: labels}
+	}
 	for i, label := range labels {
 		if field := header.field(s.stat.Options.Labels[i]); field != nil {
 			*field = label

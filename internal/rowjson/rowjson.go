@@ -3,13 +3,17 @@
 package rowjson
 
 import (
+	"bytes"
+	"encoding/json"
 	"iter"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
+	"github.com/statroll/statroll/internal/javanum"
 	"github.com/statroll/statroll/internal/keytext"
 )
 
@@ -18,10 +22,12 @@ type Figures interface {
 	Value() float64
 	Sum() int64
 	Whole() bool
+	Decimal() (units int64, decimals int)
 	Times() int64
 	TPS() float64
 	Avg() float64
 	Age() time.Duration
+	HasRange() bool
 	HasSpread() bool
 	Min() float64
 	Max() float64
@@ -38,11 +44,9 @@ func AppendFigures[F Figures](dst []byte, f F) []byte {
 	dst = strconv.AppendInt(append(dst, `,"times":`...), f.Times(), 10)
 	dst = AppendFloat(append(dst, `,"tps":`...), f.TPS())
 	dst = AppendFloat(append(dst, `,"avg":`...), f.Avg())
-	if !f.HasSpread() {
+	if dst = appendRange(dst, f); !f.HasSpread() {
 		return dst
 	}
-	dst = AppendFloat(append(dst, `,"min":`...), f.Min())
-	dst = AppendFloat(append(dst, `,"max":`...), f.Max())
 	dst = AppendFloat(append(dst, `,"last":`...), f.Last())
 	dst = AppendFloat(append(dst, `,"stddev":`...), f.StdDev())
 	dst = AppendFloat(append(dst, `,"p50":`...), f.Quantile(0.5))
@@ -70,25 +74,63 @@ func AppendHistogram[F Figures](dst []byte, f F) []byte {
 // AppendLevel is AppendFigures for a gauge.
 func AppendLevel[F Figures](dst []byte, f F) []byte {
 	dst = appendValue(append(dst, `"value":`...), f)
-	return AppendFloat(append(dst, `,"age_seconds":`...), f.Age().Round(time.Millisecond).Seconds())
+	dst = AppendFloat(append(dst, `,"age_seconds":`...), f.Age().Round(time.Millisecond).Seconds())
+	return appendRange(dst, f)
 }
 
 func appendValue[F Figures](dst []byte, f F) []byte {
 	if f.Whole() {
 		return strconv.AppendInt(dst, f.Sum(), 10)
 	}
+	if units, decimals := f.Decimal(); decimals > 0 {
+		return javanum.AppendDecimal(dst, units, decimals)
+	}
 	return AppendFloat(dst, f.Value())
 }
 
-// AppendKey appends the member "key" and, if the printed key has labels, the
-// member "labels", with no comma before or after.
-func AppendKey(dst []byte, names []string, key string) []byte {
-	dst = appendQuoted(append(dst, `"key":`...), key)
-	values, ok := keytext.Split(key, len(names))
-	if !ok || len(names) == 0 {
+func appendRange[F Figures](dst []byte, f F) []byte {
+	if !f.HasRange() {
 		return dst
 	}
-	return appendObject(append(dst, `,"labels":`...), names, values)
+	end := func(dst []byte, v float64) []byte {
+		if f.Whole() && v == f.Value() { // past 2^53, only Sum has every digit
+			return strconv.AppendInt(dst, f.Sum(), 10)
+		}
+		return AppendFloat(dst, v)
+	}
+	return end(append(end(append(dst, `,"min":`...), f.Min()), `,"max":`...), f.Max())
+}
+
+// AppendKey appends the member "key" and, if the printed key has labels, the
+// member "labels", with no comma before or after. Without names, a key that has
+// labels is one of a set with open labels.
+func AppendKey(dst []byte, names []string, key string) []byte {
+	dst = appendQuoted(append(dst, `"key":`...), key)
+	if len(names) > 0 {
+		if values, ok := keytext.Split(key, len(names)); ok {
+			dst = appendObject(append(dst, `,"labels":`...), names, values)
+		}
+		return dst
+	}
+	pairs, _ := keytext.SplitPairs(key)
+	if len(pairs) == 0 {
+		return dst
+	}
+	dst = append(dst, `,"labels":{`...)
+	for _, p := range pairs {
+		dst = append(appendTyped(append(AppendString(dst, p.Name), ':'), p), ',')
+	}
+	return append(dst[:len(dst)-1], '}')
+}
+
+// appendTyped appends an open label's value, as a string if JSON has no other form
+// for it, as for NaN.
+func appendTyped(dst []byte, p keytext.Pair) []byte {
+	var compact bytes.Buffer
+	if p.Type == keytext.String || !utf8.ValidString(p.Value) || json.Compact(&compact, []byte(p.Value)) != nil {
+		return AppendString(dst, p.Value)
+	}
+	return appendEscaped(dst, compact.String(), false)
 }
 
 // AppendMap appends an object of strings, sorted by name.
@@ -116,21 +158,25 @@ func appendObject(dst []byte, names, values []string) []byte {
 // become \xNN first, so distinct inputs stay distinct.
 func AppendString(dst []byte, s string) []byte { return appendQuoted(dst, keytext.ValidUTF8(s)) }
 
-// appendQuoted quotes valid UTF-8, leaving nothing that could end a line.
 func appendQuoted(dst []byte, s string) []byte {
+	return append(appendEscaped(append(dst, '"'), s, true), '"')
+}
+
+// appendEscaped appends valid UTF-8, leaving nothing that could end a line, or with
+// quoted a string.
+func appendEscaped(dst []byte, s string, quoted bool) []byte {
 	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
 	from := 0
 	for i, r := range s {
 		switch {
-		case r == '"' || r == '\\':
+		case quoted && (r == '"' || r == '\\'):
 			dst, from = append(append(dst, s[from:i]...), '\\'), i
 		case r < ' ' || r >= 0x7f && r <= 0x9f || r == '\u2028' || r == '\u2029':
 			dst = append(append(dst, s[from:i]...), '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
 			from = i + len(string(r))
 		}
 	}
-	return append(append(dst, s[from:]...), '"')
+	return append(dst, s[from:]...)
 }
 
 // AppendFloat appends a finite number in its shortest form.
