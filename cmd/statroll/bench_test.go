@@ -53,7 +53,10 @@ func writeLogs(t testing.TB, size int, stats []string) (dir string) {
 						head = strings.NewReplacer("SUM", "TIMES", "TPS", "AVGRT", " AVGPT: 1.00", "").Replace(head)
 					}
 					for topic := range 500 {
-						sum := random.IntN(50_000)
+						sum := 20_000 + random.IntN(5000)
+						if topic == 7 && now.Hour() == 3 && now.Day() == 1 {
+							sum *= 5 // One spike, for report to find.
+						}
 						n, _ := fmt.Fprintf(w, head, topic, sum, sum/60, sum%60*100/60)
 						written, size = written+n, size-n
 					}
@@ -115,21 +118,49 @@ func BenchmarkTop(b *testing.B) {
 	}
 }
 
-// BenchmarkGrowth sets top on the full size against top on a tenth of the lines
-// with the same keys.
+func reportCommand(binary, dir string) *exec.Cmd {
+	return exec.Command(binary, "report", "--format", "json", dir)
+}
+
+// BenchmarkReport runs report and top in turn. "vs-top" is report's time over
+// top's, and "cpu-vs-top" the same for the time on all cores.
+func BenchmarkReport(b *testing.B) {
+	binary, dir := build(b), writeLogs(b, *megabytes*1e6, brokerStats)
+	var times, cpuTimes [2]time.Duration
+	for b.Loop() {
+		for i, cmd := range []*exec.Cmd{reportCommand(binary, dir), topCommand(binary, dir)} {
+			out := timed(b, cmd, &times[i])
+			cpuTimes[i] += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+			// The log reaches the spike at about 100 MB.
+			if i == 0 && *megabytes >= 200 {
+				require.Equal(b, []string{"spike topic-7"}, result{stdout: out}.fields(b, "kind key"))
+			}
+		}
+	}
+	b.ReportMetric(float64(times[0])/float64(b.N), "ns/op")
+	b.ReportMetric(float64(times[0])/float64(times[1]), "vs-top")
+	b.ReportMetric(float64(cpuTimes[0])/float64(cpuTimes[1]), "cpu-vs-top")
+}
+
+// BenchmarkGrowth sets a command on the full size against the same on a tenth of
+// the lines with the same keys.
 func BenchmarkGrowth(b *testing.B) {
 	binary := build(b)
 	small, large := writeLogs(b, *megabytes*1e5, brokerStats), writeLogs(b, *megabytes*1e6, brokerStats)
-	var smallTime, largeTime time.Duration
-	for b.Loop() {
-		timed(b, topCommand(binary, small), &smallTime)
-		timed(b, topCommand(binary, large), &largeTime)
-	}
-	b.ReportMetric(float64(largeTime)/float64(b.N), "ns/op")
-	b.ReportMetric(float64(largeTime)/float64(smallTime), "time-ratio")
-	if smallPeak := peakMiB(b, topCommand(binary, small)); smallPeak > 0 {
-		b.ReportMetric(smallPeak, "tenth-MiB")
-		b.ReportMetric(peakMiB(b, topCommand(binary, large)), "full-MiB")
+	for _, command := range []func(binary, dir string) *exec.Cmd{topCommand, reportCommand} {
+		b.Run(command(binary, "").Args[1], func(b *testing.B) {
+			var smallTime, largeTime time.Duration
+			for b.Loop() {
+				timed(b, command(binary, small), &smallTime)
+				timed(b, command(binary, large), &largeTime)
+			}
+			b.ReportMetric(float64(largeTime)/float64(b.N), "ns/op")
+			b.ReportMetric(float64(largeTime)/float64(smallTime), "time-ratio")
+			if smallPeak := peakMiB(b, command(binary, small)); smallPeak > 0 {
+				b.ReportMetric(smallPeak, "tenth-MiB")
+				b.ReportMetric(peakMiB(b, command(binary, large)), "full-MiB")
+			}
+		})
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 var (
 	consoleBlock = regexp.MustCompile("(?s)```console\n\\$ statroll ([^\n]*)\n.*?```")
+	questionRow  = regexp.MustCompile("(?m)\\| `statroll ([^`]*)` \\|$")
 	shellWord    = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 )
 
@@ -25,27 +26,30 @@ func shellWords(line string) []string {
 	return words
 }
 
-// TestDocs runs each command in docs/cli.md, and compares what it prints.
+// TestDocs runs each command in the README and docs/cli.md, and compares what it prints.
 func TestDocs(t *testing.T) {
-	path, err := filepath.Abs("../../docs/cli.md")
+	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
-	page, err := os.ReadFile(path)
-	require.NoError(t, err)
-	text := strings.ReplaceAll(string(page), "\r\n", "\n")
-
-	questions := regexp.MustCompile(`(?m)^### \d+\. `).Split(text, -1)[1:]
-	require.Len(t, questions, 10)
-	for _, section := range questions {
-		section, _, _ = strings.Cut(section, "\n## ")
-		assert.Len(t, consoleBlock.FindAllString(section, -1), 1, section)
-	}
-
 	t.Chdir(filepath.Dir(sampleDir))
-	golden(t, path, consoleBlock.ReplaceAllStringFunc(text, func(block string) string {
-		line := consoleBlock.FindStringSubmatch(block)[1]
-		got := run(t, shellWords(line)...)
-		return "```console\n$ statroll " + line + "\n" + got.stderr + got.stdout + "```"
-	}))
+	for name, questions := range map[string]int{"README.md": 0, "docs/cli.md": 14} {
+		path := filepath.Join(root, name)
+		page, err := os.ReadFile(path)
+		require.NoError(t, err)
+		text := strings.ReplaceAll(string(page), "\r\n", "\n")
+
+		rows := questionRow.FindAllStringSubmatch(text, -1)
+		assert.Len(t, rows, questions, name)
+		for _, row := range rows {
+			got := run(t, shellWords(row[1])...)
+			assert.Zero(t, got.status, "%s: %s", row[1], got.stderr)
+		}
+		require.Regexp(t, consoleBlock, text)
+		golden(t, path, consoleBlock.ReplaceAllStringFunc(text, func(block string) string {
+			line := consoleBlock.FindStringSubmatch(block)[1]
+			got := run(t, shellWords(line)...)
+			return "```console\n$ statroll " + line + "\n" + got.stderr + got.stdout + "```"
+		}))
+	}
 }
 
 func subcommands(t *testing.T) (names []string) {

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,33 +18,28 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/statsset"
 )
 
-// handClock moves only when told to, and leaves the ticks to Manager.Sync.
-type handClock struct{ nanos atomic.Int64 }
-
-func (c *handClock) Now() time.Time                       { return time.Unix(0, c.nanos.Load()) }
-func (c *handClock) After(time.Duration) <-chan time.Time { return nil }
-
 // host runs the real engine, which logs to a folder as text and as JSON Lines.
 type host struct {
 	*manager.Manager
 	t     *testing.T
 	dir   string
-	clock handClock
+	clock *statstest.Clock
 	opts  manager.Options
+	log   statslog.Options
 }
 
 var logNames = []string{"stats.log", "stats.jsonl"}
 
 func newHost(t *testing.T, now time.Time) *host {
-	h := &host{t: t, dir: t.TempDir()}
-	h.clock.nanos.Store(now.UnixNano())
-	h.opts = manager.Options{Location: now.Location(), Clock: &h.clock, Logger: slog.New(slog.DiscardHandler), Source: map[string]string{"host": "a"}}
+	h := &host{t: t, dir: t.TempDir(), clock: statstest.NewClock(now)}
+	h.opts = manager.Options{Location: now.Location(), Clock: h.clock, Logger: slog.New(slog.DiscardHandler), Source: map[string]string{"host": "a"}}
 	return h
 }
 
@@ -56,16 +50,20 @@ func (h *host) start(period time.Duration) {
 	for _, name := range logNames {
 		file, err := os.OpenFile(filepath.Join(h.dir, name), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
 		require.NoError(h.t, err)
-		consumer := statslog.Consumer(file, statslog.Options{JSON: name == "stats.jsonl"})
+		h.log.JSON = name == "stats.jsonl"
+		consumer := statslog.Consumer(file, h.log)
 		require.NoError(h.t, h.Subscribe(name, consumer, manager.SubscribeOptions{Period: period, Cleanup: file.Close}))
 	}
 	h.Start()
 }
 
 func (h *host) pass(d time.Duration) {
-	h.clock.nanos.Add(int64(d))
+	h.idle(d)
 	require.NoError(h.t, h.Sync(h.t.Context()))
 }
+
+// idle lets time pass while the engine is down.
+func (h *host) idle(d time.Duration) { h.clock.Move(d, d) }
 
 func (h *host) stop() { require.NoError(h.t, h.Close(h.t.Context())) }
 
@@ -120,8 +118,8 @@ func TestEveryLineThatWeWriteReadsBackUnchanged(t *testing.T) {
 		var rows []written
 		require.NoError(t, h.Subscribe("test", func(_ context.Context, r *statsset.Report) error {
 			for i := range r.Stats {
-				if r.Stats[i].Kind == statsset.KindGauge && period == 0 && r.End.Unix()%300 != 0 {
-					continue // Every report has the gauges, and every fifth prints them.
+				if r.Stats[i].Kind == statsset.KindGauge && period == 0 && r.End.Unix()%300 != 0 && r.End.Equal(r.End.Truncate(time.Minute)) {
+					continue // Every report has the gauges, and every fifth and the closing one print them.
 				}
 				for _, row := range r.Stats[i].Rows {
 					rows = append(rows, written{r, &r.Stats[i], row})
@@ -265,9 +263,9 @@ func TestTotalsAreWhatWasRecorded(t *testing.T) {
 				recorded += 5
 			}
 			h.stop()
-			h.clock.nanos.Add(int64(steps[random.IntN(len(steps))]))
+			h.idle(steps[random.IntN(len(steps))])
 			if random.IntN(20) == 0 {
-				h.clock.nanos.Add(int64(50 * time.Hour))
+				h.idle(50 * time.Hour)
 			}
 		}
 

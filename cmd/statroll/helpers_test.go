@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,9 +20,11 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/cli"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files, the sample logs and the output in docs/cli.md")
+// updating reports whether -update was given, which here also rewrites the sample
+// logs and the output in the manual.
+func updating() bool { return flag.Lookup("update").Value.String() == "true" }
 
-var seeds = flag.Int("seeds", 18, "the number of random histories of the engine to read back")
+var seeds = flag.Int("seeds", 18, "the number of random histories of the engine to read back; a ninth as many fleets are made")
 
 type result struct {
 	stdout, stderr string
@@ -178,10 +181,20 @@ func storeLines(stamp time.Time, putTPS float64, buckets [13]int64) string {
 
 func golden(t *testing.T, path, got string) {
 	t.Helper()
-	if *update {
+	if updating() {
 		require.NoError(t, os.WriteFile(path, []byte(got), 0o644))
 	}
 	want, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, strings.ReplaceAll(string(want), "\r\n", "\n"), got, "go test ./cmd/statroll -update rewrites %s", path)
+}
+
+// words returns all that a command printed, with its line breaks undone.
+func (r result) words() string { return strings.Join(strings.Fields(r.stderr+r.stdout), " ") }
+
+func number(t testing.TB, text string) float64 {
+	t.Helper()
+	v, err := strconv.ParseFloat(text, 64)
+	require.NoError(t, err)
+	return v
 }

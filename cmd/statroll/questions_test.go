@@ -137,6 +137,12 @@ func TestAnswersOnEveryShape(t *testing.T) {
 			}
 		}
 	}
+	for _, line := range []string{
+		"latency --since 45m --limit 3", "compare --since 03:04 --until 03:09", "top --stat SNDBCK_PUT_NUMS --by group --day today", "backlog --since 2h",
+		"stopped --day today", "top --day yesterday", "top --day today --format json", "peak --limit 3", "lag",
+	} {
+		fmt.Fprintf(&all, "$ statroll %s\n%s\n", line, run(t, append(strings.Fields(line), sampleDir)...).stdout)
+	}
 	all.WriteString("$ statroll backlog --format csv\n" + run(t, "backlog", "--format", "csv", sampleDir).stdout + "\n")
 	log, err := os.ReadFile(shapes)
 	require.NoError(t, err)

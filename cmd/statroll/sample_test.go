@@ -127,7 +127,7 @@ const sampleDir = "testdata/logs"
 
 // TestSampleLogs checks the committed logs against sums taken without the reader.
 func TestSampleLogs(t *testing.T) {
-	if *update {
+	if updating() {
 		logs := sampleLogs()
 		for name, text := range logs {
 			if strings.HasSuffix(name, ".gz") {

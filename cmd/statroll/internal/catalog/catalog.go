@@ -38,10 +38,26 @@ func Names() []string { return slices.Sorted(maps.Keys(stats)) }
 // Label is one named part of a key, as printed.
 type Label struct{ Name, Value string }
 
-// Labels splits a key, or returns nil if it fits no layout.
+// openLabels splits a key such as code=200,route=/a, and returns nil for any other.
+func openLabels(key string) (labels []Label) {
+	for pair := range strings.SplitSeq(key, ",") {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok || name == "" || strings.ContainsAny(name, "@?") {
+			return nil
+		}
+		labels = append(labels, Label{name, value})
+	}
+	return labels
+}
+
+// Labels splits a key, or returns nil if it fits no layout. The keys of a stat
+// with no layout may name their own parts.
 func (s Stat) Labels(key string) []Label {
-	if key == keytext.Overflow {
+	switch {
+	case key == keytext.Overflow:
 		return nil
+	case len(s.Layouts) == 0:
+		return openLabels(key)
 	}
 	parts := strings.Split(key, string(keytext.Separator))
 	for _, names := range s.Layouts {
@@ -67,11 +83,6 @@ func (s Stat) Label(key, name string) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-// Has reports whether keys can have the label.
-func (s Stat) Has(label string) bool {
-	return slices.ContainsFunc(s.Layouts, func(names []string) bool { return slices.Contains(names, label) })
 }
 
 // IsTime reports whether the unit is one of time, so that a rate of it means
@@ -105,4 +116,12 @@ func Nearest(typed string, names []string) string {
 		}
 	}
 	return best
+}
+
+// Derived returns the stats that count again, in bytes or by queue or for a whole
+// broker, what others count by topic and group.
+func Derived() []string {
+	return slices.DeleteFunc(Names(), func(name string) bool {
+		return stats[name].Unit != "bytes" && !strings.HasPrefix(name, "QUEUE_") && !strings.HasPrefix(name, "BROKER_")
+	})
 }

@@ -13,6 +13,7 @@ const (
 	FallSize  = "GROUP_GET_FALL_SIZE"
 	FallTime  = "GROUP_GET_FALL_TIME"
 	Heartbeat = "STATROLL_TICKS"
+	Overflow  = "STATROLL_OVERFLOW"
 )
 
 const (
@@ -97,7 +98,7 @@ var stats = map[string]Stat{
 		"In RocketMQ it starts again from 0 at a restart, and leaves out system topics from 5.1 on."),
 
 	Heartbeat:                  stat("part", "ticks", "", "The engine's heartbeat, printed every minute. A minute without it is a gap in the log.", ""),
-	"STATROLL_OVERFLOW":        stat("stat@cause", "writes", "", "Writes that got no key of their own, by stat and cause.", "Counts went to that stat's (other) row; gauge writes were dropped."),
+	Overflow:                   stat("stat@cause", "writes", "", "Writes that got no key of their own, by stat and cause.", "Counts went to that stat's (other) row; gauge writes were dropped."),
 	"STATROLL_EVICTED":         stat("stat", "keys", "", "Idle keys that the engine gave up.", "Their share of the hour and the day went to that stat's (other) row."),
 	"STATROLL_CONSUMER_FAULTS": stat("consumer@cause", "faults", "", "Reports that a consumer failed on or fell behind on.", "If the consumer is the log, lines are missing from it."),
 	"STATROLL_POLL_FAULTS":     stat("poll@cause", "faults", "", "Polls that failed.", ""),

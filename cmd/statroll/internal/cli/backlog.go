@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
 )
 
@@ -19,81 +21,174 @@ func (a *app) backlog() *cobra.Command {
 		`Set what each group read beside what was written to its topic, and rank by the
 shortfall: the growth of its backlog in the selected time.
 
-Sources are summed, so give a broker's replicas too if groups read from them. A
-group that filters by tag reads less without falling behind, and one that
-broadcasts reads more.`,
+Sources are summed unless --by source shows them apart, so give a broker's
+replicas too if groups read from them. A minute in which either figure is
+missing is left out. A group that filters by tag reads less without falling
+behind, and one that broadcasts reads more.`,
 		`  statroll backlog logs/
-  statroll backlog --since 30m --topic orders logs/`)
+  statroll backlog --since 30m --topic orders --by source logs/`)
 	o.keyFlags(cmd)
+	var by string
+	choice(cmd, &by, "by", byKey, "one row for each key, or for each on each source", byKey, bySource)
 	o.limitFlag(cmd, 20, "rows")
-	return a.question(cmd, o, (*session).backlog)
+	return a.question(cmd, o, func(s *session) error { return s.backlog(by == bySource) })
 }
 
-func (s *session) backlog() error {
+// flow is one group's reading of one topic, on one source or on all.
+type flow struct {
+	flowID
+	topic, group       string
+	produced, consumed sum
+	// unknown is the seconds that are left out.
+	unknown int64
+}
+
+// flowID has a nil source for all together.
+type flowID struct {
+	key    string
+	source *logindex.Source
+}
+
+// flows is the reads and writes of the selected time.
+type flows struct {
+	*session
+	apart bool
+	gets  *logindex.Stat
+	byID  map[flowID]*flow
+	// readers and writers hold the lines behind each flow and each topic.
+	readers, writers map[flowID][]member
+}
+
+func (s *session) backlog(apart bool) error {
 	for _, name := range s.stats {
 		if s.Stat(name) == nil {
 			return s.noStat(name)
 		}
 	}
-	type flow struct {
-		topic, group       string
-		produced, consumed sum
-	}
-	gets, filter := s.Stat(catalog.Gets), s.filter()
-	// All the log's groups, since one that reads nothing may print nothing.
-	var flows []*flow
-	byKey := make(map[string]*flow)
-	for _, key := range gets.Keys() {
-		topic, hasTopic := gets.Label(key, "topic")
-		group, _ := gets.Label(key, "group")
-		if hasTopic && filter.Selects(gets, key) {
-			byKey[key] = &flow{topic: topic, group: group}
-			flows = append(flows, byKey[key])
-		}
-	}
-	if len(flows) == 0 {
-		return s.noKey([]*logindex.Stat{gets})
-	}
-
-	produced := make(map[string]sum)
-	ans := &answer{heading: s.heading("Messages produced and consumed", logindex.Keyed), caveats: s.gapCaveats(logindex.Keyed)}
-	overflow := false
-	err := s.each(func(r *logindex.Record) {
-		if r.Series.Key == keytext.Overflow {
-			overflow = overflow || r.Sum != 0
-		} else if r.Series.Stat != gets {
-			// An @ in a topic is escaped only where the key has several labels.
-			topic := keytext.Unescape(r.Series.Key)
-			total := produced[topic]
-			total.add(r.Sum)
-			produced[topic] = total
-		} else if f := byKey[r.Series.Key]; f != nil {
-			f.consumed.add(r.Sum)
-		}
-	})
-	if err != nil {
+	fs := flows{session: s, apart: apart, gets: s.Stat(catalog.Gets)}
+	if err := fs.find(); err != nil {
 		return err
 	}
-	if overflow {
+	if len(fs.byID) == 0 {
+		return s.noKey([]*logindex.Stat{fs.gets})
+	}
+	if err := fs.add(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(s.Sources, (*logindex.Source).Lossy) || len(s.tally.Overflowed) > 0 {
+		if err := s.byMinute(fs.leaveOutUnknown); err != nil {
+			return err
+		}
+	}
+	return s.print(fs.answer())
+}
+
+func (fs *flows) id(key string, source *logindex.Source) flowID {
+	if !fs.apart {
+		source = nil
+	}
+	return flowID{key, source}
+}
+
+// topicID undoes escapes, since an @ is escaped only where a key has several labels.
+func (fs *flows) topicID(topic string, source *logindex.Source) flowID {
+	return fs.id(keytext.Unescape(topic), source)
+}
+
+// find looks through all the log, since a group that reads nothing may print nothing.
+func (fs *flows) find() error {
+	fs.byID, fs.readers, fs.writers = make(map[flowID]*flow), make(map[flowID][]member), make(map[flowID][]member)
+	seen := make(map[member]bool)
+	_, err := fs.Each(when.Always(), func(r *logindex.Record) {
+		m := member{r.Source, r.Series}
+		if seen[m] || r.Series.IsOverflow() {
+			return
+		}
+		seen[m] = true
+		if r.Series.Stat != fs.gets {
+			id := fs.topicID(r.Series.Key, r.Source)
+			fs.writers[id] = append(fs.writers[id], m)
+		} else if topic, ok := fs.gets.Label(r.Series.Key, "topic"); ok {
+			id := fs.id(r.Series.Key, r.Source)
+			group, _ := fs.gets.Label(r.Series.Key, "group")
+			fs.byID[id], fs.readers[id] = &flow{flowID: id, topic: topic, group: group}, append(fs.readers[id], m)
+		}
+	})
+	return err
+}
+
+func (fs *flows) add() error {
+	produced := make(map[flowID]sum)
+	err := fs.each(func(r *logindex.Record) {
+		if r.Series.Stat != fs.gets && !r.Series.IsOverflow() {
+			id := fs.topicID(r.Series.Key, r.Source)
+			total := produced[id]
+			total.addLine(&r.Figures)
+			produced[id] = total
+		} else if f := fs.byID[fs.id(r.Series.Key, r.Source)]; f != nil {
+			f.consumed.addLine(&r.Figures)
+		}
+	})
+	for _, f := range fs.byID {
+		f.produced = produced[fs.topicID(f.topic, f.source)]
+	}
+	return err
+}
+
+// leaveOutUnknown takes a minute out of each flow that lacks either of its figures.
+func (fs *flows) leaveOutUnknown(m *logindex.Minutes) {
+	if m.End <= fs.span.From || m.End > fs.span.To {
+		return
+	}
+	for id, f := range fs.byID {
+		var unknown int64
+		read := func(members []member) (total sum) {
+			for _, one := range members {
+				totals, known := m.Read(m.Track(one.source, one.series))
+				if total.add(int64(totals.Sum)); !known {
+					unknown = max(unknown, totals.Seconds)
+				}
+			}
+			return total
+		}
+		if produced, consumed := read(fs.writers[fs.topicID(f.topic, f.source)]), read(fs.readers[id]); unknown > 0 {
+			f.produced, f.consumed, f.unknown = f.produced.minus(produced), f.consumed.minus(consumed), f.unknown+unknown
+		}
+	}
+}
+
+func (fs *flows) answer() *answer {
+	ans := &answer{heading: fs.heading("Messages produced and consumed", logindex.Keyed), caveats: append(fs.gapCaveats(logindex.Keyed), fs.endedCaveats()...)}
+	name := func(f *flow) string {
+		if f.source == nil {
+			return ""
+		}
+		return f.source.Name
+	}
+	sorted := slices.SortedFunc(maps.Values(fs.byID), func(a, b *flow) int {
+		return cmp.Or(b.produced.minus(b.consumed).compare(a.produced.minus(a.consumed)),
+			strings.Compare(a.topic, b.topic), strings.Compare(a.group, b.group), strings.Compare(name(a), name(b)))
+	})
+	if len(fs.tally.Overflowed) > 0 {
 		ans.caveats = append(ans.caveats, "Some counts are under "+keytext.Overflow+", which names no topic or group, and are left out.")
 	}
-	for _, f := range flows {
-		f.produced = produced[keytext.Unescape(f.topic)]
+	if slices.ContainsFunc(sorted, func(f *flow) bool { return f.unknown > 0 }) {
+		ans.caveats = append(ans.caveats, "Only the minutes in which both figures are known are compared.")
 	}
-	slices.SortFunc(flows, func(a, b *flow) int {
-		return cmp.Or(b.produced.minus(b.consumed).compare(a.produced.minus(a.consumed)),
-			strings.Compare(a.topic, b.topic), strings.Compare(a.group, b.group))
-	})
 
+	var source render.Column
+	if fs.apart {
+		source = textColumn(bySource)
+	}
 	ans.columns = []render.Column{
-		textColumn("group"), textColumn("topic"), numberColumn("produced", "PRODUCED"), numberColumn("consumed", "CONSUMED"),
+		textColumn("group"), textColumn("topic"), source, numberColumn("produced", "PRODUCED"), numberColumn("consumed", "CONSUMED"),
 		numberColumn("ratio", "KEPT UP"), numberColumn("shortfall", "SHORTFALL"), numberColumn("shortfall_tps", "PER SECOND"),
 	}
-	seconds := s.CoveredByAny(logindex.Keyed).Seconds(s.span)
-	for _, f := range limited(s.options, ans, flows) {
+	covered := fs.coverage(logindex.Keyed)
+	for _, f := range limited(fs.options, ans, sorted) {
 		short := f.produced.minus(f.consumed)
-		ans.add(render.Key(f.group), render.Key(f.topic), f.produced.cell(), f.consumed.cell(),
-			render.Percent(f.consumed.float()/f.produced.float()), short.cell(), render.Float(short.perSecond(seconds)))
+		ans.add(render.Key(f.group), render.Key(f.topic), render.Text(name(f)), f.produced.cell(), f.consumed.cell(), render.Percent(f.consumed.float()/f.produced.float()),
+			short.cell(), render.Float(short.perSecond(covered[f.source].Seconds(fs.span)-f.unknown)))
 	}
-	return s.print(ans)
+	return ans
 }

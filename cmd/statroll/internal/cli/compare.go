@@ -38,7 +38,7 @@ that a few messages on an idle key do not come first.`,
 		if err != nil {
 			return err
 		}
-		ans := &answer{heading: s.heading("Jumps in "+stat.Name, family(stat)), caveats: s.gapCaveats(family(stat))}
+		ans := &answer{heading: s.heading("Jumps in "+stat.Name, stat.Family()), caveats: s.gapCaveats(stat.Family())}
 		groups := newGrouper[jump](s.by...)
 		peakColumn := render.Column{Name: "peak_time"}
 		switch {
@@ -82,6 +82,8 @@ type jump struct {
 	peak            busiest
 	minutes         histogram
 	rate, baseline  float64
+	// The seconds for which all its lines are lost, in the selected time and in the baseline.
+	lostInside, lostOutside int64
 }
 
 func (j *jump) score() float64 { return (j.rate + 1) / (math.Abs(j.baseline) + 1) }
@@ -89,7 +91,7 @@ func (j *jump) score() float64 { return (j.rate + 1) / (math.Abs(j.baseline) + 1
 var errNoBaseline = errors.New("the log has no other time to compare with")
 
 func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], reach int64, ans *answer) error {
-	covered := s.coverage(family(stat))
+	covered := s.coverage(stat.Family())
 	bounds := covered[nil].Bounds()
 	span := s.bounded(bounds)
 	base := when.Range{From: bounds.From, To: span.From}
@@ -102,19 +104,27 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], reach 
 		}
 	}
 
-	err := s.eachOrQuiet(stat, func(r *logindex.Record) { groups.of(r).value.inside.add(r.Sum) }, func(*logindex.Record) {})
+	err := s.eachOrQuiet(stat, func(r *logindex.Record) { groups.of(r).value.inside.addLine(&r.Figures) }, func(*logindex.Record) {})
 	if err != nil {
 		return err
 	}
 	if base.Empty() {
 		return withHints(errNoBaseline, s.coversHint())
 	}
-	if _, err := s.Each(base, func(r *logindex.Record) { groups.of(r).value.outside.add(r.Sum) }); err != nil {
+	if _, err := s.Each(base, func(r *logindex.Record) { groups.of(r).value.outside.addLine(&r.Figures) }); err != nil {
+		return err
+	}
+	err = unknownMinutes(s, groups, func(g *group[jump], lost when.Range) {
+		g.value.lostInside += lost.Clip(span).Seconds()
+		g.value.lostOutside += lost.Clip(base).Seconds()
+	})
+	if err != nil {
 		return err
 	}
 	for _, g := range groups.all {
-		g.value.rate = g.value.inside.perSecond(covered[g.source].Seconds(span))
-		g.value.baseline = g.value.outside.perSecond(covered[g.source].Seconds(base))
+		j := &g.value
+		j.rate = j.inside.perSecond(covered[g.source].Seconds(span) - j.lostInside)
+		j.baseline = j.outside.perSecond(covered[g.source].Seconds(base) - j.lostOutside)
 	}
 	ans.remarks = []string{"The baseline is " + s.period(base) + "."}
 	return nil
@@ -128,10 +138,13 @@ func (s *session) jumpsInPeaks(stat *logindex.Stat, groups *grouper[jump]) error
 	if err != nil {
 		return err
 	}
+	if err := unknownMinutes(s, groups, func(g *group[jump], lost when.Range) { g.value.lostOutside += lost.Seconds() }); err != nil {
+		return err
+	}
 	var all logindex.Ranges
 	minutes := make(map[*logindex.Source]int64)
 	for _, source := range s.Sources {
-		covered := source.Minutes(family(stat))
+		covered := source.Minutes(stat.Family())
 		minutes[source], all = covered.Seconds(when.Always())/60, append(all, covered...)
 	}
 	if minutes[nil] = logindex.Union(all).Seconds(when.Always()) / 60; minutes[nil] < 2 {
@@ -140,7 +153,7 @@ func (s *session) jumpsInPeaks(stat *logindex.Stat, groups *grouper[jump]) error
 	for _, g := range groups.all {
 		j := &g.value
 		j.peak.open.flush(j.addMinute)
-		j.rate, j.baseline = j.peak.sum.perSecond(60), j.minutes.median(minutes[g.source])/60
+		j.rate, j.baseline = j.peak.sum.perSecond(60), j.minutes.median(minutes[g.source]-j.lostOutside/60)/60
 	}
 	return nil
 }

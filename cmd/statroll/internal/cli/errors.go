@@ -48,7 +48,7 @@ func (s *session) countedStat() (*logindex.Stat, error) {
 
 func (s *session) checkLabels(stat *logindex.Stat) error {
 	for _, by := range s.by {
-		if by != byKey && by != bySource && !stat.Has(by) {
+		if by != byKey && by != bySource && !slices.Contains(stat.LabelNames(), by) {
 			return withHints(fmt.Errorf("--by %s: the keys of %s have no such part", by, stat.Name), layoutHint(stat))
 		}
 	}
@@ -60,7 +60,9 @@ func layout(stat *logindex.Stat) string {
 }
 
 func layoutHint(stat *logindex.Stat) string {
-	if len(stat.Layouts) == 0 {
+	if open := stat.LabelNames(); len(stat.Layouts) == 0 && len(open) > 0 {
+		return fmt.Sprintf("The keys of %s have %s.", stat.Name, some(open, 20))
+	} else if len(open) == 0 {
 		return "Text lines do not name the parts of a key; JSON Lines do. Use --by key or --by source."
 	}
 	return fmt.Sprintf("A key of %s is %s.", stat.Name, layout(stat))
@@ -127,7 +129,15 @@ func (s *session) noRecords(tally logindex.Tally) error {
 	if tally.Outside+tally.Straddling+tally.Undated > 0 {
 		return withHints(fmt.Errorf("no %s lines from %s", subject, s.period(s.bounded(s.Span))), s.coversHint())
 	}
-	return s.noKey(stats)
+	if len(s.sources) == 0 || !slices.ContainsFunc(stats, s.hasSelectedKey) {
+		return s.noKey(stats)
+	}
+	return fmt.Errorf("no such %s lines from %s", subject, sourceNames(s.Sources))
+}
+
+func (s *session) hasSelectedKey(stat *logindex.Stat) bool {
+	filter := s.filter()
+	return slices.ContainsFunc(stat.Keys(), func(key string) bool { return filter.Selects(stat, key) })
 }
 
 func (s *session) noKey(stats []*logindex.Stat) error {
@@ -160,7 +170,7 @@ func (s *session) noKey(stats []*logindex.Stat) error {
 func valuesOf(stats []*logindex.Stat, label string) (values []string) {
 	for _, stat := range stats {
 		for _, key := range stat.Keys() {
-			if label == byKey || len(stat.Layouts) == 0 {
+			if label == byKey || len(stat.Layouts) == 0 && stat.Labels(key) == nil {
 				values = append(values, key)
 			} else if value, ok := stat.Label(key, label); ok {
 				values = append(values, value)
@@ -169,4 +179,22 @@ func valuesOf(stats []*logindex.Stat, label string) (values []string) {
 	}
 	slices.Sort(values)
 	return slices.Compact(values)
+}
+
+func (s *session) noSource() error {
+	present := names(s.AllSources, sourceName)
+	var hints []string
+	for _, typed := range s.sources {
+		if near := catalog.Nearest(typed, present); near != "" {
+			hints = append(hints, fmt.Sprintf("Did you mean --source %s?", near))
+		}
+	}
+	return withHints(fmt.Errorf("no source matches --source %s", strings.Join(s.sources, " --source ")),
+		append(hints, "The sources are "+some(present, 20)+".")...)
+}
+
+// onlyGauges reports whether stats are selected, and all are gauges.
+func (s *session) onlyGauges() bool {
+	stats, _ := s.selected()
+	return len(stats) > 0 && !slices.ContainsFunc(stats, func(stat *logindex.Stat) bool { return stat.Kind() != logline.Gauge })
 }

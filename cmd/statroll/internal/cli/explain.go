@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
@@ -67,7 +68,7 @@ func (a *app) explainLines(e *explanation, r io.Reader) error {
 	}
 	var parser logline.Parser
 	var problem error
-	chunks, buf := input.NewChunker(decoded), make([]byte, input.ChunkSize)
+	chunks, buf := input.NewChunker(decoded), make([]byte, input.BufferSize)
 	for number, explained := 0, 0; err == nil; {
 		var chunk []byte
 		if chunk, err = chunks.Next(buf); err != nil {
@@ -76,19 +77,20 @@ func (a *app) explainLines(e *explanation, r io.Reader) error {
 		for text := range bytes.Lines(chunk) {
 			number++
 			text, ended := bytes.CutSuffix(text, []byte("\n"))
-			line, err := input.ParseLine(&parser, text, ended)
-			if err != nil {
-				a.warn(fmt.Sprintf("line %d: skipped: %v", number, err))
-				problem = errors.New("no line could be read")
+			for line, err := range parser.Lines(text, ended) {
+				if skipped(err) {
+					a.warn(fmt.Sprintf("line %d: skipped: %v", number, err))
+					problem = errors.New("no line could be read")
+				}
+				if line == nil {
+					continue
+				}
+				if explained++; explained > maxExplained {
+					a.note(fmt.Sprintf("only the first %d lines are explained", maxExplained))
+					return nil
+				}
+				e.line(number, line)
 			}
-			if line == nil {
-				continue
-			}
-			if explained++; explained > maxExplained {
-				a.note(fmt.Sprintf("only the first %d lines are explained", maxExplained))
-				return nil
-			}
-			e.line(number, line)
 		}
 	}
 	if len(e.rows) == 0 {
@@ -107,7 +109,8 @@ var figures = map[string]string{
 	"P50":   "Half of the calls took at most this long.",
 	"P99":   "99% of the calls took at most this long. Quantiles of several lines cannot be averaged.",
 	"P999":  "99.9% of the calls took at most this long.",
-	"MAX":   "The longest call in the window.",
+	"MIN":   "The shortest call in the window, or a gauge's lowest level.",
+	"MAX":   "The longest call in the window, or a gauge's highest level.",
 	"VALUE": "A level: the last one that was set. Levels of different times are never added up.",
 	"SPAN":  "The window was not of its usual length, after a start, a close or a pause. The process ran for this long in it.",
 }
@@ -189,8 +192,10 @@ func (e *explanation) line(number int, line *logline.Line) {
 	case logline.PutLatency:
 		e.buckets(line.Rows)
 	default:
-		e.key(stat, string(line.Rows[0].Key))
-		e.figures(stat, &line.Rows[0].Figures)
+		for i, row := range line.Rows {
+			e.key(stat, string(row.Key))
+			e.figures(stat, &line.Rows[i].Figures)
+		}
 	}
 	e.mind(stat)
 }
@@ -240,19 +245,20 @@ func (e *explanation) figures(stat *logindex.Stat, f *logline.Figures) {
 		}
 	}
 	unit := stat.Unit
-	figure(logline.HasSum, "SUM", render.Int(f.Sum), unit, "")
+	figure(logline.HasSum, "SUM", sumCell(f), unit, "")
 	figure(logline.HasTimes, "TIMES", render.Int(f.Times), "", "")
 	if f.Kind == logline.Timing {
-		figure(logline.HasAvg, "AVGRT", render.Float(f.Avg), unit, "")
+		figure(logline.HasAvg, "AVGRT", render.Fine(f.Avg), unit, "")
 	} else {
 		figure(logline.HasTPS, "TPS", render.Float(f.TPS), cmp.Or(unit, "units")+"/s", "SUM divided by the window's seconds.")
 		figure(logline.HasAvg, "AVGPT", render.Float(f.Avg), unit, "The average for one "+cmp.Or(stat.Per, "call")+".")
 	}
-	figure(logline.HasP50, "P50", render.Float(f.P50), unit, "")
-	figure(logline.HasP99, "P99", render.Float(f.P99), unit, "")
-	figure(logline.HasP999, "P999", render.Float(f.P999), unit, "")
-	figure(logline.HasMax, "MAX", render.Float(f.Max), unit, "")
+	figure(logline.HasP50, "P50", render.Fine(f.P50), unit, "")
+	figure(logline.HasP99, "P99", render.Fine(f.P99), unit, "")
+	figure(logline.HasP999, "P999", render.Fine(f.P999), unit, "")
 	figure(logline.HasValue, "Value", levelCell(f), unit, figures["VALUE"])
+	figure(logline.HasMin, "MIN", render.Fine(f.Min), unit, "")
+	figure(logline.HasMax, "MAX", render.Fine(f.Max), unit, "")
 	figure(logline.HasAge, "age", render.Float(f.Age), "s", "How long before the stamp the value was set.")
 	figure(logline.HasSpan, "SPAN", render.Float(f.Span), "s", "")
 }
@@ -261,7 +267,7 @@ func (e *explanation) buckets(rows []logline.Row) {
 	var all, slow sum
 	for i, row := range rows {
 		all.add(row.Sum)
-		if putbucket.All[i].From >= 100*time.Millisecond {
+		if putbucket.All[i].From >= episode.SlowPut {
 			slow.add(row.Sum)
 		}
 	}

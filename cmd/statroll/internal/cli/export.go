@@ -47,20 +47,18 @@ func rowColumns() []render.Column {
 		textColumn("window"), textColumn("stat"), {Name: "kind"}, {Name: "unit"}, textColumn("key"), {Name: "topic"}, {Name: "group"},
 		numberColumn("sum", "SUM"), numberColumn("times", "TIMES"), numberColumn("tps", "TPS"), numberColumn("avg", "AVG"),
 		{Name: "p50"}, numberColumn("p99", "P99"), {Name: "p999"}, {Name: "max"},
-		numberColumn("value", "VALUE"), {Name: "age_seconds"}, {Name: "span_seconds"},
+		numberColumn("value", "VALUE"), {Name: "age_seconds"}, {Name: "span_seconds"}, {Name: "min"},
 	}
 }
 
 func appendRow(row []render.Cell, stat *logindex.Stat, key string, f *logline.Figures) []render.Cell {
-	whole := func(has logline.Field, n int64) (c render.Cell) {
-		if f.Has&has != 0 {
-			c = render.Int(n)
-		}
-		return c
+	var times render.Cell
+	if f.Has&logline.HasTimes != 0 {
+		times = render.Int(f.Times)
 	}
 	decimal := func(has logline.Field, v float64) (c render.Cell) {
 		if f.Has&has != 0 {
-			c = render.Float(v)
+			c = render.Fine(v)
 		}
 		return c
 	}
@@ -75,7 +73,7 @@ func appendRow(row []render.Cell, stat *logindex.Stat, key string, f *logline.Fi
 	}
 	return append(row,
 		render.Text(f.Window.String()), render.Text(stat.Name), render.Text(f.Kind.String()), render.Text(stat.Unit), render.Text(key), topic, group,
-		whole(logline.HasSum, f.Sum), whole(logline.HasTimes, f.Times), decimal(logline.HasTPS, f.TPS), decimal(logline.HasAvg, f.Avg),
+		sumCell(f), times, decimal(logline.HasTPS, f.TPS), decimal(logline.HasAvg, f.Avg),
 		decimal(logline.HasP50, f.P50), decimal(logline.HasP99, f.P99), decimal(logline.HasP999, f.P999), decimal(logline.HasMax, f.Max),
-		levelCell(f), decimal(logline.HasAge, f.Age), decimal(logline.HasSpan, f.Span))
+		levelCell(f), decimal(logline.HasAge, f.Age), decimal(logline.HasSpan, f.Span), decimal(logline.HasMin, f.Min))
 }

@@ -21,7 +21,9 @@ const defaultMaxKeys = 1_000_000
 
 // options holds the flags that several subcommands have.
 type options struct {
-	stats, keys, topics, groups []string
+	stats, keys, topics, groups, sources []string
+	// except and checks are those of logindex.Filter.
+	except, checks []string
 	// noStatGiven says that the command takes --stat, and was given none.
 	noStatGiven bool
 	// whole is a stat to which keys, topics and groups do not apply.
@@ -46,12 +48,13 @@ func (a *app) question(cmd *cobra.Command, o *options, answer func(*session) err
 	f.StringVar(&o.times.Day, "day", "", "one whole `day`: today, yesterday, 2026-03-01")
 	f.StringVar(&o.times.Around, "around", "", "five minutes to either side of a `time`")
 	a.reading(cmd, o, answer)
+	f.StringArrayVar(&o.sources, "source", nil, "only sources like a `pattern`; may be repeated")
 	choice(cmd, &o.window, "window", "auto", "the lines to use", "auto", "minute", "hour", "day", "period")
-	f.BoolVar(&o.oneSource, "one-source", false, "take all folders for copies of one broker's logs")
+	f.BoolVar(&o.oneSource, "one-source", false, "take all sources for copies of one broker's logs")
 	f.BoolVar(&o.keepRepeats, "keep-repeats", false, "count lines that look like repeats too")
 	f.IntVar(&o.maxKeys, "max-keys", defaultMaxKeys, "refuse an input in which more keys are selected")
 	complete(cmd, "day", "today", "yesterday")
-	for _, name := range []string{"since", "until", "around", "max-keys"} {
+	for _, name := range []string{"since", "until", "around", "source", "max-keys"} {
 		complete(cmd, name)
 	}
 	return cmd
@@ -208,15 +211,18 @@ func (o *options) filter() logindex.Filter {
 	return logindex.Filter{
 		Stats: logindex.NewPatterns(o.stats...), Keys: logindex.NewPatterns(keys...),
 		Topics: logindex.NewPatterns(o.topics...), Groups: logindex.NewPatterns(o.groups...), Whole: o.whole,
+		Except: o.except, Checks: o.checks,
 	}
 }
 
 // query checks the flags, so that a mistake does not wait for a long read.
 func (o *options) query() (q logindex.Query, err error) {
-	q = logindex.Query{Filter: o.filter(), MaxKeys: o.maxKeys, OneSource: o.oneSource, KeepRepeats: o.keepRepeats}
+	q = logindex.Query{Filter: o.filter(), MaxKeys: o.maxKeys, OneSource: o.oneSource, KeepRepeats: o.keepRepeats, Sources: logindex.NewPatterns(o.sources...)}
 	switch {
 	case o.limit < 0:
 		return q, errors.New("--limit cannot be negative; 0 shows all")
+	case o.oneSource && len(o.sources) > 0:
+		return q, errors.New("--source cannot apply: --one-source leaves none to choose from")
 	case o.maxKeys <= 0:
 		return q, errors.New("--max-keys must be at least 1")
 	}

@@ -78,27 +78,38 @@ type tail struct {
 	parser logline.Parser
 	stats  map[string]*logindex.Stat
 	out    *render.Writer
+
+	toldOfWrapper bool
 }
 
 func (t *tail) print(text []byte) error {
 	for text := range bytes.Lines(text) {
 		text, ended := bytes.CutSuffix(text, []byte("\n"))
-		line, err := input.ParseLine(&t.parser, text, ended)
-		if err != nil {
-			t.warn(fmt.Sprintf("%s: skipped: %v", t.path, err))
-		}
-		if line == nil {
-			continue
-		}
-		stat := t.stat(line)
-		for _, row := range line.Rows {
-			window := t.query.Window == nil || row.Window == *t.query.Window
-			if key := string(row.Key); window && stat.Selected && t.query.Filter.Selects(stat, key) {
-				t.out.Row(appendRow([]render.Cell{t.stamp(line.Stamp)}, stat, key, &row.Figures)...)
+		for line, err := range t.parser.Lines(text, ended) {
+			wrapper := errors.As(err, new(*logline.WrapperError))
+			if skipped(err) && (!wrapper || !t.toldOfWrapper) {
+				t.warn(fmt.Sprintf("%s: skipped: %v", t.path, err))
+			}
+			if t.toldOfWrapper = t.toldOfWrapper || wrapper; line != nil {
+				t.printLine(line)
 			}
 		}
 	}
 	return t.out.Flush()
+}
+
+// skipped reports whether the parser's error cost a line, to a command that
+// does not tell sources apart.
+func skipped(err error) bool { return err != nil && !errors.Is(err, logline.ErrNoHostColumn) }
+
+func (t *tail) printLine(line *logline.Line) {
+	stat := t.stat(line)
+	for _, row := range line.Rows {
+		window := t.query.Window == nil || row.Window == *t.query.Window
+		if key := string(row.Key); window && stat.Selected && t.query.Filter.Selects(stat, key) {
+			t.out.Row(appendRow([]render.Cell{t.stamp(line.Stamp)}, stat, key, &row.Figures)...)
+		}
+	}
 }
 
 func (t *tail) stat(line *logline.Line) *logindex.Stat {

@@ -23,6 +23,12 @@ quiet. stats.log and store.log are judged apart.`,
   statroll gaps --day yesterday --min 5m logs/`)
 	shortest := lengthFlag(cmd, "min", "", "leave out shorter gaps")
 
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if o.keepRepeats {
+			return errors.New("--keep-repeats cannot apply: gaps counts no lines")
+		}
+		return nil
+	}
 	return a.question(cmd, o, func(s *session) error {
 		main := logindex.Keyed
 		if len(s.CoveredByAny(main)) == 0 {
@@ -87,7 +93,7 @@ func (s *session) findGaps(f logindex.Family, covered func(*logindex.Source) log
 				g.where = "after"
 			}
 			// Logs that are copied one after another never end together.
-			if g.where == "inside" || hole.Seconds() > longestMinute {
+			if g.where == "inside" || hole.Seconds() > logindex.LongestMinute {
 				gaps = append(gaps, g)
 			}
 		}

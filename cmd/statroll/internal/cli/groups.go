@@ -77,6 +77,18 @@ func (g *grouper[T]) of(r *logindex.Record) *group[T] {
 	return *found
 }
 
+// find is like of, and returns nil where of would make a group.
+func (g *grouper[T]) find(r *logindex.Record) *group[T] {
+	var source *logindex.Source
+	if g.apart {
+		source = r.Source
+	}
+	if known := g.bySeries[source]; known != nil && r.Series.ID < len(*known) {
+		return (*known)[r.Series.ID]
+	}
+	return nil
+}
+
 func (g *grouper[T]) named(series *logindex.Series, source *logindex.Source) *group[T] {
 	parts := names(g.by, func(by string) string {
 		switch {
@@ -128,7 +140,7 @@ func (g *grouper[T]) columns(more ...render.Column) (columns []render.Column) {
 // nil, for all together.
 func (s *session) coverage(f logindex.Family) map[*logindex.Source]logindex.Ranges {
 	covered := map[*logindex.Source]logindex.Ranges{nil: s.CoveredByAny(f)}
-	for _, source := range s.Sources {
+	for _, source := range s.AllSources {
 		covered[source] = s.Covered(source, f)
 	}
 	return covered

@@ -22,7 +22,8 @@ func (a *app) lag() *cobra.Command {
 
 A reading is taken when the group reads, and RocketMQ prints the last one for
 ever. So AGE is the time from its last change to the end of the selected time:
-an old reading belongs to a group that stopped, and is further behind by now.`,
+an old reading belongs to a group that stopped, and is further behind by now.
+In statroll's own logs a reading expires, so one that still prints is current.`,
 		`  statroll lag logs/
   statroll lag --group billing --until 03:00 --sort time logs/`)
 	o.keyFlags(cmd)

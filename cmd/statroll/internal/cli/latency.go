@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -11,10 +12,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/putbucket"
+)
+
+// A common rule calls a minute slow with more than 20 puts at 100 ms or above.
+const (
+	defaultSlow = episode.SlowPut
+	defaultOver = 20
 )
 
 func (a *app) latency() *cobra.Command {
@@ -24,17 +32,23 @@ func (a *app) latency() *cobra.Command {
 puts, from store.log. Each source is judged by itself. Where there are more
 minutes than --limit, those with the most slow puts are shown.
 
+Traffic is blamed only if the share of slow puts rose with the rate, and that
+rate was not served well at another time or by another source.
+
 For other timings, such as GROUP_GET_LATENCY or CONSUME_RT, use "top" or "plot".`,
 		`  statroll latency --around 03:07 logs/
   statroll latency --day yesterday --slow 500ms --over 0 logs/`)
-	slow := lengthFlag(cmd, "slow", "100ms", "a put is slow from this bucket edge on")
-	over := cmd.Flags().Int64("over", 20, "a minute is slow with more slow puts than this")
+	slow := lengthFlag(cmd, "slow", defaultSlow.String(), "a put is slow from this bucket edge on")
+	over := cmd.Flags().Int64("over", defaultOver, "a minute is slow with more slow puts than this")
 	complete(cmd, "over")
 	o.limitFlag(cmd, 20, "minutes")
 
 	var firstSlow int
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		firstSlow = slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.From == slow.Duration })
+		firstSlow = bucketFrom(slow.Duration)
+		if *over < 0 {
+			return errors.New("--over cannot be negative")
+		}
 		if firstSlow < 0 {
 			edges := names(putbucket.All[1:], func(b putbucket.Bucket) string { return b.From.String() })
 			return fmt.Errorf("--slow: the log's buckets begin at %s", alternatives(edges))
@@ -45,81 +59,89 @@ For other timings, such as GROUP_GET_LATENCY or CONSUME_RT, use "top" or "plot".
 		if s.Stat(logline.PutLatency) == nil {
 			return s.noStat(logline.PutLatency)
 		}
-		p := puts{session: s, firstSlow: firstSlow, over: *over}
-		if err := p.read(); err != nil {
+		p := newPuts(s, firstSlow, *over)
+		if err := s.eachOf(s.EachEverywhere, p.add); err != nil {
 			return err
+		}
+		if p.finish(); len(p.minutes) == 0 {
+			return s.noRecords(logindex.Tally{Outside: 1})
 		}
 		return s.write(render.Format(s.format), p.answer(), p.drawHistogram)
 	})
 }
 
-// puts is what store.log says of the writes in the selected time.
+// puts is what store.log says of the writes.
 type puts struct {
 	*session
 	firstSlow int
 	over      int64
 
-	minutes []*putMinute
-	buckets [len(putbucket.All)]sum
+	// minutes and buckets are of the selection, and everywhere of all the input.
+	minutes, everywhere []*putMinute
+	buckets             putBuckets
+
+	byID    map[putMinuteID]*putMinute
+	undated int64
+}
+
+type putMinuteID struct {
+	source *logindex.Source
+	end    int64
 }
 
 type putMinute struct {
-	source     *logindex.Source
-	end, stamp int64
-	dated      bool
-	timed      bool
-	all, slow  sum
-	tps        highest
+	putMinuteID
+	stamp                  int64
+	dated, timed, selected bool
+	all, slow              sum
+	tps                    highest
+}
+
+func newPuts(s *session, firstSlow int, over int64) *puts {
+	return &puts{session: s, firstSlow: firstSlow, over: over, byID: make(map[putMinuteID]*putMinute)}
 }
 
 func (p *puts) isSlow(m *putMinute) bool { return m.slow.float() > float64(p.over) }
 
-func (p *puts) read() error {
-	type id struct {
-		source *logindex.Source
-		end    int64
+func (p *puts) add(r *logindex.Record) {
+	bucket := bucketOf(r.Series.Key)
+	if bucket < 0 && (r.Series.Key != logline.RateKeys[0] || !r.Dated) {
+		return
 	}
-	minutes := make(map[id]*putMinute)
-	var undated int64
-	err := p.each(func(r *logindex.Record) {
-		bucket := slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.Key == r.Series.Key })
-		if bucket < 0 && (r.Series.Key != logline.RateKeys[0] || !r.Dated) {
-			return
+	at := putMinuteID{r.Source, r.Minute()}
+	if !r.Dated {
+		// Each pasted line is a minute of its own, and begins with bucket 0.
+		if bucket == 0 {
+			p.undated++
 		}
-		at := id{r.Source, r.Minute()}
-		if !r.Dated {
-			// Each pasted line is a minute of its own, and begins with bucket 0.
-			if bucket == 0 {
-				undated++
-			}
-			at.end = math.MinInt64 + undated
-		}
-		// The engine's closing lines hold the part of a minute after the last whole one.
-		if m := minutes[at]; m != nil && r.Stamp > max(m.stamp, at.end)+1 {
-			at.end += 60
-		}
-		m := minutes[at]
-		if m == nil {
-			m = &putMinute{source: r.Source, end: at.end, stamp: r.Stamp, dated: r.Dated}
-			minutes[at] = m
-		}
-		if bucket < 0 {
-			m.tps.add(r.TPS, r.Has&logline.HasTPS != 0)
-			return
-		}
-		m.timed = true
-		m.all.add(r.Sum)
-		p.buckets[bucket].add(r.Sum)
-		if bucket >= p.firstSlow {
-			m.slow.add(r.Sum)
-		}
-	})
-	maps.DeleteFunc(minutes, func(_ id, m *putMinute) bool { return !m.timed })
-	if err == nil && len(minutes) == 0 {
-		return p.noRecords(logindex.Tally{Outside: 1})
+		at.end = math.MinInt64 + p.undated
 	}
-	p.minutes = slices.SortedFunc(maps.Values(minutes), inOrder)
-	return err
+	// The engine's closing lines hold the part of a minute after the last whole one.
+	if m := p.byID[at]; m != nil && r.Stamp > max(m.stamp, at.end)+1 {
+		at.end += 60
+	}
+	m := p.byID[at]
+	if m == nil {
+		m = &putMinute{putMinuteID: at, stamp: r.Stamp, dated: r.Dated}
+		p.byID[at] = m
+	}
+	if bucket < 0 {
+		m.tps.add(r.TPS, r.Has&logline.HasTPS != 0)
+		return
+	}
+	m.timed, m.selected = true, m.selected || r.Selected
+	m.all.addLine(&r.Figures)
+	if r.Selected {
+		p.buckets[bucket].addLine(&r.Figures)
+	}
+	if bucket >= p.firstSlow {
+		m.slow.addLine(&r.Figures)
+	}
+}
+
+func (p *puts) finish() {
+	p.everywhere = slices.DeleteFunc(slices.SortedFunc(maps.Values(p.byID), inOrder), func(m *putMinute) bool { return !m.timed })
+	p.minutes = slices.DeleteFunc(slices.Clone(p.everywhere), func(m *putMinute) bool { return !m.selected })
 }
 
 func inOrder(a, b *putMinute) int {
@@ -137,8 +159,13 @@ func (p *puts) answer() *answer {
 		caveats: p.gapCaveats(logindex.Store),
 	}
 	worst := slices.Clone(p.minutes)
+	idle := func(m *putMinute) bool { return m.all == sum{} }
+	if p.limit > 0 && len(worst) > p.limit && p.buckets.total() != (sum{}) {
+		worst = slices.DeleteFunc(worst, idle)
+	}
 	slices.SortStableFunc(worst, func(a, b *putMinute) int { return b.slow.compare(a.slow) })
 	shown := limited(p.options, ans, worst)
+	ans.omitted = len(p.minutes) - len(shown)
 	slices.SortFunc(shown, inOrder)
 
 	var rate, slow highest
@@ -154,61 +181,20 @@ func (p *puts) answer() *answer {
 		ans.add(render.Text(m.source.Name), at, render.Float(m.tps.value()), render.Bar(m.tps.max/rate.max, 10),
 			m.all.cell(), m.slow.cell(), render.Bar(m.slow.float()/slow.max, 10), render.Bool(p.isSlow(m), "SLOW"))
 	}
+	ans.remarks = p.buckets.remarks()
 	for _, source := range p.Sources {
-		if verdict := p.verdict(source, edge); verdict != "" && len(p.Sources) > 1 {
-			ans.remarks = append(ans.remarks, source.Name+": "+verdict)
-		} else if verdict != "" {
-			ans.remarks = append(ans.remarks, verdict)
+		for _, verdict := range p.verdicts(source, edge) {
+			ans.remarks = append(ans.remarks, p.about(source, verdict))
 		}
 	}
 	return ans
 }
 
-// busier is how many times the usual put rate counts as a rise in traffic.
-const busier = 1.5
-
-func (p *puts) verdict(source *logindex.Source, edge string) string {
-	var minutes, slow int64
-	var slowRates, otherRates []float64
-	for _, m := range p.minutes {
-		if m.source != source {
-			continue
-		}
-		rates := &otherRates
-		if minutes++; p.isSlow(m) {
-			slow, rates = slow+1, &slowRates
-		}
-		if m.tps.seen {
-			*rates = append(*rates, m.tps.max)
-		}
-	}
-	if minutes == 0 {
-		return ""
-	}
-	verdict := fmt.Sprintf("%d of %s had more than %d puts at %s or above.", slow, count(minutes, "minute"), p.over, edge)
-	if len(slowRates) == 0 || len(otherRates) == 0 {
-		return verdict
-	}
-	then, usually := median(slowRates), median(otherRates)
-	cause := "no rise in traffic, so look at the disk"
-	if then > busier*usually {
-		cause = `traffic rose, and "compare" finds the topic`
-	}
-	return fmt.Sprintf("%s The median put rate was %s/s in those and %s/s in the others: %s.",
-		verdict, render.Float(then), render.Float(usually), cause)
-}
-
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[(len(values)-1)/2]/2 + values[len(values)/2]/2
-}
-
 func (p *puts) drawHistogram(w io.Writer) {
-	var all sum
+	all := p.buckets.total()
 	var largest highest
 	last := 0
 	for i, n := range p.buckets {
-		all.addSum(n)
 		largest.add(n.float(), true)
 		if n != (sum{}) {
 			last = i

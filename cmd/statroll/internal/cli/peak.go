@@ -32,9 +32,9 @@ key that had the most in each. With --by, find the busiest minute of each row.`,
 			return err
 		}
 		ans := &answer{
-			heading: s.heading("Peak minutes of "+stat.Name, family(stat)),
+			heading: s.heading("Peak minutes of "+stat.Name, stat.Family()),
 			columns: []render.Column{minuteColumn(), numberColumn("sum", withUnit("SUM", stat.Unit)), numberColumn("tps", "PER SECOND")},
-			caveats: s.gapCaveats(family(stat)),
+			caveats: s.gapCaveats(stat.Family()),
 		}
 		if len(s.by) > 0 {
 			err = s.peakOfEach(stat, ans)
@@ -61,7 +61,7 @@ func (s *session) minuteCells(stat *logindex.Stat, covered logindex.Ranges, end 
 func (s *session) eachMinute(use func(*logindex.Record)) error {
 	var used, other int64
 	err := s.each(func(r *logindex.Record) {
-		if !isOneMinute(r) {
+		if !r.IsOneMinute() {
 			other++
 			return
 		}
@@ -88,7 +88,7 @@ func (s *session) peakOfEach(stat *logindex.Stat, ans *answer) error {
 		g.value.finish()
 	}
 	ans.columns = groups.columns(ans.columns...)
-	covered := s.coverage(family(stat))
+	covered := s.coverage(stat.Family())
 	for _, g := range limited(s.options, ans, groups.sorted(func(a, b *busiest) int { return b.sum.compare(a.sum) })) {
 		ans.add(g.cells(s.minuteCells(stat, covered[g.source], g.value.end, g.value.sum)...)...)
 	}
@@ -128,7 +128,7 @@ func (s *session) peakMinutes(stat *logindex.Stat, ans *answer) error {
 		return cmp.Or(b.sum.compare(a.sum), cmp.Compare(a.end, b.end))
 	})
 	ans.columns = append(ans.columns, textColumn("largest_key"), numberColumn("largest_sum", "ITS SUM"))
-	covered := s.CoveredByAny(family(stat))
+	covered := s.CoveredByAny(stat.Family())
 	for _, m := range limited(s.options, ans, sorted) {
 		ans.add(append(s.minuteCells(stat, covered, m.end, m.sum), render.Key(m.key), m.keySum.cell().In(stat.Unit))...)
 	}

@@ -34,8 +34,9 @@ func (a *app) plot() *cobra.Command {
 		`Draw one panel for each stat, or with --by for each of its largest rows.
 
 A count is drawn as its rate, a timing as its weighted mean and a gauge as its
-highest value in each step. A gap in the log is marked, and is null in JSON; a
-key that was quiet is 0.`,
+highest value in each step. A timing whose lines carry histograms also has its
+P50 and P99. Where a step hides a count's busiest minute, the title names it.
+A gap in the log is marked, and is null in JSON; a key that was quiet is 0.`,
 		`  statroll plot --topic orders --since 2h logs/
   statroll plot --stat TOPIC_PUT_NUMS --stat GROUP_GET_NUMS --by source logs/
   statroll plot --stat STORETPS --key put_tps --output puts.svg logs/
@@ -61,7 +62,12 @@ key that was quiet is 0.`,
 		return nil
 	}
 	return a.question(cmd, o, func(s *session) error {
-		p := plot{session: s, step: step.seconds(), file: *file}
+		p := plot{session: s, step: step.seconds(), file: *file, most: int64(s.screen.Width - render.ChartMargin)}
+		if p.file != "" {
+			p.most = svgSteps
+		} else if render.Format(p.format) != render.Table {
+			p.most = scriptSteps
+		}
 		return p.run()
 	})
 }
@@ -69,6 +75,10 @@ key that was quiet is 0.`,
 type plot struct {
 	*session
 	file string
+	// most is how many steps there may be, if step is 0 at first.
+	most int64
+	// calls draws a timing as the rate of its calls.
+	calls bool
 	// The axis has steps of step seconds from start, cut to shown.
 	start, step int64
 	steps       int
@@ -82,13 +92,17 @@ type panel struct {
 	// size ranks the panels of a stat.
 	size   float64
 	points []point
+	peak   busiest
 }
 
 type point struct {
-	sum   float64
-	mean  mean
-	level highest
-	rates rates
+	sum       float64
+	mean      mean
+	level     highest
+	rates     rates
+	quantiles quantiles
+	// lost is the seconds for which all lines are missing.
+	lost int64
 }
 
 func (p *plot) run() error {
@@ -105,7 +119,7 @@ func (p *plot) run() error {
 		if stat.Kind() == logline.Rate {
 			by = apartByKey(by)
 		}
-		covered = append(covered, p.CoveredByAny(family(stat))...)
+		covered = append(covered, p.CoveredByAny(stat.Family())...)
 	}
 	covered = logindex.Union(covered)
 
@@ -120,13 +134,17 @@ func (p *plot) run() error {
 		return err
 	}
 
+	if err := unknownMinutes(p.session, groups, p.addLost); err != nil {
+		return err
+	}
+
 	ans := &answer{
-		heading: p.heading("Steps of "+render.Duration(p.step), family(stats[0])),
-		omitted: p.omitted, caveats: p.gapCaveats(family(stats[0])),
+		heading: p.heading("Steps of "+render.Duration(p.step), stats[0].Family()),
+		omitted: p.omitted, caveats: p.gapCaveats(stats[0].Family()),
 	}
 	chart := p.chart()
 	if p.file != "" {
-		if err := os.WriteFile(p.file, chart.SVG(ans.heading), 0o666); err != nil {
+		if err := os.WriteFile(p.file, p.withQuantiles(chart).SVG(ans.heading), 0o666); err != nil {
 			return err
 		}
 	}
@@ -137,7 +155,7 @@ func (p *plot) run() error {
 	case p.file != "":
 		ans.remarks = []string{"Wrote " + p.file + "."}
 	default:
-		return p.write(format, ans, func(w io.Writer) { chart.Draw(w, p.screen) })
+		return p.write(format, ans, func(w io.Writer) { p.withQuantiles(chart).Draw(w, p.screen) })
 	}
 	return p.print(ans)
 }
@@ -151,9 +169,9 @@ func (p *plot) choosePanels(stats []*logindex.Stat, groups *grouper[panel]) erro
 		}
 		switch g := &groups.of(r).value; r.Kind {
 		case logline.Gauge:
-			g.size = max(g.size, r.Value)
+			g.size = max(g.size, r.Peak())
 		case logline.Counter:
-			g.size += math.Abs(float64(r.Sum))
+			g.size += math.Abs(r.Total())
 		default:
 			g.size += r.TPS + r.Avg*float64(r.Times)
 		}
@@ -180,13 +198,7 @@ func (p *plot) choosePanels(stats []*logindex.Stat, groups *grouper[panel]) erro
 func (p *plot) layOut(stats []*logindex.Stat, bounds when.Range) error {
 	p.shown = p.span.Clip(bounds)
 	if p.step == 0 {
-		most := int64(p.screen.Width - render.ChartMargin)
-		if p.file != "" {
-			most = svgSteps
-		} else if render.Format(p.format) != render.Table {
-			most = scriptSteps
-		}
-		least := p.shown.Seconds()/(most-1) + 1
+		least := p.shown.Seconds()/(p.most-1) + 1
 		if slices.ContainsFunc(stats, func(s *logindex.Stat) bool { return s.Kind() == logline.Gauge }) {
 			least = max(least, 300)
 		}
@@ -215,15 +227,27 @@ func (p *plot) stepAt(i int) when.Range {
 	return when.Range{From: p.start + int64(i)*p.step, To: p.start + int64(i+1)*p.step}
 }
 
+// index returns the step in which a window ends.
+func (p *plot) index(end int64) int {
+	return int(min(max((end-1-p.start)/p.step, 0), int64(p.steps-1)))
+}
+
+func (p *plot) addLost(g *group[panel], lost when.Range) {
+	if g.value.points != nil {
+		g.value.points[p.index(lost.To)].lost += lost.Clip(p.shown).Seconds()
+	}
+}
+
 func (p *plot) add(to *panel, r *logindex.Record) {
 	if to.points == nil || !r.Dated {
 		return
 	}
-	index := func(end int64) int { return int(min(max((end-1-p.start)/p.step, 0), int64(p.steps-1))) }
-	first, last := index(r.Covers.To), index(r.Covers.To)
+	first, last := p.index(r.Covers.To), p.index(r.Covers.To)
 	// An hour, or the line after a pause, is spread over the steps that it covers.
-	if !isOneMinute(r) {
-		first = index(r.Covers.From + 1)
+	if !r.IsOneMinute() {
+		first = p.index(r.Covers.From + 1)
+	} else if r.Kind == logline.Counter && p.step > 60 {
+		to.peak.add(r)
 	}
 	for i := first; i <= last; i++ {
 		share := 1.0
@@ -232,12 +256,13 @@ func (p *plot) add(to *panel, r *logindex.Record) {
 		}
 		switch at := &to.points[i]; r.Kind {
 		case logline.Gauge:
-			at.level.add(r.Value, true)
+			at.level.add(r.Peak(), true)
 		case logline.Rate:
 			at.rates.add(r)
 		default:
-			at.sum += share * float64(r.Sum)
+			at.sum += share * r.Total()
 			at.mean.add(&r.Figures)
+			at.quantiles.add(&r.Figures)
 		}
 	}
 }
@@ -246,19 +271,24 @@ func (p *plot) chart() render.Chart {
 	chart := render.Chart{Start: p.Time(p.start), Step: time.Duration(p.step) * time.Second, Steps: p.steps}
 	coverage := make(map[logindex.Family]map[*logindex.Source]logindex.Ranges)
 	for _, g := range p.panels {
-		f := family(g.stat)
+		f := g.stat.Family()
 		if coverage[f] == nil {
 			coverage[f] = p.coverage(f)
 		}
-		out := render.Panel{Title: strings.Join(append([]string{g.stat.Name}, names(g.cells(), render.Cell.String)...), " ") + ", " + measure(g.stat)}
+		out := render.Panel{Title: panelName(g) + ", " + measure(g.stat)}
+		if p.calls && isTiming(g.stat) {
+			out.Title = panelName(g) + ", calls per second"
+		}
 		for i, at := range g.value.points {
-			seconds := coverage[f][g.source].Seconds(p.stepAt(i).Clip(p.shown))
+			seconds := coverage[f][g.source].Seconds(p.stepAt(i).Clip(p.shown)) - at.lost
 			value := math.NaN()
 			switch kind := g.stat.Kind(); {
 			case kind == logline.Gauge:
 				value = at.level.value()
 			case kind == logline.Rate:
 				value = at.rates.value(p.Sources)
+			case kind == logline.Timing && p.calls:
+				value = at.mean.times.perSecond(seconds)
 			case kind == logline.Timing:
 				value = at.mean.value()
 			case seconds > 0:
@@ -267,11 +297,48 @@ func (p *plot) chart() render.Chart {
 			if math.IsInf(value, 0) {
 				value = math.NaN()
 			}
-			out.Values, out.Gaps = append(out.Values, value), append(out.Gaps, seconds == 0)
+			out.Values, out.Gaps = append(out.Values, value), append(out.Gaps, seconds <= 0)
 		}
+		out.Title += p.hiddenPeak(g, coverage[f][g.source], out.Values)
 		chart.Panels = append(chart.Panels, out)
 	}
 	return chart
+}
+
+// hiddenPeak names a count's busiest minute if that is well above every bar.
+func (p *plot) hiddenPeak(g *group[panel], covered logindex.Ranges, bars []float64) string {
+	const wellAbove = 1.25
+	peak := &g.value.peak
+	peak.finish()
+	rate := peak.sum.perSecond(covered.Seconds(when.Range{From: peak.end - 60, To: peak.end}))
+	if !peak.found || g.stat.Kind() != logline.Counter || !(rate > 0) || slices.ContainsFunc(bars, func(v float64) bool { return v*wellAbove >= rate }) {
+		return ""
+	}
+	return fmt.Sprintf("; the peak is %s in the minute ending %s", render.Fine(rate).In(g.stat.Unit), render.Clock(p.Time(peak.end)))
+}
+
+// withQuantiles follows each panel that has histograms with two more.
+func (p *plot) withQuantiles(chart render.Chart) render.Chart {
+	var panels []render.Panel
+	for n, g := range p.panels {
+		panels = append(panels, chart.Panels[n])
+		if !slices.ContainsFunc(g.value.points, func(at point) bool { return at.quantiles.known() }) {
+			continue
+		}
+		for _, percent := range []int64{50, 99} {
+			out := render.Panel{Title: strings.TrimSpace(fmt.Sprintf("%s, P%d %s", panelName(g), percent, g.stat.Unit))}
+			for i, at := range g.value.points {
+				out.Values, out.Gaps = append(out.Values, at.quantiles.at(percent)), append(out.Gaps, chart.Panels[n].Gaps[i] || at.quantiles.incomplete)
+			}
+			panels = append(panels, out)
+		}
+	}
+	chart.Panels = panels
+	return chart
+}
+
+func panelName(g *group[panel]) string {
+	return strings.Join(append([]string{g.stat.Name}, names(g.cells(), render.Cell.String)...), " ")
 }
 
 // measure says what a stat's bars show.
@@ -285,6 +352,11 @@ func measure(stat *logindex.Stat) string {
 func (p *plot) addRows(ans *answer, groups *grouper[panel], chart render.Chart) {
 	ans.columns = append([]render.Column{{Name: "start"}, {Name: "time"}, {Name: "stat"}},
 		groups.columns(render.Column{Name: "value"}, render.Column{Name: "measure"}, render.Column{Name: "sum"}, render.Column{Name: "gap"})...)
+	var p50, p99 render.Column
+	if slices.ContainsFunc(p.panels, func(g *group[panel]) bool { return isTiming(g.stat) }) {
+		p50.Name, p99.Name = "p50", "p99"
+	}
+	ans.columns = append(ans.columns, p50, p99)
 	for n, g := range p.panels {
 		drawn := chart.Panels[n]
 		for i, at := range g.value.points {
@@ -294,7 +366,8 @@ func (p *plot) addRows(ans *answer, groups *grouper[panel], chart render.Chart) 
 			}
 			ans.addLater(func() []render.Cell {
 				return append([]render.Cell{p.timeCell(p.stepAt(i).From), p.timeCell(p.stepAt(i).To), render.Text(g.stat.Name)},
-					g.cells(render.Float(drawn.Values[i]), render.Text(measure(g.stat)), total, render.Bool(drawn.Gaps[i], "gap"))...)
+					g.cells(render.Float(drawn.Values[i]), render.Text(measure(g.stat)), total, render.Bool(drawn.Gaps[i], "gap"),
+						render.Float(at.quantiles.at(50)), render.Float(at.quantiles.at(99)))...)
 			})
 		}
 	}

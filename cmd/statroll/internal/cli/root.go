@@ -70,12 +70,14 @@ func (a *app) root() *cobra.Command {
 statroll engine writes them.
 
 A command reads files, folders (with all below them, gzip included) or standard
-input. Each folder is one source, such as a broker; sources are summed unless
---by source shows them apart. Repeated lines count once, and hour and day lines
-are used only where the minutes are missing.
+input. Each folder is one source, such as a broker, and so is each host or pod
+that a wrapper names; sources are summed unless --by source shows them apart.
+Repeated lines count once, and hour and day lines are used only where the
+minutes are missing.
 
 ` + timeHelp,
-		Example: `  statroll list ~/logs/rocketmqlogs
+		Example: `  statroll report ~/logs/rocketmqlogs
+  statroll list ~/logs/rocketmqlogs
   statroll top --stat TOPIC_PUT_NUMS --day yesterday ~/logs/rocketmqlogs
   statroll latency --around 03:07 ~/logs/rocketmqlogs
   grep orders stats.log | statroll plot`,
@@ -101,7 +103,7 @@ are used only where the minutes are missing.
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return withHints(err, fmt.Sprintf("%q lists the flags.", cmd.CommandPath()+" --help"))
 	})
-	root.AddCommand(a.list(), a.top(), a.plot(), a.peak(), a.compare(), a.latency(), a.backlog(),
+	root.AddCommand(a.report(), a.list(), a.top(), a.plot(), a.peak(), a.compare(), a.latency(), a.backlog(),
 		a.stopped(), a.lag(), a.gaps(), a.explain(), a.export(), a.follow())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -21,6 +21,10 @@ type session struct {
 	*logindex.Log
 	// span is the selected time.
 	span when.Range
+	// paths are the input as it was named.
+	paths []string
+	// tally is that of the last walk.
+	tally logindex.Tally
 }
 
 func (a *app) open(paths []string, o *options) (*session, error) {
@@ -53,11 +57,15 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 		return nil, err
 	}
 
-	s := &session{app: a, options: o, Log: log, span: when.Always()}
+	s := &session{app: a, options: o, Log: log, span: when.Always(), paths: paths}
 	switch {
 	case len(log.Stats()) == 0:
 		err = withHints(fmt.Errorf("no stat lines in %s", count(int64(len(files)), "file")),
-			"statroll reads stats.log, store.log, RocketMQ's client logs and the engine's JSON Lines.")
+			"statroll reads stats.log, store.log, RocketMQ's client logs, the engine's JSON Lines and Storm's metrics.")
+	case len(log.Sources) == 0:
+		err = s.noSource()
+	case q.Window != nil && *q.Window != logline.Minute && s.onlyGauges():
+		err = fmt.Errorf("--window %s cannot apply: a gauge has no hour, day or period lines", o.window)
 	case !o.times.IsSet():
 	case log.Span.Empty():
 		err = errors.New("no line has a stamp, so none can be selected by time")
@@ -78,7 +86,14 @@ func (a *app) stdinIsTerminal() bool { return render.ScreenOf(a.Stdin).Terminal 
 // each passes on the records in the selected time, and says what it left out.
 // Finding none is an error.
 func (s *session) each(use func(*logindex.Record)) error {
-	tally, err := s.walk(s.span, use)
+	return s.eachOf(s.Each, use)
+}
+
+// pass is Log.Each or Log.EachEverywhere.
+type pass func(when.Range, func(*logindex.Record)) (logindex.Tally, error)
+
+func (s *session) eachOf(records pass, use func(*logindex.Record)) error {
+	tally, err := s.walk(records, use)
 	if err == nil && total(tally.Used) == 0 {
 		return s.noRecords(tally)
 	}
@@ -88,10 +103,10 @@ func (s *session) each(use func(*logindex.Record)) error {
 // eachOrQuiet is each for an answer that may be all zeros: if the log covers
 // the time and the keys have lines only outside it, those lines go to quiet.
 func (s *session) eachOrQuiet(stat *logindex.Stat, use, quiet func(*logindex.Record)) error {
-	tally, err := s.walk(s.span, use)
+	tally, err := s.walk(s.Each, use)
 	switch {
 	case err != nil || total(tally.Used) > 0:
-	case tally.Outside > 0 && stat.Kind() == logline.Counter && s.CoveredByAny(family(stat)).Overlaps(s.span):
+	case tally.Outside > 0 && stat.Kind() == logline.Counter && s.CoveredByAny(stat.Family()).Overlaps(s.span):
 		_, err = s.Each(when.Always(), quiet)
 	default:
 		err = s.noRecords(tally)
@@ -99,14 +114,20 @@ func (s *session) eachOrQuiet(stat *logindex.Stat, use, quiet func(*logindex.Rec
 	return err
 }
 
-func (s *session) walk(span when.Range, use func(*logindex.Record)) (logindex.Tally, error) {
+func (s *session) walk(records pass, use func(*logindex.Record)) (logindex.Tally, error) {
 	coarse := [logline.Day + 1]int64{}
-	tally, err := s.Each(span, func(r *logindex.Record) {
-		if r.Window != logline.Minute && r.Series.Stat.Name != logline.DailyTotals {
+	tally, err := records(s.span, func(r *logindex.Record) {
+		if r.Window != logline.Minute && r.Selected && r.Series.Stat.Name != logline.DailyTotals {
 			coarse[r.Window]++
 		}
 		use(r)
 	})
+	if s.tally = tally; len(tally.Lost) > 0 {
+		s.warn(s.lossWarning(tally))
+	}
+	for _, hint := range s.overflowHints(tally) {
+		s.note(hint)
+	}
 	if tally.Repeats > 0 {
 		s.note(fmt.Sprintf("dropped %s, as overlapping copies or a crash leave them", count(tally.Repeats, "repeated line")))
 	}
@@ -130,8 +151,6 @@ func total(byWindow [logline.Day + 1]int64) (n int64) {
 	}
 	return n
 }
-
-func family(stat *logindex.Stat) logindex.Family { return logindex.FamilyOf(stat.Name, stat.Kind()) }
 
 func count(n int64, noun string) string {
 	if n != 1 {
@@ -177,7 +196,7 @@ func (s *session) headingOver(subject string, bounds when.Range, sources []*logi
 	if !bounds.Empty() {
 		subject += ", " + s.period(s.bounded(bounds))
 	}
-	if len(s.Sources) > 1 {
+	if len(s.AllSources) > 1 {
 		subject += ", from " + sourceNames(sources)
 	}
 	return subject
@@ -192,8 +211,18 @@ func (s *session) sourcesOf(f logindex.Family) []*logindex.Source {
 	return s.Sources
 }
 
+// about puts a source's name before a sentence, unless it is the only one.
+func (s *session) about(source *logindex.Source, sentence string) string {
+	if len(s.Sources) > 1 {
+		return source.Name + ": " + sentence
+	}
+	return sentence
+}
+
+func sourceName(s *logindex.Source) string { return s.Name }
+
 func sourceNames(sources []*logindex.Source) string {
-	return some(names(sources, func(s *logindex.Source) string { return s.Name }), 6)
+	return some(names(sources, sourceName), 6)
 }
 
 func names[T any](items []T, name func(T) string) []string {

@@ -42,19 +42,29 @@ type activity struct {
 	// rate is over span, and quiet the covered seconds after it.
 	rate  float64
 	quiet int64
+	// idleFrom is where its first line of zeros after span begins, if idle.
+	idle     bool
+	idleFrom int64
 }
 
 func (s *session) stopped(least int64) error {
 	groups := newGrouper[activity](byKey, bySource)
 	judged := false
 	err := s.each(func(r *logindex.Record) {
-		if !r.Dated || r.Kind > logline.Timing || family(r.Series.Stat) != logindex.Keyed {
+		if !r.Dated || r.Kind > logline.Timing || r.Series.Stat.Family() != logindex.Keyed {
 			return
 		}
-		if judged = true; r.Sum == 0 && r.Times == 0 || r.Series.Key == keytext.Overflow {
+		switch judged = true; {
+		case r.Series.IsOverflow():
+			return
+		case r.IsZero():
+			if g := groups.find(r); g != nil && !g.value.idle {
+				g.value.idle, g.value.idleFrom = true, r.Covers.From
+			}
 			return
 		}
 		a := &groups.of(r).value
+		a.idle = false
 		if a.series == nil {
 			a.series, a.span = r.Series, r.Covers
 		}
@@ -62,7 +72,7 @@ func (s *session) stopped(least int64) error {
 		if r.Kind == logline.Timing {
 			a.sum.add(r.Times)
 		} else {
-			a.sum.add(r.Sum)
+			a.sum.addLine(&r.Figures)
 		}
 	})
 	if err != nil {
@@ -73,11 +83,22 @@ func (s *session) stopped(least int64) error {
 	}
 
 	covered := s.coverage(logindex.Keyed)
+	var unknown int64
 	activeOn := make(map[*logindex.Series][]*group[activity])
 	for _, g := range groups.all {
 		a := &g.value
 		a.rate = a.sum.perSecond(covered[g.source].Seconds(a.span))
-		if a.quiet = covered[g.source].Seconds(when.Range{From: a.span.To, To: s.span.To}); a.quiet < least {
+		quiet := when.Range{From: a.span.To, To: s.span.To}
+		// Where lines go missing or into (other), only a line of zeros shows quiet.
+		if g.source.Lossy() || slices.Contains(s.tally.Overflowed, g.stat) {
+			if quiet.From = max(quiet.From, a.idleFrom); !a.idle {
+				if covered[g.source].Seconds(quiet) >= least {
+					unknown++
+				}
+				continue
+			}
+		}
+		if a.quiet = covered[g.source].Seconds(quiet); a.quiet < least {
 			activeOn[a.series] = append(activeOn[a.series], g)
 		}
 	}
@@ -85,6 +106,9 @@ func (s *session) stopped(least int64) error {
 		func(g *group[activity]) bool { return g.value.quiet < least })
 
 	ans := &answer{heading: s.heading("Keys that stopped", logindex.Keyed), caveats: s.gapCaveats(logindex.Keyed)}
+	if ans.caveats = append(ans.caveats, s.endedCaveats()...); unknown > 0 {
+		ans.caveats = append(ans.caveats, fmt.Sprintf("Nothing is known of %s whose last lines are missing or under %s.", count(unknown, "key"), keytext.Overflow))
+	}
 	ans.columns = []render.Column{
 		textColumn("stat"), textColumn("key"), s.sourceColumn(), textColumn("last_active"),
 		numberColumn("quiet_seconds", "QUIET"), numberColumn("tps", "WAS/S"), textColumn("active_on"),

@@ -5,48 +5,80 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"strconv"
+	"strings"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 )
 
-// sum is exact in 128 bits, since each line may use all of 64.
+// sum is exact in 128 bits, since each line may use all of 64, and to nine decimals.
 type sum struct {
 	hi int64
 	lo uint64
+	// nanos is the fraction above the whole number, from 0 up to a billion.
+	nanos int64
 }
 
-func (s *sum) add(n int64) { s.addSum(sum{n >> 63, uint64(n)}) }
+const billion = 1_000_000_000
+
+func (s *sum) add(n int64) { s.addSum(sum{hi: n >> 63, lo: uint64(n)}) }
+
+// addLine adds a line's SUM.
+func (s *sum) addLine(f *logline.Figures) {
+	s.addSum(sum{hi: f.Sum >> 63, lo: uint64(f.Sum), nanos: f.Nanos})
+}
 
 func (s *sum) addSum(t sum) {
 	var carry uint64
 	s.lo, carry = bits.Add64(s.lo, t.lo, 0)
 	s.hi += t.hi + int64(carry)
+	if s.nanos += t.nanos; s.nanos >= billion {
+		s.nanos -= billion
+		s.add(1)
+	} else if s.nanos < 0 {
+		s.nanos += billion
+		s.add(-1)
+	}
 }
 
 func (s sum) minus(t sum) sum {
-	lo, borrow := bits.Sub64(s.lo, t.lo, 0)
-	return sum{s.hi - t.hi - int64(borrow), lo}
+	s.addSum(sum{hi: ^t.hi, lo: ^t.lo, nanos: -t.nanos}) // ^n is -n-1.
+	s.add(1)
+	return s
 }
 
-func (s sum) compare(t sum) int { return cmp.Or(cmp.Compare(s.hi, t.hi), cmp.Compare(s.lo, t.lo)) }
+func (s sum) compare(t sum) int {
+	return cmp.Or(cmp.Compare(s.hi, t.hi), cmp.Compare(s.lo, t.lo), cmp.Compare(s.nanos, t.nanos))
+}
 
 func (s sum) fitsInt64() bool { return s.hi == int64(s.lo)>>63 }
 
 func (s sum) float() float64 {
 	if s.fitsInt64() {
-		return float64(int64(s.lo))
+		return float64(int64(s.lo)) + float64(s.nanos)/billion
 	}
 	return float64(s.hi)*(1<<64) + float64(s.lo)
 }
 
 func (s sum) cell() render.Cell {
-	if s.fitsInt64() {
+	if s.fitsInt64() && s.nanos == 0 {
 		return render.Int(int64(s.lo))
 	}
 	n := new(big.Int).Lsh(big.NewInt(s.hi), 64)
-	return render.Digits(n.Add(n, new(big.Int).SetUint64(s.lo)).String())
+	exact := new(big.Rat).SetInt(n.Add(n, new(big.Int).SetUint64(s.lo)))
+	digits := exact.Add(exact, big.NewRat(s.nanos, billion)).FloatString(9)
+	return render.Digits(strings.TrimSuffix(strings.TrimRight(digits, "0"), "."))
+}
+
+// scaled returns a cell of a rate or an average of s, which is finer if s has a fraction.
+func (s sum) scaled(v float64) render.Cell {
+	if s.nanos != 0 {
+		return render.Fine(v)
+	}
+	return render.Float(v)
 }
 
 // perSecond is NaN, which prints as missing, where no time is covered.
@@ -66,15 +98,15 @@ type mean struct {
 func (m *mean) add(f *logline.Figures) {
 	switch {
 	case f.Has&logline.HasTimes != 0 && f.Has&logline.HasSum != 0:
-		m.total += float64(f.Sum)
+		m.total += f.Total()
 		m.times.add(f.Times)
 	case f.Has&logline.HasTimes != 0 && f.Has&logline.HasAvg != 0:
 		m.total += f.Avg * float64(f.Times)
 		m.times.add(f.Times)
 	case f.Avg != 0:
 		// A SUM line has no count, but its average implies one.
-		if times := math.Round(float64(f.Sum) / f.Avg); math.Abs(times) < 1<<62 {
-			m.total += float64(f.Sum)
+		if times := f.Calls(); math.Abs(times) < 1<<62 {
+			m.total += f.Total()
 			m.times.add(int64(times))
 		}
 	}
@@ -106,12 +138,6 @@ func (h highest) value() float64 {
 	return h.max
 }
 
-// longestMinute is the most seconds that a record may cover and be one minute.
-// A longer one spans a pause, and would pass for a spike.
-const longestMinute = 90
-
-func isOneMinute(r *logindex.Record) bool { return r.Dated && r.Covers.Seconds() <= longestMinute }
-
 // minuteSums adds records up by clock minute. It keeps open the few minutes
 // within which records may be out of order.
 type minuteSums [4]struct {
@@ -129,7 +155,7 @@ func (m *minuteSums) add(r *logindex.Record, done func(end int64, total sum)) {
 		slot.sum = sum{}
 	}
 	slot.end, slot.any = end, true
-	slot.sum.add(r.Sum)
+	slot.sum.addLine(&r.Figures)
 }
 
 func (m *minuteSums) flush(done func(end int64, total sum)) {
@@ -171,6 +197,9 @@ func (g *reading) add(r *logindex.Record) {
 	switch {
 	case r.Has&logline.HasAge != 0:
 		g.set = r.Stamp - int64(min(max(r.Age, 0), 1e10))
+	// The kit's lag expires once nothing sets it, so one that still prints is current.
+	case r.Source.Engine && (r.Series.Stat.Name == catalog.FallSize || r.Series.Stat.Name == catalog.FallTime):
+		g.set = r.Stamp
 	case !g.dated || r.Sum != g.figures.Sum || r.Value != g.figures.Value:
 		g.set = r.Stamp
 	}
@@ -184,14 +213,36 @@ func (g *reading) value() float64 {
 	return g.figures.Value
 }
 
+// sumCell returns a line's SUM, if it has one.
+func sumCell(f *logline.Figures) render.Cell {
+	if f.Has&logline.HasSum == 0 {
+		return render.Cell{}
+	}
+	var s sum
+	s.addLine(f)
+	return s.cell()
+}
+
 func levelCell(f *logline.Figures) render.Cell {
 	switch {
 	case f.Has&logline.HasWhole != 0:
 		return render.Int(f.Sum)
 	case f.Has&logline.HasValue != 0:
-		return render.Float(f.Value)
+		return render.Fine(f.Value)
 	}
 	return render.Cell{}
+}
+
+// peakCell is levelCell for the highest level that a line knows of.
+func peakCell(f *logline.Figures) render.Cell {
+	peak := f.Peak()
+	switch {
+	case peak == f.Value:
+		return levelCell(f)
+	case f.Has&logline.HasWhole != 0 && peak == math.Trunc(peak):
+		return render.Digits(strconv.FormatFloat(peak, 'f', 0, 64))
+	}
+	return render.Fine(peak)
 }
 
 // age returns how old the reading is at the end of the selected time.

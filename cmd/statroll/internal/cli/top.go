@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -11,17 +12,19 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
 func (a *app) top() *cobra.Command {
-	o := new(options)
+	o := &options{checks: checkStats}
 	cmd := command("top", "Rank the keys of a stat: how many, how slow, how high",
 		`Rank the keys of one stat over the selected time.
 
 A count is summed, with its rate over the time that the log covers. A timing has
-its mean, weighted by the number of calls, and the worst P99 and maximum of any
-one line: quantiles cannot be averaged. A gauge has its last value; a row of
-several keys has the highest of theirs.`,
+its mean, weighted by the number of calls, and its P50 and P99 where the lines
+carry histograms. Without them it has the worst P99 of any one line, with that
+line's calls: quantiles cannot be averaged. A gauge has its last value; a row
+of several keys has the highest of theirs.`,
 		`  statroll top --stat TOPIC_PUT_NUMS --day yesterday logs/
   statroll top --stat SNDBCK_PUT_NUMS --by group logs/
   statroll top --stat GROUP_GET_LATENCY --by topic,source --since 2h logs/
@@ -30,7 +33,7 @@ several keys has the highest of theirs.`,
 	o.keyFlags(cmd)
 	o.byFlag(cmd, "one row for each", byKey)
 	var order string
-	choice(cmd, &order, "sort", "auto", "the order of counts and timings", "auto", "sum", "times", "avg", "p99", "max", "name")
+	choice(cmd, &order, "sort", "auto", "the order of the rows", "auto", "sum", "times", "avg", "p99", "max", "name")
 	o.limitFlag(cmd, 20, "rows")
 
 	return a.question(cmd, o, func(s *session) error {
@@ -38,12 +41,15 @@ several keys has the highest of theirs.`,
 		if err != nil {
 			return err
 		}
-		ans := &answer{heading: s.heading(stat.Name, family(stat)), caveats: s.gapCaveats(family(stat))}
+		if allowed := sortOrders[stat.Kind()]; order != "auto" && !slices.Contains(allowed, order) {
+			return fmt.Errorf("--sort %s cannot apply: %s is a %s, which sorts by %s", order, stat.Name, stat.Kind(), alternatives(allowed))
+		}
+		ans := &answer{heading: s.heading(stat.Name, stat.Family()), caveats: s.gapCaveats(stat.Family())}
 		switch stat.Kind() {
 		case logline.Gauge:
-			err = s.topLevels(stat, ans)
+			err = s.topLevels(stat, order, ans)
 		case logline.Rate:
-			err = s.topRates(ans)
+			err = s.topRates(order, ans)
 		default:
 			err = s.topTotals(stat, order, ans)
 		}
@@ -54,29 +60,49 @@ several keys has the highest of theirs.`,
 	})
 }
 
+// sortOrders are the values of --sort that apply to each kind of stat.
+var sortOrders = [...][]string{
+	logline.Counter: {"sum", "times", "avg", "name"},
+	logline.Timing:  {"sum", "times", "avg", "p99", "max", "name"},
+	logline.Gauge:   {"max", "name"},
+	logline.Rate:    {"avg", "name"},
+}
+
 // totals is what the lines of a counter or a timing come to.
 type totals struct {
 	sum sum
 	// implied is the sum of the lines that give only a count and an average.
-	implied  float64
-	mean     mean
-	p99, max highest
+	implied float64
+	mean    mean
+	// worst is the highest P99 of any line, and worstTimes that line's calls.
+	worst, max highest
+	worstTimes int64
+	quantiles  quantiles
+	// p99 is the true one where that is known, and otherwise the worst.
+	p99 float64
+	// unknown is the seconds for which all of its lines are lost.
+	unknown int64
 }
 
 func (t *totals) add(f *logline.Figures) {
 	if f.Has&logline.HasSum != 0 {
-		t.sum.add(f.Sum)
+		t.sum.addLine(f)
 	} else {
 		t.implied += f.Avg * float64(f.Times)
 	}
 	t.mean.add(f)
-	t.p99.add(f.P99, f.Has&logline.HasP99 != 0 && f.Times > 0)
+	if f.Has&logline.HasP99 != 0 && f.Times > 0 {
+		if !t.worst.seen || f.P99 > t.worst.max || f.P99 == t.worst.max && f.Times > t.worstTimes {
+			t.worst, t.worstTimes = highest{f.P99, true}, f.Times
+		}
+	}
 	t.max.add(f.Max, f.Has&logline.HasMax != 0 && f.Times > 0)
+	t.quantiles.add(f)
 }
 
 func (t *totals) sumCell() render.Cell {
 	if t.implied != 0 {
-		return render.Float(t.sum.float() + t.implied)
+		return render.Fine(t.sum.float() + t.implied)
 	}
 	return t.sum.cell()
 }
@@ -92,7 +118,7 @@ func compareTotals(order string) func(a, b *totals) int {
 		case "avg":
 			return cmp.Compare(b.mean.value(), a.mean.value())
 		case "p99":
-			return cmp.Compare(b.p99.value(), a.p99.value())
+			return cmp.Compare(b.p99, a.p99)
 		case "max":
 			return cmp.Compare(b.max.value(), a.max.value())
 		}
@@ -104,6 +130,8 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 	groups := newGrouper[totals](s.by...)
 	var all sum
 	var levels int64
+	var buckets putBuckets
+	var bySource sourceTotals
 	undated, estimated := false, false
 	err := s.eachOrQuiet(stat, func(r *logindex.Record) {
 		if r.Kind == logline.Gauge {
@@ -111,7 +139,11 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 			return
 		}
 		groups.of(r).value.add(&r.Figures)
-		all.add(r.Sum)
+		all.addLine(&r.Figures)
+		bySource.add(r)
+		if stat.Name == logline.PutLatency && bucketOf(r.Series.Key) >= 0 {
+			buckets[bucketOf(r.Series.Key)].addLine(&r.Figures)
+		}
 		undated = undated || !r.Dated
 		estimated = estimated || r.Has&logline.HasTimes == 0
 	}, func(r *logindex.Record) { groups.of(r) })
@@ -128,6 +160,18 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 			order = "avg"
 		}
 	}
+	for _, g := range groups.all {
+		if g.value.p99 = g.value.worst.value(); g.value.quantiles.known() {
+			g.value.p99 = g.value.quantiles.at(99)
+		}
+	}
+	has := map[string]func(*group[totals]) bool{
+		"p99": func(g *group[totals]) bool { return !math.IsNaN(g.value.p99) },
+		"max": func(g *group[totals]) bool { return g.value.max.seen },
+	}[order]
+	if has != nil && !slices.ContainsFunc(groups.all, has) {
+		return fmt.Errorf("--sort %s cannot apply: the lines of %s have no %s", order, stat.Name, strings.ToUpper(order))
+	}
 	sorted := limited(s.options, ans, groups.sorted(compareTotals(order)))
 	if timing {
 		timingRows(ans, groups, sorted, stat.Unit)
@@ -135,6 +179,19 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 			ans.caveats = append(ans.caveats, "TIMES is an estimate: these lines have only SUM and a rounded AVGPT.")
 		}
 		return nil
+	}
+
+	if len(s.keys) == 0 {
+		ans.remarks = buckets.remarks()
+	}
+	if checks := s.crossChecks(stat.Name); checks != nil && !undated {
+		if err := s.EachCheck(s.span, func(r *logindex.Record) { checks[r.Source].add(r) }); err != nil {
+			return err
+		}
+		ans.caveats = append(ans.caveats, s.crossCheckCaveats(checks, bySource.all())...)
+	}
+	if err := unknownMinutes(s, groups, func(g *group[totals], lost when.Range) { g.value.unknown += lost.Clip(s.span).Seconds() }); err != nil {
+		return err
 	}
 
 	perCall := "AVG"
@@ -147,7 +204,7 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 	ans.columns = groups.columns(numberColumn("sum", withUnit("SUM", stat.Unit)), numberColumn("share", "SHARE"),
 		numberColumn("tps", "PER SECOND"), numberColumn("avg", perCall), render.Column{Name: "unit"}, render.Column{Title: " "})
 	seconds := make(map[*logindex.Source]int64)
-	for source, covered := range s.coverage(family(stat)) {
+	for source, covered := range s.coverage(stat.Family()) {
 		// Lines with no stamp add to the sum and not to the time.
 		if !undated {
 			seconds[source] = covered.Seconds(s.span)
@@ -161,7 +218,7 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		t := &g.value
 		ans.addLater(func() []render.Cell {
 			return g.cells(t.sum.cell().In(stat.Unit), render.Percent(t.sum.float()/all.float()),
-				render.Float(t.sum.perSecond(seconds[g.source])).In(stat.Unit), render.Float(t.mean.value()).In(stat.Unit),
+				t.sum.scaled(t.sum.perSecond(seconds[g.source]-t.unknown)).In(stat.Unit), t.sum.scaled(t.mean.value()).In(stat.Unit),
 				render.Text(stat.Unit), render.Bar(t.sum.float()/largest.max, 20))
 		})
 	}
@@ -169,34 +226,50 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 }
 
 func timingRows(ans *answer, groups *grouper[totals], sorted []*group[totals], unit string) {
-	p99, highest := withUnit("WORST P99", unit), withUnit("MAX", unit)
-	if !slices.ContainsFunc(sorted, func(g *group[totals]) bool { return g.value.max.seen }) {
-		p99, highest = "", ""
+	title := func(name string, shown func(*totals) bool) string {
+		if !slices.ContainsFunc(sorted, func(g *group[totals]) bool { return shown(&g.value) }) {
+			return ""
+		}
+		return name
 	}
+	merged := func(t *totals) bool { return t.quantiles.known() }
+	onlyWorst := func(t *totals) bool { return t.worst.seen && !t.quantiles.known() }
+	// Scripts may rely on the order of the fields, so the newer ones come last for them.
 	ans.columns = groups.columns(numberColumn("times", "TIMES"), numberColumn("avg", withUnit("MEAN", unit)),
-		numberColumn("worst_p99", p99), numberColumn("max", highest), numberColumn("sum", withUnit("SUM", unit)), render.Column{Name: "unit"})
+		numberColumn("", title("P50", merged)), numberColumn("", title("P99", merged)),
+		numberColumn("worst_p99", title("WORST P99", onlyWorst)), numberColumn("", title("OF CALLS", onlyWorst)),
+		numberColumn("max", title("MAX", func(t *totals) bool { return t.max.seen })), numberColumn("sum", withUnit("SUM", unit)), render.Column{Name: "unit"},
+		render.Column{Name: "worst_p99_times"}, render.Column{Name: "p50"}, render.Column{Name: "p99"})
 	for _, g := range sorted {
 		t := &g.value
-		ans.add(g.cells(t.mean.times.cell(), render.Float(t.mean.value()).In(unit), render.Float(t.p99.value()).In(unit),
-			render.Float(t.max.value()).In(unit), t.sumCell().In(unit), render.Text(unit))...)
+		p50, p99 := render.Fine(t.quantiles.at(50)).In(unit), render.Fine(t.quantiles.at(99)).In(unit)
+		var calls render.Cell
+		if t.worst.seen {
+			calls = render.Int(t.worstTimes)
+		}
+		ans.add(g.cells(t.mean.times.cell(), render.Fine(t.mean.value()).In(unit), p50, p99, render.Fine(t.worst.value()).In(unit), calls,
+			render.Fine(t.max.value()).In(unit), t.sumCell().In(unit), render.Text(unit), calls, p50, p99)...)
+	}
+	if title("any", onlyWorst) != "" {
+		ans.remarks = append(ans.remarks, "WORST P99 is that of one line, with the calls in it. The P99 of all calls needs JSON Lines with histograms.")
 	}
 }
 
-func (s *session) topLevels(stat *logindex.Stat, ans *answer) error {
+func (s *session) topLevels(stat *logindex.Stat, order string, ans *answer) error {
 	type levels struct {
 		// last is the highest of its keys' last readings.
 		last *reading
 		max  logline.Figures
 	}
-	type member struct {
+	type gauge struct {
 		reading
 		of *levels
 	}
-	groups, members := newGrouper[levels](s.by...), newGrouper[member](byKey, bySource)
+	groups, members := newGrouper[levels](s.by...), newGrouper[gauge](byKey, bySource)
 	err := s.each(func(r *logindex.Record) {
 		g, m := &groups.of(r).value, &members.of(r).value
 		m.add(r)
-		if m.of = g; g.max.Has == 0 || r.Value > g.max.Value {
+		if m.of = g; g.max.Has == 0 || r.Peak() > g.max.Peak() {
 			g.max = r.Figures
 		}
 	})
@@ -211,9 +284,17 @@ func (s *session) topLevels(stat *logindex.Stat, ans *answer) error {
 
 	ans.columns = groups.columns(numberColumn("value", withUnit("LAST", stat.Unit)), numberColumn("max", withUnit("MAX", stat.Unit)),
 		numberColumn("age_seconds", "AGE"), render.Column{Name: "unit"})
-	sorted := groups.sorted(func(a, b *levels) int { return cmp.Compare(b.last.value(), a.last.value()) })
+	sorted := groups.sorted(func(a, b *levels) int {
+		switch order {
+		case "max":
+			return cmp.Compare(b.max.Peak(), a.max.Peak())
+		case "name":
+			return 0
+		}
+		return cmp.Compare(b.last.value(), a.last.value())
+	})
 	for _, g := range limited(s.options, ans, sorted) {
-		ans.add(g.cells(levelCell(&g.value.last.figures).In(stat.Unit), levelCell(&g.value.max).In(stat.Unit), s.age(g.value.last), render.Text(stat.Unit))...)
+		ans.add(g.cells(levelCell(&g.value.last.figures).In(stat.Unit), peakCell(&g.value.max).In(stat.Unit), s.age(g.value.last), render.Text(stat.Unit))...)
 	}
 	return nil
 }
@@ -255,13 +336,18 @@ func apartByKey(by []string) []string {
 	return append([]string{byKey}, by...)
 }
 
-func (s *session) topRates(ans *answer) error {
+func (s *session) topRates(order string, ans *answer) error {
 	groups := newGrouper[rates](apartByKey(s.by)...)
 	if err := s.each(func(r *logindex.Record) { groups.of(r).value.add(r) }); err != nil {
 		return err
 	}
 	ans.columns = groups.columns(numberColumn("tps", "MEAN PER SECOND"))
-	sorted := groups.sorted(func(a, b *rates) int { return cmp.Compare(b.value(s.Sources), a.value(s.Sources)) })
+	sorted := groups.sorted(func(a, b *rates) int {
+		if order == "name" {
+			return 0
+		}
+		return cmp.Compare(b.value(s.Sources), a.value(s.Sources))
+	})
 	for _, g := range limited(s.options, ans, sorted) {
 		ans.add(g.cells(render.Float(g.value.value(s.Sources)))...)
 	}

@@ -5,6 +5,7 @@ package input
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -87,14 +88,35 @@ func realPath(path string) string {
 }
 
 // Folder returns the folder that identifies the writer of a log file: its own,
-// or the one above for RocketMQ's archives. Standard input counts as a file in
-// the working directory, which is where grep's prefixes start from.
+// or for RocketMQ's archives the one that they were rolled from. Standard input
+// counts as a file in the working directory, where grep's prefixes start from.
 func Folder(path string) string {
 	dir := realPath(filepath.Dir(path))
-	if base := strings.ToLower(filepath.Base(dir)); base == "otherdays" || base == "other_days" {
-		return filepath.Dir(dir)
+	switch parent := filepath.Dir(dir); {
+	case isArchive(dir):
+		return parent
+	case isArchive(parent): // isolateLogEnable rolls BROKER/ into otherdays/BROKER/.
+		return realPath(filepath.Join(filepath.Dir(parent), filepath.Base(dir)))
 	}
 	return dir
+}
+
+func isArchive(dir string) bool {
+	name := strings.ToLower(filepath.Base(dir))
+	return name == "otherdays" || name == "other_days"
+}
+
+var (
+	extension = regexp.MustCompile(`(?i)(\.(log|jsonl?|txt|csv|out)([._-].*)?|\.gz)$`)
+	rotation  = regexp.MustCompile(`[._-]\d{4}-?\d\d-?\d\d([T._-][\d.-]+)?$|^([^.]*\D|.*\.\D+)\.\d+$`)
+	logKind   = regexp.MustCompile(`(?i)^(stats|store)([ ._-]+|$)|[._-](stats|store)$|(^|[._-])broker$`)
+)
+
+// Stem returns what a file's name says of its writer: "mq-a" for mq-a.stats.log,
+// mq-a.store.log and mq-a.stats.1.log.gz, and nothing for stats.log.
+func Stem(path string) string {
+	name := extension.ReplaceAllString(filepath.Base(path), "")
+	return logKind.ReplaceAllString(rotation.ReplaceAllString(name, "$2"), "")
 }
 
 // IsScratch reports whether a file is named like what the engine leaves beside

@@ -56,7 +56,7 @@ func (f *Follower) open() error {
 // left unfinished in a file that is gone.
 func (f *Follower) Run(ctx context.Context, use func(text []byte) error) error {
 	defer func() { _ = f.file.Close() }()
-	buf := make([]byte, ChunkSize)
+	buf := make([]byte, BufferSize)
 	for {
 		// Asked before reading, so that the old file is read to its very end.
 		replaced, truncated := f.replaced(), f.truncated()

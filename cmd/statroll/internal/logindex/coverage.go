@@ -240,6 +240,17 @@ func (s *Source) Has(family Family) bool { return len(s.coverage[family]) > 0 }
 // Minutes returns the time for which a source has minute lines of a family.
 func (s *Source) Minutes(family Family) Ranges { return s.coverage[family][0] }
 
+// Fine is like Minutes, with the time that periods of a minute or less cover.
+func (s *Source) Fine(family Family) Ranges {
+	var fine []when.Range
+	for length, ranges := range s.coverage[family] {
+		if length <= (shape{window: logline.Period, length: 60}).level() {
+			fine = append(fine, ranges...)
+		}
+	}
+	return Union(fine)
+}
+
 // Ranges are sorted, and neither overlap nor touch.
 type Ranges []when.Range
 

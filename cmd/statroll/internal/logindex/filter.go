@@ -42,12 +42,22 @@ type Filter struct {
 	Stats, Keys, Topics, Groups Patterns
 	// Whole is a stat that is kept with all its keys.
 	Whole string
+	// Except are stats that are left out although Stats matches them.
+	Except []string
+	// Checks are stats that are not selected, and are kept for Log.EachCheck.
+	Checks []string
 }
+
+func (f Filter) selectsStat(name string) bool {
+	return f.Stats.Match(name) && !slices.Contains(f.Except, name)
+}
+
+func (f Filter) checks(name string) bool { return slices.Contains(f.Checks, name) }
 
 // NewStat returns the stat of a name, with what the catalog knows of it.
 func (f Filter) NewStat(name string) *Stat {
 	known, _ := catalog.Lookup(name)
-	return &Stat{Name: name, Stat: known, Selected: f.Stats.Match(name), series: make(map[string]*Series)}
+	return &Stat{Name: name, Stat: known, Selected: f.selectsStat(name), series: make(map[string]*Series)}
 }
 
 // Selects reports whether a key of a stat that Stats matches is wanted. Where
@@ -63,7 +73,7 @@ func matchLabel(p Patterns, name string, stat *Stat, key string) bool {
 	if !p.IsSet() {
 		return true
 	}
-	if len(stat.Layouts) == 0 {
+	if len(stat.Layouts) == 0 && stat.Labels(key) == nil {
 		return slices.ContainsFunc(strings.Split(key, string(keytext.Separator)), p.Match)
 	}
 	value, ok := stat.Label(key, name)

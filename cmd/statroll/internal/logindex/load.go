@@ -11,6 +11,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/internal/keytext"
 )
 
 const (
@@ -25,15 +26,20 @@ const (
 // Load reads files. The caller must close the Log.
 func Load(files []input.File, q Query) (*Log, error) {
 	log := &Log{query: q, stats: make(map[string]*Stat)}
-	c := collector{Log: log, open: make(map[origin]*run), folders: make(map[string]string), writers: make(map[writerID]*writer)}
+	c := collector{Log: log, open: make(map[stream]*run), places: make(map[string]place), writers: make(map[writerID]*writer)}
 	err := scan(files, &log.query, c.collect)
 	if err == nil {
+		log.admitStorm(c.writers)
 		log.nameSources(c.writers)
 		err = log.resolveZones()
 	}
 	if err == nil {
-		log.buildCoverage()
 		err = log.findConflicts()
+	}
+	if err == nil {
+		log.splitSources()
+		log.buildCoverage()
+		log.selectSources()
 	}
 	if err != nil {
 		log.Close()
@@ -42,35 +48,47 @@ func Load(files []input.File, q Query) (*Log, error) {
 	return log, nil
 }
 
-// origin tells apart the logs that one file may hold, as grep's output does.
-type origin struct {
-	file, source string
-	dated, late  bool
+// stream tells apart the logs that one file may hold, as grep's output does.
+type stream struct {
+	file, origin, source string
+	storm, dated, late   bool
 }
 
 // collector gathers batches into a Log.
 type collector struct {
 	*Log
 	writers map[writerID]*writer
-	folders map[string]string
+	places  map[string]place
 	// counts holds the number of series for each use.
 	counts [ignored + 1]int
 	last   *Series
 
 	// The rest is about the file being read.
-	open            map[origin]*run
+	open            map[stream]*run
 	lines, problems int
+	// heading is the path in the last of tail's headers.
+	heading string
+	// badWrapper is the first line whose wrapper cannot be read, of badWrappers.
+	badWrapper  problem
+	badWrappers int
+	toldOfHost  bool
 }
 
 func (c *collector) collect(b *batch) error {
 	row, from := 0, int32(0)
 	for i := range b.blocks {
 		s := &b.blocks[i]
+		if s.heading {
+			c.heading = s.File
+			continue
+		}
+		s.File = cmp.Or(s.File, c.heading)
 		stat, err := c.stat(s)
 		if err != nil {
 			return err
 		}
 		r := c.run(b.file, s, stat)
+		r.writer.count(stat, s)
 		for ; row < s.rowsEnd; row++ {
 			at := b.rows[row]
 			series, err := c.lookUp(stat, b.data[from:at.keyEnd])
@@ -85,18 +103,33 @@ func (c *collector) collect(b *batch) error {
 	}
 
 	for _, p := range b.problems {
-		if errors.Is(p.err, input.ErrLong) && input.IsScratch(b.file.Path) {
-			continue
-		}
-		if c.problems++; c.problems <= maxWarnings {
-			c.query.Warn(fmt.Sprintf("%s:%d: skipped: %v", b.file.Name(), c.lines+p.line, p.err))
-		}
+		p.line += c.lines
+		c.report(b.file, p)
 	}
 	c.lines += b.lines
 	if b.last {
 		c.endFile(b)
 	}
 	return nil
+}
+
+func (c *collector) report(file *input.File, p problem) {
+	switch {
+	case errors.Is(p.err, logline.ErrLong) && input.IsScratch(file.Path):
+	case errors.Is(p.err, logline.ErrNoHostColumn):
+		if !c.toldOfHost && !c.query.OneSource {
+			c.query.Warn(fmt.Sprintf("%s: %v", file.Name(), p.err))
+		}
+		c.toldOfHost = true
+	case errors.As(p.err, new(*logline.WrapperError)):
+		if c.badWrappers++; c.badWrappers == 1 {
+			c.badWrapper = p
+		}
+	default:
+		if c.problems++; c.problems <= maxWarnings {
+			c.query.Warn(fmt.Sprintf("%s:%d: skipped: %v", file.Name(), p.line, p.err))
+		}
+	}
 }
 
 func (c *collector) endFile(b *batch) {
@@ -106,6 +139,13 @@ func (c *collector) endFile(b *batch) {
 	}
 	if c.problems > maxWarnings {
 		c.query.Warn(fmt.Sprintf("%s: skipped %d more lines that cannot be read", name, c.problems-maxWarnings))
+	}
+	if c.badWrappers > 0 {
+		others := ""
+		if c.badWrappers > 1 {
+			others = fmt.Sprintf(" with %d more", c.badWrappers-1)
+		}
+		c.query.Warn(fmt.Sprintf("%s:%d: skipped%s: %v", name, c.badWrapper.line, others, c.badWrapper.err))
 	}
 	var pathErr *fs.PathError
 	switch err := b.err; {
@@ -123,7 +163,7 @@ func (c *collector) endFile(b *batch) {
 		r.finish(&c.spool)
 	}
 	clear(c.open)
-	c.lines, c.problems = 0, 0
+	c.lines, c.problems, c.heading, c.badWrappers, c.toldOfHost = 0, 0, "", 0, false
 }
 
 func (c *collector) stat(s *block) (*Stat, error) {
@@ -135,15 +175,12 @@ func (c *collector) stat(s *block) (*Stat, error) {
 		stat = c.query.Filter.NewStat(s.Stat)
 		c.stats[s.Stat] = stat
 	}
-	stat.Learn(s.Unit, s.labels)
-	stat.Lines[s.window] += int64(s.lines)
-	stat.kinds[s.kind] = true
 	return stat, nil
 }
 
 // run returns the run to which a block belongs, and notes what it covers.
 func (c *collector) run(file *input.File, s *block, stat *Stat) *run {
-	at := origin{file: s.File, source: s.Source, dated: s.Stamp.Dated}
+	at := stream{file: s.File, origin: s.Origin, source: s.Source, storm: s.Storm, dated: s.Stamp.Dated}
 	r := c.open[at]
 	switch {
 	case r == nil:
@@ -173,8 +210,8 @@ func (c *collector) run(file *input.File, s *block, stat *Stat) *run {
 	return r
 }
 
-// begin puts r in the place of the run that is open at an origin.
-func (c *collector) begin(at origin, s *block, r *run) *run {
+// begin puts r in the place of the run that is open in a stream.
+func (c *collector) begin(at stream, s *block, r *run) *run {
 	if old := c.open[at]; old != nil {
 		old.finish(&c.spool)
 	}
@@ -184,24 +221,24 @@ func (c *collector) begin(at origin, s *block, r *run) *run {
 }
 
 func (c *collector) writer(file *input.File, s *block) *writer {
-	var id writerID
+	id := writerID{storm: s.Storm}
 	if !c.query.OneSource {
 		path := file.Path
-		// A bare name from grep is taken to be beside the file that holds it.
-		if grepped := filepath.FromSlash(slashed(s.File)); filepath.Dir(grepped) != "." {
-			if path = grepped; !filepath.IsAbs(grepped) {
-				path = filepath.Join(filepath.Dir(file.Path), grepped)
-			}
+		// A relative path from grep or tail starts beside the file that holds it.
+		if named := filepath.FromSlash(slashed(s.File)); filepath.IsAbs(named) {
+			path = named
+		} else if named != "" {
+			path = filepath.Join(filepath.Dir(file.Path), named)
 		}
-		folder, ok := c.folders[path]
+		at, ok := c.places[path]
 		if !ok {
-			folder = input.Folder(path)
-			c.folders[path] = folder
+			at = place{folder: input.Folder(path), stem: input.Stem(path)}
+			c.places[path] = at
 		}
-		id = writerID{folder, s.Source}
+		id.place, id.origin, id.source = at, s.Origin, s.Source
 	}
 	if c.writers[id] == nil {
-		c.writers[id] = &writer{undated: make(map[*Stat]level)}
+		c.writers[id] = &writer{writerID: id, undated: make(map[*Stat]level), stats: make(map[*Stat]*Stat)}
 	}
 	return c.writers[id]
 }
@@ -216,13 +253,15 @@ func (c *collector) lookUp(stat *Stat, key []byte) (*Series, error) {
 	}
 	series := stat.series[string(key)]
 	if series == nil {
-		series = &Series{Stat: stat, Key: string(key), ID: len(c.series)}
+		series = &Series{Stat: stat, Key: string(key), ID: len(c.series), overflow: string(key) == keytext.Overflow}
 		switch {
 		case stat.Selected && c.query.Filter.Selects(stat, series.Key):
 			if c.counts[selected] >= c.query.MaxKeys {
 				return nil, TooManyKeysError{c.query.MaxKeys}
 			}
-		case c.counts[reference] < maxReferences:
+		case c.query.Filter.checks(stat.Name) && c.counts[check] < maxReferences:
+			series.use = check
+		case c.counts[reference] < maxReferences, stat.Selected && series.overflow:
 			series.use = reference
 		case stat.Selected && c.counts[ignored] < c.query.MaxKeys:
 			series.use = ignored

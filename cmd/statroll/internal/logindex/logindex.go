@@ -32,6 +32,8 @@ type Query struct {
 	LogZone, Zone *time.Location
 	// OneSource takes all folders for copies of one broker's logs.
 	OneSource bool
+	// Sources selects sources by name.
+	Sources Patterns
 	// KeepRepeats counts every line.
 	KeepRepeats bool
 
@@ -51,8 +53,9 @@ func (e TooManyKeysError) Error() string {
 
 // Log is the input, read.
 type Log struct {
-	// Sources are the writers of the lines, sorted by name.
-	Sources []*Source
+	// Sources are the selected writers of the lines, and AllSources all of them,
+	// sorted by name.
+	Sources, AllSources []*Source
 	// Span reaches over all dated lines. It is empty if there are none.
 	Span when.Range
 	// Zone is the one in which to show times. Its offsets mean something only
@@ -60,12 +63,14 @@ type Log struct {
 	Zone      *time.Location
 	ZoneKnown bool
 
-	query     Query
-	stats     map[string]*Stat
-	series    []*Series
-	runs      []*run
-	spool     spool
-	conflicts map[[2]*run]bool
+	query  Query
+	stats  map[string]*Stat
+	series []*Series
+	runs   []*run
+	spool  spool
+	// conflicts holds the runs of one source that differ about some minute, and
+	// agreements those that have an equal row.
+	conflicts, agreements map[[2]*run]bool
 }
 
 // Close removes the spool.
@@ -82,11 +87,23 @@ func (l *Log) Stats() []*Stat {
 // Time returns an instant in the zone of the answer.
 func (l *Log) Time(instant int64) time.Time { return time.Unix(instant, 0).In(l.Zone) }
 
-// Source is one broker or client: a folder, or one writer of JSON Lines in it.
+// Source is one broker or client: a folder, or a writer in it that is known by
+// a wrapper, by its JSON Lines or by the names of its files.
 type Source struct {
 	Name string
+	// Selected says whether the query asks for the source.
+	Selected bool
+	// Engine is true if the heartbeat shows that this engine wrote the lines.
+	Engine bool
 
 	index int
+	// ownName is false if Name is only that of the one folder that there is.
+	ownName bool
+	writers []*writer
+	// capped is true if the engine says that writes found no room for their key.
+	capped bool
+	// lossy is set by the pass that finds it to lose lines.
+	lossy bool
 	runs  []*run
 	zone  *time.Location
 	// useOffsets says that a stamp's own zone counts for more than zone.
@@ -139,6 +156,28 @@ func (s *Stat) Kind() logline.Kind {
 // turned down included.
 func (s *Stat) Keys() []string { return slices.Sorted(maps.Keys(s.series)) }
 
+// Series returns the series of a key, or nil if no line has it.
+func (s *Stat) Series(key string) *Series { return s.series[key] }
+
+// Family returns the stats with which this one goes missing.
+func (s *Stat) Family() Family { return FamilyOf(s.Name, s.Kind()) }
+
+// LabelNames returns the names that the parts of the stat's keys have, sorted.
+func (s *Stat) LabelNames() []string {
+	names := make(map[string]bool)
+	for _, name := range slices.Concat(s.Layouts...) {
+		names[name] = true
+	}
+	if len(names) == 0 {
+		for key := range s.series {
+			for _, label := range s.Labels(key) {
+				names[label.Name] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
 // Series is one key of one stat.
 type Series struct {
 	Stat *Stat
@@ -148,10 +187,15 @@ type Series struct {
 	ID int
 
 	use use
+	// overflow marks the (other) row.
+	overflow bool
 	// next is the series that followed this one last time. Keys come in the same
 	// order every minute, so it saves most lookups.
 	next *Series
 }
+
+// IsOverflow reports whether the series is the (other) row.
+func (s *Series) IsOverflow() bool { return s.overflow }
 
 // use says what becomes of a series' rows.
 type use uint8
@@ -161,6 +205,8 @@ const (
 	// Two logs are told from a copy by the rows in which they differ, and a filter
 	// could hide those. So some unselected series are kept as references.
 	reference
+	// check marks the series of Filter.Checks.
+	check
 	ignored
 )
 
@@ -171,6 +217,10 @@ type Record struct {
 	logline.Figures
 	// Dated is false for a line with no stamp, whose times are all 0.
 	Dated bool
+	// Selected is false for a record outside the selected time or sources.
+	Selected bool
+	// lossy is what was known of the source by this record.
+	lossy bool
 	// Stamp is the instant on the line.
 	Stamp int64
 	// Covers is the window, with RocketMQ's late stamps put back on the minute.
@@ -179,7 +229,16 @@ type Record struct {
 
 // Minute returns the end of the clock minute in which the record ends. Minutes
 // come in order only to within two minutes, since stamps are off the minute.
-func (r *Record) Minute() int64 { return floor(r.Covers.To+59, 60) }
+func (r *Record) Minute() int64 { return minuteOf(r.Covers) }
+
+func minuteOf(covers when.Range) int64 { return floor(covers.To+59, 60) }
+
+// LongestMinute is the most seconds that a record may cover and be one minute.
+// A longer one spans a pause, and would pass for a spike.
+const LongestMinute = 90
+
+// IsOneMinute reports whether the record lies within one known minute.
+func (r *Record) IsOneMinute() bool { return r.Dated && r.Covers.Seconds() <= LongestMinute }
 
 // within counts a minute where it ends, and a longer window only if all of it is
 // inside.

@@ -76,7 +76,7 @@ func sameFigures(a, b *logline.Figures) bool {
 	near := func(has logline.Field, x, y float64) bool {
 		return both&has == 0 || math.Abs(x-y) <= 0.00501+1e-12*math.Abs(x)
 	}
-	return (both&(logline.HasSum|logline.HasWhole) == 0 || a.Sum == b.Sum) &&
+	return (both&(logline.HasSum|logline.HasWhole) == 0 || a.Sum == b.Sum && a.Nanos == b.Nanos) &&
 		(both&logline.HasTimes == 0 || a.Times == b.Times) &&
 		near(logline.HasAvg, a.Avg, b.Avg) && near(logline.HasValue, a.Value, b.Value) &&
 		(a.Kind != logline.Rate || a.Has == b.Has && a.TPS == b.TPS)
@@ -113,12 +113,12 @@ func pair(a, b *run) [2]*run {
 // disagrees, so those are separate logs, or the two sides of a step of the
 // clock, and their equal lines are all real.
 func (l *Log) findConflicts() error {
-	l.conflicts = make(map[[2]*run]bool)
+	l.conflicts, l.agreements = make(map[[2]*run]bool), make(map[[2]*run]bool)
 	var overlapping cursors
 	for _, s := range l.Sources {
 		overlapping = append(overlapping, l.overlaps(s)...)
 	}
-	if len(overlapping) == 0 || l.query.KeepRepeats {
+	if len(overlapping) == 0 {
 		return nil
 	}
 
@@ -133,7 +133,11 @@ func (l *Log) findConflicts() error {
 		for i := range rows.rows {
 			a := &rows.rows[i]
 			for j := a.earlier; j > 0; j = rows.rows[j-1].earlier {
-				if b := &rows.rows[j-1]; a.run != b.run && contradict(a, b) && !l.conflicts[pair(a.run, b.run)] && !rows.share(a.Series, a.run, b.run) {
+				switch b := &rows.rows[j-1]; {
+				case a.run == b.run || l.conflicts[pair(a.run, b.run)]:
+				case a.equals(b):
+					l.agreements[pair(a.run, b.run)] = true
+				case contradict(a, b) && !rows.share(a.Series, a.run, b.run):
 					l.conflicts[pair(a.run, b.run)] = true
 				}
 			}
@@ -221,8 +225,8 @@ func (l *Log) repeats(rows *stampRows, c *cursor, series *Series, f *logline.Fig
 		}
 		if found {
 			h.copiedBy = c.run
-			// JSON has the count that a text line only implies.
-			if f.Has&^h.Has&(logline.HasTimes|logline.HasSum|logline.HasAge) != 0 {
+			// JSON has figures that a text line lacks, or only implies.
+			if f.Has&^h.Has&(logline.HasTimes|logline.HasSum|logline.HasAge|logline.HasMin|logline.HasBins) != 0 {
 				h.Figures = *f
 			}
 		}
@@ -233,7 +237,7 @@ func (l *Log) repeats(rows *stampRows, c *cursor, series *Series, f *logline.Fig
 
 func size(f *logline.Figures) float64 {
 	if f.Has&logline.HasSum != 0 {
-		return math.Abs(float64(f.Sum))
+		return math.Abs(f.Total())
 	}
 	return float64(f.Times)
 }

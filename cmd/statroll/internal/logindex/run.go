@@ -30,6 +30,8 @@ type run struct {
 	segments    []segment
 	openSegment [families]int
 
+	// holds says which uses of series it has rows of.
+	holds   [ignored]bool
 	extents []extent
 	// buf is the extent being filled, and pending its stamps.
 	buf     []byte
@@ -48,6 +50,7 @@ type extent struct {
 }
 
 func (r *run) add(s *spool, series *Series, stamp logline.Stamp, figures []byte) {
+	r.holds[series.use] = true
 	if len(r.buf) == 0 {
 		r.pending.first = stamp
 	}

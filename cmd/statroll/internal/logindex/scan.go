@@ -19,9 +19,10 @@ const maxWorkers = 4
 
 // batch is a chunk of a file on its way through a worker to the collector.
 type batch struct {
-	file  *input.File
-	text  []byte
-	first bool
+	file   *input.File
+	text   []byte
+	first  bool
+	header *logline.Header
 	// last marks a file's last batch. It may have half a line, and has io.EOF
 	// or another error.
 	last bool
@@ -43,6 +44,8 @@ type block struct {
 	shape
 	labels []string
 	lines  int
+	// heading marks a block of no lines, whose File is the path in a header of tail's.
+	heading bool
 	// rowsEnd is where its rows end in batch.rows.
 	rowsEnd int
 }
@@ -71,8 +74,8 @@ func scan(files []input.File, q *Query, collect func(*batch) error) error {
 	var wg sync.WaitGroup
 	for range workers {
 		wg.Go(func() {
-			w := worker{stats: q.Filter.Stats, wanted: make(map[string]bool)}
-			buf := make([]byte, input.ChunkSize)
+			w := worker{filter: q.Filter, wanted: make(map[string]bool)}
+			buf := make([]byte, input.BufferSize)
 			for b := range free {
 				if !r.fill(b, buf) {
 					return
@@ -111,6 +114,7 @@ type reader struct {
 	files  []input.File
 	opened *os.File
 	chunks *input.Chunker
+	header *logline.Header
 }
 
 // fill reads the next batch, and returns false if there is none.
@@ -129,6 +133,10 @@ func (r *reader) fill(b *batch, buf []byte) bool {
 			b.rest = r.chunks.Rest()
 		}
 	}
+	if b.first {
+		r.header = logline.FindHeader(b.text)
+	}
+	b.header = r.header
 	if b.last = b.err != nil; b.last {
 		r.closeFile()
 		r.files, r.chunks = r.files[1:], nil
@@ -178,7 +186,7 @@ var (
 
 type worker struct {
 	parser logline.Parser
-	stats  Patterns
+	filter Filter
 	wanted map[string]bool
 	// keep says whether the open block's stat is selected.
 	keep bool
@@ -187,29 +195,44 @@ type worker struct {
 func (w *worker) parse(b *batch) {
 	b.lines, b.blocks, b.rows, b.data, b.problems = 0, b.blocks[:0], b.rows[:0], b.data[:0], b.problems[:0]
 	text := b.text
-	if b.first && cutFront.Match(text[:min(len(text), input.MaxLine)]) {
+	if b.first && cutFront.Match(text[:min(len(text), logline.MaxLine)]) {
 		b.lines, b.problems = 1, append(b.problems, problem{1, errCutFront})
 		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}
+	w.parser.SetHeader(b.header)
 	var open *block
 	for len(text) > 0 {
 		end := bytes.IndexByte(text, '\n')
-		line, err := input.ParseLine(&w.parser, text[:end], true)
+		raw := text[:end]
+		line, err := w.parser.Parse(raw, true)
 		text = text[end+1:]
 		b.lines++
 		// Most lines are of a stat that is not selected, and like the one before.
-		if line != nil && line.SameHead && open != nil && !w.keep && open.fits(&line.Rows[0].Figures) {
+		if line != nil && line.SameHead && open != nil && !w.keep && open.lines >= referenceLines && open.fits(&line.Rows[0].Figures) {
 			open.lines++
 			continue
 		}
-		open = w.take(b, line, err)
+		for open = w.take(b, line, err); w.parser.More(); {
+			line, err = w.parser.Next()
+			open = w.take(b, line, err)
+		}
+		if line == nil {
+			if path, ok := logline.TailHeader(raw); ok {
+				b.blocks = append(b.blocks, block{Head: logline.Head{File: path}, heading: true})
+			}
+		}
 	}
 	if len(b.rest) > 0 {
-		line, err := input.ParseLine(&w.parser, b.rest, false)
 		b.lines++
-		w.take(b, line, err)
+		for line, err := range w.parser.Lines(b.rest, false) {
+			w.take(b, line, err)
+		}
 	}
 }
+
+// referenceLines is how many lines of each block of an unselected stat are kept,
+// to tell a copy from another log by.
+const referenceLines = 8
 
 // take adds what a line said to the batch, and returns the line's block.
 func (w *worker) take(b *batch, line *logline.Line, err error) *block {
@@ -221,7 +244,7 @@ func (w *worker) take(b *batch, line *logline.Line, err error) *block {
 	}
 
 	n, first := len(b.blocks), &line.Rows[0].Figures
-	opens := n == 0 || !b.blocks[n-1].fits(first) || !line.SameHead && line.Head != b.blocks[n-1].Head
+	opens := n == 0 || !b.blocks[n-1].fits(first) || len(line.Labels) != len(b.blocks[n-1].labels) && line.Labels != nil && b.blocks[n-1].labels != nil || !line.SameHead && line.Head != b.blocks[n-1].Head
 	if opens {
 		b.blocks = append(b.blocks, block{Head: line.Head, shape: shapeOf(first)})
 		w.keep = w.wants(line.Stat)
@@ -231,8 +254,7 @@ func (w *worker) take(b *batch, line *logline.Line, err error) *block {
 	if s.labels == nil {
 		s.labels = line.Labels
 	}
-	// Of a stat that is not selected, the first line is kept as a reference.
-	if w.keep || opens {
+	if w.keep || s.lines <= referenceLines {
 		for i := range line.Rows {
 			b.data = append(b.data, line.Rows[i].Key...)
 			keyEnd := len(b.data)
@@ -247,7 +269,7 @@ func (w *worker) take(b *batch, line *logline.Line, err error) *block {
 func (w *worker) wants(stat string) bool {
 	wanted, ok := w.wanted[stat]
 	if !ok {
-		wanted = w.stats.Match(stat)
+		wanted = w.filter.selectsStat(stat) || w.filter.checks(stat)
 		w.wanted[stat] = wanted
 	}
 	return wanted

@@ -8,60 +8,193 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
-// writerID identifies who wrote a line. Only JSON lines name their source.
-type writerID struct{ folder, source string }
+// place is where a file lies: its folder, and what its name says of its writer.
+type place struct{ folder, stem string }
+
+// writerID is all that the input says of who wrote a line. origin comes from a
+// wrapper, and source from a JSON line.
+type writerID struct {
+	place
+	origin, source string
+	storm          bool
+}
 
 // writer holds the runs of one writerID.
 type writer struct {
+	writerID
 	runs    []*run
 	undated map[*Stat]level
+	// stats maps each stat that it has to the Stat that counts those lines. For
+	// Storm's lines, which may yet be left out, that is a copy.
+	stats map[*Stat]*Stat
 	// heartbeat is true if the engine's heartbeat is among the lines.
 	heartbeat bool
 }
 
+func (w *writer) count(stat *Stat, b *block) {
+	counts := w.stats[stat]
+	if counts == nil {
+		if counts = stat; w.storm {
+			counts = new(Stat)
+		}
+		w.stats[stat] = counts
+	}
+	counts.Learn(b.Unit, b.labels)
+	counts.Lines[b.window] += int64(b.lines)
+	counts.kinds[b.kind] = true
+}
+
+func (w *writer) sharesStat(other *writer) bool {
+	for stat := range w.stats {
+		if other.stats[stat] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// admitStorm leaves out Storm's lines where their folder has other lines of the
+// same stats. One engine wrote both, under keys that cannot be matched as repeats.
+func (l *Log) admitStorm(writers map[writerID]*writer) {
+	storm, others := make(map[string][]*writer), make(map[string][]*writer)
+	for id, w := range writers {
+		if id.storm {
+			storm[id.folder] = append(storm[id.folder], w)
+		} else {
+			others[id.folder] = append(others[id.folder], w)
+		}
+	}
+	for folder, all := range storm {
+		again := slices.ContainsFunc(all, func(w *writer) bool { return slices.ContainsFunc(others[folder], w.sharesStat) })
+		for _, w := range all {
+			if again {
+				delete(writers, w.writerID)
+				continue
+			}
+			for stat, counts := range w.stats {
+				stat.addStorm(counts)
+			}
+		}
+	}
+	l.runs = slices.DeleteFunc(l.runs, func(r *run) bool { return writers[r.writer.writerID] == nil })
+	maps.DeleteFunc(l.stats, func(_ string, s *Stat) bool { return s.Lines == [logline.Day + 1]int64{} })
+}
+
+func (s *Stat) addStorm(counts *Stat) {
+	for _, layout := range counts.Layouts {
+		if !slices.ContainsFunc(s.Layouts, func(known []string) bool { return len(known) == len(layout) }) {
+			s.Layouts = append(slices.Clip(s.Layouts), layout)
+		}
+	}
+	s.Lines[logline.Minute] += counts.Lines[logline.Minute]
+	for kind, seen := range counts.kinds {
+		s.kinds[kind] = s.kinds[kind] || seen
+	}
+}
+
 func slashed(path string) string { return strings.ReplaceAll(path, `\`, "/") }
 
-// nameSources makes a source of each folder, or of each of several writers that
-// name themselves in one. A single such writer stays with its folder, where its
-// text log says the same again.
-func (l *Log) nameSources(writers map[writerID]*writer) {
-	named := make(map[string]int)
-	for id := range writers {
-		named[id.folder] += min(1, len(id.source))
+// distinct holds the names that occur within each of several scopes.
+type distinct[K comparable] map[K]map[string]bool
+
+func (d distinct[K]) add(scope K, name string) {
+	if d[scope] == nil {
+		d[scope] = make(map[string]bool)
 	}
-	names := shortNames(slices.Collect(maps.Keys(named)))
-	l.noteNested(names)
+	d[scope][name] = true
+}
+
+// named returns how many of a scope's names are not empty.
+func (d distinct[K]) named(scope K) int {
+	if d[scope][""] {
+		return len(d[scope]) - 1
+	}
+	return len(d[scope])
+}
+
+// nameSources makes a source of each folder, of each origin in one, and of each
+// of several writers that name themselves there. A single origin or writer stays
+// with the unnamed lines beside it, which are likely to say the same again.
+func (l *Log) nameSources(writers map[writerID]*writer) {
+	type scope struct{ folder, origin string }
+	origins, programs, selves := distinct[string]{}, distinct[scope]{}, distinct[scope]{}
+	for id := range writers {
+		host, _, _ := strings.Cut(id.origin, "/")
+		origins.add(id.folder, id.origin)
+		programs.add(scope{id.folder, host}, id.origin)
+	}
+	scopeOf := func(id writerID) scope {
+		if origins.named(id.folder) == 1 && origins[id.folder][""] {
+			return scope{folder: id.folder}
+		}
+		if host, _, _ := strings.Cut(id.origin, "/"); len(programs[scope{id.folder, host}]) == 1 {
+			return scope{id.folder, host}
+		}
+		return scope{id.folder, id.origin}
+	}
+	for id := range writers {
+		selves.add(scopeOf(id), id.source)
+	}
+	folders := shortNames(slices.Collect(maps.Keys(origins)))
+	l.noteNested(folders)
 
 	sources := make(map[writerID]*Source)
 	for id, w := range writers {
-		name := names[id.folder]
-		switch {
-		case named[id.folder] == 1 || id.source == "":
+		at := scopeOf(id)
+		if selves.named(at) == 1 {
 			id.source = ""
-		case len(named) == 1:
-			name = id.source
-		default:
-			name += " " + id.source
 		}
-		s := sources[id]
-		if s == nil {
-			s = &Source{Name: name, undated: make(map[*Stat]level)}
+		id = writerID{place: place{folder: at.folder}, origin: at.origin, source: id.source}
+		if sources[id] == nil {
+			name := strings.TrimSpace(id.origin + " " + id.source)
+			s := &Source{Name: name, ownName: name != ""}
+			if len(folders) > 1 || name == "" {
+				s.Name, s.ownName = strings.TrimSpace(folders[id.folder]+" "+name), s.ownName || len(folders) > 1
+			}
 			sources[id], l.Sources = s, append(l.Sources, s)
 		}
-		maps.Copy(s.undated, w.undated)
-		s.runs = append(s.runs, w.runs...)
+		sources[id].writers = append(sources[id].writers, w)
 	}
+	l.linkSources()
+}
 
+// linkSources sorts the sources, and gives each what its writers hold.
+func (l *Log) linkSources() {
 	slices.SortFunc(l.Sources, func(a, b *Source) int { return strings.Compare(a.Name, b.Name) })
 	for i, s := range l.Sources {
-		s.index = i
+		s.index, s.runs, s.undated, s.Engine, s.capped = i, nil, make(map[*Stat]level), false, false
+		for _, w := range s.writers {
+			for stat, finest := range w.undated {
+				if known, ok := s.undated[stat]; !ok || finest < known {
+					s.undated[stat] = finest
+				}
+			}
+			s.runs, s.Engine, s.capped = append(s.runs, w.runs...), s.Engine || w.heartbeat, s.capped || w.stats[l.stats[catalog.Overflow]] != nil
+		}
 		slices.SortFunc(s.runs, func(a, b *run) int { return cmp.Or(cmp.Compare(a.first.Wall, b.first.Wall), a.id-b.id) })
 		for _, r := range s.runs {
 			r.source = s
 		}
 	}
+}
+
+func (l *Log) selectSources() {
+	l.AllSources, l.Sources = l.Sources, nil
+	for _, s := range l.AllSources {
+		if s.Selected = l.query.Sources.Match(s.Name); s.Selected {
+			l.Sources = append(l.Sources, s)
+		}
+	}
+}
+
+// HasStat reports whether the source has lines of a stat.
+func (s *Source) HasStat(stat *Stat) bool {
+	return slices.ContainsFunc(s.writers, func(w *writer) bool { return w.stats[stat] != nil })
 }
 
 // noteNested points out a source inside another, which may well be a backup.

@@ -69,6 +69,7 @@ func rareDecimals(f *logline.Figures, each func(logline.Field, *float64)) {
 	each(logline.HasP50, &f.P50)
 	each(logline.HasP99, &f.P99)
 	each(logline.HasP999, &f.P999)
+	each(logline.HasMin, &f.Min)
 	each(logline.HasMax, &f.Max)
 	each(logline.HasValue, &f.Value)
 	each(logline.HasAge, &f.Age)
@@ -82,7 +83,11 @@ func appendFigures(b []byte, f *logline.Figures) []byte {
 	if f.Has&rareFields == 0 {
 		return b
 	}
-	b = binary.AppendVarint(binary.AppendVarint(b, f.Times), f.Length)
+	if b = binary.AppendVarint(b, f.Times); f.Has&rareFields == logline.HasTimes {
+		return b
+	}
+	b = binary.AppendVarint(binary.AppendVarint(b, f.Length), f.Nanos)
+	b = append(binary.AppendUvarint(b, uint64(len(f.Bins))), f.Bins...)
 	rareDecimals(f, func(has logline.Field, v *float64) {
 		if f.Has&has != 0 {
 			b = appendDecimal(b, *v)
@@ -139,8 +144,13 @@ func (d *decoder) figures(f *logline.Figures) {
 	if f.Has&rareFields == 0 {
 		return
 	}
-	f.Times = d.varint()
+	if f.Times = d.varint(); f.Has&rareFields == logline.HasTimes {
+		return
+	}
 	f.Length = d.varint()
+	f.Nanos = d.varint()
+	size := int(d.uvarint())
+	f.Bins, d.at = logline.Bins(d.data[d.at:d.at+size]), d.at+size
 	rareDecimals(f, func(has logline.Field, v *float64) {
 		if f.Has&has != 0 {
 			*v = d.decimal()

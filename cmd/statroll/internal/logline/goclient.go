@@ -1,43 +1,35 @@
 package logline
 
 import (
-	"bytes"
 	"errors"
-	"strconv"
+	"strings"
 )
 
-// goClient reads what follows `msg="Stats In ` in a logrus line of
-// rocketmq-client-go. The figures are in fields; the message may hold only
-// their format verbs.
-func (p *Parser) goClient(text []byte, ended bool) error {
-	message, text, ok := bytes.Cut(text, []byte(`"`))
-	if !ok || !ended {
-		return ErrCut
-	}
-
+// goClient reads a record of rocketmq-client-go, whichever logger wrote it. The
+// figures are in fields; the message may hold only their format verbs.
+func (p *Parser) goClient(message string, r record) error {
+	p.line = Line{Rows: p.rows[:0]}
 	f := Figures{Kind: Counter}
 	// Some versions end the message after the window, with a full stop.
-	if _, ok := readWindow(&f, bytes.Replace(message, []byte("."), []byte(","), 1)); !ok {
+	_, window, _ := strings.Cut(message, "Stats In ")
+	if _, ok := readWindow(&f, []byte(strings.Replace(window, ".", ",", 1))); !ok {
 		return errWindow
 	}
 	var key []byte
 	keyed := false
-	for text = trimLeft(text); len(text) > 0; text = trimLeft(text) {
-		var name, value []byte
-		if name, value, text, ok = logfmtField(text); !ok {
-			return ErrCut
-		}
-		switch string(name) {
+	for _, field := range r {
+		name, value, ok := field.name[strings.LastIndexByte(field.name, '.')+1:], []byte(field.value), true
+		switch name {
 		case "statsName":
 			p.line.Stat = p.name(value)
-			ok = !hasStamp(value) && !bytes.ContainsRune(value, '=')
+			ok = !hasStamp(value) && !strings.ContainsAny(field.value, "= ")
 		case "statsKey":
 			key, keyed = value, true
 		case "SUM", "TPS", "AVGPT":
-			_, ok = readField(&f, name, value)
+			_, ok = readField(&f, []byte(name), value)
 		}
 		if !ok {
-			return badFigure(name, value)
+			return badFigure([]byte(name), value)
 		}
 	}
 	if p.line.Stat == "" || !keyed || f.Has&HasSum == 0 {
@@ -45,24 +37,4 @@ func (p *Parser) goClient(text []byte, ended bool) error {
 	}
 	p.addRow(key, f)
 	return nil
-}
-
-// logfmtField splits text after its first name=value or name="value".
-func logfmtField(text []byte) (name, value, rest []byte, ok bool) {
-	if name, text, ok = bytes.Cut(text, []byte("=")); !ok {
-		return nil, nil, nil, false
-	}
-	switch {
-	case len(text) == 0 || isSpace(text[0]):
-		return name, nil, text, true
-	case text[0] != '"':
-		value, rest = word(text)
-		return name, value, rest, true
-	}
-	quoted, err := strconv.QuotedPrefix(string(text))
-	if err != nil {
-		return nil, nil, nil, false
-	}
-	plain, err := strconv.Unquote(quoted)
-	return name, []byte(plain), text[len(quoted):], err == nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -14,33 +15,49 @@ import (
 
 // jsonRow is a line of statslog's JSON Lines.
 type jsonRow struct {
-	Time    string            `json:"time"`
-	Start   string            `json:"start"`
-	Window  string            `json:"window"`
-	Seconds *float64          `json:"seconds"`
-	Partial bool              `json:"partial"`
-	Source  map[string]string `json:"source"`
-	Stat    *string           `json:"stat"`
-	Kind    string            `json:"kind"`
-	Unit    string            `json:"unit"`
-	Key     *string           `json:"key"`
-	Labels  labelNames        `json:"labels"`
-	Sum     json.Number       `json:"sum"`
-	Times   json.Number       `json:"times"`
-	TPS     *float64          `json:"tps"`
-	Avg     *float64          `json:"avg"`
-	P50     *float64          `json:"p50"`
-	P99     *float64          `json:"p99"`
-	P999    *float64          `json:"p999"`
-	Max     *float64          `json:"max"`
-	Value   json.Number       `json:"value"`
-	Age     *float64          `json:"age_seconds"`
+	Time      string            `json:"time"`
+	Start     string            `json:"start"`
+	Window    string            `json:"window"`
+	Seconds   *float64          `json:"seconds"`
+	Partial   bool              `json:"partial"`
+	Source    map[string]string `json:"source"`
+	Stat      *string           `json:"stat"`
+	Kind      string            `json:"kind"`
+	Unit      string            `json:"unit"`
+	Key       *string           `json:"key"`
+	Labels    labels            `json:"labels"`
+	Sum       json.Number       `json:"sum"`
+	Times     json.Number       `json:"times"`
+	TPS       *float64          `json:"tps"`
+	Avg       *float64          `json:"avg"`
+	P50       *float64          `json:"p50"`
+	P99       *float64          `json:"p99"`
+	P999      *float64          `json:"p999"`
+	Min       *float64          `json:"min"`
+	Max       *float64          `json:"max"`
+	Value     json.Number       `json:"value"`
+	Age       *float64          `json:"age_seconds"`
+	Histogram [][2]float64      `json:"histogram"`
+
+	// A collector may add its own members to the row.
+	Host       json.RawMessage `json:"host"`
+	Hostname   json.RawMessage `json:"hostname"`
+	Kubernetes json.RawMessage `json:"kubernetes"`
 }
 
-// labelNames are an object's names in their order, which is that of the key.
-type labelNames []string
+// labels are an object's names and values in their order, which is that of the key.
+type labels struct{ names, values []string }
 
-func (l *labelNames) UnmarshalJSON(object []byte) error {
+// namesOf returns the names of the parts of a key. With open labels it returns
+// none, since they differ from row to row and the key spells them out.
+func (l *labels) namesOf(key string) []string {
+	if len(l.names) > 0 && strings.Contains(key, "=") && keytext.Unescape(key) != keytext.Unescape(strings.Join(l.values, string(keytext.Separator))) {
+		return nil
+	}
+	return l.names
+}
+
+func (l *labels) UnmarshalJSON(object []byte) error {
 	dec := json.NewDecoder(bytes.NewReader(object))
 	if open, err := dec.Token(); err != nil || open != json.Delim('{') {
 		return err
@@ -50,11 +67,11 @@ func (l *labelNames) UnmarshalJSON(object []byte) error {
 		if err != nil {
 			return err
 		}
-		var value json.RawMessage
+		var value any
 		if err := dec.Decode(&value); err != nil {
 			return err
 		}
-		*l = append(*l, fmt.Sprint(name))
+		l.names, l.values = append(l.names, fmt.Sprint(name)), append(l.values, fmt.Sprint(value))
 	}
 	return nil
 }
@@ -69,6 +86,8 @@ func isJSONRow(before, text []byte) bool {
 	return has(`"window":`) && (has(`"stat":`) || has(`"start":`))
 }
 
+var errNoRow = errors.New(`"stat" or "key" is missing`)
+
 func (p *Parser) jsonRow(text []byte) error {
 	var row jsonRow
 	// Rows that were made into an array, one to a line, are as good.
@@ -76,7 +95,7 @@ func (p *Parser) jsonRow(text []byte) error {
 		return fmt.Errorf("bad JSON: %w", err)
 	}
 	if row.Stat == nil || row.Key == nil {
-		return errors.New(`"stat" or "key" is missing`)
+		return errNoRow
 	}
 	stamp := jsonStamp(row.Time)
 	if !stamp.Dated {
@@ -95,7 +114,12 @@ func (p *Parser) jsonRow(text []byte) error {
 		source = append(source, name+"="+row.Source[name])
 	}
 	p.line.Stamp, p.line.Stat, p.line.Unit = stamp, keytext.Name(keytext.Unescape(*row.Stat)), row.Unit
-	p.line.Source, p.line.Labels = strings.Join(source, ","), row.Labels
+	p.line.Source, p.line.Labels = strings.Join(source, ","), row.Labels.namesOf(*row.Key)
+	if row.Host != nil || row.Hostname != nil || row.Kubernetes != nil {
+		if added, _, err := jsonRecord(text); err == nil {
+			p.line.Origin = added.origin()
+		}
+	}
 	p.addRow([]byte(*row.Key), f)
 	return nil
 }
@@ -145,6 +169,8 @@ func (row *jsonRow) figures(f *Figures) error {
 			*dst, f.Has = *v, f.Has|has
 		}
 	}
+	set(&f.Min, HasMin, row.Min)
+	set(&f.Max, HasMax, row.Max)
 	switch row.Kind {
 	case "gauge":
 		f.Kind = Gauge
@@ -154,7 +180,7 @@ func (row *jsonRow) figures(f *Figures) error {
 		}
 		return nil
 	case "counter":
-		if !f.setWhole(&f.Sum, HasSum, wholeText(row.Sum)) {
+		if !f.setSum([]byte(row.Sum)) {
 			return badFigure([]byte("sum"), []byte(row.Sum))
 		}
 	case "distribution":
@@ -162,7 +188,6 @@ func (row *jsonRow) figures(f *Figures) error {
 		set(&f.P50, HasP50, row.P50)
 		set(&f.P99, HasP99, row.P99)
 		set(&f.P999, HasP999, row.P999)
-		set(&f.Max, HasMax, row.Max)
 	default:
 		return badFigure([]byte("kind"), []byte(row.Kind))
 	}
@@ -171,5 +196,23 @@ func (row *jsonRow) figures(f *Figures) error {
 	if !f.setWhole(&f.Times, HasTimes, wholeText(row.Times)) {
 		return badFigure([]byte("times"), []byte(row.Times))
 	}
+	return row.histogram(f)
+}
+
+func (row *jsonRow) histogram(f *Figures) error {
+	if len(row.Histogram) == 0 || f.Kind != Timing {
+		return nil
+	}
+	packed, counted := make([]byte, 0, binSize*len(row.Histogram)), 0.0
+	for _, bin := range row.Histogram {
+		if bin[1] < 0 || bin[1] != math.Trunc(bin[1]) {
+			return errors.New(`a count in "histogram" is not a whole number`)
+		}
+		packed, counted = appendBin(packed, bin[0], int64(bin[1])), counted+bin[1]
+	}
+	if counted != float64(f.Times) {
+		return errors.New(`the counts in "histogram" do not add up to "times"`)
+	}
+	f.Bins, f.Has = Bins(packed), f.Has|HasBins
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 )
 
 // keyEnd stands between the key and the window of a keyed line.
@@ -110,13 +111,22 @@ func readFigures(f *Figures, text []byte, ended bool) error {
 		f.Kind = Gauge
 	case !gauge && want == nameSum|nameTPS|nameAvgPT:
 		f.Kind = Counter
+	case !gauge && want == nameSum|nameTPS && len(text) == 0 && (provesWhole(value) || f.Has&HasTPS == 0):
+		f.Kind = Counter // RocketMQ 3 has no AVGPT.
 	case !gauge && want == nameTimes|nameAvgRT:
 		f.Kind = Timing
 	default:
 		return errors.New("a figure is missing")
 	}
-	if !ended && len(text) == 0 && (string(name) == "Value" || !provesWhole(value)) {
-		return ErrCut
+	if !ended && len(text) == 0 {
+		// A gauge's extremes, and a timing's under 1, have no fixed number of
+		// decimals. They may be cut, but the figures before them are whole.
+		switch last := string(name); {
+		case (last == "MIN" || last == "MAX") && (gauge || math.Abs(f.Max) < 1):
+			f.Min, f.Max, f.Has = 0, 0, f.Has&^(HasMin|HasMax)
+		case last == "Value" || !provesWhole(value):
+			return ErrCut
+		}
 	}
 	if !ended && seen&nameSpan == 0 {
 		f.Has |= MayLackSpan
@@ -144,16 +154,17 @@ const (
 	nameP50
 	nameP99
 	nameP999
+	nameMin
 	nameMax
 	nameSpan
 
-	namesOther = nameP50 | nameP99 | nameP999 | nameMax | nameSpan
+	namesOther = nameP50 | nameP99 | nameP999 | nameMin | nameMax | nameSpan
 )
 
 func readField(f *Figures, name, value []byte) (fieldName, bool) {
 	switch string(name) {
 	case "SUM":
-		return nameSum, f.setWhole(&f.Sum, HasSum, value)
+		return nameSum, f.setSum(value)
 	case "TIMES":
 		return nameTimes, f.setWhole(&f.Times, HasTimes, value)
 	case "TPS":
@@ -168,6 +179,8 @@ func readField(f *Figures, name, value []byte) (fieldName, bool) {
 		return nameP99, f.setDecimal(&f.P99, HasP99, value)
 	case "P999":
 		return nameP999, f.setDecimal(&f.P999, HasP999, value)
+	case "MIN":
+		return nameMin, f.setDecimal(&f.Min, HasMin, value)
 	case "MAX":
 		return nameMax, f.setDecimal(&f.Max, HasMax, value)
 	case "Value":

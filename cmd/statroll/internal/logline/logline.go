@@ -1,7 +1,12 @@
 // Package logline reads one line of a stats log: RocketMQ's broker, store and
-// client lines, statslog's text and JSON Lines, and any of them behind grep's
-// prefixes.
+// client lines, statslog's text and JSON Lines, and Storm's. It first takes off
+// what collectors put around a line: a prefix, or a JSON, CSV or logfmt record.
 package logline
+
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Lines of store.log and broker.log name no stat, so they are given one.
 const (
@@ -58,7 +63,7 @@ func (w Window) Seconds() int64 {
 }
 
 // Field is a set of the figures that a row has. A missing figure is not 0.
-type Field uint16
+type Field uint32
 
 // One bit for each optional member of Figures.
 const (
@@ -78,6 +83,10 @@ const (
 	HasLength
 	// MayLackSpan marks a line that ends, with no newline, where SPAN would begin.
 	MayLackSpan
+	HasMin
+	// HasNanos says that Sum has a fraction.
+	HasNanos
+	HasBins
 )
 
 // Figures are the numbers of one row. All are finite.
@@ -86,16 +95,68 @@ type Figures struct {
 	Window Window
 	Has    Field
 
-	Sum, Times          int64
-	TPS, Avg            float64
-	P50, P99, P999, Max float64
-	Value               float64
+	Sum, Times int64
+	// Nanos is the fraction of Sum in billionths, with the same sign.
+	Nanos          int64
+	TPS, Avg       float64
+	P50, P99, P999 float64
+	// Min and Max are of a timing's values, or of a gauge's levels in its window.
+	Min, Max float64
+	Value    float64
 	// Age is how many seconds before the stamp a gauge was set.
 	Age float64
 	// Span is how many seconds the writer ran in a window of unusual length.
 	Span float64
 	// Length is how many seconds a Period covers.
 	Length int64
+	Bins   Bins
+}
+
+// Total returns Sum with its fraction.
+func (f *Figures) Total() float64 {
+	if f.Nanos == 0 {
+		return float64(f.Sum)
+	}
+	return float64(f.Sum) + float64(f.Nanos)/1e9
+}
+
+// Calls returns Times or, for a SUM line, the count that its average implies.
+func (f *Figures) Calls() float64 {
+	if f.Has&HasTimes != 0 || f.Avg == 0 {
+		return float64(f.Times)
+	}
+	return math.Round(f.Total() / f.Avg)
+}
+
+// IsZero reports whether a counter or a timing recorded nothing.
+func (f *Figures) IsZero() bool { return f.Sum|f.Nanos|f.Times == 0 }
+
+// Peak returns the highest level that a gauge's line knows of.
+func (f *Figures) Peak() float64 {
+	if f.Has&HasMax != 0 {
+		return max(f.Value, f.Max)
+	}
+	return f.Value
+}
+
+// Bins is a timing's histogram, packed into a string so that Figures can be
+// copied freely.
+type Bins string
+
+const binSize = 16
+
+func appendBin(b []byte, value float64, count int64) []byte {
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b, math.Float64bits(value)), uint64(count))
+}
+
+// All yields each bin's value and count.
+func (b Bins) All(yield func(value float64, count int64) bool) {
+	for ; len(b) >= binSize; b = b[binSize:] {
+		bin := []byte(b[:binSize])
+		if !yield(math.Float64frombits(binary.LittleEndian.Uint64(bin)), int64(binary.LittleEndian.Uint64(bin[8:]))) {
+			return
+		}
+	}
 }
 
 // Row is one key's figures.
@@ -119,8 +180,10 @@ type Stamp struct {
 
 // Head is what a line says besides its rows. Neighbouring lines often share it.
 type Head struct {
-	// File is the path that grep put before the line.
+	// File is the path that grep or a collector gives for the line.
 	File string
+	// Origin is the host or pod that a wrapper names, as "host" or "host/program".
+	Origin string
 	// Source names the writer of a JSON line, as "cluster=c,host=a".
 	Source string
 	Stamp  Stamp
@@ -128,6 +191,8 @@ type Head struct {
 	Stat string
 	// Unit is given by JSON lines only.
 	Unit string
+	// Storm marks Storm's lines, which say neither their kind nor their window.
+	Storm bool
 }
 
 // Line is a stat line that was read.
@@ -135,7 +200,7 @@ type Line struct {
 	Head
 	// SameHead is a hint that Head is that of the line before.
 	SameHead bool
-	// Labels are the names of the key's parts, which only JSON lines give.
+	// Labels are the names of the key's parts, which only JSON and Storm lines give.
 	Labels []string
 	Rows   []Row
 }

@@ -3,7 +3,10 @@ package logline
 import (
 	"bytes"
 	"math"
+	"math/big"
+	"regexp"
 	"strconv"
+	"strings"
 )
 
 // maxSeconds is more than any real span, and keeps time arithmetic in range.
@@ -53,6 +56,25 @@ func (f *Figures) setWhole(dst *int64, has Field, b []byte) bool {
 	return ok
 }
 
+// decimalSum matches a sum with a fraction. The bounds keep big.Rat's work small.
+var decimalSum = regexp.MustCompile(`^-?\d{1,19}(\.\d{1,24})?([eE][-+]?\d\d?)?$`)
+
+// setSum reads a counter's sum exactly, to the nine decimals that one may have.
+func (f *Figures) setSum(b []byte) bool {
+	if f.setWhole(&f.Sum, HasSum, b) {
+		return true
+	}
+	if !decimalSum.Match(b) {
+		return false
+	}
+	exact, _ := new(big.Rat).SetString(string(b))
+	whole, fraction, _ := strings.Cut(exact.FloatString(9), ".")
+	if f.Nanos, _ = strconv.ParseInt(fraction, 10, 64); f.Nanos != 0 {
+		f.Nanos, f.Has = f.Nanos*int64(exact.Sign()), f.Has|HasNanos
+	}
+	return f.setWhole(&f.Sum, HasSum, []byte(whole))
+}
+
 // setDecimal reads a number with a decimal point or comma, in plain or Java's
 // scientific form. NaN and infinity are valid, and leave the figure missing.
 func (f *Figures) setDecimal(dst *float64, has Field, b []byte) bool {
@@ -68,8 +90,8 @@ func (f *Figures) setDecimal(dst *float64, has Field, b []byte) bool {
 		return false
 	}
 	if whole, fraction, comma := bytes.Cut(b, []byte(",")); comma {
-		// No writer prints three decimals: that comma separates thousands.
-		if len(fraction) == 3 {
+		// Only a figure under 1 has three decimals: any other such comma separates thousands.
+		if len(fraction) == 3 && string(bytes.TrimPrefix(whole, []byte("-"))) != "0" {
 			return false
 		}
 		b = bytes.Join([][]byte{whole, fraction}, []byte("."))

@@ -3,6 +3,8 @@ package logline
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"iter"
 	"regexp"
 
 	"github.com/statroll/statroll/internal/putbucket"
@@ -13,6 +15,15 @@ var (
 	ErrCut = errors.New("the line is cut off")
 	// ErrGlued is returned, with the whole line, when half a line runs into it.
 	ErrGlued = errors.New("half a line runs into the next")
+	// ErrLong is returned for a line longer than MaxLine.
+	ErrLong = fmt.Errorf("the line is longer than %d KiB", MaxLine>>10)
+)
+
+const (
+	// MaxLine is the length in bytes of the longest line that is read, once unwrapped.
+	MaxLine = 64 << 10
+	// MaxRecord is that of the longest wrapper, which escapes its lines and may hold many.
+	MaxRecord = 1 << 20
 )
 
 // maxNames bounds the strings that a Parser remembers.
@@ -27,23 +38,62 @@ type Parser struct {
 	// prefix is the last line up to its key, or empty if that was not keyed.
 	prefix []byte
 	names  map[string]string
+	header *Header
+	// queue holds the further lines of the last record.
+	queue []wrapped
 }
+
+// SetHeader says which header, if any, the file of the next lines has.
+func (p *Parser) SetHeader(h *Header) { p.header, p.prefix = h, p.prefix[:0] }
 
 // Parse reads text, a line without its newline. ended says whether the newline
 // was there: without one, a figure that may have lost digits is not trusted.
 //
 // It returns neither a line nor an error for text that has nothing to do with
 // stats, and an error for text that looks like a stat and cannot be read. Only
-// ErrGlued comes with a line. The line points into text and the Parser, and is
-// valid until the next call.
+// ErrGlued and ErrNoHostColumn come with a line. The line points into text and
+// the Parser, and is valid until the next call. A record may hold several lines:
+// call Next for as long as More is true.
 func (p *Parser) Parse(text []byte, ended bool) (*Line, error) {
-	text = trimRight(text)
-	if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedFast(text[n:], ended) {
-		return &p.line, nil
+	if len(text) <= MaxLine {
+		text = trimRight(text)
+		if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedFast(text[n:], ended) {
+			return &p.line, nil
+		}
 	}
-	text = stripPasted(text)
+	p.queue = nil
+	return p.unwrap(wrapped{text: text, ended: ended})
+}
+
+// More reports whether the text given to Parse holds further lines.
+func (p *Parser) More() bool { return len(p.queue) > 0 }
+
+// Next is Parse for the next of those lines.
+func (p *Parser) Next() (*Line, error) {
+	next := p.queue[0]
+	p.queue = p.queue[1:]
+	return p.unwrap(next)
+}
+
+// Lines yields all that Parse and Next find in text.
+func (p *Parser) Lines(text []byte, ended bool) iter.Seq2[*Line, error] {
+	return func(yield func(*Line, error) bool) {
+		for going := yield(p.Parse(text, ended)); going && p.More(); {
+			going = yield(p.Next())
+		}
+	}
+}
+
+// bare is Parse for a line with no wrapper but grep's prefix.
+func (p *Parser) bare(text []byte, ended bool) (*Line, error) {
+	if len(text) > MaxLine {
+		return nil, ErrLong
+	}
 	found, err := p.parse(text, ended)
-	if found && err == nil {
+	switch {
+	case found && err == nil && len(p.line.Rows) == 0:
+		return nil, nil
+	case found && err == nil:
 		return &p.line, nil
 	}
 	if !found && (ended || !begunLine(text)) {
@@ -51,7 +101,7 @@ func (p *Parser) Parse(text []byte, ended bool) (*Line, error) {
 	}
 	if at := lastLineStart(text); at > 0 {
 		file := p.grepFile(text)
-		if found, err := p.parse(text[at:], ended); found && err == nil {
+		if found, err := p.parse(text[at:], ended); found && err == nil && len(p.line.Rows) > 0 {
 			p.line.File, p.prefix = file, p.prefix[:0]
 			return &p.line, ErrGlued
 		}
@@ -84,6 +134,9 @@ func (p *Parser) parse(text []byte, ended bool) (found bool, err error) {
 			return true, shape.read(p, text[at+len(shape.marker):], ended)
 		}
 	}
+	if isStorm(text) {
+		return true, p.storm(text, ended)
+	}
 	if bytes.Contains(text, []byte("Stats In One ")) || bytes.Contains(text, []byte("Stats Every 5 ")) {
 		return true, errors.New("no [STAT] [key] before the figures")
 	}
@@ -98,7 +151,6 @@ var shapes = []struct {
 	marker []byte
 	read   func(p *Parser, rest []byte, ended bool) error
 }{
-	{[]byte(`msg="Stats In `), (*Parser).goClient},
 	{[]byte("[" + StoreRates + "]"), (*Parser).storeRates},
 	{[]byte("[" + PutLatency + "]"), (*Parser).putLatency},
 	{[]byte("yesterday put message total:"), dailyTotal("put")},
@@ -151,7 +203,7 @@ func (p *Parser) grepFile(text []byte) string {
 	if at < 0 {
 		return ""
 	}
-	return p.fileName(bytes.TrimSuffix(text[:at], []byte(`time="`)))
+	return p.fileName(text[:at])
 }
 
 // fileName returns the path in a prefix such as "path:", "path:12:", "path-13-"

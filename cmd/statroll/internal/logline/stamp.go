@@ -2,6 +2,7 @@ package logline
 
 import (
 	"bytes"
+	"strconv"
 	"time"
 )
 
@@ -73,12 +74,38 @@ func readStamp(b []byte) Stamp {
 	switch {
 	case len(b) > 0 && b[0] == 'Z':
 		stamp.Zoned = true
-	case len(b) >= 6 && (b[0] == '+' || b[0] == '-') && b[3] == ':' &&
-		isDigit(b[1]) && isDigit(b[2]) && isDigit(b[4]) && isDigit(b[5]):
-		stamp.Zoned, stamp.Offset = true, int32(two(1)*3600+two(4)*60)
+	case len(b) >= 5 && (b[0] == '+' || b[0] == '-') && isDigit(b[1]) && isDigit(b[2]):
+		if minutes, _ := cut(b[3:], ":"); len(minutes) >= 2 && isDigit(minutes[0]) && isDigit(minutes[1]) {
+			stamp.Zoned, stamp.Offset = true, int32(two(1)*3600)+int32(twoDigits(minutes)*60)
+		}
 		if b[0] == '-' {
 			stamp.Offset = -stamp.Offset
 		}
 	}
 	return stamp
+}
+
+// wrapperStamp reads a time as collectors write it, and is not Dated for other text.
+func wrapperStamp(text string) Stamp {
+	if isStamp([]byte(text)) {
+		return readStamp([]byte(text))
+	}
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n >= 1e9 && n < 1e19 {
+		for n >= 1e11 { // Milliseconds, microseconds or nanoseconds.
+			n /= 1000
+		}
+		return Stamp{Wall: int64(n), Dated: true, Zoned: true}
+	}
+	if t, err := time.Parse("Jan 2, 2006 @ 15:04:05", text); err == nil { // Kibana
+		return Stamp{Wall: t.Unix(), Dated: true}
+	}
+	if t, err := time.Parse(time.Stamp, text); err == nil {
+		// Syslog gives no year, so the date is the latest such. Zones differ by up to a day.
+		limit := time.Now().AddDate(0, 0, 2)
+		if t = t.AddDate(limit.Year(), 0, 0); t.After(limit) {
+			t = t.AddDate(-1, 0, 0)
+		}
+		return Stamp{Wall: t.Unix(), Dated: true}
+	}
+	return Stamp{}
 }

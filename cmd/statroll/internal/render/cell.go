@@ -20,6 +20,9 @@ type Cell struct {
 	// shown is what a table has, where that is not raw.
 	shown string
 	style Style
+	// fill is how much of its width a bar takes.
+	fill  float64
+	width uint8
 }
 
 type cellKind uint8
@@ -27,6 +30,8 @@ type cellKind uint8
 const (
 	missing cellKind = iota
 	text
+	clock
+	bar
 	number
 	decimal
 	boolean
@@ -53,7 +58,7 @@ func Bool(v bool, word string) Cell {
 	return Cell{kind: boolean, raw: "true", shown: word, style: Alert}
 }
 
-// Digits returns a cell of a whole number of any size.
+// Digits returns a cell of an exact number of any size.
 func Digits(n string) Cell { return Cell{kind: number, raw: n} }
 
 // Int returns a cell of a whole number.
@@ -72,6 +77,18 @@ func Float(v float64) Cell {
 	return Cell{kind: decimal, raw: strconv.FormatFloat(v, format, -1, 64)}
 }
 
+// Fine is Float for a timing or a level, which may be tiny in its unit. Under 1,
+// a table shows three digits that count.
+func Fine(v float64) Cell {
+	if a := math.Abs(v); a >= 1e-9 && a < 1 {
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64)
+		if shown := strconv.FormatFloat(rounded, 'f', -1, 64); len(strings.TrimPrefix(shown, "-")) > len("0.00") {
+			return Float(v).As(shown)
+		}
+	}
+	return Float(v)
+}
+
 // Percent returns a cell of a fraction, which a table shows in hundredths.
 func Percent(v float64) Cell { return Float(v).As(fmt.Sprintf("%.1f%%", 100*v)) }
 
@@ -84,17 +101,20 @@ func Time(t time.Time, zoned bool) Cell {
 	if zoned {
 		layout = time.RFC3339
 	}
-	return Cell{kind: text, raw: t.Format(layout), shown: Clock(t)}
+	return Cell{kind: clock, raw: t.Format(layout), shown: Clock(t)}
 }
 
 // Bar returns a cell that is filled to a fraction of its width.
-func Bar(fraction float64, width int) Cell {
+func Bar(fraction float64, width uint8) Cell {
+	return Cell{kind: bar, fill: fraction, width: width, style: Ink}
+}
+
+func (c Cell) bar(width uint8) string {
 	eighths := 0
-	if fraction > 0 {
-		eighths = max(1, int(math.Round(min(fraction, 1)*float64(width)*8)))
+	if c.fill > 0 && width > 0 {
+		eighths = max(1, int(math.Round(min(c.fill, 1)*float64(width)*8)))
 	}
-	bar := strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
-	return Cell{kind: text, raw: bar, style: Ink}
+	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
 }
 
 // Missing returns a missing value for which a table has a word.

@@ -25,7 +25,7 @@ func table(t *testing.T, screen Screen) string {
 }
 
 func TestTablesAlignByWidthOnScreen(t *testing.T) {
-	assert.Equal(t, "KEY        SUM\n订单  -123,456\ne\u0301     1,234.01\nx      1.5 MiB\nnone         -\n", table(t, Screen{}))
+	assert.Equal(t, "KEY        SUM\n订单  -123,456\ne\u0301     1,234.01\nx      1.5 MiB\nnone         -\n", table(t, Screen{Width: 80}))
 }
 
 func TestColour(t *testing.T) {
@@ -33,13 +33,13 @@ func TestColour(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	terminal := termenv.NewOutput(io.Discard, termenv.WithTTY(true), termenv.WithProfile(termenv.ANSI))
-	assert.Contains(t, table(t, Screen{}.onTerminal(terminal)), "\x1b[1mKEY")
+	assert.Contains(t, table(t, Screen{Width: 80}.onTerminal(terminal)), "\x1b[1mKEY")
 	t.Setenv("NO_COLOR", "1")
-	assert.NotContains(t, table(t, Screen{}.onTerminal(terminal)), "\x1b")
+	assert.NotContains(t, table(t, Screen{Width: 80}.onTerminal(terminal)), "\x1b")
 
 	null, err := os.Open(os.DevNull)
 	require.NoError(t, err)
-	assert.Equal(t, Screen{Width: 100}, ScreenOf(null), "a device that is no terminal")
+	assert.Equal(t, Screen{Width: 80}, ScreenOf(null), "a device that is no terminal")
 	require.NoError(t, null.Close())
 }
 

@@ -45,15 +45,15 @@ type Writer struct {
 	shown []int
 
 	started bool
-	// pending is the rows of a table since the last Flush. Widths only grow.
+	// pending is the rows of a table since the last Flush.
 	pending [][]Cell
-	widths  []int
+	layout  layout
 	buf     []byte
 }
 
 // NewWriter returns a Writer. It writes nothing before the first row or Close.
 func NewWriter(w io.Writer, format Format, screen Screen, columns []Column) *Writer {
-	t := &Writer{out: bufio.NewWriter(w), format: format, screen: screen, columns: columns, widths: make([]int, len(columns))}
+	t := &Writer{out: bufio.NewWriter(w), format: format, screen: screen, columns: columns}
 	t.csv = csv.NewWriter(t.out)
 	for i, c := range columns {
 		if format == Table && c.Title != "" || format != Table && c.Name != "" {
@@ -98,6 +98,8 @@ func (t *Writer) Flush() error {
 // Close ends the output.
 func (t *Writer) Close() error {
 	switch {
+	case t.format == Table:
+		t.layout.complete = !t.started
 	case t.format == CSV:
 		t.csvHeader()
 	case t.format == JSON && t.started:
@@ -106,43 +108,6 @@ func (t *Writer) Close() error {
 		fmt.Fprint(t.out, "[]\n")
 	}
 	return t.Flush()
-}
-
-func (t *Writer) writeTable() {
-	rows := t.pending
-	if t.pending = nil; len(rows) == 0 {
-		return
-	}
-	if !t.started {
-		header := make([]Cell, len(t.columns))
-		for i, c := range t.columns {
-			header[i] = Cell{kind: text, raw: c.Title, style: Strong}
-		}
-		rows, t.started = append([][]Cell{header}, rows...), true
-	}
-	for _, row := range rows {
-		for _, i := range t.shown {
-			t.widths[i] = max(t.widths[i], columns(row[i].String()))
-		}
-	}
-	for _, row := range rows {
-		line, used := "", 0
-		for _, i := range t.shown {
-			shown := row[i].String()
-			padding := strings.Repeat(" ", t.widths[i]-columns(shown))
-			switch {
-			case t.columns[i].Prose:
-				shown = strings.Join(wrap(shown, max(30, t.screen.Width-used)), "\n"+strings.Repeat(" ", used))
-				line += t.screen.paint(row[i].style, shown)
-			case t.columns[i].Number:
-				line += padding + t.screen.paint(row[i].style, shown) + "  "
-			default:
-				line += t.screen.paint(row[i].style, shown) + padding + "  "
-			}
-			used += t.widths[i] + 2
-		}
-		fmt.Fprintln(t.out, strings.TrimRight(line, " "))
-	}
 }
 
 func (t *Writer) csvHeader() {
@@ -184,7 +149,7 @@ func (t *Writer) writeObject(before string, cells []Cell, after string) {
 		switch cells[i].kind {
 		case missing:
 			b = append(b, "null"...)
-		case text:
+		case text, clock:
 			b = appendJSONString(b, cells[i].raw)
 		default:
 			b = append(b, cells[i].raw...)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -45,15 +46,22 @@ func hexEscape(s string, escape func(rune) bool) string {
 var columns = (&runewidth.Condition{StrictEmojiNeutral: true}).StringWidth
 
 // wrap breaks text at spaces into lines of at most limit columns.
-func wrap(text string, limit int) (lines []string) {
-	line := ""
-	for word := range strings.FieldsSeq(text) {
-		if line != "" && columns(line)+1+columns(word) > limit {
-			lines, line = append(lines, line), ""
+func wrap(text string, limit int) []string { return fill(strings.Fields(text), " ", limit) }
+
+// fill joins as many words into each line as fit.
+func fill(words []string, space string, limit int) []string {
+	lines := []string{""}
+	for _, word := range words {
+		switch last, word := &lines[len(lines)-1], Safe(word); {
+		case *last == "":
+			*last = word
+		case columns(*last+space+word) <= limit:
+			*last += space + word
+		default:
+			lines = append(lines, word)
 		}
-		line = strings.TrimPrefix(line+" "+word, " ")
 	}
-	return append(lines, line)
+	return lines
 }
 
 // Screen says how to draw for a writer.
@@ -62,9 +70,9 @@ type Screen struct {
 	Width            int
 }
 
-// ScreenOf inspects w. Anything but a terminal is 100 columns wide.
+// ScreenOf inspects w. Anything but a terminal is 80 columns wide.
 func ScreenOf(w any) Screen {
-	s := Screen{Width: 100}
+	s := Screen{Width: 80}
 	file, ok := w.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
 		return s
@@ -105,4 +113,26 @@ func (s Screen) Paragraph(w io.Writer, style Style, text string) {
 	for _, line := range wrap(Safe(text), s.Width) {
 		fmt.Fprintln(w, s.paint(style, line))
 	}
+}
+
+const indent = "  "
+
+// Indented is Paragraph for plain text under a heading.
+func (s Screen) Indented(w io.Writer, text string) {
+	for _, line := range wrap(Safe(text), s.Width-len(indent)) {
+		fmt.Fprintln(w, indent+line)
+	}
+}
+
+// Spaced writes the parts that are not empty on one line, as far as they fit.
+func (s Screen) Spaced(w io.Writer, style Style, parts ...string) {
+	for i, line := range fill(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), indent, s.Width-len(indent)) {
+		fmt.Fprintln(w, indent[:min(i, 1)*len(indent)]+s.paint(style, line))
+	}
+}
+
+// Command writes the words of a command so that a shell takes its lines for one.
+func (s Screen) Command(w io.Writer, words []string) {
+	const continued = " \\\n" + indent + indent
+	fmt.Fprintln(w, indent+s.paint(Faint, strings.Join(fill(words, " ", s.Width-len(continued)), continued)))
 }

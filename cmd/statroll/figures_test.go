@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestSumsWithDecimalsAreExact(t *testing.T) {
+	var text, jsonLines string
+	for i, sum := range []string{"0.100000000", "0.200000000", "9007199254.740993001", "-0.000000002", "4.000000000"} {
+		stamp := at(fmt.Sprint("08:0", i+1))
+		text += keyed(stamp, "COST", "k", "In One Minute, SUM: "+sum+" TPS: 0.00 AVGPT: 0.00")
+		if i == 3 {
+			sum = "-2e-9"
+		}
+		jsonLines += fmt.Sprintf(`{"time":"%s","window":"minute","stat":"COST","kind":"counter","key":"k","sum":%s,"times":1}`+"\n", stamp.Format("2006-01-02T15:04:05Z"), sum)
+	}
+	for _, logs := range []files{{"stats.log": text}, {"stats.jsonl": jsonLines}, {"stats.log": text, "stats.jsonl": jsonLines}} {
+		dir := logs.write(t)
+		assert.Equal(t, []string{"9007199259.040992999"}, ask(t, "sum", "top", "--stat", "COST", dir))
+		assert.Equal(t, []string{"0.3"}, ask(t, "sum", "top", "--stat", "COST", "--until", "08:02", dir))
+		assert.Equal(t, []string{"0.1", "0.2", "9007199254.740993001", "-0.000000002", "4"}, ask(t, "sum", "export", dir))
+		assert.Contains(t, run(t, "top", "--stat", "COST", dir).stdout, " 9,007,199,259.040992999 ")
+	}
+}
+
+func TestSmallFiguresKeepTheirDigits(t *testing.T) {
+	const line = "In One Minute, TIMES: 3 AVGRT: 0.004 P50: 0.00391 P99: 0.0123 P999: 0.0123 MAX: 0.0123"
+	dir := logDir(t, keyed(at("08:01"), "RT", "k", line))
+	assert.Regexp(t, `k +3 +0.004 +0.0123 +3 +0.0123 +0.012\n`, run(t, "top", "--stat", "RT", dir).stdout)
+
+	cut := keyed(at("08:01"), "RT", "k", line)
+	assert.Equal(t, []string{"3 null"}, runWith(t, cut[:len(cut)-3], "export", "--format", "json").fields(t, "times max"), "0.01 is not the maximum")
+}
+
+func TestAGaugesPeakBetweenItsLines(t *testing.T) {
+	dir := logDir(t, keyed(at("08:05"), "G", "spiky", "Every 5 Minutes, Value: 10 MIN: 2 MAX: 50000"), keyed(at("08:05"), "G", "flat", "Every 5 Minutes, Value: 20"))
+	assert.Equal(t, []string{"spiky 10 50000", "flat 20 20"}, ask(t, "key value max", "top", "--stat", "G", "--sort", "max", dir))
+	assert.Equal(t, []string{"50000"}, ask(t, "value", "plot", "--stat", "G", dir))
+	assert.Equal(t, []string{"2 50000", "null null"}, ask(t, "min max", "export", dir))
+}
+
+func TestKeysThatNameTheirLabels(t *testing.T) {
+	var text, jsonLines string
+	for _, r := range []struct {
+		key, labels string
+		sum         int64
+	}{{"code=200,route=/a", `"code":200,"route":"/a"`, 1}, {"route=/a", `"route":"/a"`, 2}, {"ok=true,route=/b,topic=t", `"ok":true,"route":"/b","topic":"t"`, 4}} {
+		text += counted(at("08:01"), "HITS", r.key, "Minute", r.sum)
+		jsonLines += fmt.Sprintf(`{"time":"2026-03-01T08:01:00Z","window":"minute","stat":"HITS","kind":"counter","key":%q,"labels":{%s},"sum":%d,"times":1}`+"\n", r.key, r.labels, r.sum)
+	}
+	for _, log := range []string{text, jsonLines} {
+		dir := logDir(t, log)
+		assert.Equal(t, []string{"/b 4", "/a 3"}, ask(t, "route sum", "top", "--stat", "HITS", "--by", "route", dir))
+		assert.Equal(t, []string{"(unknown) 6", "200 1"}, ask(t, "code sum", "top", "--stat", "HITS", "--by", "code", dir))
+		assert.Equal(t, []string{"4"}, ask(t, "sum", "top", "--stat", "HITS", "--topic", "t", dir))
+		assert.Contains(t, run(t, "top", "--stat", "HITS", "--by", "rout", dir).stderr, "The keys of HITS have code, ok, route, topic.")
+	}
+}

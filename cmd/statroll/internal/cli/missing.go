@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/keytext"
+)
+
+const lossCure = "RocketMQ drops lines when a burst fills its log's queue: set discardingThreshold to 0 on the AsyncAppender of stats.log."
+
+// lossWarning says which sources lack lines, or is empty.
+func (s *session) lossWarning(tally logindex.Tally) string {
+	var lines int64
+	var sources []*logindex.Source
+	for _, loss := range tally.Lost {
+		lines, sources = lines+loss.Lines, append(sources, loss.Source)
+	}
+	if lines == 0 {
+		return ""
+	}
+	warning := "lines are missing"
+	if len(s.AllSources) > 1 {
+		warning += " from " + sourceNames(sources)
+	}
+	warning += fmt.Sprintf(", at least %s of those selected, so sums are too low.", render.Int(lines))
+	if slices.ContainsFunc(sources, func(s *logindex.Source) bool { return !s.Engine }) {
+		return warning + " " + lossCure
+	}
+	return warning + " They were dropped on their way here, or their keys were deleted."
+}
+
+// endedCaveats is for an answer that takes a key with no more lines for idle.
+func (s *session) endedCaveats() []string {
+	if s.tally.Ended == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s ended with no line of zeros: deleted, or else lines are missing. %s", count(s.tally.Ended, "key"), lossCure)}
+}
+
+// overflowHints says where (other) may hold a part of the selected keys.
+func (s *session) overflowHints(tally logindex.Tally) []string {
+	filter := s.filter()
+	hidden := slices.DeleteFunc(slices.Clone(tally.Overflowed), func(stat *logindex.Stat) bool { return filter.Selects(stat, keytext.Overflow) })
+	if len(hidden) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s of %s took writes in this time, and may hold part of the selection.", keytext.Overflow, some(names(hidden, statName), 3))}
+}
+
+// member is one series on one source.
+type member struct {
+	source *logindex.Source
+	series *logindex.Series
+}
+
+// unknownMinutes calls unknown with the covered part of each minute for which
+// every line of a group is lost. It does nothing unless a source is lossy.
+func unknownMinutes[T any](s *session, groups *grouper[T], unknown func(*group[T], when.Range)) error {
+	if !slices.ContainsFunc(s.Sources, (*logindex.Source).Lossy) {
+		return nil
+	}
+	members, seen := make(map[*group[T]][]member), make(map[member]bool)
+	_, err := s.Each(when.Always(), func(r *logindex.Record) {
+		if m := (member{r.Source, r.Series}); !seen[m] {
+			if g := groups.find(r); g != nil && r.Series.Stat.Family() == logindex.Keyed {
+				members[g] = append(members[g], m)
+			}
+			seen[m] = true
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return s.byMinute(func(m *logindex.Minutes) {
+		for g, all := range members {
+			lost, known := int64(0), false
+			for _, one := range all {
+				totals, ok := m.Read(m.Track(one.source, one.series))
+				lost, known = max(lost, totals.Seconds), known || ok
+			}
+			if !known && lost > 0 {
+				unknown(g, when.Range{From: m.End - lost, To: m.End})
+			}
+		}
+	})
+}
+
+// byMinute visits every minute of the log, after a pass that looked for lost lines.
+func (s *session) byMinute(visit func(*logindex.Minutes)) error {
+	minutes := s.NewMinutes(false, visit)
+	_, err := s.Each(when.Always(), minutes.Add)
+	minutes.Finish()
+	return err
+}

@@ -1,0 +1,296 @@
+package episode
+
+import (
+	"math"
+	"slices"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+)
+
+// measure is what a baseline's values are.
+type measure uint8
+
+const (
+	// rate is an amount a minute. A sample's events is how many make up one unit.
+	rate measure = iota
+	// share is the part of a sample's events that were slow.
+	share
+	// timing is the mean time of a sample's events.
+	timing
+)
+
+const (
+	// far is how many times the baseline, or what part of it, begins an excursion.
+	far = 2.5
+	// significant is by how many standard deviations an excursion must differ in all.
+	significant = 8
+	// smoothing is how many minutes the baseline follows. A daily rhythm of ±70%
+	// moves a rate by at most driftPerHour, so the baseline lags by under a tenth.
+	smoothing    = 20
+	driftPerHour = 0.26
+	// warmUp is how many samples the first baseline is taken from, and leastSamples
+	// how many it needs.
+	warmUp, leastSamples = 120, 5
+	// calmMinutes is how many usual samples end an excursion.
+	calmMinutes = 3
+	// A rate's baseline is stale after so long with no sample.
+	staleAfter = 45 * 60
+	// A rate that stays at a new level for this long has a new baseline.
+	settleAfter = 6 * 3600
+)
+
+type sample struct {
+	// minute counts from 1970, which keeps a warm-up small.
+	minute        int32
+	value, events float32
+}
+
+func newSample(end int64, value, events float64) sample {
+	const limit = math.MaxFloat32
+	return sample{int32(end / 60), float32(min(max(value, -limit), limit)), float32(events)}
+}
+
+func (s sample) end() int64 { return int64(s.minute) * 60 }
+
+// baseline follows one series of samples, and finds where it is far from itself.
+// The level stands still during an excursion, which therefore cannot hide itself.
+type baseline struct {
+	measure measure
+	// least is the lowest level by which a ratio is judged.
+	least float64
+
+	early []sample
+	ready bool
+	// first is where the warm-up began, and last where the latest sample ends.
+	first, last int64
+	// level is the moving mean, and noise the standard deviation around it.
+	level, noise float64
+
+	open  *excursion
+	found []*excursion
+}
+
+// excursion is a stretch of samples that are far from the baseline.
+type excursion struct {
+	when.Range
+	up               bool
+	ongoing, settled bool
+	baseline         float64
+	// recent follows its level, and peak is the furthest value.
+	recent, peak float64
+	// far counts the samples that were far from the baseline.
+	far int
+	tally
+	// calm is the usual samples since its last one. They count if it goes on.
+	calm tally
+}
+
+// tally adds samples up.
+type tally struct {
+	minutes int
+	// sum and weight give the mean. For a share the weights are the puts.
+	sum, weight, events, variance float64
+}
+
+func (t *tally) add(more tally) {
+	*t = tally{t.minutes + more.minutes, t.sum + more.sum, t.weight + more.weight, t.events + more.events, t.variance + more.variance}
+}
+
+func (b *baseline) tally(s sample) tally {
+	weight := 1.0
+	if b.measure == share {
+		weight = float64(s.events)
+	}
+	return tally{1, float64(s.value) * weight, weight, float64(s.events), weight * weight * max(b.noise*b.noise, b.chance(s))}
+}
+
+func (t *tally) mean() float64       { return t.sum / t.weight }
+func (e *excursion) excess() float64 { return math.Abs(e.sum - e.baseline*e.weight) }
+
+func (b *baseline) add(s sample) {
+	if s.end()-b.last > staleAfter && (b.ready || len(b.early) > 0) {
+		if b.measure == rate && (!b.ready || b.level > b.least) {
+			b.finish(false)
+			b.ready = false
+		} else if b.open != nil {
+			b.close()
+		}
+	}
+	if b.last = s.end(); b.ready {
+		b.judge(s)
+	} else if b.early = append(b.early, s); len(b.early) == warmUp {
+		b.begin()
+	}
+}
+
+// begin takes the first baseline from the early samples, and then judges them.
+func (b *baseline) begin() {
+	early := b.early
+	if b.early = nil; len(early) < leastSamples {
+		return
+	}
+	values, steps := make([]float64, len(early)), make([]float64, len(early)-1)
+	for i, s := range early {
+		if values[i] = float64(s.value); i > 0 {
+			steps[i-1] = math.Abs(values[i] - values[i-1])
+		}
+	}
+	// Slow puts are rare, so their usual share is a low one even if most of these have many.
+	usual := 0.5
+	if b.measure == share {
+		usual = 0.25
+	}
+	first := quantile(values[:min(len(values), smoothing)], usual)
+	// The first few are nearer in time, unless they are an excursion themselves.
+	if b.level = quantile(values, usual); first < 2*b.level && b.level < 2*first {
+		b.level = first
+	}
+	b.first, b.ready, b.noise = early[0].end()-60, true, quantile(steps, 0.5)
+	for _, s := range early {
+		b.judge(s)
+	}
+}
+
+func quantile(values []float64, q float64) float64 {
+	slices.Sort(values)
+	return values[int(q*float64(len(values)))]
+}
+
+// chance returns the variance that chance alone gives a sample at the baseline.
+func (b *baseline) chance(s sample) float64 {
+	level, events := max(b.level, b.least), float64(s.events)
+	if b.measure == timing {
+		const rounding = 0.005 // Of a mean with two decimals.
+		if v := float64(s.value) * 100; math.Abs(v-math.Round(v)) < 1e-3 {
+			return level*level/4/events + rounding*rounding
+		}
+		return level * level / 4 / events
+	}
+	return level / events
+}
+
+func (b *baseline) judge(s sample) {
+	v, e := float64(s.value), b.open
+	if e == nil {
+		up, down := v >= far*max(b.level, b.least), b.measure == rate && v <= b.level/far && b.level >= leastDrop*b.least
+		// A sum that may be negative has no ratio to its baseline.
+		if !up && !down || b.level < 0 {
+			b.learn(s)
+			return
+		}
+		e = &excursion{Range: when.Range{From: s.end() - 60}, up: up, baseline: b.level, recent: v, peak: v}
+		b.open = e
+	} else if !b.continues(e, s) {
+		if e.calm.add(b.tally(s)); e.calm.minutes == calmMinutes {
+			b.close()
+		}
+		return
+	}
+
+	e.calm.add(b.tally(s))
+	e.add(e.calm)
+	e.To, e.far, e.calm = s.end(), e.far+1, tally{}
+	if e.recent += (v - e.recent) / 4; e.up == (v > e.peak) {
+		e.peak = v
+	}
+	if b.measure == rate && e.Seconds() >= settleAfter && e.recent > b.least {
+		e.settled = true
+		b.close()
+		b.level = e.recent
+	}
+}
+
+// continues reports whether a sample is nearer to the excursion than to the
+// baseline, or else still far from wherever the rhythm may have taken that.
+func (b *baseline) continues(e *excursion, s sample) bool {
+	v, level, limit := float64(s.value), max(e.baseline, b.least), far
+	if b.measure == rate {
+		limit *= math.Exp(driftPerHour * min(float64(s.end()-e.From), settleAfter) / 3600)
+	}
+	between := math.Sqrt(max(0, e.recent) * level)
+	if e.up {
+		return v >= min(between, level*limit)
+	}
+	return v <= max(between, level/limit)
+}
+
+// learn moves the baseline towards a sample, by no more than an outlier should.
+func (b *baseline) learn(s sample) {
+	off := float64(s.value) - b.level
+	if variance := max(b.noise*b.noise, b.chance(s), b.level*b.level/400); off*off > 9*variance {
+		off = math.Copysign(3*math.Sqrt(variance), off)
+	}
+	const deviations = 1.25 // Standard ones in a mean absolute one.
+	b.level += off / smoothing
+	b.noise += (deviations*math.Abs(off) - b.noise) / smoothing
+}
+
+func (b *baseline) close() {
+	e := b.open
+	if b.open = nil; b.matters(e) {
+		b.keep(e)
+	} else {
+		// It was noise, which the baseline has to know of.
+		for range min(e.minutes, smoothing) {
+			b.learn(newSample(e.To, e.mean(), e.events/float64(e.minutes)))
+		}
+	}
+	if b.measure == rate && e.calm.minutes > 0 && e.minutes > smoothing {
+		b.level = e.calm.mean()
+	}
+}
+
+// keep adds an excursion to those found. If a long one filled most of the warm-up,
+// it was taken for the baseline. That shows when the level from before it comes
+// back to stay: then the time between was the excursion.
+func (b *baseline) keep(e *excursion) {
+	if n := len(b.found); n > 0 && (e.settled || e.ongoing && e.Seconds() > warmUp*60) {
+		if start := b.found[n-1]; start.From == b.first && start.up == e.up && e.From-start.To < settleAfter {
+			minutes := float64(e.From-start.To) / 60
+			b.found[n-1] = &excursion{
+				Range: when.Range{From: start.To, To: e.From}, up: !e.up, baseline: start.mean(), recent: start.baseline,
+				tally: tally{sum: start.baseline * minutes, weight: minutes},
+			}
+			return
+		}
+	}
+	b.found = append(b.found, e)
+}
+
+// The least that matters, in events: a minute's at the peak of a spike and before
+// a drop, and slow ones in a lasting stretch and in a brief one.
+const (
+	leastSpike, leastDrop         = 30, 10
+	leastSlowPuts, leastBriefSlow = 10, 20
+)
+
+const manyCalls, lastingMinutes = 1000, 5
+
+func (b *baseline) matters(e *excursion) bool {
+	brief := e.far < calmMinutes
+	switch {
+	case e.excess() < significant*math.Sqrt(e.variance), e.up && brief && e.peak < 2*far*max(e.baseline, b.least):
+		return false
+	case b.measure == share:
+		return e.excess() > leastBriefSlow || !brief && e.excess() >= leastSlowPuts
+	case b.measure == timing:
+		// One slow call can lift the mean of a few, so a few must be slow for longer.
+		calls := e.events / float64(e.minutes)
+		return calls >= manyCalls || 3*e.far >= 2*e.minutes && (e.far >= lastingMinutes || !brief && calls >= manyCalls/10)
+	case e.up:
+		return e.peak >= leastSpike*b.least
+	}
+	// RocketMQ's first minute after a start is short, and does not say so.
+	return e.far > 1
+}
+
+// finish judges what is left, at the end of the log or before a long gap.
+func (b *baseline) finish(atEnd bool) {
+	if !b.ready {
+		b.begin()
+	}
+	if b.open != nil {
+		b.open.ongoing = atEnd && b.open.calm.minutes == 0
+		b.close()
+	}
+}
