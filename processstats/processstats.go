@@ -42,12 +42,12 @@ func Poll(m *manager.Manager, opts manager.PollOptions) (err error) {
 		start:      m.Gauge("startTimeSecs", statsset.Options{Help: "When the process started, in Unix seconds."}),
 		goroutines: m.Gauge("goroutineCount", statsset.Options{Help: "Goroutines that exist."}),
 		threads:    m.Gauge("threadCount", statsset.Options{Help: "Threads that the Go runtime owns."}),
-		heap:       m.Gauge("memory/heap", statsset.Options{Labels: byFigure, Unit: "bytes", Help: "Memory for objects."}),
+		heap:       m.Gauge("memory/heap", statsset.Options{Labels: byFigure, NoTotal: true, Unit: "bytes", Help: "Memory for objects."}),
 		nonHeap: m.Gauge("memory/nonHeap", statsset.Options{
-			Labels: byFigure, Unit: "bytes", Help: "Memory for stacks and for the Go runtime itself.",
+			Labels: byFigure, NoTotal: true, Unit: "bytes", Help: "Memory for stacks and for the Go runtime itself.",
 		}),
 		gc: m.Counter("GC/Go", statsset.Options{
-			Labels: byFigure, Help: "Garbage collections, and their pauses in milliseconds.",
+			Labels: byFigure, NoTotal: true, Help: "Garbage collections, and their pauses in milliseconds.",
 		}),
 	}
 	starts := m.Counter("newWorkerEvent", statsset.Options{IdleAfter: -1, Help: "Starts of the process."})

@@ -40,6 +40,7 @@ func TestFiguresFollowTheProcess(t *testing.T) {
 	heap, goroutines, collections := read("memory/heap", "usedBytes"), read("goroutineCount"), read("GC/Go", "count")
 	set, _ := m.Lookup("memory/heap")
 	assert.Equal(t, 3, set.Len(), "no maxBytes without a limit")
+	assert.True(t, set.Options().NoTotal)
 
 	const size, limit = 32 << 20, 1 << 30
 	ballast := make([]byte, size)
@@ -89,4 +90,8 @@ func TestAConflictIsAnError(t *testing.T) {
 		require.ErrorContains(t, processstats.Poll(m, manager.PollOptions{}), `processstats: statroll: "`+name+`" is declared as a distribution`)
 		require.NoError(t, m.Close(t.Context()))
 	}
+}
+
+func TestANilManagerIsNeverPolled(t *testing.T) {
+	require.NoError(t, processstats.Poll(nil, manager.PollOptions{}))
 }

@@ -47,7 +47,10 @@ func NewBroker(m *manager.Manager, opts Options) *Broker {
 	b.systemTopics[b.cluster], b.systemTopics[b.cluster+"_REPLY_TOPIC"] = true, true
 	b.declareKeyed(opts)
 	b.declareWide()
-	b.putCache, b.getCache = newQueueCache(opts.MaxKeys), newQueueCache(opts.MaxKeys)
+	if m != nil { // without a manager there are no keys to find
+		keys := b.topicPutNums.Options()
+		b.putCache, b.getCache = newQueueCache(keys.MaxKeys, keys.HotKeys), newQueueCache(keys.MaxKeys, keys.HotKeys)
+	}
 	return b
 }
 
@@ -120,7 +123,7 @@ func (b *Broker) putByName(p *Put) {
 	messages, bytes := int64(p.Messages), int64(p.Bytes)
 	b.topicPutNums.Add(messages, p.Topic)
 	b.topicPutSize.Add(bytes, p.Topic)
-	b.topicPutLatency.Add(millis(p.Latency), queue, p.Topic)
+	b.topicPutLatency.AddDuration(p.Latency, queue, p.Topic)
 	if b.detail {
 		b.queuePutNums.Add(messages, p.Topic, queue)
 		b.queuePutSize.Add(bytes, p.Topic, queue)
@@ -163,11 +166,11 @@ func (b *Broker) getByName(g *Get) {
 	b.groupGetNums.Add(messages, g.Topic, g.Group)
 	b.groupGetSize.Add(bytes, g.Topic, g.Group)
 	if b.detail {
-		b.groupGetLatency.Add(millis(g.Latency), queue, g.Topic, g.Group)
+		b.groupGetLatency.AddDuration(g.Latency, queue, g.Topic, g.Group)
 		b.queueGetNums.Add(messages, g.Topic, queue, g.Group)
 		b.queueGetSize.Add(bytes, g.Topic, queue, g.Group)
 	} else {
-		b.groupGetLatency.Add(millis(g.Latency), g.Topic, g.Group)
+		b.groupGetLatency.AddDuration(g.Latency, g.Topic, g.Group)
 	}
 	b.gets.Add(messages)
 	if !b.isSystem(g.Topic) {
@@ -222,14 +225,14 @@ func (b *Broker) Checkpoint(tg TopicGroup, n int) {
 // RegisterConsumer records in CONSUMER_REGISTER_TIME how long one took.
 func (b *Broker) RegisterConsumer(took time.Duration) {
 	if b != nil {
-		b.consumerRegister.Add(millis(took))
+		b.consumerRegister.AddDuration(took)
 	}
 }
 
 // RegisterProducer records in PRODUCER_REGISTER_TIME how long one took.
 func (b *Broker) RegisterProducer(took time.Duration) {
 	if b != nil {
-		b.producerRegister.Add(millis(took))
+		b.producerRegister.AddDuration(took)
 	}
 }
 
@@ -237,6 +240,22 @@ func (b *Broker) RegisterProducer(took time.Duration) {
 func (b *Broker) Channel(event ChannelEvent) {
 	if b != nil {
 		b.channels.Inc(string(event))
+	}
+}
+
+// RetireTopic says that a topic is gone, to every stat of the manager that has a
+// label "topic". Its figures still print, under its name while there is room, as
+// [manager.Manager.Retire] says. Its lags are deleted.
+func (b *Broker) RetireTopic(topic string) {
+	if b != nil {
+		b.m.Retire(topicLabel, topic)
+	}
+}
+
+// RetireGroup is like [Broker.RetireTopic], for the label "group".
+func (b *Broker) RetireGroup(group string) {
+	if b != nil {
+		b.m.Retire(groupLabel, group)
 	}
 }
 

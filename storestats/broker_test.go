@@ -256,3 +256,45 @@ func TestBrokerAlone(t *testing.T) {
 	_, found := e.m.Lookup("STORE_PUT_NUMS")
 	assert.False(t, found)
 }
+
+func TestWhatIsRetiredStillPrintsAndGivesUpItsPlace(t *testing.T) {
+	for name, retire := range map[string]func(*storestats.Broker){
+		"topic": func(b *storestats.Broker) { b.RetireTopic("orders") }, "group": func(b *storestats.Broker) { b.RetireGroup("billing") },
+	} {
+		r := start(t, noon, storestats.Options{MaxKeys: 1})
+		r.Get(storestats.Get{Topic: "orders", Group: "billing", Messages: 7, HasLag: true})
+		retire(r.Broker)
+		r.run(time.Minute)
+		r.Get(storestats.Get{Topic: "mail", Group: "audit", Messages: 2})
+		r.close()
+		assert.EqualValues(t, 7, r.log.sum(t, "SUM:", "[GROUP_GET_NUMS] [orders@billing]", "One Minute"), name)
+		assert.EqualValues(t, 2, r.log.sum(t, "SUM:", "[GROUP_GET_NUMS] [mail@audit]", "One Minute"), name)
+		assert.EqualValues(t, 9, r.log.sum(t, "SUM:", "[GROUP_GET_NUMS]", "One Day"), name)
+		assert.Empty(t, r.log.lines("[GROUP_GET_FALL_SIZE]"), name)
+	}
+}
+
+func TestShortLatenciesAreKept(t *testing.T) {
+	for took, mean := range map[time.Duration]string{400 * time.Microsecond: "0.40", 600 * time.Microsecond: "0.60"} {
+		r := start(t, noon, storestats.Options{})
+		for i := range 1000 {
+			r.Put(storestats.Put{Topic: "orders", Messages: 1, Latency: took})
+			r.Get(storestats.Get{Topic: "orders", Group: "billing", Messages: 1, Latency: took})
+			r.Broker.RegisterConsumer(took)
+			r.Broker.RegisterProducer(took)
+			r.client.Pull(billing, 1, took)
+			[]func(storestats.TopicGroup, int, time.Duration){r.client.Consume, r.client.Fail}[i%2](billing, 1, took)
+			if i%333 == 1 {
+				r.run(time.Minute)
+			}
+			if i == 500 {
+				r.Broker.DisableCache()
+			}
+		}
+		r.close()
+		for _, stat := range []string{"TOPIC_PUT_LATENCY", "GROUP_GET_LATENCY", "CONSUMER_REGISTER_TIME", "PRODUCER_REGISTER_TIME", "PULL_RT", "CONSUME_RT"} {
+			assert.Len(t, r.log.lines("["+stat+"]", "One Hour", "T: "+mean+" "), 1, stat)
+		}
+		assert.Equal(t, (1000 * took).Milliseconds(), r.log.sum(t, "SUM:", "[TOPIC_PUT_LATENCY]", "One Minute"))
+	}
+}

@@ -29,11 +29,11 @@ type queueCache struct {
 	slots []atomic.Pointer[queueHandles] // a power of two of them
 }
 
-// newQueueCache sizes the cache for stats with this option MaxKeys.
-func newQueueCache(maxKeys int) queueCache {
+// newQueueCache sizes the cache for stats with these options.
+func newQueueCache(maxKeys, hotKeys int) queueCache {
 	size := maxCached
-	if maxKeys > 0 && maxKeys < maxCached/2 {
-		size = 2 << bits.Len(uint(maxKeys))
+	if maxKeys > 0 && max(maxKeys, hotKeys) < maxCached/4 {
+		size = 2 << bits.Len(uint(maxKeys+max(hotKeys, 0)))
 	}
 	return queueCache{maphash.MakeSeed(), make([]atomic.Pointer[queueHandles], size)}
 }

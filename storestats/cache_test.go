@@ -1,6 +1,7 @@
 package storestats
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,7 +12,7 @@ import (
 )
 
 func TestABusyQueueGetsIntoAFullCache(t *testing.T) {
-	c := newQueueCache(2)
+	c := newQueueCache(2, 0)
 	require.Len(t, c.slots, 8)
 	const flood = 100 * replaceOneIn
 	admitted := 0
@@ -35,7 +36,7 @@ func TestTheCacheComparesMoreThanTheHash(t *testing.T) {
 	for _, change := range []func(*queueHandles){
 		func(h *queueHandles) { h.topic = "other" }, func(h *queueHandles) { h.group = "other" }, func(h *queueHandles) { h.queue++ },
 	} {
-		c := newQueueCache(0)
+		c := newQueueCache(-1, 0)
 		collides := c.find("orders", "billing", 3)
 		change(collides)
 		assert.NotSame(t, collides, c.find("orders", "billing", 3))
@@ -43,10 +44,10 @@ func TestTheCacheComparesMoreThanTheHash(t *testing.T) {
 }
 
 func TestTheCacheIsBoundedAndCopiesNames(t *testing.T) {
-	for _, maxKeys := range []int{-1, 0, 4095, 4096, 1 << 30} {
-		assert.Len(t, newQueueCache(maxKeys).slots, maxCached)
+	for _, maxKeys := range []int{-1, 2047, 2048, math.MaxInt} {
+		assert.Len(t, newQueueCache(maxKeys, maxKeys).slots, maxCached)
 	}
-	c := newQueueCache(0)
+	c := newQueueCache(-1, 0)
 	assert.Nil(t, c.find(strings.Repeat("t", maxCachedName), "g", 0))
 
 	network := []byte("orders")

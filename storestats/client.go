@@ -48,7 +48,7 @@ func NewClient(m *manager.Manager, opts Options) *Client {
 func (c *Client) Pull(tg TopicGroup, messages int, took time.Duration) {
 	if c != nil {
 		c.pulled.Add(int64(messages), tg.Topic, tg.Group)
-		c.pullRT.Add(millis(took), tg.Topic, tg.Group)
+		c.pullRT.AddDuration(took, tg.Topic, tg.Group)
 	}
 }
 
@@ -57,7 +57,7 @@ func (c *Client) Pull(tg TopicGroup, messages int, took time.Duration) {
 func (c *Client) Consume(tg TopicGroup, messages int, took time.Duration) {
 	if c != nil {
 		c.ok.Add(int64(messages), tg.Topic, tg.Group)
-		c.consumeRT.Add(millis(took), tg.Topic, tg.Group)
+		c.consumeRT.AddDuration(took, tg.Topic, tg.Group)
 	}
 }
 
@@ -66,7 +66,7 @@ func (c *Client) Consume(tg TopicGroup, messages int, took time.Duration) {
 func (c *Client) Fail(tg TopicGroup, messages int, took time.Duration) {
 	if c != nil {
 		c.failing.Add(int64(messages), tg.Topic, tg.Group)
-		c.consumeRT.Add(millis(took), tg.Topic, tg.Group)
+		c.consumeRT.AddDuration(took, tg.Topic, tg.Group)
 	}
 }
 

@@ -11,7 +11,8 @@
 // allocate for a key that exists, except as a queue enters the cache of handles.
 // Names are copied on first use, so they may point into a network buffer. A
 // negative latency counts as 0. After the manager's Close, writes are harmless and
-// reads still work. A nil Kit, or any nil part or handle, ignores writes.
+// reads still work. A nil Kit, or any nil part or handle, ignores writes. On a nil
+// manager, everything works and keeps nothing.
 //
 // If one of its stats is already declared differently, a constructor returns an
 // error. One that has no error to return panics, as the manager does.

@@ -59,7 +59,7 @@ const (
 	ChannelException ChannelEvent = "EXCEPTION"
 )
 
-// millis rounds to the whole milliseconds that RocketMQ's keyed stats hold.
+// millis rounds a lag's age to the whole milliseconds that RocketMQ prints.
 func millis(d time.Duration) int64 {
 	// Halving twice cannot overflow, as adding half a millisecond could.
 	return int64(uint64(max(d, 0))/uint64(time.Millisecond/2)+1) / 2

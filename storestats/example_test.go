@@ -91,6 +91,18 @@ func ExampleKit_TopicQueue() {
 	// Output: 30 24
 }
 
+// A retired topic keeps its lines, where a deleted one would lose them.
+func ExampleBroker_RetireTopic() {
+	m, minutePasses := mockManager()
+	broker := storestats.NewBroker(m, storestats.Options{})
+	check(m.Subscribe("log", statslog.Consumer(os.Stdout, statslog.Options{}), manager.SubscribeOptions{Period: time.Minute, Allow: []string{"^TOPIC_PUT_NUMS$"}}))
+	m.Start()
+	broker.Put(storestats.Put{Topic: "reply-7", Messages: 6})
+	broker.RetireTopic("reply-7")
+	minutePasses()
+	// Output: 2026-03-02 00:00:00 INFO - [TOPIC_PUT_NUMS] [reply-7] Stats In 60 Seconds, SUM: 6 TPS: 0.10 AVGPT: 6.00
+}
+
 func ExampleKit_Runtime() {
 	m, _ := mockManager()
 	kit, err := storestats.New(m, storestats.Options{})

@@ -27,8 +27,12 @@ type logFile struct {
 //
 // Call it once, before the manager's Start: a second call prints every line again.
 // If a file cannot be opened, the error names it and nothing is printed. After the
-// manager's Close it fails with [manager.ErrClosed].
+// manager's Close it fails with [manager.ErrClosed]. A nil kit, or one on a nil
+// manager, opens nothing.
 func (k *Kit) OpenLogs(dir string, opts statslog.Options) error {
+	if k == nil || k.Store.m == nil {
+		return nil
+	}
 	keyed := func(w io.Writer) func(context.Context, *statsset.Report) error { return statslog.Consumer(w, opts) }
 	logs := []*logFile{
 		{name: "stats.log", consumer: keyed},

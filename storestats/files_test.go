@@ -3,6 +3,8 @@ package storestats_test
 import (
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,4 +68,22 @@ func TestConsumersReturnTheWritersError(t *testing.T) {
 	require.NoError(t, r.m.Subscribe("b", r.Daily.Consumer(file), manager.SubscribeOptions{}))
 	r.run(time.Minute)
 	assert.Subset(t, r.keys(), []string{"STATROLL_CONSUMER_FAULTS a@error", "STATROLL_CONSUMER_FAULTS b@error"})
+}
+
+func TestTopBoundsTheKitsLog(t *testing.T) {
+	dir, e := t.TempDir(), newEngine(t, noon, "")
+	kit, err := storestats.New(e.m, storestats.Options{})
+	require.NoError(t, err)
+	require.NoError(t, kit.OpenLogs(dir, statslog.Options{Top: 1}))
+	for i := range 101 {
+		kit.Put(storestats.Put{Topic: strconv.Itoa(i), Messages: i})
+	}
+	e.close()
+	var got []string
+	for _, line := range readLines(t, dir, "stats.log") {
+		if f := strings.Fields(line); f[4] == "[TOPIC_PUT_NUMS]" && f[9] == "Day," {
+			got = append(got, f[5]+" "+f[11])
+		}
+	}
+	assert.Equal(t, []string{"[(other)] 4950", "[100] 100"}, got)
 }

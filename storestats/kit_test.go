@@ -109,7 +109,7 @@ func (h *byHand) Put(p storestats.Put) {
 	queue, messages, bytes := strconv.Itoa(p.Queue), int64(p.Messages), int64(p.Bytes)
 	h.topicNums.Add(messages, p.Topic)
 	h.topicSize.Add(bytes, p.Topic)
-	h.topicLatency.Add(p.Latency.Milliseconds(), queue, p.Topic)
+	h.topicLatency.AddDuration(p.Latency, queue, p.Topic)
 	h.queuePutNums.Add(messages, p.Topic, queue)
 	h.queuePutSize.Add(bytes, p.Topic, queue)
 	h.puts.Add(messages)
@@ -125,7 +125,7 @@ func (h *byHand) Get(g storestats.Get) {
 	queue, messages, bytes := strconv.Itoa(g.Queue), int64(g.Messages), int64(g.Bytes)
 	h.groupNums.Add(messages, g.Topic, g.Group)
 	h.groupSize.Add(bytes, g.Topic, g.Group)
-	h.groupLatency.Add(g.Latency.Milliseconds(), queue, g.Topic, g.Group)
+	h.groupLatency.AddDuration(g.Latency, queue, g.Topic, g.Group)
 	h.queueGetNums.Add(messages, g.Topic, queue, g.Group)
 	h.queueGetSize.Add(bytes, g.Topic, queue, g.Group)
 	h.fallSize.Set(g.LagBytes, queue, g.Topic, g.Group)
@@ -173,11 +173,11 @@ const requestCount = 256
 func requests() ([]storestats.Put, []storestats.Get) {
 	puts, gets := make([]storestats.Put, requestCount), make([]storestats.Get, requestCount)
 	for i := range requestCount {
-		topic, took := fmt.Sprint("order-events-", i%32), time.Duration(i%5)*ms
+		topic, took := fmt.Sprint("order-events-", i%32), time.Duration(i%5)*400*time.Microsecond
 		puts[i] = storestats.Put{Topic: topic, Queue: i / 32, Messages: 1, Bytes: 1024, Latency: took}
 		gets[i] = storestats.Get{
 			Topic: topic, Group: "billing", Queue: i / 32, Messages: 16, Bytes: 16384, Latency: took,
-			HasLag: true, LagBytes: int64(i), LagAge: took,
+			HasLag: true, LagBytes: int64(i), LagAge: took.Round(ms),
 		}
 	}
 	return puts, gets

@@ -1,10 +1,13 @@
 package storestats_test
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/storestats"
 )
 
@@ -27,6 +30,8 @@ func writeAll(kit *storestats.Kit, b *storestats.Broker, s *storestats.Store, c 
 	b.RegisterConsumer(ms)
 	b.RegisterProducer(ms)
 	b.Channel(storestats.ChannelIdle)
+	b.RetireTopic("other")
+	b.RetireGroup("other")
 	b.DeleteTopic("other")
 	b.DeleteGroup("other")
 	s.AddPuts(1, 1)
@@ -44,4 +49,23 @@ func writeAll(kit *storestats.Kit, b *storestats.Broker, s *storestats.Store, c 
 
 func TestNilKitsIgnoreWrites(t *testing.T) {
 	assert.NotPanics(t, func() { writeAll(nil, nil, nil, nil, nil) })
+	assert.NoError(t, (*storestats.Kit)(nil).OpenLogs(t.TempDir(), statslog.Options{}))
+}
+
+func TestKitsOnANilManagerKeepNothing(t *testing.T) {
+	var opts storestats.Options
+	kit, err := storestats.New(nil, opts)
+	require.NoError(t, err)
+	dir := filepath.Join(t.TempDir(), "logs")
+	require.NoError(t, kit.OpenLogs(dir, statslog.Options{}))
+	assert.NoDirExists(t, dir)
+	client := storestats.NewClient(nil, opts)
+	writeAll(kit, kit.Broker, kit.Store, client, storestats.NewBilling(nil, opts))
+
+	assert.Equal(t, "0", kit.Runtime().Map(nil)["putMessageTimesTotal"])
+	_, found := kit.Broker.View("TOPIC_PUT_NUMS", "orders")
+	assert.False(t, found)
+	assert.Zero(t, client.Status(billing))
+	assert.Empty(t, client.Statuses())
+	assert.Zero(t, testing.AllocsPerRun(10, func() { kit.Put(storestats.Put{Topic: "new", Messages: 1}) }))
 }

@@ -28,6 +28,9 @@ type Options struct {
 	// V4 gives RocketMQ 4.x's ways: the daily totals are the store's, system
 	// topics included, and the line and the map use the spelling of getTransferedTps.
 	V4 bool
+	// HotKeys gives each counter that MaxKeys bounds more places, for busy keys,
+	// as in [statsset.Options].
+	HotKeys int
 }
 
 // The names of labels. The manager's Delete finds keys by them.
@@ -47,7 +50,7 @@ const (
 
 // keyed declares a stat whose keys come from clients.
 func (o Options) keyed(unit, help string, labels ...string) statsset.Options {
-	return statsset.Options{Labels: labels, Unit: unit, Help: help, MaxKeys: o.MaxKeys, IdleAfter: o.IdleAfter}
+	return statsset.Options{Labels: labels, Unit: unit, Help: help, MaxKeys: o.MaxKeys, HotKeys: o.HotKeys, IdleAfter: o.IdleAfter}
 }
 
 // fixed declares a stat with a few keys of the kit's own, which must never be

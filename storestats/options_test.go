@@ -38,3 +38,20 @@ func TestAClustersOwnTopicsAreSystemTopics(t *testing.T) {
 		assert.EqualValues(t, 4+8, gets.TodayNow)
 	}
 }
+
+func TestABusyTopicGetsAHotPlace(t *testing.T) {
+	for hotKeys, named := range map[int]bool{0: false, 4: true} {
+		r := start(t, noon, storestats.Options{MaxKeys: 2, HotKeys: hotKeys})
+		r.put("first", 1)
+		r.put("second", 1)
+		for range 4 {
+			for range 2000 {
+				r.put("noisy", 1)
+			}
+			r.run(tick)
+		}
+		r.close()
+		assert.Equal(t, named, len(r.log.lines("[QUEUE_PUT_NUMS] [noisy@0]")) > 0)
+		assert.EqualValues(t, 8002, r.log.sum(t, "SUM:", "[QUEUE_PUT_NUMS]", "One Minute"))
+	}
+}

@@ -88,7 +88,7 @@ type lagHandles struct{ size, age *statsitem.Gauge }
 func (t *trafficHandles) add(messages, bytes int64, latency time.Duration) {
 	t.nums.Add(messages)
 	t.size.Add(bytes)
-	t.latency.Add(millis(latency))
+	t.latency.AddDuration(latency)
 	if t.queueNums != nil {
 		t.queueNums.Add(messages)
 		t.queueSize.Add(bytes)

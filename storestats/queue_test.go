@@ -43,7 +43,11 @@ func TestHandlesWriteWhatCallsByNameWrite(t *testing.T) {
 				each(func(r *rig) { r.run(40 * time.Second) })
 			case lot == 1:
 				each(func(r *rig) { r.Broker.DeleteTopic(p.Topic) })
-			case lot < 11:
+			case lot == 2:
+				each(func(r *rig) { r.Broker.RetireTopic(p.Topic) })
+			case lot == 3:
+				each(func(r *rig) { r.Broker.RetireGroup(p.Group) })
+			case lot < 12:
 				put := storestats.Put{Topic: p.Topic, Queue: p.queue, Messages: n, Bytes: 7 * n, Latency: took}
 				byName.Put(put)
 				cached.Put(put)

@@ -9,7 +9,7 @@ import (
 )
 
 func TestWithoutStatsTheHostsWorkGoesOn(t *testing.T) {
-	for _, s := range []*subscriberstats.Subscriber{nil} {
+	for _, s := range []*subscriberstats.Subscriber{nil, subscriberstats.New(nil, subscriberstats.Options{})} {
 		s.AddTopic("catalog")
 		s.Registered("r", "s")
 		s.Heartbeat("r")
@@ -21,5 +21,8 @@ func TestWithoutStatsTheHostsWorkGoesOn(t *testing.T) {
 		update.Process("catalog", func() { called = true })
 		update.End()
 		assert.True(t, called)
+		if s != nil {
+			assert.Zero(t, s.Snapshot().SkippedUpdates)
+		}
 	}
 }
