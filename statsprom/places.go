@@ -80,7 +80,7 @@ func (p *place) send(w http.ResponseWriter, write body) error {
 	defer func() {
 		// If w has panicked, the body must end before the handler does.
 		close(p.written)
-		for range p.chunks { //nolint:revive // draining is all there is to do
+		for range p.chunks {
 		}
 	}()
 	for chunk := range p.chunks {
