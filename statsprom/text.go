@@ -2,6 +2,7 @@ package statsprom
 
 import (
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,6 +15,8 @@ type textWriter struct {
 	w   io.Writer
 	buf []byte
 	err error // the first; nothing is written after it
+
+	loaded byte // keeps the compiler from dropping prefetch's loads
 }
 
 func newTextWriter(w io.Writer) *textWriter {
@@ -52,14 +55,33 @@ func (t *textWriter) family(f *family) {
 		t.histograms(f)
 		return
 	}
-	for _, s := range f.list.series {
-		line := append(t.buf, f.name...)
-		if s.end > s.start {
-			line = append(f.list.appendLabels(line, s), '}')
+	// With several labels, series are not in the order of memory. Short loops over a
+	// batch overlap its cache misses, which writing one line at a time would not.
+	var values [64]float64
+	for batch := range slices.Chunk(f.list.series, len(values)) {
+		for i, s := range batch {
+			values[i] = f.value(int(s.row))
 		}
-		t.buf = appendValue(line, f.value(int(s.row)))
+		t.prefetch(f.list, batch)
+		for i, s := range batch {
+			line := append(t.buf, f.name...)
+			if s.end > s.start {
+				line = append(f.list.appendLabels(line, s), '}')
+			}
+			t.buf = appendValue(line, values[i])
+		}
 		if t.flushIfFull(); t.err != nil {
 			return
+		}
+	}
+}
+
+func (t *textWriter) prefetch(l *seriesList, batch []series) {
+	for _, s := range batch {
+		for _, value := range l.values[s.start:s.end] {
+			if value != "" {
+				t.loaded += value[0]
+			}
 		}
 	}
 }
