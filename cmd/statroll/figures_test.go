@@ -2,9 +2,15 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/statroll/statroll/statslog"
+	"github.com/statroll/statroll/statsset"
 )
 
 func TestSumsWithDecimalsAreExact(t *testing.T) {
@@ -57,5 +63,46 @@ func TestKeysThatNameTheirLabels(t *testing.T) {
 		assert.Equal(t, []string{"(unknown) 6", "200 1"}, ask(t, "code sum", "top", "--stat", "HITS", "--by", "code", dir))
 		assert.Equal(t, []string{"4"}, ask(t, "sum", "top", "--stat", "HITS", "--topic", "t", dir))
 		assert.Contains(t, run(t, "top", "--stat", "HITS", "--by", "rout", dir).stderr, "The keys of HITS have code, ok, route, topic.")
+	}
+}
+
+// TestTheEnginesOptionsReadBack has the real writer print fractions, peaks, open
+// labels and only the top keys.
+func TestTheEnginesOptionsReadBack(t *testing.T) {
+	h := newHost(t, at("08:00"))
+	h.log = statslog.Options{Peaks: true, Top: 3}
+	h.start(0)
+	cost := h.Counter("COST", statsset.Options{Labels: []string{"tenant"}, Decimals: 6})
+	depth := h.Gauge("DEPTH", statsset.Options{})
+	hits := h.Counter("HITS", statsset.Options{OpenLabels: true})
+	puts := h.Counter("TOPIC_PUT_NUMS", statsset.Options{Labels: []string{"topic"}})
+	route := func(path string) statsset.Label { return statsset.Label{Name: "route", Value: path} }
+	random := rand.New(rand.NewPCG(1, 20))
+	for range 60 {
+		for range 7 {
+			cost.AddFloat(0.000143, "a")
+		}
+		depth.Set(50_000)
+		depth.Set(10)
+		hits.Add(1, statsset.Key(route("/a"), statsset.Label{Name: "code", Value: "200", Type: statsset.LabelInt}))
+		hits.Add(2, statsset.Key(route("/a")))
+		hits.Add(4, statsset.Key(route("/b,c=d"), statsset.Label{Name: "version", Value: "2"}))
+		for topic := range 5 {
+			puts.Add(600+random.Int64N(60), fmt.Sprint(topic))
+		}
+		h.pass(time.Minute)
+	}
+	h.stop()
+
+	for _, name := range append([]string{"."}, logNames...) {
+		path := filepath.Join(h.dir, name)
+		assert.Equal(t, []string{"0.06006"}, ask(t, "sum", "top", "--stat", "COST", path), name)
+		assert.Equal(t, []string{"10 50000"}, ask(t, "value max", "top", "--stat", "DEPTH", path), name)
+		assert.Equal(t, []string{`/b\x2cc\x3dd 240`, "/a 180"}, ask(t, "route sum", "top", "--stat", "HITS", "--by", "route", path), name)
+
+		folded := top(t, "--topic", "1", path)
+		assert.Contains(t, folded.stderr, "may hold part of the selection", name)
+		assert.NotContains(t, folded.stderr, "warning", name)
+		assert.Equal(t, []string{"overflow"}, ask(t, "kind", "report", path), "a folded key has not dropped")
 	}
 }

@@ -170,15 +170,20 @@ func TestRecordsOfOtherShapes(t *testing.T) {
 		log  string
 		want int
 	}{
-		"many lines in one":        {record(steady("08:01", "23:00", "a", 1)), 900},
-		"an array on one line":     {"[" + record(one) + "," + record(put("08:02", "a", "Minute", 2)) + "]", 7},
-		"the journal's bytes":      {`{"MESSAGE":[` + strings.Join(octets, ",") + `]}`, 5},
-		"four deep":                {record(record(record(record(one)))), 5},
-		"a row as a member":        {`{"host":"a","parsed":` + row + "}}\n" + `{"host":"b","parsed":` + row + "}}", 10},
-		"a row with a host added":  {row + `,"host":{"name":"a"}}` + "\n" + row + `,"host":{"name":"b"}}`, 10},
-		"two containers of a host": {`{"host":"a","container_name":"x","log":` + quoted(one) + "}\n" + `{"host":"a","container_name":"y","log":` + quoted(one) + "}", 10},
-		"beside the plain log":     {"[pod/a/broker] " + one + "\n" + one, 5},
-		"a level is no host":       {"INFO: " + one + "\nWARNING: " + one, 5},
+		"many lines in one":         {record(steady("08:01", "23:00", "a", 1)), 900},
+		"an array on one line":      {"[" + record(one) + "," + record(put("08:02", "a", "Minute", 2)) + "]", 7},
+		"the journal's bytes":       {`{"MESSAGE":[` + strings.Join(octets, ",") + `]}`, 5},
+		"a large array on one line": {"[" + strings.Repeat(record(one)+",", 12_000) + record(put("08:02", "a", "Minute", 2)) + "]", 7},
+		"an indented array":         {"[\n  {\n    \"host\": \"a\",\n    \"log\": " + quoted(one) + "\n  },\n  {\n    \"log\": " + quoted(one) + ",\n    \"host\": \"b\"\n  }\n]", 10},
+		"a search's answer":         {"{\n  \"hits\": {\"hits\": [{\"_source\": " + record(one) + "}, {\"_source\": " + record(put("08:02", "a", "Minute", 2)) + "}]}\n}", 7},
+		"no-break spaces":           {record(strings.ReplaceAll(one, " ", "\u00a0")) + "\n" + strings.ReplaceAll(record(put("08:02", "a", "Minute", 2)), " ", `\u00a0`), 7},
+		"in grep's colours":         {strings.Replace(record(one), "Stats", "\x1b[01;31m\x1b[KStats\x1b[m\x1b[K", 1), 5},
+		"four deep":                 {record(record(record(record(one)))), 5},
+		"a row as a member":         {`{"host":"a","parsed":` + row + "}}\n" + `{"host":"b","parsed":` + row + "}}", 10},
+		"a row with a host added":   {row + `,"host":{"name":"a"}}` + "\n" + row + `,"host":{"name":"b"}}`, 10},
+		"two containers of a host":  {`{"host":"a","container_name":"x","log":` + quoted(one) + "}\n" + `{"host":"a","container_name":"y","log":` + quoted(one) + "}", 10},
+		"beside the plain log":      {"[pod/a/broker] " + one + "\n" + one, 5},
+		"a level is no host":        {"INFO: " + one + "\nWARNING: " + one, 5},
 	} {
 		got := runWith(t, c.log+"\n", "top", "--format", "json")
 		assert.Equal(t, []string{fmt.Sprint("a ", c.want)}, got.sums(t), name)
@@ -205,6 +210,15 @@ func TestABadWrapperIsNamedOnceForEachFile(t *testing.T) {
 		assert.Equal(t, []string{"a 5"}, got.sums(t), cause)
 		assert.Contains(t, got.stderr, "stats.log:2: skipped with 2 more: "+cause)
 		assert.Equal(t, 2, strings.Count(got.stderr, "\n"), got.stderr)
+	}
+
+	for cause, rest := range map[string]string{
+		"a JSON record cannot be read": `, {"log": "2026`, "the JSON array does not close": "",
+		"a JSON record is longer than 1 MiB": `, {"pad": "` + strings.Repeat("x", 3<<20) + `"}]`,
+	} {
+		got := runWith(t, "[\n{\n\"log\": "+quoted(good)+"}"+rest, "top", "--format", "json")
+		assert.Equal(t, []string{"a 5"}, got.sums(t), cause)
+		assert.Contains(t, got.stderr, cause)
 	}
 
 	got := runWith(t, strings.Repeat(csvRow(',', "mq1", "prod", other)+"\n", 2), "top", "--format", "json")

@@ -40,7 +40,10 @@ func Decode(r io.Reader) (io.Reader, error) {
 	}
 
 	in, head = peek(nulDropper{transform.NewReader(in, unicode.BOMOverride(transform.Nop))})
-	if bytes.Count(head, []byte("\r")) > 1 && !bytes.Contains(head, []byte("\n")) {
+	switch {
+	case isJSONDocument(head):
+		return newJSONLines(in, head), nil
+	case bytes.Count(head, []byte("\r")) > 1 && !bytes.Contains(head, []byte("\n")):
 		return crReader{in}, nil
 	}
 	return in, nil

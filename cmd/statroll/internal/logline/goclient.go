@@ -1,9 +1,17 @@
 package logline
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 )
+
+// isGoMessage tells the client's message, which has no key, from a whole line of
+// its own or another's.
+func isGoMessage(message string) bool {
+	text := stripPasted([]byte(message))
+	return bytes.Contains(text, []byte("Stats In ")) && !bytes.Contains(text, []byte("] [")) && !bytes.Contains(text, []byte("statsName"))
+}
 
 // goClient reads a record of rocketmq-client-go, whichever logger wrote it. The
 // figures are in fields; the message may hold only their format verbs.
@@ -11,7 +19,7 @@ func (p *Parser) goClient(message string, r record) error {
 	p.line = Line{Rows: p.rows[:0]}
 	f := Figures{Kind: Counter}
 	// Some versions end the message after the window, with a full stop.
-	_, window, _ := strings.Cut(message, "Stats In ")
+	_, window, _ := strings.Cut(string(stripPasted([]byte(message))), "Stats In ")
 	if _, ok := readWindow(&f, []byte(strings.Replace(window, ".", ",", 1))); !ok {
 		return errWindow
 	}

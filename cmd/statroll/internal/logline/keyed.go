@@ -111,8 +111,8 @@ func readFigures(f *Figures, text []byte, ended bool) error {
 		f.Kind = Gauge
 	case !gauge && want == nameSum|nameTPS|nameAvgPT:
 		f.Kind = Counter
-	case !gauge && want == nameSum|nameTPS && len(text) == 0 && (provesWhole(value) || f.Has&HasTPS == 0):
-		f.Kind = Counter // RocketMQ 3 has no AVGPT.
+	case !gauge && want == nameSum|nameTPS && len(text) == 0 && f.Has&HasNanos == 0 && (provesWhole(value) || f.Has&HasTPS == 0):
+		f.Kind = Counter // RocketMQ 3 has no AVGPT, and no fractions.
 	case !gauge && want == nameTimes|nameAvgRT:
 		f.Kind = Timing
 	default:

@@ -23,7 +23,7 @@ func describe(line *Line, err error) string {
 	if line == nil {
 		return strings.TrimSuffix(strings.Join(out, ""), ";")
 	}
-	for _, s := range []string{line.File, line.Source, line.Unit, strings.Join(line.Labels, "@")} {
+	for _, s := range []string{line.File, line.Origin, line.Source, line.Unit, strings.Join(line.Labels, "@")} {
 		if s != "" {
 			out = append(out, "("+s+")")
 		}
@@ -52,12 +52,14 @@ func describe(line *Line, err error) string {
 		add(HasP50, "p50", r.P50)
 		add(HasP99, "p99", r.P99)
 		add(HasP999, "p999", r.P999)
+		add(HasMin, "min", r.Min)
 		add(HasMax, "max", r.Max)
 		if r.Has&HasWhole != 0 {
 			add(HasValue, "value", r.Sum)
 		} else {
 			add(HasValue, "value", r.Value)
 		}
+		add(HasNanos, "nanos", r.Nanos)
 		add(HasAge, "age", r.Age)
 		add(HasSpan, "span", r.Span)
 		add(HasLength, "length", r.Length)
@@ -146,7 +148,7 @@ var cases = []struct{ name, text, want string }{
 	{"a coloured line", "\x1b[32m" + front + counter + "\x1b[0m\n", read},
 	{"JSON in an array", "[" + jsonAt + `"window":"hour","stat":"S","kind":"counter","key":"k","sum":6.0,"times":2.0},`, "03-01T08:01:00 +480min S counter hour [k] sum=6 times=2"},
 	{"a collector's stamp in front", "2026-03-01T00:01:02.5Z " + front + counter + "\n", read},
-	{"syslog in front", "Mar  1 08:01:00 host.a broker[7]: " + front + counter + "\n", read},
+	{"syslog in front", "Mar  1 08:01:00 host.a broker[7]: " + front + counter + "\n", "(host.a/broker) " + read},
 	{"RocketMQ's unescaped key", front + "[S] [a] [b - c\x1b[31m]" + counter[7:] + "\n", strings.Replace(read, "[k]", "[a] [b - c\x1b[31m]", 1)},
 	{"a stamp for a key", front + "[S] [2026-01-01T00:00:00]" + counter[7:] + "\n", strings.Replace(read, "[k]", "[2026-01-01T00:00:00]", 1)},
 	{"JSON for a key", front + `[S] [{"window":1,"stat":2}]` + counter[7:] + "\n", strings.Replace(read, "[k]", `[{"window":1,"stat":2}]`, 1)},
@@ -160,6 +162,10 @@ var cases = []struct{ name, text, want string }{
 		"(x.jsonl) 03-01T08:01:00 +480min S timing period [] times=1 tps=0.1 avg=0.5 max=0.5 length=10"},
 	{"JSON gauge whose label is a line", jsonAt + `"window":"minute","seconds":60,"stat":"S","kind":"gauge","key":"k","labels":{"a":"` + front + counter + `"},"value":7,"age_seconds":3}`,
 		"(a) 03-01T08:01:00 +480min S gauge minute [k] value=7 age=3"},
+	{"a sum with decimals", front + "[S] [k] Stats In One Minute, SUM: -4.250000 TPS: 0,004 AVGPT: 1.00\n", "03-01T08:01:00 S counter minute [k] sum=-4 tps=0.004 avg=1 nanos=-250000000"},
+	{"a gauge's range", front + "[S] [k] Stats Every 5 Minutes, Value: 12 MIN: -3 MAX: 50000\n", "03-01T08:01:00 S gauge minute [k] min=-3 max=50000 value=12"},
+	{"a histogram that does not add up", jsonAt + `"window":"minute","stat":"S","kind":"distribution","key":"","times":3,"histogram":[[1,2]]}` + "\n",
+		`error: the counts in "histogram" do not add up to "times"`},
 	{"other JSON", `{"time":"2026-03-01T08:01:00Z","level":"INFO","stat":"S"}` + "\n", ""},
 	{"a tagged line", "2026-03-01 08:01:00 WARN - [NOTIFY_ME] [x] disk is full\n", ""},
 	{"a last line of prose", "Regards", ""},
@@ -183,6 +189,32 @@ func TestLines(t *testing.T) {
 			assert.Equal(t, c.want, parse(&p, c.text), "after itself")
 		})
 	}
+}
+
+const stormAt = "2026-03-01 08:01:00,897 867      1772323260\t"
+
+func TestStorm(t *testing.T) {
+	const task, stamp = stormAt + "       10.0.0.5:6700\t  3:split      \t", "03-01T08:01:00 +480min "
+	for text, want := range map[string]string{
+		task + "count   \t42":                      "(10.0.0.5:6700) (component@task) " + stamp + "count counter minute [split@3] sum=42",
+		task + "n\t{a=1, b={c=2, d=null}, e=3}":    "(10.0.0.5:6700) (component@task@entry) " + stamp + "n counter minute [split@3@a] sum=1 [split@3@b.c] sum=2 [split@3@e] sum=3",
+		task + "mean\t{s:d=1.0E7, t=2}":            "(10.0.0.5:6700) (component@task@entry) " + stamp + "mean gauge minute [split@3@s:d] value=10000000 [split@3@t] value=2",
+		task + "memory/heap.used\t9":               "(10.0.0.5:6700) (component@task) " + stamp + "memory/heap.used gauge minute [split@3] value=9",
+		stormAt + "<cluster>\t<cluster>\tslots\t4": stamp + "slots gauge minute [] value=4",
+		stormAt + "h\t5bbd-218c\tslots\t4":         "(h) (supervisor) " + stamp + "slots gauge minute [5bbd-218c] value=4",
+		task + "idle\t{}":                          "",
+		task + "gone\tnull":                        "",
+		task + "n\t{a=1, b=2":                      "error: the line is cut off",
+	} {
+		assert.Equal(t, want, parse(new(Parser), text+"\n"))
+	}
+}
+
+// wrappedLines seed the fuzzer with each decoder.
+var wrappedLines = []string{
+	"[pod/a/b] " + front + counter, "<134>1 2026-03-01T08:01:00Z h p 1 - - " + counter, `{"host":"a","log":"` + counter + `\n"}`,
+	`"Mar 1, 2026 @ 08:01:00.004",h,"` + counter + `"`, `level=info msg="` + counter + `" host=a`, "1.7e9\tinfo\t" + counter + "\t{\"host\": \"a\"}",
+	stormAt + "h:1\t3:c\tn\t{a=1, b={c=2}}",
 }
 
 // wholeLines returns every sample that reads without an error.
@@ -255,13 +287,16 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(text), []byte(text), true)
 		f.Add([]byte(front+counter), []byte(text[:len(text)/2]+text), false)
 	}
+	for _, text := range wrappedLines {
+		f.Add([]byte(text), []byte(text), true)
+	}
 	f.Fuzz(func(t *testing.T, before, text []byte, ended bool) {
 		original := bytes.Clone(text)
 		line, err := new(Parser).Parse(text, ended)
 		want := describe(line, err)
 		if line != nil {
 			if err != nil {
-				require.ErrorIs(t, err, ErrGlued)
+				require.Contains(t, []error{ErrGlued, ErrNoHostColumn}, err)
 			}
 			for _, r := range line.Rows {
 				for _, v := range []float64{r.TPS, r.Avg, r.P50, r.P99, r.P999, r.Max, r.Value, r.Age, r.Span} {

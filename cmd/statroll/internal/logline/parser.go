@@ -267,11 +267,14 @@ func isPlain(text []byte) bool {
 // stripPasted takes colours and no-break spaces out of a line. Inside a name they
 // may be real, and go only if they bear the signature of grep --color.
 func stripPasted(text []byte) []byte {
-	if isPlain(text) || bytes.HasPrefix(text, []byte(`{"`)) {
+	if isPlain(text) {
 		return text
 	}
 	if bytes.Contains(text, []byte("\x1b[K")) {
 		text = colourCode.ReplaceAll(text, nil)
+	}
+	if bytes.HasPrefix(text, []byte(`{"`)) {
+		return text
 	}
 	return trimRight(pasted.ReplaceAllFunc(text, func(match []byte) []byte {
 		switch match[0] {

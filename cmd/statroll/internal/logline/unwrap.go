@@ -63,8 +63,15 @@ func (w *wrapped) complete(line *Line) {
 	}
 }
 
-// markers are the parts of stat lines that no wrapper's escapes change.
-var markers = []string{"Stats In ", "Stats Every ", "[" + StoreRates + "]", "[" + PutLatency + "]", " message total:"}
+// markers are the parts of stat lines that no wrapper's escapes change. What
+// follows "Stats" may be a no-break space, which JSON may escape.
+var markers = []string{
+	"Stats In", "Stats Every", "[" + StoreRates + "]", "[" + PutLatency + "]", " message total:",
+	"Stats\u00a0", `Stats\u00`,
+}
+
+// MayHoldStats reports whether text has any sign of a stat line.
+func MayHoldStats(text []byte) bool { return findMarker(text) >= 0 }
 
 // findMarker returns where text shows that it holds a stat line, or -1.
 func findMarker(text []byte) int {
@@ -197,7 +204,7 @@ func (p *Parser) fromRecord(w wrapped, r record) (*Line, error) {
 	w.file = cmp.Or(r.file(), w.file)
 
 	message := r.message()
-	if strings.Contains(message, "Stats In ") && !strings.Contains(message, "] [") && !strings.Contains(message, "statsName") {
+	if isGoMessage(message) {
 		if err := p.goClient(message, r); err != nil {
 			return nil, err
 		}
