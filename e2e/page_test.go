@@ -50,6 +50,15 @@ func TestPage(t *testing.T) {
 		{"rounds the runtime map", pageRuntime},
 		{"cuts no number on a phone", pageWideTable},
 		{"finds a stat by its words", pageFind},
+		{"says which way a lag is going", pageLagTrend},
+		{"shows a peak between ticks", pageGaugePeak},
+		{"breaks a lag at a restart", pageLagThroughARestart},
+		{"charts the kept minutes", pageMinutes},
+		{"groups by a label", pageGrouping},
+		{"shows open labels", pageOpenLabels},
+		{"keeps decimals exact", pageDecimals},
+		{"names hot keys", pageHotKeys},
+		{"sums no unlike keys", pageNoTotal},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, b) })
 	}
@@ -140,7 +149,7 @@ func pageCharts(t *testing.T, b browser) {
 	p.click(`nav [data-id="OFFSET"] a`)
 	p.expectText(`td[data-field="age_seconds"]`, "20 s ago")
 	p.click(`tr[data-id="orders"] a`)
-	p.expectCount(`[data-id="levels"] polyline`, 1)
+	p.expectCount(`[data-id="levels"] polyline`, 3)
 }
 
 func pageRefresh(t *testing.T, b browser) {

@@ -30,6 +30,7 @@ func BenchmarkPage(b *testing.B) {
 			{"middle_page", rows + "trailing_minute&offset=50000"},
 			{"search", rows + "trailing_minute&search=Topic-77"},
 			{"label", rows + "trailing_minute&label.group=group-7"},
+			{"by", rows + "trailing_minute&by=group"},
 			{"history", "history?stat=S&window=trailing_minute&key=topic-7@group-7"},
 		}},
 		{"gauge", func(r *rig) func(int64, ...string) { return r.Gauge("S", opts).Set }, [][2]string{

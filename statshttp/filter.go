@@ -2,8 +2,6 @@ package statshttp
 
 import (
 	"bytes"
-	"maps"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -13,64 +11,34 @@ import (
 
 // filter picks keys in their printed form. It is not safe for concurrent use.
 type filter struct {
-	search  []byte // in lower case
-	labels  []labelFilter
-	several bool // the set has more than one label
+	search  []byte          // in lower case
+	hot     map[string]bool // nil unless only the hot keys are wanted
 	scratch []byte
 }
 
-type labelFilter struct {
-	position int
-	printed  string
-}
-
-func parseFilter(p *params, names []string) *filter {
-	f := &filter{search: appendLower(nil, p.Get("search")), several: len(names) > 1}
-	for _, param := range slices.Sorted(maps.Keys(p.Values)) {
-		name, isLabel := strings.CutPrefix(param, labelPrefix)
-		if !isLabel {
-			continue
+func parseFilter(p *params, table *statsset.Table) *filter {
+	f := &filter{search: appendLower(nil, p.Get("search"))}
+	if p.choice("hot", "false", []string{"true", "false"}) == "true" {
+		if p.Has("by") {
+			p.bad("hot picks keys, so it cannot go with by")
 		}
-		position := slices.Index(names, keytext.Unescape(name))
-		if position < 0 {
-			p.bad("unknown label %q: this stat has %s", name, listed(names))
-			continue
+		f.hot = map[string]bool{}
+		for _, key := range table.HotKeys() {
+			f.hot[key] = true
 		}
-		value := keytext.Unescape(p.Get(param))
-		printed := keytext.Join(value)
-		if f.several {
-			printed = keytext.Join("", value)[1:] // as one of several prints
-		}
-		f.labels = append(f.labels, labelFilter{position, printed})
 	}
 	return f
 }
 
 func (f *filter) matches(key string) bool {
-	for _, label := range f.labels {
-		if key == statsset.OverflowKey || f.label(key, label.position) != label.printed {
-			return false
-		}
+	if f.hot != nil && !f.hot[key] {
+		return false
 	}
 	if len(f.search) == 0 || f.contains(key) {
 		return true
 	}
 	// People type "a b" for the key that prints as a\x20b.
 	return strings.IndexByte(key, '\\') >= 0 && f.contains(keytext.Unescape(key))
-}
-
-// label returns one part of a printed key, where a separator only ever separates.
-func (f *filter) label(key string, position int) string {
-	if !f.several {
-		return key
-	}
-	for range position {
-		key = key[strings.IndexByte(key, keytext.Separator)+1:]
-	}
-	if end := strings.IndexByte(key, keytext.Separator); end >= 0 {
-		return key[:end]
-	}
-	return key
 }
 
 func (f *filter) contains(text string) bool {

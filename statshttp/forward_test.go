@@ -173,7 +173,7 @@ func TestForwardRequest(t *testing.T) {
 		`{"stat":"RT","kind":"distribution","unit":"ms","total":{"sum":4,"times":1,"tps":0.5,`+spread+`},"rows":[`+
 		`{"key":"","sum":4,"times":1,"tps":0.5,`+spread+`}]},`+
 		`{"stat":"SLOTS","kind":"gauge","display_name":"slots","cluster":true,"total":{"sum":4,"times":1,"tps":0,`+spread+`},"rows":[`+
-		`{"key":"","value":4,"age_seconds":0}]}]}`+"\n", bodies[0])
+		`{"key":"","value":4,"age_seconds":0,"min":4,"max":4}]}]}`+"\n", bodies[0])
 }
 
 // forwardReplies is a transport that gives one reply to everything, and notes when.

@@ -3,9 +3,9 @@ package statshttp
 import (
 	"encoding/json"
 	"net/http"
-	"time"
 
 	"github.com/statroll/statroll/internal/rowjson"
+	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -17,7 +17,7 @@ type historyReply struct {
 	Quantiles []quantileReply `json:"quantiles,omitempty"`
 	Histogram []binReply      `json:"histogram,omitempty"`
 	Buckets   []bucketReply   `json:"buckets,omitempty"`
-	// History has the slots of each trailing window.
+	// History has the slots of each trailing window, and the minutes if they were asked for.
 	History map[string][]json.RawMessage `json:"history"`
 }
 
@@ -38,57 +38,84 @@ type bucketReply struct {
 
 // history answers with all that is known of one key, or of all keys together.
 func (h *handler) history(r *http.Request) (any, error) {
-	p := parseParams(r, "stat", "key", "window")
-	table, window := p.table(h.m), p.window()
+	p := parseParams(r, "stat", "key", "window", "minutes")
+	table, q := p.table(h.m), p.query()
 	if p.err != nil {
 		return nil, p.err
 	}
+	q.Stats = []string{table.Name()}
 	key, oneKey := p.Get("key"), p.Has("key")
-	read, slots := table.Total, table.TotalHistory
-	found := true
-	if oneKey {
-		read = func(w statsitem.Window) (s statsitem.Summary) {
-			s, found = table.ReadKey(w, key)
-			return s
+	var past keyHistory
+	report := h.readAround(q, func() {
+		if oneKey {
+			past = historyOfKey(table, q, key)
+		} else {
+			past = historyOfAll(table, q)
 		}
-		slots = func(w statsitem.Window) []statsset.Point { return table.History(w, key) }
-	}
-	bounds, figures := h.readWithBounds(window, read)
-	if !found {
-		return nil, refuse(http.StatusNotFound, "stat %q has no key %q", table.Name(), key)
+	})
+	stat, err := statOf(report, table)
+	if err != nil {
+		return nil, err
 	}
 
-	reply := historyReply{statReply: newStatReply(table), windowReply: newWindowReply(bounds), History: map[string][]json.RawMessage{}}
-	opts := table.Options()
-	if oneKey {
-		reply.Row = rowObject(table.Kind(), opts.Labels, statsset.Row{Key: key, Summary: figures})
-	} else {
-		reply.Row = totalObject(table, figures)
+	reply := historyReply{statReply: newStatReply(table, report), windowReply: newWindowReply(report), History: map[string][]json.RawMessage{}}
+	switch {
+	case !oneKey:
+		past.figures = stat.Total
+		reply.Row = totalObject(table, stat.Total)
+	case !past.found:
+		return nil, refuse(http.StatusNotFound, "stat %q has no key %q", table.Name(), key)
+	case stat.Kind == statsset.KindGauge && q.Minutes > 0 && len(past.points[statsitem.Minutes]) == 0:
+		// The key had no level in those minutes, which is not a level of 0.
+		reply.Row = append(rowjson.AppendKey([]byte{'{'}, stat.Options.Labels, key), '}')
+	default:
+		reply.Row = rowObject(stat.Kind, stat.Options.Labels, statsset.Row{Key: key, Summary: past.figures})
 	}
-	reply.addSpread(figures, opts.Buckets)
-	for _, w := range []statsitem.Window{statsitem.TrailingMinute, statsitem.TrailingHour, statsitem.TrailingDay} {
-		points := []json.RawMessage{}
-		for _, point := range slots(w) {
-			points = append(points, pointObject(point))
+	reply.addSpread(past.figures, stat.Options.Buckets)
+	for w, points := range past.points {
+		objects := make([]json.RawMessage, len(points))
+		for i, point := range points {
+			objects[i] = pointObject(stat.Kind, point)
 		}
-		reply.History[w.String()] = points
+		reply.History[w.String()] = objects
 	}
 	return reply, nil
 }
 
-// readWithBounds reads again if a tick moved the window between the two reads,
-// so that one minute's figures do not go out under another's stamp.
-func (h *handler) readWithBounds(w statsitem.Window, read func(statsitem.Window) statsitem.Summary) (*statsset.Report, statsitem.Summary) {
-	const tries = 3
-	before := h.bounds(w)
-	for try := 1; ; try++ {
-		figures := read(w)
-		after := h.bounds(w)
-		if after.Start.Equal(before.Start) || try == tries {
-			return after, figures
-		}
-		before = after
+var trailingWindows = []statsitem.Window{statsitem.TrailingMinute, statsitem.TrailingHour, statsitem.TrailingDay}
+
+type keyHistory struct {
+	figures statsitem.Summary
+	found   bool
+	points  map[statsitem.Window][]statsset.Point
+}
+
+func historyOfKey(table *statsset.Table, q manager.Query, key string) keyHistory {
+	past := keyHistory{points: map[statsitem.Window][]statsset.Point{}}
+	past.figures, past.found = table.ReadKey(q.Window, key)
+	for _, w := range trailingWindows {
+		past.points[w] = table.History(w, key)
 	}
+	if q.Minutes > 0 {
+		// ReadMinutes takes labels, which the overflow row lacks. The minutes outlast an evicted key.
+		minutes := table.MinuteHistory(q.Minutes, key)
+		past.points[statsitem.Minutes], past.figures, past.found = minutes, statsitem.Summary{}, past.found || len(minutes) > 0
+		for _, minute := range minutes {
+			past.figures = past.figures.Append(minute.Summary)
+		}
+	}
+	return past
+}
+
+func historyOfAll(table *statsset.Table, q manager.Query) keyHistory {
+	past := keyHistory{points: map[statsitem.Window][]statsset.Point{}}
+	for _, w := range trailingWindows {
+		past.points[w] = table.TotalHistory(w)
+	}
+	if q.Minutes > 0 {
+		past.points[statsitem.Minutes] = table.TotalMinuteHistory(q.Minutes)
+	}
+	return past
 }
 
 func (reply *historyReply) addSpread(s statsitem.Summary, edges []float64) {
@@ -108,11 +135,4 @@ func (reply *historyReply) addSpread(s statsitem.Summary, edges []float64) {
 		}
 		reply.Buckets = append(reply.Buckets, bucket)
 	}
-}
-
-func pointObject(p statsset.Point) json.RawMessage {
-	object := p.Start.AppendFormat([]byte(`{"start":"`), time.RFC3339Nano)
-	object = p.End.AppendFormat(append(object, `","time":"`...), time.RFC3339Nano)
-	object = rowjson.AppendFloat(append(object, `","seconds":`...), p.Elapsed().Seconds())
-	return append(rowjson.AppendFigures(append(object, ','), p.Summary), '}')
 }

@@ -16,6 +16,9 @@ import (
 type MiddlewareOptions struct {
 	// Prefix starts each stat's name. The default is "HTTP_".
 	Prefix string
+	// KeepMinutes is [statsset.Options.KeepMinutes] for the stats by route, as for
+	// an error ratio or a p99 over the last five minutes.
+	KeepMinutes int
 	// Mux is the mux behind the handler. Give it when something between the two
 	// passes on a copy of the request, as [http.TimeoutHandler] and any caller of
 	// WithContext do, since the mux then sets Pattern on the copy alone.
@@ -53,12 +56,12 @@ type middleware struct {
 // written. A hijacked connection has status 101 unless another was written, and
 // no latency, and what passes over it is not counted.
 //
-// Handlers with one prefix share their stats. Middleware panics if the manager
-// has one of these names with other options.
+// Handlers with one prefix share their stats. Middleware panics if KeepMinutes is
+// out of range, or the manager has one of these names with other options.
 func Middleware(m *manager.Manager, next http.Handler, opts MiddlewareOptions) http.Handler {
 	prefix := cmp.Or(opts.Prefix, "HTTP_")
 	byRoute := func(unit, help string, more ...string) statsset.Options {
-		return statsset.Options{Labels: append([]string{"route"}, more...), Unit: unit, Help: help}
+		return statsset.Options{Labels: append([]string{"route"}, more...), Unit: unit, Help: help, KeepMinutes: opts.KeepMinutes}
 	}
 	return &middleware{
 		m: m, next: next, opts: opts,

@@ -14,8 +14,12 @@ import (
 	"github.com/statroll/statroll/statsset"
 )
 
-// labelPrefix starts the name of a parameter that filters by a label.
-const labelPrefix = "label."
+const (
+	// labelPrefix starts the name of a parameter that filters by a label.
+	labelPrefix = "label."
+	maxMinutes  = 24 * 60
+	maxBy       = 32
+)
 
 // params reads a request's parameters, and keeps the first fault among them.
 type params struct {
@@ -95,17 +99,65 @@ func (p *params) choice(name, fallback string, allowed []string) string {
 	return p.Get(name)
 }
 
-// number returns a whole number from 0 to most, or the fallback.
-func (p *params) number(name string, fallback, most int) int {
+// number returns a whole number from least to most, or the fallback.
+func (p *params) number(name string, least, most, fallback int) int {
 	if !p.Has(name) {
 		return fallback
 	}
 	n, err := strconv.Atoi(p.Get(name))
-	if err != nil || n < 0 || n > most {
-		p.bad("%s %q is not a whole number from 0 to %d", name, p.Get(name), most)
+	if err != nil || n < least || n > most {
+		p.bad("%s %q is not a whole number from %d to %d", name, p.Get(name), least, most)
 		return fallback
 	}
 	return n
+}
+
+// query reads the window, which is either a named one or some minutes.
+func (p *params) query() manager.Query {
+	if p.Has("window") && p.Has("minutes") {
+		p.bad("give window or minutes, not both")
+	}
+	return manager.Query{Window: p.window(), Minutes: p.number("minutes", 1, maxMinutes, 0)}
+}
+
+// label returns the name of a label that the set can have.
+func (p *params) label(name string, opts statsset.Options) string {
+	label := keytext.Unescape(name)
+	if !opts.OpenLabels && !slices.Contains(opts.Labels, label) {
+		p.bad("unknown label %q: this stat has %s", name, listed(opts.Labels))
+	}
+	return label
+}
+
+// match reads the parameters that filter by a label.
+func (p *params) match(opts statsset.Options) map[string]string {
+	match := map[string]string{}
+	for _, param := range slices.Sorted(maps.Keys(p.Values)) {
+		if name, isLabel := strings.CutPrefix(param, labelPrefix); isLabel {
+			match[p.label(name, opts)] = keytext.Unescape(p.Get(param))
+		}
+	}
+	return match
+}
+
+// by reads the labels to group by.
+func (p *params) by(opts statsset.Options) (labels []string) {
+	if !p.Has("by") {
+		return nil
+	}
+	// Grouping costs each row as much again for each label.
+	names := strings.SplitN(p.Get("by"), ",", maxBy+1)
+	if len(names) > maxBy {
+		p.bad("by takes at most %d labels", maxBy)
+	}
+	for _, name := range names {
+		label := p.label(name, opts)
+		if slices.Contains(labels, label) {
+			p.bad("by has label %q twice", name)
+		}
+		labels = append(labels, label)
+	}
+	return labels
 }
 
 // window also takes the names that JSON Lines give the finished windows.

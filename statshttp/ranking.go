@@ -9,10 +9,10 @@ import (
 var sortFields = map[statsset.Kind][]string{
 	statsset.KindCounter:      {"sum", "times", "tps", "avg", "key"},
 	statsset.KindDistribution: {"times", "sum", "tps", "avg", "min", "max", "last", "stddev", "p50", "p99", "p999", "key"},
-	statsset.KindGauge:        {"value", "age_seconds", "key"},
+	statsset.KindGauge:        {"value", "age_seconds", "min", "max", "key"},
 }
 
-// spreadFigures are the figures that a row without a spread lacks.
+// spreadFigures are the figures that a row may lack.
 var spreadFigures = map[string]func(statsitem.Summary) float64{
 	"min": statsitem.Summary.Min, "max": statsitem.Summary.Max,
 	"last": statsitem.Summary.Last, "stddev": statsitem.Summary.StdDev,
@@ -49,7 +49,8 @@ func (by *ranking) rank(row *statsset.Row, index int) rank {
 	case "key":
 		r.whole = int64(index)
 	case "sum", "value":
-		r.figure, r.whole = row.Value(), row.Sum()
+		r.figure = row.Value()
+		r.whole, _ = row.Decimal()
 	case "times":
 		r.whole = row.Times()
 	case "tps":
@@ -58,6 +59,8 @@ func (by *ranking) rank(row *statsset.Row, index int) rank {
 		r.figure = row.Avg()
 	case "age_seconds":
 		r.whole = int64(row.Age())
+	case "min", "max":
+		r.figure, r.absent = by.spread(row.Summary), !row.HasRange()
 	default:
 		r.figure, r.absent = by.spread(row.Summary), !row.HasSpread()
 	}

@@ -2,6 +2,7 @@ package statshttp
 
 import (
 	"encoding/json"
+	"strconv"
 	"time"
 
 	"github.com/statroll/statroll/internal/keytext"
@@ -32,18 +33,34 @@ type statReply struct {
 	LabelNames []string `json:"label_names"`
 	Keys       int      `json:"keys"`
 	MaxKeys    int      `json:"max_keys"`
+
+	HotKeys     int  `json:"hot_keys,omitempty"`
+	KeepMinutes int  `json:"keep_minutes,omitempty"`
+	Decimals    int  `json:"decimals,omitempty"`
+	OpenLabels  bool `json:"open_labels,omitempty"`
+	NoTotal     bool `json:"no_total,omitempty"`
+	Minutes     *int `json:"minutes,omitempty"` // how many the set covered, in that window alone
 }
 
-func newStatReply(table *statsset.Table) statReply {
+func newStatReply(table *statsset.Table, report *statsset.Report) statReply {
 	opts := table.Options()
-	names := make([]string, len(opts.Labels))
-	for i, name := range opts.Labels {
+	reply := statReply{
+		Stat: keytext.ValidUTF8(table.Name()), Kind: table.Kind().String(), Unit: opts.Unit, Help: opts.Help,
+		LabelNames: validNames(opts.Labels), Keys: table.Len(), MaxKeys: opts.MaxKeys, HotKeys: len(table.HotKeys()),
+		KeepMinutes: opts.KeepMinutes, Decimals: opts.Decimals, OpenLabels: opts.OpenLabels, NoTotal: opts.NoTotal,
+	}
+	if report.Window == statsitem.Minutes {
+		reply.Minutes = &report.Stat(table.Name()).Minutes
+	}
+	return reply
+}
+
+func validNames(labels []string) []string {
+	names := make([]string, len(labels))
+	for i, name := range labels {
 		names[i] = keytext.ValidUTF8(name)
 	}
-	return statReply{
-		Stat: keytext.ValidUTF8(table.Name()), Kind: table.Kind().String(), Unit: opts.Unit, Help: opts.Help,
-		LabelNames: names, Keys: table.Len(), MaxKeys: opts.MaxKeys,
-	}
+	return names
 }
 
 // rowObject encodes one key with its figures.
@@ -59,10 +76,33 @@ func rowObject(kind statsset.Kind, labels []string, row statsset.Row) json.RawMe
 // floats, so one without labels also gets its exact level and its age.
 func totalObject(table *statsset.Table, total statsitem.Summary) json.RawMessage {
 	object := rowjson.AppendFigures([]byte{'{'}, total)
-	if table.Kind() == statsset.KindGauge {
+	if table.Kind() == statsset.KindGauge && !table.Options().OpenLabels {
 		if level, found := table.Read(statsitem.SinceStart); found {
-			object = rowjson.AppendLevel(append(object, ','), level)
+			object = appendValue(object, level)
+			object = rowjson.AppendFloat(append(object, `,"age_seconds":`...), level.Age().Round(time.Millisecond).Seconds())
 		}
 	}
 	return append(object, '}')
+}
+
+// pointObject encodes one slot or minute. A gauge's level there has no age.
+func pointObject(kind statsset.Kind, p statsset.Point) json.RawMessage {
+	object := p.Start.AppendFormat([]byte(`{"start":"`), time.RFC3339Nano)
+	object = p.End.AppendFormat(append(object, `","time":"`...), time.RFC3339Nano)
+	object = append(object, '"')
+	if kind == statsset.KindGauge {
+		object = rowjson.AppendFloat(append(appendValue(object, p.Summary), `,"min":`...), p.Min())
+		return append(rowjson.AppendFloat(append(object, `,"max":`...), p.Max()), '}')
+	}
+	object = rowjson.AppendFloat(append(object, `,"seconds":`...), p.Elapsed().Seconds())
+	return append(rowjson.AppendFigures(append(object, ','), p.Summary), '}')
+}
+
+// appendValue appends a comma and a gauge's level.
+func appendValue(object []byte, level statsitem.Summary) []byte {
+	object = append(object, `,"value":`...)
+	if level.Whole() {
+		return strconv.AppendInt(object, level.Sum(), 10)
+	}
+	return rowjson.AppendFloat(object, level.Value())
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -19,40 +18,57 @@ const (
 type rowsReply struct {
 	statReply
 	windowReply
-	Total   json.RawMessage   `json:"total"`
-	Sort    string            `json:"sort"`
-	Order   string            `json:"order"`
-	Matched int               `json:"matched"`
-	Offset  int               `json:"offset"`
-	Rows    []json.RawMessage `json:"rows"`
+	Total        json.RawMessage   `json:"total"`
+	MatchedTotal json.RawMessage   `json:"matched_total,omitempty"`
+	By           []string          `json:"by,omitempty"`
+	Sort         string            `json:"sort"`
+	Order        string            `json:"order"`
+	Matched      int               `json:"matched"`
+	Offset       int               `json:"offset"`
+	Rows         []json.RawMessage `json:"rows"`
 }
 
 // rows answers with one page of a set's rows, filtered and sorted.
 func (h *handler) rows(r *http.Request) (any, error) {
-	p := parseParams(r, "stat", "window", labelPrefix+"NAME", "search", "sort", "order", "offset", "limit")
+	p := parseParams(r, "stat", "window", "minutes", labelPrefix+"NAME", "by", "top", "hot", "search", "sort", "order", "offset", "limit")
 	table := p.table(h.m)
 	if table == nil {
 		return nil, p.err
 	}
-	window, labels := p.window(), table.Options().Labels
-	wanted, by := parseFilter(p, labels), parseRanking(p, table.Kind())
-	offset, limit := p.number("offset", 0, math.MaxInt32), p.number("limit", defaultRows, maxRows)
+	q, opts := p.query(), table.Options()
+	q.Stats, q.Match, q.By, q.Top = []string{table.Name()}, p.match(opts), p.by(opts), p.number("top", 1, math.MaxInt32, 0)
+	wanted, order := parseFilter(p, table), parseRanking(p, table.Kind())
+	offset, limit := p.number("offset", 0, math.MaxInt32, 0), p.number("limit", 0, maxRows, defaultRows)
 	if p.err != nil {
 		return nil, p.err
 	}
 
-	report := h.m.Read(manager.Query{Window: window, Stats: []string{table.Name()}})
-	stat := report.Stat(table.Name())
-	if stat == nil || stat.Kind != table.Kind() {
-		return nil, refuse(http.StatusNotFound, "stat %q has just been declared anew", table.Name())
+	var report, whole *statsset.Report
+	if len(q.Match) == 0 {
+		report = h.m.Read(q)
+		whole = report
+	} else {
+		// Match narrows the total, and the reply's is of all keys.
+		whole = h.readAround(q, func() { report = h.m.Read(q) })
 	}
-	page, matched := selectRows(stat.Rows, wanted, by, offset, limit)
+	stat, err := statOf(report, table)
+	if err != nil {
+		return nil, err
+	}
+	all, err := statOf(whole, table)
+	if err != nil {
+		return nil, err
+	}
+	page, matched := selectRows(stat.Rows, wanted, order, offset, limit)
 	reply := rowsReply{
-		statReply: newStatReply(table), windowReply: newWindowReply(report), Total: totalObject(table, stat.Total),
-		Sort: by.field, Order: by.order, Matched: matched, Offset: offset, Rows: make([]json.RawMessage, len(page)),
+		statReply: newStatReply(table, report), windowReply: newWindowReply(report), Total: totalObject(table, all.Total),
+		By: validNames(q.By), Sort: order.field, Order: order.order, Matched: matched, Offset: offset, Rows: make([]json.RawMessage, len(page)),
+	}
+	if len(q.Match) > 0 {
+		reply.MatchedTotal = totalObject(table, stat.Total)
 	}
 	for i, row := range page {
-		reply.Rows[i] = rowObject(stat.Kind, labels, row)
+		reply.Rows[i] = rowObject(stat.Kind, stat.Options.Labels, row)
 	}
 	return reply, nil
 }

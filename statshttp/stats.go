@@ -8,8 +8,6 @@ import (
 
 	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/manager"
-	"github.com/statroll/statroll/statsitem"
-	"github.com/statroll/statroll/statsset"
 )
 
 type statsReply struct {
@@ -29,26 +27,22 @@ type statTotal struct {
 
 // stats lists the sets, each with the figures of all its keys together.
 func (h *handler) stats(r *http.Request) (any, error) {
-	p := parseParams(r, "window")
-	window := p.window()
+	p := parseParams(r, "window", "minutes")
+	q := p.query()
+	q.NoRows = true
 	if p.err != nil {
 		return nil, p.err
 	}
-	report := h.m.Read(manager.Query{Window: window, NoRows: true})
-	run := h.bounds(statsitem.SinceStart)
+	report := h.m.Read(q)
+	run := h.m.Read(manager.Query{Stats: []string{""}}) // only the bounds, since no set has an empty name
 	reply := statsReply{
 		Title: cmp.Or(h.opts.Title, "statroll"), Source: rowjson.AppendMap(nil, report.Source),
 		Started: run.Start, Now: run.End, Routes: h.routeNames(), windowReply: newWindowReply(report),
 	}
 	for _, stat := range report.Stats {
 		if table, found := h.m.Lookup(stat.Name); found {
-			reply.Stats = append(reply.Stats, statTotal{newStatReply(table), totalObject(table, stat.Total)})
+			reply.Stats = append(reply.Stats, statTotal{newStatReply(table, report), totalObject(table, stat.Total)})
 		}
 	}
 	return reply, nil
-}
-
-// bounds returns a report of no sets, since none has an empty name.
-func (h *handler) bounds(w statsitem.Window) *statsset.Report {
-	return h.m.Read(manager.Query{Window: w, Stats: []string{""}})
 }

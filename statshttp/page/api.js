@@ -1,5 +1,6 @@
 // Fetches the JSON.
 
+import { Decimal } from "./format.js";
 import { windowsOf } from "./state.js";
 
 const timeoutMS = 5000;
@@ -28,6 +29,9 @@ export async function get(route, params) {
   return reply;
 }
 
+// unlessGone gives null for a key that has been removed since it was listed.
+export const unlessGone = (request) => request.catch((error) => (error instanceof Refusal ? null : Promise.reject(error)));
+
 // getInWindow asks for the reader's window. Just after the start a rolling one holds only the
 // time up to the first tick, which may be a few milliseconds and says nothing of the rates.
 export async function getInWindow(route, params, state, kind) {
@@ -39,11 +43,19 @@ export async function getInWindow(route, params, state, kind) {
   return reply;
 }
 
-// parseExactly gives a BigInt for a whole number that a double would round. It
-// carries the digits through the parser as [["123"]], a shape that no reply has.
+// A label's value can be any JSON, so only a mark that no reply can foresee is safe.
+const mark = `${Math.random()}:`;
+
+// parseExactly gives a BigInt for a whole number that a double would round, and a Decimal for
+// such a sum. It carries the digits through the parser as a marked string.
 function parseExactly(text) {
-  const marked = text.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g, (token) =>
-    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `[["${token}"]]` : token,
-  );
-  return JSON.parse(marked, (_, value) => (Array.isArray(value) && Array.isArray(value[0]) ? BigInt(value[0][0]) : value));
+  const marked = text.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g, (token) => {
+    const rounds = /^-?\d+$/.test(token) ? !Number.isSafeInteger(Number(token)) : /^-?\d{7,}\.\d+$/.test(token) && token.length > 16;
+    return rounds ? `"${mark}${token}"` : token;
+  });
+  return JSON.parse(marked, (name, value) => {
+    if (typeof value !== "string" || !value.startsWith(mark)) return value;
+    const digits = value.slice(mark.length);
+    return !digits.includes(".") ? BigInt(digits) : name === "sum" ? new Decimal(digits) : Number(digits);
+  });
 }

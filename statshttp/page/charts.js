@@ -1,7 +1,7 @@
 // Draws charts. Bars are plain elements, so their text stays sharp at any width.
 
-import { h, svg } from "./dom.js";
-import { amount, clock, count, duration, isTime, number, range, rate } from "./format.js";
+import { h } from "./dom.js";
+import { amount, duration, isTime, number, range, rate } from "./format.js";
 import { column, note, table } from "./parts.js";
 import { axes, layOut } from "./timeaxis.js";
 
@@ -13,7 +13,7 @@ export function seriesOf({ kind, unit }) {
 }
 
 // timeBars gives each piece of an axis its bar, or its gap.
-function timeBars(points, axis, run, describe) {
+export function timeBars(points, axis, run, describe) {
   const { pieces, begin, end, label } = layOut(points, axis, run);
   const bars = pieces.map(({ from, to, point }, i) => {
     const name = `${label(from)} to ${label(point ? Math.min(to, Date.parse(point.time)) : to)}`;
@@ -30,7 +30,7 @@ const describeBy = (series) => (point) => {
   return { value: Number(point[series.field]), text: series.show(point[series.field]) };
 };
 
-const slot = (bar, content) =>
+export const slot = (bar, content) =>
   h("div", { class: bar.gap ? "slot gap" : "slot", style: `flex-grow: ${bar.width ?? 1}`, "data-tip": `${bar.name}: ${bar.text}` }, content);
 
 // plot draws bars from a baseline of zero.
@@ -49,7 +49,7 @@ export function sparkline(reply, span, run) {
 }
 
 // figure frames a chart, and gives its figures as a table for keyboards and screen readers.
-function figure(title, peak, drawing, ticks, head, rows) {
+export function figure(title, peak, drawing, ticks, head, rows) {
   return h("figure", { class: "chart" },
     h("figcaption", null, h("span", null, title), h("span", { class: "peak" }, peak)),
     drawing,
@@ -60,10 +60,12 @@ function figure(title, peak, drawing, ticks, head, rows) {
         h("tr", null, h("th", { scope: "row" }, name), h("td", { class: "num" }, text))))));
 }
 
-const barRows = (bars) => bars.map((bar) => [bar.name, bar.text]);
+export const barRows = (bars) => bars.map((bar) => [bar.name, bar.text]);
+
+export const waiting = (axis) => h("figure", { class: "chart" }, h("figcaption", null, axis.title), note("No slot has ended yet."));
 
 export function historyChart(points, axis, series, run) {
-  if (points.length === 0) return h("figure", { class: "chart" }, h("figcaption", null, axis.title), note("Waiting for the first tick."));
+  if (points.length === 0) return waiting(axis);
   const { bars, ticks } = timeBars(points, axis, run, describeBy(series));
   const { element, top } = plot(bars);
   return figure(axis.title, `peak ${series.show(top)}`, element, ticks, ["Time", series.title], barRows(bars));
@@ -91,20 +93,4 @@ export function histogramChart({ histogram, row, unit }) {
   const { element, top } = plot(bars);
   return figure(logarithmic ? "Logarithmic scale" : "Linear scale", `peak ${number(top)}`, element,
     (size > 1 ? [0, 0.25, 0.5, 0.75, 1] : [0, 1]).map((part) => amount(edge(part), unit)), ["Range", "Count"], barRows(bars.filter((bar) => bar.value > 0)));
-}
-
-// levelChart draws readings of a gauge, each {time, value}.
-export function levelChart(readings, unit) {
-  const values = readings.map((reading) => Number(reading.value));
-  const [bottom, top] = [Math.min(0, ...values), Math.max(0, ...values)];
-  const [first, last] = [readings[0], readings.at(-1)];
-  const length = Date.parse(last.time) - Date.parse(first.time);
-  const y = (value) => (98 - (96 * (value - bottom)) / (top - bottom || 1)).toFixed(2);
-  const points = length > 0
-    ? readings.map((reading, i) => `${((100 * (Date.parse(reading.time) - Date.parse(first.time))) / length).toFixed(2)},${y(values[i])}`)
-    : [`0,${y(values[0])}`, `100,${y(values[0])}`];
-  const drawing = h("div", { class: "plot", "aria-hidden": "true" },
-    svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, svg("polyline", { points: points.join(" ") })));
-  return figure(count(readings.length, "reading"), `peak ${amount(Math.max(...values), unit)}`, drawing,
-    [clock(first.time), clock(last.time)], ["Time", "Value"], readings.slice(-20).map((reading) => [clock(reading.time), amount(reading.value, unit)]));
 }

@@ -1,7 +1,7 @@
 // Says which figures each kind of stat has, and how each reads.
 
 import { h } from "./dom.js";
-import { age, amount, exact, isTime, isVoid, missing, noValue, number, rate } from "./format.js";
+import { age, amount, exact, fixed, isTime, isVoid, missing, noValue, number, rate } from "./format.js";
 
 const staleSeconds = 300;
 
@@ -43,15 +43,17 @@ export function spreadFigures(unit) {
 }
 
 // figuresOf lists a row's figures. The first is what a table is sorted by.
-export function figuresOf({ kind, unit }) {
-  if (kind === "gauge") return [measure("value", "Value", unit), updated];
+export function figuresOf({ kind, unit, decimals }) {
+  if (kind === "gauge") return [measure("value", "Value", unit), measure("min", "Min", unit), measure("max", "Max", unit), updated];
   if (kind === "distribution") {
     const f = spreadFigures(unit);
     return [f.count, perSecond(""), f.mean, f.p50, f.p99, f.p999, f.max, f.min, f.last, f.stddev];
   }
   // A rate of milliseconds means nothing.
   if (isTime(unit)) return [times("Times"), mean("Mean", unit), measure("sum", "Sum", unit)];
-  return [measure("sum", "Sum", unit), perSecond(unit), times("Times"), mean("Per call", unit)];
+  const sum = measure("sum", "Sum", unit);
+  if (decimals > 0 && unit !== "bytes") sum.text = (row) => fixed(row.sum, decimals);
+  return [sum, perSecond(unit), times("Times"), mean("Per call", unit)];
 }
 
 // totalFiguresOf lists the figures of all keys together, which for a gauge are
@@ -59,7 +61,7 @@ export function figuresOf({ kind, unit }) {
 function totalFiguresOf(stat, total) {
   if (stat.kind !== "gauge" || total.value !== undefined) return figuresOf(stat);
   const f = spreadFigures(stat.unit);
-  return [...[f.max, f.mean, f.min, measure("sum", "Sum", stat.unit)].map(rounded), times("Keys")];
+  return [...[{ ...f.max, title: "Highest" }, f.mean, { ...f.min, title: "Lowest" }, measure("sum", "Sum", stat.unit)].map(rounded), times("Keys")];
 }
 
 // That spread is of floats, whose last digits mean nothing past 2^53.
@@ -72,6 +74,7 @@ export const lacksValue = (stat, row, reply = stat) => (stat.kind === "gauge" ? 
 // headline sums up a total in a few characters.
 export function headline(stat, total, list) {
   if (lacksValue(stat, total, list)) return noValue;
+  if (stat.no_total) return missing;
   if (stat.kind === "gauge") return total.value !== undefined ? amount(total.value, stat.unit) : prefixed("max", total.max);
   if (stat.kind === "distribution" || isTime(stat.unit)) return prefixed("mean", total.times > 0 ? total.avg : undefined);
   return rate(total.tps, stat.unit);

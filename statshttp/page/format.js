@@ -8,6 +8,16 @@ const full = new Intl.NumberFormat("en-US", { maximumFractionDigits: 20 });
 export const missing = "–";
 export const noValue = "No value";
 
+// A Decimal is a number that keeps the digits that a double would round.
+export class Decimal extends Number {
+  constructor(text) {
+    super(text);
+    this.text = text;
+  }
+}
+
+const digits = (value) => value.text ?? value;
+
 export const isTime = (unit) => secondsIn.has(unit);
 
 // number keeps every digit of a whole number, and three of a small fraction.
@@ -19,7 +29,10 @@ export function number(value) {
 
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
-export const exact = (value, unit) => `${full.format(value)} ${unit}`.trim();
+export const exact = (value, unit) => `${full.format(digits(value))} ${unit}`.trim();
+
+// fixed keeps every decimal of a sum that is exact to so many, as money is.
+export const fixed = (value, decimals) => new Intl.NumberFormat("en-US", { minimumFractionDigits: decimals, maximumFractionDigits: decimals }).format(digits(value));
 
 // amount gives a figure in its unit, such as "1.5 MiB" or "250 ms".
 export function amount(value, unit) {
@@ -77,13 +90,14 @@ export const day = (stamp) => `${Number(stamp.slice(8, 10))} ${months[stamp.slic
 export const stampAt = (time, like) => new Date(time + offsetOf(like)).toISOString().replace("Z", offsetText(like) || "Z");
 
 // windowName says in words which window a reply covers.
-export function windowName({ window }) {
+export function windowName({ window, minutes }) {
+  if (window === "minutes") return minutes === 1 ? "last finished minute" : `last ${minutes} finished minutes`;
   const [mode, span] = window.split("_");
   return { since: "since start", trailing: `rolling ${span}`, this: `this ${span} so far`, last: `last finished ${span}` }[mode];
 }
 
 // isVoid says that a finished window has not happened yet, or that the server ran in no part of it.
-export const isVoid = (reply) => reply.seconds === 0 && reply.window.startsWith("last_");
+export const isVoid = (reply) => reply.seconds === 0 && /^(last_|minutes)/.test(reply.window);
 
 // windowText adds the window's bounds, with their dates unless both are today's.
 export function windowText(reply, { now }) {

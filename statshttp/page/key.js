@@ -1,26 +1,26 @@
 // One key, or all keys of a stat together: its figures, history and histogram.
 
-import { address, getInWindow } from "./api.js";
-import { histogramChart, historyChart, levelChart, seriesOf } from "./charts.js";
+import { address, get, getInWindow } from "./api.js";
+import { histogramChart, historyChart, seriesOf } from "./charts.js";
 import { h } from "./dom.js";
 import { figureList, lacksValue } from "./figures.js";
-import { amount, exact, number, range } from "./format.js";
-import { card, column, keyText, largestOf, note, share, statFacts, statLink, statName, table, windowNote } from "./parts.js";
+import { amount, exact, number, range, windowText } from "./format.js";
+import { levelChart, levelsOf } from "./levels.js";
+import { card, column, hasLabels, keyText, labelText, largestOf, note, share, statFacts, statLink, statName, table, windowNote } from "./parts.js";
 import { linkTo } from "./state.js";
-import { axes } from "./timeaxis.js";
-
-const mostReadings = 900;
-
-// The engine keeps no history of a gauge, so the page keeps what it has seen.
-let watched = { id: null, readings: [] };
+import { axes, minutesAxis } from "./timeaxis.js";
 
 export async function keyView(state, stat, list) {
-  const query = { stat: stat.stat, key: state.key };
-  // A gauge's reading needs the present time, which a finished window lacks.
-  const reply = await getInWindow("history", query, stat.kind === "gauge" ? { span: "start" } : state, stat.kind);
+  // A gauge's total has no range over time, so one without labels is read by its only key.
+  const query = { stat: stat.stat, key: state.key ?? (stat.kind === "gauge" && !hasLabels(stat) && stat.keys > 0 ? "" : undefined) };
+  if (stat.no_total && hasLabels(stat) && state.key === undefined) {
+    return card("refusal", statLink(stat), note("Its keys are unlike things, so they have no sum."));
+  }
+  const minutes = Math.min(stat.keep_minutes ?? 0, ["minute", "hour"].includes(state.span) ? 60 : Infinity);
+  const [reply, kept] = await Promise.all([getInWindow("history", query, state, stat.kind), minutes > 0 && get("history", { ...query, minutes })]);
   const { row } = reply;
   const whole = row.value ?? row.sum;
-  const rounded = (reply.kind === "counter" || row.value !== undefined) && !lacksValue(reply, row) && amount(whole, reply.unit) !== exact(whole, "");
+  const rounded = (reply.kind === "counter" || row.value !== undefined) && !lacksValue(reply, row) && !reply.decimals && amount(whole, reply.unit) !== exact(whole, "");
   return [
     h("div", { class: "heading", "data-id": "heading" }, title(reply), windowNote(state, reply, list), statFacts(reply)),
     card("figures", null,
@@ -28,23 +28,24 @@ export async function keyView(state, stat, list) {
       rounded && note(`Exactly ${exact(whole, reply.unit)}`),
       labelLinks(reply)),
     reply.histogram && reply.row.value === undefined && spread(reply),
-    reply.kind === "gauge" ? levels(reply) : seriesOf(reply).map((series) =>
-      card(series.field, [series.title, " ", h("small", null, "hatched where there is no record")], h("div", { class: "charts" }, Object.entries(axes).map(([span, axis]) =>
-        historyChart(reply.history[`trailing_${span}`], axis, series, list))))),
+    kept && byMinutes(kept, minutes, list),
+    reply.kind === "gauge" ? levels(reply, list) : seriesOf(reply).map((series) =>
+      chartsCard(series.field, series.title, Object.entries(axes).map(([span, axis]) => historyChart(reply.history[`trailing_${span}`], axis, series, list)))),
     h("p", { class: "note", "data-id": "json" }, h("a", { href: address("history", { ...query, window: reply.window }) }, "These figures as JSON")),
   ];
 }
 
 function title(reply) {
   const { key } = reply.row;
-  if (key === undefined && reply.label_names.length === 0) return h("h1", null, statName(reply.stat));
-  return h("h1", null, statLink(reply), h("span", { class: "slash" }, " / "), key === undefined ? "All keys" : keyText(reply, key));
+  if (!key && !hasLabels(reply)) return h("h1", null, statName(reply.stat));
+  return h("h1", null, statLink(reply), h("span", { class: "slash" }, " / "), key === undefined ? "All keys" : keyText(reply, reply.row));
 }
 
-function labelLinks({ stat, row, label_names: names }) {
-  if (names.length < 2 || !row.labels) return null;
+function labelLinks({ stat, row, label_names: declared, open_labels: open }) {
+  const names = open ? Object.keys(row.labels ?? {}) : declared;
+  if (names.length < (open ? 1 : 2) || !row.labels) return null;
   return h("p", { class: "tools" }, h("span", { class: "note" }, "Other keys with"), names.map((name) =>
-    h("a", { class: "button", href: linkTo({ stat, [`label.${name}`]: row.labels[name] }) }, `${name} = `, h("bdi", null, row.labels[name]))));
+    h("a", { class: "button", href: linkTo({ stat, [`label.${name}`]: labelText(row.labels[name]) }) }, `${name} = `, h("bdi", null, labelText(row.labels[name])))));
 }
 
 function spread(reply) {
@@ -66,11 +67,23 @@ function buckets({ buckets, unit }) {
     h("tr", null, h("th", { scope: "row", class: "share", style: share(bucket.times, largest) }, name(bucket, i)), h("td", { class: "num" }, number(bucket.times)))));
 }
 
-function levels({ stat, row, time, unit }) {
-  const value = row.value ?? row.max;
-  if (value === undefined) return null;
-  const id = JSON.stringify([stat, row.key]);
-  if (watched.id !== id) watched = { id, readings: [] };
-  watched.readings = [...watched.readings.slice(1 - mostReadings), { time, value }];
-  return card("levels", [row.value === undefined ? "Highest level " : "Level ", h("small", null, "while this view has been open")], levelChart(watched.readings, unit));
+const chartsCard = (id, title, charts) =>
+  card(id, [title, " ", h("small", null, "hatched where there is no record")], h("div", { class: "charts" }, charts));
+
+const levelTitle = (reply) => (reply.row.key === undefined && hasLabels(reply) ? "Sum of the levels" : "Level");
+
+const levels = (reply, list) =>
+  chartsCard("levels", levelTitle(reply), Object.entries(axes).map(([span, axis]) =>
+    levelChart(levelsOf(reply, `trailing_${span}`, list), axis, reply.unit, list)));
+
+// byMinutes shows the minutes that a set keeps, together and one by one. Unlike slots they have quantiles.
+function byMinutes(reply, minutes, list) {
+  const axis = (title) => ({ ...minutesAxis(minutes), title: `${title}, by the minute` });
+  const p99 = { title: "p99", field: "p99", show: (value) => amount(value, reply.unit) };
+  const series = reply.kind === "distribution" ? [p99, seriesOf(reply).at(-1)] : seriesOf(reply);
+  return card("minutes", ["Minutes ", h("small", null, windowText(reply, list))],
+    reply.kind !== "gauge" && figureList(reply, reply.row),
+    h("div", { class: "charts" }, reply.kind === "gauge"
+      ? levelChart(levelsOf(reply, "minutes", list), axis(levelTitle(reply)), reply.unit, list)
+      : series.map((one) => historyChart(reply.history.minutes, axis(one.title), one, list))));
 }

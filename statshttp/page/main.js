@@ -7,7 +7,7 @@ import { drawFrame, drawLinks } from "./frame.js";
 import { hostViews } from "./host.js";
 import { keyView } from "./key.js";
 import { overview } from "./overview.js";
-import { card, note } from "./parts.js";
+import { card, hasLabels, note } from "./parts.js";
 import { currentPlace, keepingFocus, returnAfterReload, returnTo } from "./place.js";
 import { markWideTables } from "./sideways.js";
 import { statView } from "./stat.js";
@@ -32,7 +32,7 @@ async function content(state, list) {
     if (state.stat === undefined) return await (hostViews.get(state.view)?.show ?? overview)(state, list);
     const stat = list.stats.find((stat) => stat.stat === state.stat);
     if (!stat) throw new Refusal(`this server has no stat "${state.stat}"`);
-    const single = state.key !== undefined || state.view === "total" || stat.label_names.length === 0;
+    const single = state.key !== undefined || state.view === "total" || !hasLabels(stat);
     return await (single ? keyView : statView)(state, stat, list);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

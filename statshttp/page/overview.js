@@ -1,13 +1,15 @@
 // The first view: health, rates, latency, lag and the busiest keys.
 
-import { getInWindow } from "./api.js";
+import { get, getInWindow, unlessGone } from "./api.js";
 import { sparkline } from "./charts.js";
 import { h } from "./dom.js";
 import { cell, figuresOf, headline, lacksValue } from "./figures.js";
 import { age, amount, isTime, isVoid, noValue, number, rate, windowName, windowText } from "./format.js";
 import { health } from "./health.js";
-import { card, column, isOwn, keyHeading, keyLink, keyText, largestOf, note, share, statLink, statName, table } from "./parts.js";
+import { levelSparkline, levelsOf, trend } from "./levels.js";
+import { card, column, hasLabels, isOwn, keyHeading, keyLink, keyText, largestOf, note, share, statLink, statName, table } from "./parts.js";
 import { linkTo } from "./state.js";
+import { axes } from "./timeaxis.js";
 
 const topKeys = 5;
 
@@ -18,7 +20,6 @@ const favourites = [
 
 const isRate = (stat) => stat.kind === "counter" && !isTime(stat.unit);
 const isLag = (stat) => stat.kind === "gauge" && /(^|[^a-z])(lag|fall|behind|backlog|pending)/i.test(stat.stat);
-const hasLabels = (stat) => stat.label_names.length > 0;
 
 // pick chooses by what has been recorded but orders by name, so that cards do not swap places.
 function pick(stats, most) {
@@ -29,7 +30,7 @@ function pick(stats, most) {
 }
 
 export async function overview(state, list) {
-  const used = list.stats.filter((stat) => !isOwn(stat) && (stat.keys > 0 || stat.total.times > 0));
+  const used = list.stats.filter((stat) => !isOwn(stat) && !stat.no_total && (stat.keys > 0 || stat.total.times > 0));
   const latencies = pick(used.filter((stat) => stat.kind === "distribution"), 1);
   const lags = pick(used.filter(isLag), 1);
   const rates = pick(used.filter(isRate), 5 - latencies.length - lags.length);
@@ -44,18 +45,19 @@ export async function overview(state, list) {
 
   const history = (stat) => getInWindow("history", { stat: stat.stat }, state, stat.kind);
   const [healthList, histories, tops] = await Promise.all([
-    health(list),
+    health(state, list),
     Promise.all([...rates, ...latencies].map(history)),
     Promise.all(rankings.map(([, stat, [sort]]) => getInWindow("rows", { stat: stat.stat, sort, limit: topKeys }, state, stat.kind))),
   ]);
   const span = state.span === "start" ? "day" : state.span;
+  const lagTiles = await Promise.all(tops.filter((reply) => reply.kind === "gauge" && reply.rows.length > 0).map((reply) => lagTile(reply, span, list)));
   return [
     h("div", { class: "heading", "data-id": "heading" }, h("h1", null, "Overview"), note(windowText(list, list))),
     healthList,
     used.length === 0 && note("Nothing has been recorded yet."),
     h("div", { class: "tiles", "data-id": "tiles" },
       histories.map((reply) => historyTile(reply, sparkline(reply, span, list))),
-      tops.filter((reply) => reply.kind === "gauge" && reply.rows.length > 0).map(lagTile)),
+      lagTiles),
     h("div", { class: "rankings", "data-id": "rankings" },
       tops.map((reply, i) => hasLabels(reply) && ranking(rankings[i][0], reply, rankings[i][2], list))),
     allStats(list),
@@ -73,10 +75,19 @@ function historyTile(reply, spark) {
   return tile(reply, rate(row.tps, unit), `${amount(row.sum, unit)} ${unit === "" || unit === "bytes" ? "in all" : unit}`, spark);
 }
 
-function lagTile(reply) {
+// lagTile shows the key that is furthest behind, and which way it is going.
+async function lagTile(reply, span, list) {
   const [worst] = reply.rows;
-  const whose = hasLabels(reply) && h("span", { class: "note foot" }, keyText(reply, worst.key));
-  return tile(reply, [amount(worst.value, reply.unit), reply.keys > 1 && h("small", null, " max")], `set ${age(worst.age_seconds)}`, whose);
+  const history = await unlessGone(get("history", { stat: reply.stat, key: worst.key }));
+  const levels = (span) => (history ? levelsOf(history, `trailing_${span}`, list) : []);
+  // A young server has too few of the longer slots for a trend.
+  const spans = Object.keys(axes);
+  const shown = spans.slice(0, spans.indexOf(span) + 1).findLast((span) => trend(levels(span), reply.unit, list)) ?? span;
+  const going = trend(levels(shown), reply.unit, list);
+  const stale = worst.age_seconds >= 60 || !going;
+  return tile(reply, [amount(worst.value, reply.unit), reply.keys > 1 && h("small", null, " max")],
+    [going && h("span", { class: going.growing ? "trend warn" : "trend" }, going.text), going && stale && ", ", stale && `set ${age(worst.age_seconds)}`],
+    [hasLabels(reply) && h("span", { class: "note whose" }, keyText(reply, worst)), levelSparkline(levels(shown), axes[shown], list)]);
 }
 
 function ranking(title, reply, fields, list) {
@@ -88,7 +99,7 @@ function ranking(title, reply, fields, list) {
     rows.length === 0 ? note(isVoid(reply) ? noValue : "Nothing in this window.") : table(`${title} keys of ${reply.stat}`,
       [column(keyHeading(reply)), figures.map((figure) => column(figure.title, true))],
       rows.map((row) => h("tr", { "data-id": row.key },
-        h("th", { scope: "row", class: "share", style: share(row[reply.sort], largest) }, keyLink(reply, row.key)),
+        h("th", { scope: "row", class: "share", style: share(row[reply.sort], largest) }, keyLink(reply, row)),
         figures.map((figure) => cell(figure, row))))));
 }
 

@@ -8,38 +8,50 @@ export const overflowKey = "(other)";
 
 export const isOwn = (stat) => stat.stat.startsWith("STATROLL_");
 
+export const hasLabels = (stat) => stat.label_names.length > 0 || stat.open_labels === true;
+
 // spaced shows a key's spaces as spaces, unless one would not be seen.
 export function spaced(key) {
   const words = key?.split("\\x20");
   return words?.includes("") ? key : words?.join(" ");
 }
 
+// labelText gives a label's value as filters take it. An open label's can be any JSON.
+export const labelText = (value) =>
+  typeof value === "object" ? JSON.stringify(value, (_, part) => (typeof part === "bigint" ? Number(part) : part)) : String(value);
+
 // keyText sets a key apart, so that right-to-left text cannot reorder its neighbours.
-export function keyText(stat, key) {
+export function keyText(stat, { key, labels }) {
   if (key === overflowKey) return h("em", { title: "Writes that did not fit, and the figures of evicted keys" }, key);
-  if (key === "") return h("em", null, stat.label_names.length > 0 ? "empty key" : "no labels");
+  if (key === "") return h("em", null, (stat.by ?? stat.label_names).length > 0 ? "empty key" : "no labels");
+  if (stat.open_labels && !stat.by && labels) {
+    return Object.entries(labels).map(([name, value], i) =>
+      [i > 0 && " ", h("span", { class: "pair" }, h("bdi", { class: "note" }, name), "=", h("bdi", null, labelText(value)))]);
+  }
   return h("bdi", null, wrapAfter(spaced(key), /(?<=@)/));
 }
 
-export const keyLink = (stat, key) => h("a", { class: "key", href: linkTo({ stat: stat.stat, key }) }, keyText(stat, key));
+export const keyLink = (stat, row) => h("a", { class: "key", href: linkTo({ stat: stat.stat, key: row.key }) }, keyText(stat, row));
 
 // Long names wrap between their parts before they break anywhere else.
 const wrapAfter = (text, places) => text.split(places).map((part, i) => [i > 0 && h("wbr"), part]);
 
 export const statName = (name) => wrapAfter(name, /(?<=[^_][_.])/);
 
-export const keyHeading = (stat) => wrapAfter(stat.label_names.join("@"), /(?<=@)/);
+export const keyHeading = (stat) => wrapAfter((stat.by ?? stat.label_names).join("@") || "labels", /(?<=@)/);
 
 export const statLink = (stat, view) => h("a", { href: linkTo({ stat: stat.stat, ...view }), title: stat.help || null }, statName(stat.stat));
 
 export function statFacts(stat) {
-  const keys = stat.max_keys > 0 ? `${number(stat.keys)} of at most ${count(stat.max_keys, "key")}` : count(stat.keys, "key");
+  const hot = stat.hot_keys ?? 0;
+  const keys = stat.max_keys > 0 ? `${number(stat.keys - hot)} of at most ${count(stat.max_keys, "key")}` : count(stat.keys, "key");
   return [
     stat.help && h("p", { class: "help" }, stat.help),
     h("ul", { class: "chips" },
       h("li", null, stat.kind),
       stat.unit && h("li", null, `unit: ${stat.unit}`),
-      stat.label_names.length > 0 && h("li", null, keys)),
+      hasLabels(stat) && h("li", null, keys),
+      hot > 0 && h("li", null, `${count(hot, "busy key")} beyond the cap`)),
   ];
 }
 
@@ -48,7 +60,7 @@ export const card = (id, title, ...body) => h("section", { class: "card", "data-
 export const note = (...text) => h("p", { class: "note" }, text);
 
 export function windowNote(state, reply, list) {
-  if (reply.kind === "gauge") return note("Present levels, whichever window is chosen");
+  if (reply.kind === "gauge") return note(windowText(reply, list), " (for Min and Max; values are the present ones)");
   const standsIn = reply.kind === "distribution" && state.mode === "trailing" && state.span !== "start";
   return note(windowText(reply, list), standsIn && " (rolling windows keep no quantiles)");
 }

@@ -10,6 +10,8 @@ export const axes = {
   day: { title: "Day, by the hour", slot: 3600 * second, slots: 24, clock: minuteOf },
 };
 
+export const minutesAxis = (slots) => ({ slot: 60 * second, slots, clock: minuteOf });
+
 // Late ticks move a few seconds from one slot to the next, which is no stop.
 const lateness = 5 * second;
 
@@ -21,7 +23,7 @@ export function layOut(points, axis, run) {
   const offset = offsetOf(newest.time);
   const end = Math.ceil((Math.max(Date.parse(newest.time), started) + offset) / axis.slot) * axis.slot - offset;
   // The day on which clocks go back has a slot more.
-  const begin = end - axis.slot * Math.max(axis.slots, points.filter((point) => point.seconds > 0).length);
+  const begin = end - axis.slot * (axis === axes.day && points.length > axis.slots ? axis.slots + 1 : axis.slots);
 
   const pieces = [];
   let at = begin;
