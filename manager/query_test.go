@@ -1,0 +1,419 @@
+package manager_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
+)
+
+// rawValue is one write, as the test remembers it.
+type rawValue struct {
+	labels map[string]string
+	key    string
+	value  int64
+	minute int // the index of its window among the finished ones
+	// lostIn is the window in which it came to belong to the overflow row: its own if its
+	// key did not fit, and otherwise the one in which its key was evicted.
+	lostIn int
+}
+
+const neverLost = math.MaxInt
+
+// rawSets writes the same values to a counter and a distribution, and remembers each one.
+// Only which keys they hold does it learn from the sets.
+type rawSets struct {
+	*rig
+	open   bool
+	keep   int
+	msgs   *statsset.Counter
+	sizes  *statsset.Distribution
+	values []rawValue
+	held   map[string][]string // each key's arguments
+	ends   []time.Time         // the start, and the end of each finished window
+	lost   struct{ evicted, refused int }
+}
+
+func newRawSets(r *rig, open bool, keep int) *rawSets {
+	opts := statsset.Options{OpenLabels: open, MaxKeys: 9, IdleAfter: 2 * time.Minute, KeepMinutes: keep}
+	if !open {
+		opts.Labels = []string{"route", "code", "zone"}
+	}
+	return &rawSets{rig: r, open: open, keep: keep, msgs: r.Counter("MSGS", opts), sizes: r.Distribution("SIZES", opts),
+		held: map[string][]string{}, ends: []time.Time{r.Now()}}
+}
+
+// printedKey joins values that need no escapes but these.
+func printedKey(values ...string) string {
+	escaped := make([]string, len(values))
+	for i, v := range values {
+		if escaped[i] = strings.ReplaceAll(v, " ", `\x20`); len(values) > 1 {
+			escaped[i] = strings.ReplaceAll(escaped[i], "@", `\x40`)
+		}
+	}
+	return strings.Join(escaped, "@")
+}
+
+func (s *rawSets) write(labels map[string]string, value int64) {
+	args := []string{labels["route"], labels["code"], labels["zone"]}
+	key := printedKey(args...)
+	if s.open {
+		var pairs []statsset.Label
+		for name, value := range labels {
+			pairs = append(pairs, statsset.Label{Name: name, Value: value, Type: statsset.LabelInt}) // a string unless it is a number
+		}
+		key = statsset.Key(pairs...)
+		args = []string{key}
+	}
+	s.msgs.Add(value, args...)
+	s.sizes.Observe(float64(value), args...)
+	raw := rawValue{labels, key, value, len(s.ends) - 1, neverLost}
+	if s.msgs.Has(args...) {
+		s.held[key] = args
+	} else {
+		raw.lostIn = raw.minute
+		s.lost.refused++
+	}
+	s.values = append(s.values, raw)
+	s.noteEvictions()
+}
+
+func (s *rawSets) noteEvictions() {
+	for key, args := range s.held {
+		require.Equal(s.t, s.msgs.Has(args...), s.sizes.Has(args...), key)
+		if s.msgs.Has(args...) {
+			continue
+		}
+		delete(s.held, key)
+		s.lost.evicted++
+		for i := range s.values {
+			if v := &s.values[i]; v.key == key && v.lostIn == neverLost {
+				v.lostIn = len(s.ends) - 1
+			}
+		}
+	}
+}
+
+// wait lets time pass, with one tick at its end.
+func (s *rawSets) wait(d time.Duration) {
+	minute := s.Now().Truncate(time.Minute)
+	s.pause(d)
+	if s.Now().Truncate(time.Minute).After(minute) {
+		s.ends = append(s.ends, s.Now())
+	}
+	s.noteEvictions()
+}
+
+// covered returns the first of the finished windows that stand for the last n minutes,
+// and how many minutes they are.
+func (s *rawSets) covered(n int) (first, minutes int) {
+	for first = len(s.ends) - 1; first > 0 && minutes < min(n, s.keep); first-- {
+		minutes += int(s.ends[first].Sub(s.ends[first-1]) / time.Minute)
+	}
+	return first, minutes
+}
+
+// answer works a query out from the raw values: those of each row, and those of the total.
+func (s *rawSets) answer(q manager.Query) (rows map[string][]int64, total []int64) {
+	now, hour := len(s.ends)-1, s.Now().Truncate(time.Hour)
+	first, _ := s.covered(q.Minutes)
+	rows = map[string][]int64{}
+	for _, v := range s.values {
+		// A finished minute stays as it was printed. An open window follows an eviction.
+		within, overflowed := v.minute >= first && v.minute < now, v.lostIn == v.minute
+		switch {
+		case q.Minutes > 0:
+		case q.Window == statsitem.ThisMinute:
+			within = v.minute == now
+		default:
+			within, overflowed = !s.ends[v.minute].Before(hour), v.lostIn != neverLost
+		}
+		for label, value := range q.Match {
+			have, ok := v.labels[label]
+			within = within && !overflowed && ok && have == value
+		}
+		if !within {
+			continue
+		}
+		key := v.key
+		if overflowed {
+			key = statsset.OverflowKey
+		} else if len(q.By) > 0 {
+			var values []string
+			for _, label := range q.By {
+				values = append(values, v.labels[label])
+			}
+			key = printedKey(values...)
+		}
+		rows[key], total = append(rows[key], v.value), append(total, v.value)
+	}
+	return rows, total
+}
+
+func sumOfValues(values []int64) (sum int64) {
+	for _, v := range values {
+		sum += v
+	}
+	return sum
+}
+
+func requireFiguresOf(t testing.TB, kind statsset.Kind, values []int64, elapsed time.Duration, got statsitem.Summary, what string) {
+	t.Helper()
+	require.Equal(t, [2]int64{sumOfValues(values), int64(len(values))}, [2]int64{got.Sum(), got.Times()}, what)
+	require.Equal(t, elapsed, got.Elapsed(), what)
+	if elapsed > 0 {
+		require.InDelta(t, float64(sizeOfValues(kind, values))/elapsed.Seconds(), got.TPS(), 1e-6, what)
+	}
+	if kind == statsset.KindCounter || len(values) == 0 {
+		return
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	require.Equal(t, [2]float64{float64(sorted[0]), float64(sorted[len(sorted)-1])}, [2]float64{got.Min(), got.Max()}, what)
+	for _, q := range []float64{0.25, 0.5, 0.875, 0.99} {
+		require.InEpsilon(t, sorted[int(math.Ceil(q*float64(len(sorted))))-1], got.Quantile(q), 0.02, "%s, quantile %v", what, q)
+	}
+}
+
+// sizeOfValues is what Top ranks by.
+func sizeOfValues(kind statsset.Kind, values []int64) int64 {
+	if kind == statsset.KindCounter {
+		return sumOfValues(values)
+	}
+	return int64(len(values))
+}
+
+func (s *rawSets) check(q manager.Query) {
+	t := s.t
+	q.Stats = []string{"MSGS", "SIZES"}
+	report, now := s.Read(q), len(s.ends)-1
+	want, total := s.answer(q)
+	first, minutes := s.covered(q.Minutes)
+	if q.Minutes > 0 && now > 0 {
+		require.Equal(t, statsitem.Minutes, report.Window)
+		require.WithinDuration(t, s.ends[first], report.Start, 0)
+		require.WithinDuration(t, s.ends[now], report.End, 0)
+		require.Equal(t, time.Duration(minutes)*time.Minute, report.Elapsed)
+		require.Equal(t, minutes != q.Minutes, report.Partial)
+	}
+	require.Len(t, report.Stats, 2)
+	for _, stat := range report.Stats {
+		what := fmt.Sprintf("%s at %s, %+v", stat.Name, s.Now().Format(time.TimeOnly), q)
+		require.Equal(t, minutes, stat.Minutes, what)
+		requireFiguresOf(t, stat.Kind, total, report.Elapsed, stat.Total, what+", total")
+		require.True(t, slices.IsSortedFunc(stat.Rows, func(a, b statsset.Row) int { return cmp.Compare(a.Key, b.Key) }), what)
+
+		// Ties may go either way, so it is the sizes that must be the largest.
+		var sizes, gotSizes []int64
+		for values := range maps.Values(want) {
+			sizes = append(sizes, -sizeOfValues(stat.Kind, values))
+		}
+		if slices.Sort(sizes); q.Top > 0 {
+			sizes = sizes[:min(q.Top, len(sizes))]
+			require.LessOrEqual(t, len(stat.Rows), q.Top, what)
+		}
+		for i, row := range stat.Rows {
+			require.True(t, i == 0 || stat.Rows[i-1].Key != row.Key, what)
+			requireFiguresOf(t, stat.Kind, want[row.Key], report.Elapsed, row.Summary, what+", "+row.Key)
+			if row.Times() > 0 || q.Minutes > 0 { // only the kept minutes have no rows for idle keys
+				gotSizes = append(gotSizes, -sizeOfValues(stat.Kind, want[row.Key]))
+			}
+		}
+		slices.Sort(gotSizes)
+		require.Equal(t, sizes, gotSizes, what)
+	}
+}
+
+// checkKeys compares each key's own reads of the last n minutes.
+func (s *rawSets) checkKeys(n int) {
+	want, _ := s.answer(manager.Query{Minutes: n})
+	first, minutes := s.covered(n)
+	for _, set := range []*statsset.Table{&s.msgs.Table, &s.sizes.Table} {
+		for key, args := range s.held {
+			what := fmt.Sprintf("%s at %s, %d minutes of %s", set.Name(), s.Now().Format(time.TimeOnly), n, key)
+			got, ok := set.ReadMinutes(n, args...)
+			require.Equal(s.t, minutes > 0, ok, what)
+			requireFiguresOf(s.t, set.Kind(), want[key], time.Duration(minutes)*time.Minute, got, what)
+
+			points, appended := set.MinuteHistory(n, key), statsitem.Summary{}
+			require.Len(s.t, points, len(s.ends)-1-first, what)
+			for i, p := range points {
+				require.True(s.t, p.Start.Equal(s.ends[first+i]) && p.End.Equal(s.ends[first+i+1]), what)
+				appended = appended.Append(p.Summary)
+			}
+			requireFiguresOf(s.t, set.Kind(), want[key], got.Elapsed(), appended, what+", appended")
+		}
+	}
+}
+
+func TestQueriesAgreeWithTheRawValues(t *testing.T) {
+	choices := map[string][]string{"route": {"/a", "/a@b", "/c d", "/e,zone=x"}, "code": {"200", "500", "none"}, "zone": {"x", "/a"}}
+	names := slices.Sorted(maps.Keys(choices))
+	for seed := range uint64(pick(4, 60)) {
+		open, keep := seed%2 == 1, []int{5, 12}[seed/2%2]
+		t.Run(fmt.Sprintf("seed %d, open labels %t", seed, open), func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(15, seed))
+			s := newRawSets(start(t, noon.Add(52*time.Minute)), open, keep)
+			choose := func(label string) string { return choices[label][rng.IntN(len(choices[label]))] }
+			someNames := func() (some []string) {
+				for _, i := range rng.Perm(len(names))[:max(rng.IntN(5)-1, 0)] {
+					some = append(some, names[i])
+				}
+				return some
+			}
+			active := make([]map[string]string, 7)
+			for tick := range 100 {
+				for i := range active {
+					if active[i] == nil || rng.IntN(12) == 0 {
+						active[i] = map[string]string{"route": choose("route"), "code": choose("code"), "zone": choose("zone")}
+						if open && rng.IntN(4) == 0 {
+							delete(active[i], "zone")
+						}
+					}
+				}
+				for range rng.IntN(20) {
+					s.write(active[rng.IntN(len(active))], 1+int64(math.Exp(rng.Float64()*12)))
+					if rng.IntN(40) == 0 {
+						s.Retire("route", choose("route"))
+					}
+				}
+				switch tick {
+				case 20: // one tick is missed
+					s.wait(2 * tickLength)
+				case 64: // three minutes end as one
+					s.wait(3*time.Minute - s.Now().Sub(s.ends[len(s.ends)-1]))
+				default:
+					s.wait(tickLength)
+				}
+
+				for _, q := range []manager.Query{
+					{Minutes: 1 + rng.IntN(14)}, {Minutes: 5}, {Window: statsitem.ThisHour}, {Window: statsitem.ThisMinute},
+				} {
+					q.By, q.Top, q.Match = someNames(), max(rng.IntN(8)-3, 0), map[string]string{}
+					for _, label := range someNames() {
+						if rng.IntN(2) == 0 {
+							q.Match[label] = choose(label)
+						}
+					}
+					s.check(q)
+				}
+				if tick%4 == 0 {
+					s.checkKeys(1 + rng.IntN(14))
+				}
+			}
+			assert.Equal(t, 13, s.Now().Hour())
+			assert.Positive(t, s.lost.evicted)
+			assert.Positive(t, s.lost.refused)
+		})
+	}
+}
+
+// rowValues returns each row's Value.
+func rowValues(stat *statsset.Stat) map[string]float64 {
+	values := map[string]float64{}
+	for _, row := range stat.Rows {
+		values[row.Key] = row.Value()
+	}
+	return values
+}
+
+func TestQueriesWorkForEveryWindow(t *testing.T) {
+	r := start(t, noon.Add(11*time.Hour+59*time.Minute))
+	opts := statsset.Options{Labels: []string{"route", "code"}}
+	msgs, rt, lag := r.Counter("MSGS", opts), r.Distribution("RT", opts), r.Gauge("LAG", opts)
+	for range 2 { // once for the finished windows, and once for the open ones
+		r.run(r.Now().Sub(r.Now().Truncate(time.Minute)))
+		for i, key := range [][]string{{"/a", "200"}, {"/b", "200"}, {"/a", "500"}, {"/a", "404"}} {
+			n := []int64{5, 50, 20, 1}[i]
+			msgs.Add(n, key...)
+			lag.Set(n, key...)
+			for range n {
+				rt.Observe(1/float64(n), key...) // the sums are equal, so only counts can rank
+			}
+		}
+		if r.Now().Hour() == 23 {
+			r.run(time.Minute)
+		}
+	}
+	for w := statsitem.SinceStart; w <= statsitem.LastDay; w++ {
+		for _, name := range []string{"MSGS", "RT", "LAG"} {
+			all := r.Read(manager.Query{Window: w, Stats: []string{name}}).Stat(name)
+			got := r.Read(manager.Query{Window: w, Stats: []string{name}, Match: map[string]string{"route": "/a"}, By: []string{"code"}, Top: 2}).Stat(name)
+			values := rowValues(all)
+			require.Positive(t, values["/a@404"], "%s, %s", name, w)
+			assert.Equal(t, map[string]float64{"200": values["/a@200"], "500": values["/a@500"]}, rowValues(got), "%s, %s", name, w)
+			assert.InDelta(t, values["/a@200"]+values["/a@500"]+values["/a@404"], got.Total.Value(), 1e-9, "%s, %s", name, w)
+			assert.Equal(t, []string{"code"}, got.Options.Labels)
+			assert.Equal(t, []string{"200", "500"}, slices.Collect(got.Keys))
+		}
+	}
+	assert.Equal(t, opts.Labels, msgs.Options().Labels)
+}
+
+func TestALabelThatASetLacksGivesNoRows(t *testing.T) {
+	r := start(t, noon)
+	r.Counter("WITH", byTopic).Add(3, "t")
+	r.Counter("WITHOUT", byClient(0)).Add(3, "t")
+	r.Counter("BARE", statsset.Options{}).Add(3)
+	r.Gauge("LEVEL", byClient(0)).Set(3, "t")
+	r.run(time.Minute)
+	for _, minutes := range []int{0, 1} {
+		for _, q := range []manager.Query{{Match: map[string]string{"topic": "t"}}, {By: []string{"topic"}}} {
+			q.Minutes = minutes
+			report := r.Read(q)
+			assert.Equal(t, map[string]float64{"t": 3}, rowValues(report.Stat("WITH")))
+			for _, name := range []string{"WITHOUT", "BARE", "LEVEL"} {
+				assert.Empty(t, report.Stat(name).Rows, "%s, %+v", name, q)
+				assert.Zero(t, report.Stat(name).Total.Value(), "%s, %+v", name, q)
+			}
+		}
+	}
+}
+
+func TestByAddsUpLevels(t *testing.T) {
+	r := start(t, noon)
+	lag := r.Gauge("LAG", statsset.Options{Labels: []string{"topic", "group"}})
+	lag.Set(10, "a", "slow")
+	lag.SetFloat(0.5, "b", "slow")
+	lag.Set(-20, "a", "ahead")
+	lag.Set(7, "a", "quick")
+	got := r.Read(manager.Query{By: []string{"group"}, Top: 2}).Stat("LAG")
+	assert.Equal(t, map[string]float64{"slow": 10.5, "quick": 7}, rowValues(got))
+}
+
+func TestTopTellsLargeSumsApart(t *testing.T) {
+	r := start(t, noon)
+	msgs := r.Counter("MSGS", byTopic)
+	for i, key := range []string{"a", "c", "b"} {
+		msgs.Add(1<<60+int64(i), key) // as floats they are equal
+	}
+	rows := r.Read(manager.Query{Top: 1}).Stat("MSGS").Rows
+	require.Len(t, rows, 1)
+	assert.Equal(t, "b", rows[0].Key)
+}
+
+func TestAMatchWithoutRowsHasItsTotal(t *testing.T) {
+	r := start(t, noon)
+	msgs := r.Counter("MSGS", statsset.Options{Labels: []string{"route", "code"}, KeepMinutes: 5})
+	for i := range 4 {
+		msgs.Add(1<<i, strconv.Itoa(i), strconv.Itoa(200+i%2*300))
+	}
+	r.run(time.Minute)
+	for _, minutes := range []int{0, 5} {
+		got := r.Read(manager.Query{Minutes: minutes, NoRows: true, Match: map[string]string{"code": "500"}}).Stat("MSGS")
+		assert.Empty(t, got.Rows)
+		assert.EqualValues(t, 2+8, got.Total.Sum())
+	}
+}
