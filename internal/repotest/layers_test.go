@@ -15,7 +15,7 @@ import (
 // layers is the table of docs/architecture.md. A package imports only from rows above.
 var layers = [][]string{
 	{"internal"}, {"statsitem"}, {"statsset"}, {"manager"}, {"statslog", testRig},
-	{"storestats", "subscriberstats", "processstats"}, {"statshttp", "statsprom"}, {"statsconfig"},
+	{"storestats", "subscriberstats", "processstats"}, {"statshttp", "statsprom"}, {"statsconfig"}, {"statsotel"},
 	{"cmd"}, {"bench", "e2e", "examples"},
 }
 
