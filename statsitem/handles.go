@@ -20,10 +20,10 @@ import (
 type Counter core.CounterHandle
 
 // Inc records a value of 1, once.
-func (c *Counter) Inc() { (*core.CounterHandle)(c).Add(1, 1) }
+func (c *Counter) Inc() { (*core.CounterHandle)(c).AddOnce(1, (*core.CounterHandle).AddRest) }
 
 // Add records a value of n, once.
-func (c *Counter) Add(n int64) { (*core.CounterHandle)(c).Add(n, 1) }
+func (c *Counter) Add(n int64) { (*core.CounterHandle)(c).AddOnce(n, (*core.CounterHandle).AddRest) }
 
 // AddN records a value of n in all, made in the given number of times. Either
 // may be zero or negative.

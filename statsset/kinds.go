@@ -64,7 +64,7 @@ func (d *Distribution) Item(labels ...string) *statsitem.Distribution {
 type Gauge struct{ Table }
 
 // Set makes the level a whole number.
-func (g *Gauge) Set(v int64, labels ...string) { g.set().SetLevel(cell.Level{Whole: v}, labels) }
+func (g *Gauge) Set(v int64, labels ...string) { g.set().SetWhole(v, labels) }
 
 // SetFloat makes the level a float. NaN and infinities are dropped and counted.
 func (g *Gauge) SetFloat(v float64, labels ...string) {
@@ -74,7 +74,7 @@ func (g *Gauge) SetFloat(v float64, labels ...string) {
 // Add moves the level by n, atomically. A new key starts from 0. A level that adds have
 // left at other than zero is never evicted. If a full set drops an increment, or its key
 // is deleted, the decrement that balances it does not take the level below zero.
-func (g *Gauge) Add(n int64, labels ...string) { g.set().AddLevel(cell.Level{Whole: n}, labels) }
+func (g *Gauge) Add(n int64, labels ...string) { g.set().AddWhole(n, labels) }
 
 // AddFloat is Add for a float. NaN and infinities are dropped and counted.
 func (g *Gauge) AddFloat(v float64, labels ...string) {
@@ -92,3 +92,17 @@ func (g *Gauge) Item(labels ...string) *statsitem.Gauge {
 func (c *Counter) set() *core.Set      { return (*core.Set)(unsafe.Pointer(c)) }
 func (d *Distribution) set() *core.Set { return (*core.Set)(unsafe.Pointer(d)) }
 func (g *Gauge) set() *core.Set        { return (*core.Set)(unsafe.Pointer(g)) }
+
+// inlineHandles is never called. A host often uses handles without importing statsitem, and the
+// compiler can then inline only those of their methods that this package has inlined.
+func inlineHandles(c *statsitem.Counter, d *statsitem.Distribution, g *statsitem.Gauge) { //nolint:unused // see above
+	c.Inc()
+	c.Add(0)
+	c.AddN(0, 0)
+	c.AddFloat(0)
+	c.AddDuration(0)
+	d.Observe(0)
+	d.ObserveDuration(0)
+	g.Set(0)
+	g.Add(0)
+}

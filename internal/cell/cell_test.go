@@ -145,7 +145,7 @@ func TestCounterWhoseWordMovesUnderASpillGetsStripes(t *testing.T) {
 	require.Nil(t, c.stripes.Load())
 	got = c.word.Add(got)
 	c.word.Add(5) // another writer's
-	require.True(t, c.guarded(&c.word, got, 1<<36, 0))
+	require.True(t, c.Finish(&c.word, got, 1<<36, 0))
 	require.NotNil(t, c.stripes.Load())
 	require.Equal(t, Delta{Sum: 2<<36 + 5}, takeCounter(&c))
 }

@@ -41,19 +41,44 @@ type counterStripe struct {
 	_    [linePair/2 - 8]byte
 }
 
+// The usual record is one atomic add to a word. The steps of Add are exported so that
+// callers can have them inlined, and make no call of their own.
+const (
+	// Once is what a record adds to a word besides its sum, and SmallSum the limit of that sum.
+	Once     = 1 << timesShift
+	SmallSum = 1 << fastSumBits
+	// GuardMask, in the result of an add to a word, says that Finish must follow.
+	GuardMask = guardMask
+)
+
+// Small reports whether a record can be added to a word.
+func Small(sum, times int64) bool { return uint64(sum)>>fastSumBits|uint64(times)>>fastTimesBits == 0 }
+
+// Pack returns what a small record adds to a word.
+func Pack(sum, times int64) uint64 { return uint64(sum) | uint64(times)<<timesShift }
+
+// Word returns the word that the calling goroutine should add to.
+func (c *Counter) Word() *atomic.Uint64 {
+	if s := c.stripes.Load(); s != nil {
+		return &s.pick().word
+	}
+	return &c.word
+}
+
+// OwnWord returns the word that any goroutine may add to, and whether it is the only one.
+func (c *Counter) OwnWord() (word *atomic.Uint64, only bool) { return &c.word, c.stripes.Load() == nil }
+
+// WasClosed reports whether the result of an add to a word shows that it counts nothing.
+func WasClosed(got uint64) bool { return got&closedBit != 0 }
+
 // Add records sum and times, unless the cell is closed.
 func (c *Counter) Add(sum, times int64) bool {
-	if uint64(sum)>>fastSumBits|uint64(times)>>fastTimesBits != 0 {
+	if !Small(sum, times) {
 		return c.addLocked(sum, times)
 	}
-	word := &c.word
-	if s := c.stripes.Load(); s != nil {
-		word = &s.pick().word
-	}
-	if got := word.Add(uint64(sum) | uint64(times)<<timesShift); got&guardMask != 0 {
-		return c.guarded(word, got, sum, times)
-	}
-	return true
+	word := c.Word()
+	got := word.Add(Pack(sum, times))
+	return got&guardMask == 0 || c.Finish(word, got, sum, times)
 }
 
 func (c *Counter) addLocked(sum, times int64) bool {
@@ -80,9 +105,10 @@ func (c *Counter) markSpilled() {
 	}
 }
 
-// guarded finishes an add whose result, got, tripped a guard bit.
-func (c *Counter) guarded(word *atomic.Uint64, got uint64, sum, times int64) bool {
-	if got&closedBit != 0 {
+// Finish completes an add to one of the cell's words whose result, got, tripped a guard
+// bit. It returns false if the cell was closed, and the add counts nothing.
+func (c *Counter) Finish(word *atomic.Uint64, got uint64, sum, times int64) bool {
+	if WasClosed(got) {
 		// Void adds must not pile up and carry into the closed bit.
 		word.CompareAndSwap(got, closedBit)
 		return false

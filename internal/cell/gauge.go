@@ -70,18 +70,52 @@ const (
 type Gauge struct {
 	whole atomic.Int64
 	state atomic.Uint32
-	// The highest rank of a level, and the complement of the lowest. Zero means none.
-	high, low atomic.Uint64
-	float     atomic.Uint64
+	// Whole levels have extremes of their own, so that a write need not convert its level.
+	wholes, floats extremes
+	float          atomic.Uint64
 }
 
-// rank maps the finite floats, in their order, to numbers that are neither 0 nor its complement.
-func rank(v float64) uint64 {
+// extremes is the highest rank of a level, and the complement of the lowest. Zero means none.
+type extremes struct{ high, low atomic.Uint64 }
+
+func (x *extremes) widen(rank uint64) {
+	raise(&x.high, rank)
+	raise(&x.low, ^rank)
+}
+
+func raise(word *atomic.Uint64, to uint64) {
+	for old := word.Load(); old < to && !word.CompareAndSwap(old, to); {
+		old = word.Load()
+	}
+}
+
+// addTo widens a range by the extremes, and with take clears them.
+func (x *extremes) addTo(r *Range, take bool, level func(rank uint64) float64) {
+	high, low := x.high.Load(), x.low.Load()
+	if take && high|low != 0 {
+		high, low = x.high.Swap(0), x.low.Swap(0)
+	}
+	if high != 0 {
+		r.Max = max(r.Max, level(high))
+	}
+	if low != 0 {
+		r.Min = min(r.Min, level(^low))
+	}
+}
+
+// A rank is a level as an unsigned number, in the same order.
+
+func rankOfWhole(v int64) uint64      { return uint64(v) ^ 1<<63 }
+func wholeOfRank(rank uint64) float64 { return float64(int64(rank ^ 1<<63)) }
+
+func rankOfFloat(v float64) uint64 {
 	bits := math.Float64bits(v)
 	return bits ^ (uint64(int64(bits)>>63) | 1<<63)
 }
 
-func unrank(r uint64) float64 { return math.Float64frombits(r ^ (uint64(int64(^r)>>63) | 1<<63)) }
+func floatOfRank(rank uint64) float64 {
+	return math.Float64frombits(rank ^ (uint64(int64(^rank)>>63) | 1<<63))
+}
 
 // ReadyToSet reports whether SetWhole may be called.
 func (g *Gauge) ReadyToSet() bool { return g.state.Load() == readyToSet }
@@ -97,23 +131,20 @@ func (g *Gauge) AddWhole(n int64) int64 { return g.whole.Add(n) }
 
 // Covers reports whether a write that left the level at v is complete.
 func (g *Gauge) Covers(v int64) bool {
-	r := rank(float64(v))
-	return r <= g.high.Load() && ^r <= g.low.Load() && g.state.Load()&(gaugeWritten|gaugeClosed) == gaugeWritten
+	rank := rankOfWhole(v)
+	return rank <= g.wholes.high.Load() && ^rank <= g.wholes.low.Load() && g.state.Load()&(gaugeWritten|gaugeClosed) == gaugeWritten
 }
 
-// Finish completes a write that left the level at v. It returns false if the write
-// is in the cell, but the cell has been closed meanwhile.
-func (g *Gauge) Finish(v float64) bool {
-	raise(&g.high, rank(v))
-	raise(&g.low, ^rank(v))
+// Finish completes a write that left this level. It returns false if the write is in the
+// cell, but the cell has been closed meanwhile.
+func (g *Gauge) Finish(l Level) bool {
+	if l.Fraction {
+		g.floats.widen(rankOfFloat(l.Float))
+	} else {
+		g.wholes.widen(rankOfWhole(l.Whole))
+	}
 	_, open := g.touch(^uint32(0), 0)
 	return open
-}
-
-func raise(word *atomic.Uint64, to uint64) {
-	for old := word.Load(); old < to && !word.CompareAndSwap(old, to); {
-		old = word.Load()
-	}
 }
 
 // Set replaces the level. It returns false if the cell is closed, or closes meanwhile.
@@ -134,26 +165,26 @@ func (g *Gauge) Set(l Level) bool {
 			g.float.Store(0)
 		}
 	}
-	return open && g.Finish(l.Value())
+	return open && g.Finish(l)
 }
 
 // Add moves the level by n and returns it, unless the cell is closed. Finish must follow.
-func (g *Gauge) Add(n Level) (v float64, open bool) {
+func (g *Gauge) Add(n Level) (l Level, open bool) {
 	mode := uint32(gaugeCounting)
 	if n.Fraction {
 		mode |= gaugeFraction
 	}
 	state, open := g.touch(gaugeFraction|gaugeDiverted, mode)
 	if !open {
-		return 0, false
+		return l, false
 	}
 	if state&gaugeFraction == 0 {
-		return float64(g.whole.Add(n.Whole)), true
+		return Level{Whole: g.whole.Add(n.Whole)}, true
 	}
 	for {
 		old := g.float.Load()
 		if next := floatLevel(old).Plus(n); g.float.CompareAndSwap(old, math.Float64bits(next.Float)) {
-			return next.Plus(Level{Whole: g.whole.Load()}).Float, true
+			return next.Plus(Level{Whole: g.whole.Load()}), true
 		}
 	}
 }
@@ -214,7 +245,7 @@ func (g *Gauge) Counting() bool {
 func (g *Gauge) Written() bool { return g.state.Load()&gaugeWritten != 0 }
 
 // Peek returns the levels that writes have left since the last Take, and the present one.
-func (g *Gauge) Peek() Range { return g.rangeOf(g.low.Load(), g.high.Load()) }
+func (g *Gauge) Peek() Range { return g.levels(false) }
 
 // Take is Peek and Written, and starts a new stretch.
 func (g *Gauge) Take() (r Range, written bool) {
@@ -222,18 +253,15 @@ func (g *Gauge) Take() (r Range, written bool) {
 		return Steady(g.Level()), false
 	}
 	g.state.And(^uint32(gaugeWritten))
-	return g.rangeOf(g.low.Swap(0), g.high.Swap(0)), true
+	return g.levels(true), true
 }
 
-func (g *Gauge) rangeOf(low, high uint64) Range {
-	r := Steady(g.Level())
-	if low != 0 {
-		r.Min = min(r.Min, unrank(^low))
-	}
-	if high != 0 {
-		r.Max = max(r.Max, unrank(high))
-	}
-	return r
+func (g *Gauge) levels(take bool) Range {
+	r := Range{Min: math.Inf(1), Max: math.Inf(-1), Known: true}
+	g.wholes.addTo(&r, take, wholeOfRank)
+	g.floats.addTo(&r, take, floatOfRank)
+	// The level is read last. One that a racing write has left is then in this range, or in the next.
+	return r.Then(Steady(g.Level()))
 }
 
 // Close closes an open cell if it was not written since the last Take, or

@@ -2,6 +2,7 @@ package core
 
 import (
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -17,8 +18,25 @@ type counterBody struct {
 
 type counterEntry = entry[counterBody]
 
-// Add records whole amounts to a counter set, which may be nil.
+// Add records whole amounts to a counter set, which may be nil. Its usual path makes
+// no call, and each other case ends in one, so that nothing is saved for them.
 func (s *Set) Add(sum, times int64, labels []string) {
+	if s == nil || s.scale != 1 || !cell.Small(sum, times) {
+		s.addUnusual(sum, times, labels)
+		return
+	}
+	e := entryOf[counterBody](s.counters.table.Quick()(labels))
+	if e == nil {
+		s.addUnits(sum, times, labels)
+		return
+	}
+	word := e.body.cell.Word()
+	if got := word.Add(cell.Pack(sum, times)); got&cell.GuardMask != 0 {
+		s.finishAdd(e, word, got, sum, times, labels)
+	}
+}
+
+func (s *Set) addUnusual(sum, times int64, labels []string) {
 	if s == nil {
 		return
 	}
@@ -27,10 +45,31 @@ func (s *Set) Add(sum, times int64, labels []string) {
 	}
 }
 
-func (s *Set) addUnits(units, times int64, labels []string) {
-	if e := s.counters.find(labels); e == nil || !e.body.cell.Add(units, times) {
-		s.counters.write(labels, units, func(e *counterEntry) bool { return e.body.cell.Add(units, times) })
+//go:noinline
+func (s *Set) finishAdd(e *counterEntry, word *atomic.Uint64, got uint64, sum, times int64, labels []string) {
+	if !e.body.cell.Finish(word, got, sum, times) {
+		s.addResolving(sum, times, labels)
 	}
+}
+
+//go:noinline
+func (s *Set) addResolving(units, times int64, labels []string) {
+	s.counters.write(labels, units, func(e *counterEntry) bool { return e.body.cell.Add(units, times) })
+}
+
+// addUnits is Add for any key. Since a key that does not fit is looked up anyway as its
+// write is resolved, a full set goes straight there.
+func (s *Set) addUnits(units, times int64, labels []string) {
+	if w := s.counters; !w.full.Load() && cell.Small(units, times) {
+		if e := w.find(labels); e != nil {
+			word := e.body.cell.Word()
+			if got := word.Add(cell.Pack(units, times)); got&cell.GuardMask != 0 {
+				s.finishAdd(e, word, got, units, times, labels)
+			}
+			return
+		}
+	}
+	s.addResolving(units, times, labels)
 }
 
 // AddFloat records one amount, rounded to the set's decimals.
@@ -102,53 +141,6 @@ func (s *Set) addDuration(e *counterEntry, d time.Duration) bool {
 
 func (s *Set) durationVote(d time.Duration) int64 {
 	return int64(min(math.Ceil(s.inUnit(d)*float64(s.scale)), 1<<62))
-}
-
-// CounterHandle is a statsitem.Counter.
-type CounterHandle struct{ handle[counterBody] }
-
-// CounterHandle returns a handle on a key of a counter set. A nil set gives a nil handle.
-func (s *Set) CounterHandle(labels []string) *CounterHandle {
-	if s == nil {
-		return nil
-	}
-	h := new(CounterHandle)
-	h.bind(s, &s.counters.keySet, labels)
-	return h
-}
-
-// Add records whole amounts to the handle's key.
-func (h *CounterHandle) Add(sum, times int64) {
-	if h == nil {
-		return
-	}
-	if units, ok := h.set.unitsOf(sum); ok {
-		h.addUnits(units, times)
-	}
-}
-
-func (h *CounterHandle) addUnits(units, times int64) {
-	h.write(units, func(e *counterEntry) bool { return e.body.cell.Add(units, times) })
-}
-
-// AddFloat records one amount, rounded to the set's decimals.
-func (h *CounterHandle) AddFloat(v float64) {
-	if h == nil {
-		return
-	}
-	if units, ok := h.set.unitsOfFloat(v); ok {
-		h.addUnits(units, 1)
-	}
-}
-
-// AddDuration records one duration in the set's unit.
-func (h *CounterHandle) AddDuration(d time.Duration) {
-	if h == nil {
-		return
-	}
-	if e := h.entry.Load(); e == nil || !h.set.addDuration(e, d) {
-		h.write(h.set.durationVote(d), func(e *counterEntry) bool { return h.set.addDuration(e, d) })
-	}
 }
 
 type counterOps struct{}

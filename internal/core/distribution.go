@@ -21,10 +21,17 @@ func (s *Set) Observe(v float64, labels []string) {
 	if s == nil {
 		return
 	}
+	e := entryOf[distributionBody](s.distributions.table.Quick()(labels))
+	if e == nil || !finite(v) || !e.body.cell.Stripe().TryObserve(v) {
+		s.observeSlowly(v, labels)
+	}
+}
+
+func (s *Set) observeSlowly(v float64, labels []string) {
 	d := s.distributions
 	if !finite(v) {
 		d.refuse(NotFinite)
-	} else if e := d.find(labels); e == nil || !e.body.cell.Stripe().TryObserve(v) && !e.body.cell.Observe(v, s.spec.Buckets) {
+	} else if e := d.find(labels); e == nil || !e.body.cell.Observe(v, s.spec.Buckets) {
 		d.write(labels, 1, func(e *distributionEntry) bool { return e.body.cell.Observe(v, s.spec.Buckets) })
 	}
 }

@@ -5,6 +5,31 @@ import (
 	"github.com/statroll/statroll/internal/keytable"
 )
 
+// SetWhole sets a key of a gauge set, which may be nil.
+func (s *Set) SetWhole(v int64, labels []string) {
+	if s == nil {
+		return
+	}
+	if e := entryOf[gaugeBody](s.gauges.table.Quick()(labels)); e != nil && e.body.cell.ReadyToSet() {
+		if e.body.cell.SetWhole(v); e.body.cell.Covers(v) {
+			return
+		}
+	}
+	s.SetLevel(cell.Level{Whole: v}, labels)
+}
+
+// AddWhole moves a key of a gauge set, which may be nil.
+func (s *Set) AddWhole(n int64, labels []string) {
+	if s == nil {
+		return
+	}
+	if e := entryOf[gaugeBody](s.gauges.table.Quick()(labels)); e == nil || !e.body.cell.ReadyToAdd() {
+		s.AddLevel(cell.Level{Whole: n}, labels)
+	} else if v := e.body.cell.AddWhole(n); !e.body.cell.Covers(v) {
+		s.gauges.finishAdd(e, cell.Level{Whole: v}, labels)
+	}
+}
+
 // SetLevel sets a key of a gauge set, which may be nil.
 func (s *Set) SetLevel(l cell.Level, labels []string) {
 	if s != nil {
@@ -38,11 +63,18 @@ func (h *GaugeHandle) Set(v int64) {
 		return
 	}
 	if e := h.entry.Load(); e != nil && e.body.cell.ReadyToSet() {
-		if e.body.cell.SetWhole(v); e.body.cell.Covers(v) || e.body.cell.Finish(float64(v)) {
-			return
+		if e.body.cell.SetWhole(v); !e.body.cell.Covers(v) {
+			h.finishSet(e, v)
 		}
+		return
 	}
 	h.SetLevel(cell.Level{Whole: v})
+}
+
+func (h *GaugeHandle) finishSet(e *gaugeEntry, v int64) {
+	if l := (cell.Level{Whole: v}); !e.body.cell.Finish(l) {
+		h.SetLevel(l)
+	}
 }
 
 // SetLevel sets the handle's key.
@@ -60,7 +92,7 @@ func (h *GaugeHandle) Add(n int64) {
 	if e := h.entry.Load(); e == nil || !e.body.cell.ReadyToAdd() {
 		h.AddLevel(cell.Level{Whole: n})
 	} else if v := e.body.cell.AddWhole(n); !e.body.cell.Covers(v) {
-		h.set.gauges.finishAdd(e, float64(v), h.labels)
+		h.set.gauges.finishAdd(e, cell.Level{Whole: v}, h.labels)
 	}
 }
 
@@ -79,7 +111,7 @@ func (g *gauges) set(e *gaugeEntry, l cell.Level, labels []string) *gaugeEntry {
 		return e
 	}
 	if e != nil && !l.Fraction && e.body.cell.ReadyToSet() {
-		if e.body.cell.SetWhole(l.Whole); e.body.cell.Covers(l.Whole) || e.body.cell.Finish(l.Value()) {
+		if e.body.cell.SetWhole(l.Whole); e.body.cell.Covers(l.Whole) || e.body.cell.Finish(l) {
 			return e
 		}
 	}
@@ -99,7 +131,7 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 	}
 	if e != nil && !n.Fraction && e.body.cell.ReadyToAdd() {
 		if v := e.body.cell.AddWhole(n.Whole); !e.body.cell.Covers(v) {
-			g.finishAdd(e, float64(v), labels)
+			g.finishAdd(e, cell.Level{Whole: v}, labels)
 		}
 		return e
 	}
@@ -109,7 +141,7 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 			return nil
 		}
 	}
-	var v float64
+	var v cell.Level
 	try := func(e *gaugeEntry) (open bool) {
 		if g.uncounted.any() {
 			v, open = g.uncounted.addTo(&e.body.cell, g.keyHash(labels), n)
@@ -136,7 +168,7 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 
 // finishAdd completes an add that left e at v. Unlike a set, an add cannot be repeated if
 // the cell has closed meanwhile, so it is carried over to wherever the key is now.
-func (g *gauges) finishAdd(e *gaugeEntry, v float64, labels []string) {
+func (g *gauges) finishAdd(e *gaugeEntry, v cell.Level, labels []string) {
 	for !e.body.cell.Finish(v) {
 		if !g.wake(e) {
 			if rest := e.body.cell.Drain(); rest.Value() != 0 {

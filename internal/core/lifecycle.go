@@ -184,8 +184,8 @@ func (k *keySet[B]) getOrCreate(labels []string, amount int64) (*entry[B], Cause
 	}
 	// The writer that fills the set may be creating this very key. It inserts the key
 	// before it sets full, so full must be read before the table.
-	full := k.full.Load()
-	if e := k.find(labels); e != nil && k.wake(e) {
+	full, hash := k.full.Load(), k.table.Hash(labels)
+	if e := entryOf[B](k.table.FindHashed(hash, labels)); e != nil && k.wake(e) {
 		return e, 0
 	}
 	var claim *claim
@@ -193,7 +193,7 @@ func (k *keySet[B]) getOrCreate(labels []string, amount int64) (*entry[B], Cause
 		if k.candidates == nil || amount <= 0 {
 			return nil, Full
 		}
-		c, ok := k.candidates.vote(k.table.Hash(labels), amount)
+		c, ok := k.candidates.vote(hash, amount)
 		if claim = &c; !ok {
 			return nil, Full
 		}

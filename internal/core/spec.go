@@ -149,4 +149,5 @@ func (o Options) TimeUnit() time.Duration {
 	return 0
 }
 
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+// finite tests the exponent, which is all ones in NaN and the infinities.
+func finite(v float64) bool { return math.Float64bits(v)<<1 < 0x7ff<<53 }

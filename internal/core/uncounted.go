@@ -84,7 +84,7 @@ func (u *uncounted) offsetAbsent(key uint64, n cell.Level) cell.Level {
 }
 
 // addTo is c.Add, with the offset.
-func (u *uncounted) addTo(c *cell.Gauge, key uint64, n cell.Level) (v float64, open bool) {
+func (u *uncounted) addTo(c *cell.Gauge, key uint64, n cell.Level) (v cell.Level, open bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	amount := u.take(key)

@@ -21,27 +21,43 @@ func newHasher() hasher {
 func (h *hasher) sum(labels []string) uint32 {
 	acc := h.seed
 	for _, s := range labels {
-		n := len(s)
-		acc += uint64(n) * h.length
-		var a, b uint64
-		switch {
-		case n > 16:
-			for ; len(s) > 32; s = s[16:] {
-				acc = fold(load64(s, 0)^h.lanes[0], load64(s, 8)^acc)
-			}
-			// Two multiplications that do not wait for each other.
-			acc = fold(load64(s, 0)^h.lanes[0], load64(s, 8)^acc) ^ fold(load64(s, len(s)-16)^h.lanes[1], load64(s, len(s)-8)^h.lanes[2])
-			continue
-		case n >= 8:
-			a, b = load64(s, 0), load64(s, n-8)
-		case n >= 4:
-			a, b = load32(s, 0), load32(s, n-4)
-		case n > 0:
-			a = uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16
+		acc += uint64(len(s)) * h.length
+		for ; len(s) > inlineBytes; s = s[16:] {
+			p := unsafe.StringData(s)
+			acc = fold(load64(p, 0)^h.lanes[0], load64(p, 8)^acc)
 		}
-		acc = fold(a^h.lanes[0], b^acc)
+		acc = h.mix(acc, wordsOf()(s))
 	}
 	return uint32(acc ^ acc>>32)
+}
+
+// words is a string of up to 32 bytes: those at 0 and at the three offsets of wordOffsets,
+// or four times all of a string under 8 bytes, padded with zeros.
+type words struct{ a, b, c, d uint64 }
+
+func wordOffsets(n int) (b, c, d int) { return min(max(n-8, 0), 8), max(n-16, 0), max(n-8, 0) }
+
+// wordsOf returns a closure, so that it is inlined; see [Table.Quick].
+func wordsOf() func(s string) words {
+	return func(s string) words {
+		var w uint64
+		switch p, n := unsafe.StringData(s), len(s); {
+		case n >= 8:
+			return words{load64(p, 0), load64(p, min(n-8, 8)), load64(p, max(n-16, 0)), load64(p, n-8)}
+		case n >= 4:
+			w = load32(p, 0) | load32(p, n-4)<<((n-4)*8&63)
+		case n > 0:
+			w = load8(p, 0) | load8(p, n>>1)<<(n>>1*8&63) | load8(p, n-1)<<((n-1)*8&63)
+		}
+		return words{w, w, w, w}
+	}
+}
+
+// mix has two multiplications that do not wait for each other.
+func (h *hasher) mix(acc uint64, w words) uint64 {
+	hi, lo := bits.Mul64(w.a^h.lanes[0], w.b^acc)
+	hi2, lo2 := bits.Mul64(w.c^h.lanes[1], w.d^h.lanes[2])
+	return hi ^ lo ^ hi2 ^ lo2
 }
 
 func fold(a, b uint64) uint64 {
@@ -49,13 +65,15 @@ func fold(a, b uint64) uint64 {
 	return hi ^ lo
 }
 
-// load64 and load32 read at an offset that the caller has checked. Slicing the
-// string would put a bounds check and a masking step before each load.
+// These read at an offset that the caller has checked. Slicing a string would put a
+// bounds check and a masking step before each load.
 
-func load64(s string, at int) uint64 {
-	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))[:])
+func load64(p *byte, at int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(p), at))[:])
 }
 
-func load32(s string, at int) uint64 {
-	return uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))[:]))
+func load32(p *byte, at int) uint64 {
+	return uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(unsafe.Pointer(p), at))[:]))
 }
+
+func load8(p *byte, at int) uint64 { return uint64(*(*byte)(unsafe.Add(unsafe.Pointer(p), at))) }

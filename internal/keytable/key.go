@@ -10,12 +10,14 @@ import (
 // Key is a key's labels in two forms: raw, joined as they are, and printed. It
 // takes 48 bytes, so that the word which a record writes fits on its cache line.
 type Key struct {
-	inline  [32]byte // the start of the raw form, and of the printed one after it
+	inline  [inlineBytes]byte // the start of the raw form, and of the printed one after it
 	hash    uint32
 	rawLen  uint16
 	textLen uint16 // 0 if the two forms are the same; see ambiguous
 	forms   *byte  // both forms: in inline if they fit
 }
+
+const inlineBytes = 32
 
 // ambiguous is set in textLen if one of several labels holds the separator, so
 // that the raw form does not say where they end.

@@ -5,6 +5,7 @@ package keytable
 import (
 	"math/bits"
 	"sync/atomic"
+	"unsafe"
 )
 
 // Table is a hash table of keys. Lookups take no lock and write nothing;
@@ -53,23 +54,68 @@ func tagOf(hash uint32) uint64 { return uint64(hash>>tagShift) | 0x80 }
 
 func shardOf(hash uint32) uint32 { return hash >> shardShift % shardCount }
 
+// Quick returns the usual case of Find, with no loop and no call: one label of up to 32
+// bytes, whose key is the first with its tag in its own group. In every other case the
+// lookup returns nil, and Find must follow.
+//
+// It is a closure because the compiler inlines one that is called once, though it is far
+// too large to inline as a function. A test checks that the hot paths have it inlined.
+func (t *Table) Quick() func(labels []string) *Key {
+	return func(labels []string) *Key {
+		if len(labels) != 1 || t.Arity != 1 || len(labels[0]) > inlineBytes {
+			return nil
+		}
+		n, w := len(labels[0]), wordsOf()(labels[0])
+		acc := t.hasher.mix(t.hasher.seed+uint64(n)*t.hasher.length, w)
+		hash := uint32(acc ^ acc>>32)
+		shard := t.shards[shardOf(hash)].Load()
+		if shard == nil {
+			return nil
+		}
+		g := (*group)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(*shard)), uintptr(int(hash)&(len(*shard)-1))*unsafe.Sizeof(group{})))
+		first := uint(bits.TrailingZeros64(hits(g.tags.Load(), hash))) >> 3
+		if first >= groupSize {
+			return nil
+		}
+		k := g.slots[first].Load()
+		if k == nil || int(k.rawLen) != n {
+			return nil
+		}
+		// A short key that is followed by its printed form has no zeros there, and is left to Find.
+		p := &k.inline[0]
+		if b, c, d := wordOffsets(n); load64(p, 0) != w.a || load64(p, b) != w.b || load64(p, c) != w.c || load64(p, d) != w.d {
+			return nil
+		}
+		return k
+	}
+}
+
+// hits has the top bit set in the byte of each slot that may have the hash's tag.
+func hits(tags uint64, hash uint32) uint64 {
+	diff := tags ^ tagOf(hash)*tagOnes
+	return (diff - tagOnes) &^ diff & tagHighs
+}
+
 // Find returns the key for labels, or nil. It may miss one that is being
 // inserted, and return one that is being removed.
 func (t *Table) Find(labels []string) *Key {
 	if len(labels) != t.Arity {
 		return nil
 	}
-	hash := t.hasher.sum(labels)
+	return t.FindHashed(t.hasher.sum(labels), labels)
+}
+
+// FindHashed is Find for as many labels as the table has, given their Hash.
+func (t *Table) FindHashed(hash uint32, labels []string) *Key {
 	shard := t.shards[shardOf(hash)].Load()
 	if shard == nil {
 		return nil
 	}
-	groups, wanted := *shard, tagOf(hash)*tagOnes
+	groups := *shard
 	for step := range len(groups) {
 		g := &groups[(int(hash)+step)&(len(groups)-1)]
 		tags := g.tags.Load()
-		diff := tags ^ wanted
-		for hits := (diff - tagOnes) &^ diff & tagHighs; hits != 0; hits &= hits - 1 {
+		for hits := hits(tags, hash); hits != 0; hits &= hits - 1 {
 			k := g.slots[bits.TrailingZeros64(hits)>>3].Load()
 			if k == nil || k.hash != hash {
 				continue
@@ -152,6 +198,10 @@ func (g *group) release(k *Key) bool {
 }
 
 func (t *Table) resize(shard uint32, size int) []group {
+	if size == 0 {
+		t.shards[shard].Store(nil) // lookups rely on a shard having a group
+		return nil
+	}
 	groups := make([]group, size)
 	eachIn(t.groups(shard), func(k *Key) { place(groups, k) })
 	t.shards[shard].Store(&groups)

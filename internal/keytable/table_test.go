@@ -101,3 +101,22 @@ func TestResizeLeavesReadersTheirGroups(t *testing.T) {
 func TestKeyLeavesRoomOnItsCacheLine(t *testing.T) {
 	require.LessOrEqual(t, reflect.TypeFor[Key]().Size(), uintptr(48))
 }
+
+func TestQuickFindsMostKeysAndNeverAWrongOne(t *testing.T) {
+	// With no secrets every key collides, so only the comparison tells keys apart.
+	for _, h := range []hasher{newHasher(), {}} {
+		for n := range inlineBytes + 2 {
+			tab, key, label := Table{Arity: 1, hasher: h}, new(Key), strings.Repeat("k", n)
+			tab.Fill(key, []string{label})
+			tab.Insert(key)
+			require.Same(t, key, tab.Find([]string{label}))
+			require.Equal(t, n <= inlineBytes, tab.Quick()([]string{label}) == key, n)
+			require.Nil(t, tab.Quick()([]string{label + "\x00"}))
+			for i := range n {
+				require.Nil(t, tab.Quick()([]string{label[:i] + "j" + label[i+1:]}), "byte %d of %d", i, n)
+			}
+			tab.Remove(key)
+			require.Nil(t, tab.Quick()([]string{label}))
+		}
+	}
+}
