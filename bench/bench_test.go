@@ -37,10 +37,17 @@ func TestOurRecordsDoNotAllocate(t *testing.T) {
 }
 
 func TestSizeTargets(t *testing.T) {
-	counter, err := counterFootprint(10_000)
+	counter, err := footprintOf(10_000, busy, counterKeys)
 	require.NoError(t, err)
 	require.LessOrEqual(t, counter.perKey, 550.0)
 	require.GreaterOrEqual(t, counter.returned, 0.9)
+
+	once, err := footprintOf(10_000, writtenOnce, counterKeys)
+	require.NoError(t, err)
+	require.LessOrEqual(t, once.perKey, 240.0)
+	once, err = footprintOf(2000, writtenOnce, distributionKeys)
+	require.NoError(t, err)
+	require.LessOrEqual(t, once.perKey, 600.0)
 
 	history, err := historyOf(1000, 1)
 	require.NoError(t, err)

@@ -10,7 +10,13 @@ import (
 func goMetricsContenders(in input) []contender {
 	registry := metrics.NewRegistry()
 	c := contender{library: goMetrics, finish: func() (t totals) {
-		registry.Each(func(name string, metric any) { t.addNamed(name, metric.(interface{ Count() int64 }).Count()) })
+		registry.Each(func(name string, metric any) {
+			if level, ok := metric.(metrics.Gauge); ok {
+				t.addNamed(name, level.Value())
+			} else {
+				t.addNamed(name, metric.(interface{ Count() int64 }).Count())
+			}
+		})
 		return t
 	}}
 	topics, groups := in.topics, in.groups
@@ -21,6 +27,28 @@ func goMetricsContenders(in input) []contender {
 			for range picks {
 				sum.Inc(recordedValue)
 				count.Inc(1)
+			}
+		}
+	case countAlone:
+		count := metrics.NewRegisteredCounter("count", registry)
+		c.record = func(picks []int32) {
+			for range picks {
+				count.Inc(1)
+			}
+		}
+	case gauge:
+		level := metrics.NewRegisteredGauge("sum", registry)
+		c.record = func(picks []int32) {
+			for _, v := range picks {
+				level.Update(int64(v))
+			}
+		}
+	case distributionByName:
+		names, sample := suffixed(topics, "%s.%s")[0], metrics.NewUniformSample(1028)
+		c.record = func(picks []int32) {
+			for _, v := range picks {
+				metrics.GetOrRegisterHistogram(names[1], registry, sample).Update(int64(v))
+				metrics.GetOrRegisterCounter(names[0], registry).Inc(int64(v))
 			}
 		}
 	case byName:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -38,6 +39,16 @@ var sections = []struct {
 	{"history", measureHistory},
 }
 
+// processor names the processor, where Linux tells.
+func processor() string {
+	info, _ := os.ReadFile("/proc/cpuinfo") // without it there is no match
+	m := regexp.MustCompile(`cpu family\s*: (\d+)\nmodel\s*: (\d+)\nmodel name\s*: (.*)`).FindStringSubmatch(string(info))
+	if m == nil {
+		return "an unknown processor"
+	}
+	return fmt.Sprintf("%s (family %s, model %s)", m[3], m[1], m[2])
+}
+
 func main() {
 	var names []string
 	for _, section := range sections {
@@ -56,7 +67,7 @@ func main() {
 		os.Exit(2)
 	}
 
-	fmt.Printf("%s %s/%s, %d CPUs, medians of %d\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), s.rounds)
+	fmt.Printf("%s %s/%s, %d CPUs of %s, medians of %d\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), processor(), s.rounds)
 	for _, section := range sections {
 		if !slices.Contains(wanted, section.name) {
 			continue

@@ -84,6 +84,8 @@ const (
 	prom      = "Prometheus"
 	uberTally = "tally"
 	goMetrics = "go-metrics"
+
+	bare = "a bare atomic add" // has no column
 )
 
 var libraries = []string{ours, victoria, prom, uberTally, goMetrics}

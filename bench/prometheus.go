@@ -34,6 +34,9 @@ func promSummary(labels ...string) *prometheus.SummaryVec {
 	return prometheus.NewSummaryVec(prometheus.SummaryOpts{Name: "puts"}, labels)
 }
 
+// fineNative has bins 4.4% wide, where ours are 1.6% to 3.1%.
+var fineNative = prometheus.HistogramOpts{Name: "puts", NativeHistogramBucketFactor: 1.05}
+
 func promContenders(in input) []contender {
 	topics, groups := in.topics, in.groups
 	switch in.shape {
@@ -46,6 +49,27 @@ func promContenders(in input) []contender {
 				count.Inc()
 			}
 		}, sum, count)}
+	case countAlone:
+		count := prometheus.NewCounter(prometheus.CounterOpts{Name: "puts_count"})
+		return []contender{promContender(func(picks []int32) {
+			for range picks {
+				count.Inc()
+			}
+		}, count)}
+	case gauge:
+		level := prometheus.NewGauge(prometheus.GaugeOpts{Name: "puts_sum"})
+		return []contender{promContender(func(picks []int32) {
+			for _, v := range picks {
+				level.Set(float64(v))
+			}
+		}, level)}
+	case distributionByName:
+		rt := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "puts", Buckets: latencyEdges()}, []string{"t"})
+		return []contender{promContender(func(picks []int32) {
+			for _, v := range picks {
+				rt.WithLabelValues(topics[0]).Observe(float64(v))
+			}
+		}, rt)}
 	case byName:
 		puts := promSummary("t")
 		return []contender{promContender(func(picks []int32) {
@@ -62,7 +86,11 @@ func promContenders(in input) []contender {
 		}, puts)}
 	}
 	var all []contender
-	for _, opts := range []prometheus.HistogramOpts{{Name: "puts", Buckets: latencyEdges()}, {Name: "puts", NativeHistogramBucketFactor: 1.1}} {
+	ways := []prometheus.HistogramOpts{{Name: "puts", Buckets: latencyEdges()}, {Name: "puts", NativeHistogramBucketFactor: 1.1}}
+	if in.shape == nativeHistogram {
+		ways = []prometheus.HistogramOpts{fineNative}
+	}
+	for _, opts := range ways {
 		h := prometheus.NewHistogram(opts)
 		all = append(all, promContender(func(picks []int32) {
 			for _, v := range picks {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,7 +21,11 @@ const (
 	throughHandle shape = iota
 	byName
 	byTwoLabels
+	countAlone
+	gauge
 	distribution
+	distributionByName
+	nativeHistogram // a distribution, against the one peer whose bins are about as fine
 )
 
 // work is one row of the table.
@@ -29,20 +34,27 @@ type work struct {
 	shape   shape
 	keys    int
 	zipf    bool
+	long    bool       // keys have 80 bytes
 	targets [2]float64 // on one CPU and on two
 }
 
-const parity = 0.9
-
 var works = []work{
-	{"Through a handle", throughHandle, 1, false, [2]float64{parity, 3}},
-	{"One key, by name", byName, 1, false, [2]float64{parity, 2.5}},
-	{"10,000 keys", byName, 10_000, false, [2]float64{1.5, 2.5}},
-	{"10,000 keys, Zipf", byName, 10_000, true, [2]float64{}},
-	{"1,000,000 keys", byName, 1_000_000, false, [2]float64{1.2, 1.4}},
-	{"Two labels, 10,000 keys", byTwoLabels, 10_000, false, [2]float64{2, 3}},
-	{"A distribution with its sum, through a handle", distribution, 1, false, [2]float64{2, 4}},
+	{name: "Through a handle", shape: throughHandle, keys: 1, targets: [2]float64{1.1, 4}},
+	{name: "A count alone, through a handle", shape: countAlone, keys: 1, targets: [2]float64{0.8, 2}},
+	{name: "One key, by name", shape: byName, keys: 1, targets: [2]float64{1.3, 3}},
+	{name: "10,000 keys", shape: byName, keys: 10_000, targets: [2]float64{2, 3}},
+	{name: "10,000 keys, Zipf", shape: byName, keys: 10_000, zipf: true},
+	{name: "10,000 keys of 80 bytes", shape: byName, keys: 10_000, long: true},
+	{name: "1,000,000 keys", shape: byName, keys: 1_000_000, targets: [2]float64{1.7, 2.3}},
+	{name: "Two labels, 10,000 keys", shape: byTwoLabels, keys: 10_000, targets: [2]float64{2.5, 3.5}},
+	{name: "Setting a gauge, through a handle", shape: gauge, keys: 1},
+	{name: "A distribution with its sum, through a handle", shape: distribution, keys: 1, targets: [2]float64{2.3, 5}},
+	{name: "The same, against a native histogram", shape: nativeHistogram, keys: 1},
+	{name: "A distribution, by name", shape: distributionByName, keys: 1},
 }
+
+// picksValues reports whether a pick is the value to record, and not the index of a key.
+func (s shape) picksValues() bool { return s >= gauge }
 
 // input is the keys of a work. Key i is topics[i], with groups[i] as a second label.
 type input struct {
@@ -56,7 +68,7 @@ const recordedValue = 100
 // contender is one way of using one library, set up for one input.
 type contender struct {
 	library string
-	// record records once for each pick: the index of a key, or for a
+	// record records once for each pick: the index of a key, or for a gauge or a
 	// distribution the value itself. The loop is its own so that no call is added.
 	record func(picks []int32)
 	// finish returns everything that the library holds, and lets go of it.
@@ -65,14 +77,36 @@ type contender struct {
 
 func contenders(in input) []contender {
 	all := []contender{ourContender(in)}
+	switch in.shape {
+	case nativeHistogram:
+		return append(all, promContenders(in)...)
+	case throughHandle:
+		all = append(all, bareContender())
+	}
 	for _, peer := range []func(input) []contender{victoriaContenders, promContenders, tallyContenders, goMetricsContenders} {
 		all = append(all, peer(in)...)
 	}
 	return all
 }
 
+// bareContender is the processor's floor: one locked add.
+func bareContender() contender {
+	count := new(struct {
+		atomic.Int64
+		_ [120]byte
+	})
+	return contender{bare, func(picks []int32) {
+		for range picks {
+			count.Add(1)
+		}
+	}, func() totals { return totals{count.Load() * recordedValue, count.Load()} }}
+}
+
 func (w work) input(keys int) input {
 	in := input{shape: w.shape, topics: topicNames(keys)}
+	for i := 0; w.long && i < keys; i++ {
+		in.topics[i] = strings.Repeat("x", 80-len(in.topics[i])) + in.topics[i]
+	}
 	if w.shape == byTwoLabels {
 		for i := range keys {
 			in.topics[i] = fmt.Sprintf("orders_%04d", i/100)
@@ -93,7 +127,7 @@ func (w work) picks(keys int, seed uint64) []int32 {
 	picks := make([]int32, chunk*max(16, 4*keys/chunk))
 	for i := range picks {
 		switch {
-		case w.shape == distribution:
+		case w.shape.picksValues():
 			picks[i] = int32(10 * math.Pow(1000, rng.Float64()))
 		case w.zipf:
 			picks[i] = int32(zipf.Uint64())
@@ -129,7 +163,9 @@ func (wr *writer) turn(c contender, length time.Duration) (records int) {
 
 func (w work) worth(picks []int32, records int) (t totals) {
 	t = totals{int64(records) * recordedValue, int64(records)}
-	if w.shape == distribution {
+	if w.shape == countAlone {
+		t.sum = 0
+	} else if w.shape.picksValues() {
 		t.sum = 0
 		for i, v := range picks {
 			t.sum += int64(v) * int64((records+len(picks)-1-i)/len(picks))
@@ -179,6 +215,10 @@ func (w work) measure(s settings) (results [2]times, err error) {
 			given := w.worth(wr.picks, wr.at)
 			want = totals{want.sum + given.sum, want.times + given.times}
 		}
+		if w.shape == gauge { // only the last level counts
+			c.record([]int32{recordedValue})
+			want = totals{sum: recordedValue}
+		}
 		err = errors.Join(err, c.finish().check(c.library, want))
 	}
 	return results, err
@@ -206,6 +246,7 @@ func takeTurn(c contender, writers []writer, length time.Duration) (elapsed time
 
 func measureRecording(out io.Writer, s settings) error {
 	printComparisonHeader(out, "Nanoseconds per record of a value and a count:", "Work", "CPUs")
+	var floor times
 	for _, w := range works {
 		if !strings.Contains(w.name, s.works) {
 			continue
@@ -217,6 +258,12 @@ func measureRecording(out io.Writer, s settings) error {
 		for i, t := range results {
 			printRow(out, append([]string{w.name, strconv.Itoa(i + 1)}, t.cells(w.targets[i])...)...)
 		}
+		if w.shape == throughHandle {
+			floor = results[0]
+		}
+	}
+	if floor != nil {
+		fmt.Fprintf(out, "\nA bare atomic add takes %s ns, and a handle %.2f times that.\n", figure(floor[bare]), floor[ours]/floor[bare])
 	}
 	return nil
 }

@@ -70,7 +70,28 @@ func ourContender(in input) contender {
 				puts.Add(recordedValue, topics[i], groups[i])
 			}
 		}
-	case distribution:
+	case countAlone:
+		h := m.Counter("PUTS", byTopic).Item(topics[0])
+		c.record = func(picks []int32) {
+			for range picks {
+				h.Inc()
+			}
+		}
+	case gauge:
+		h := m.Gauge("PUTS", byTopic).Item(topics[0])
+		c.record = func(picks []int32) {
+			for _, v := range picks {
+				h.Set(int64(v))
+			}
+		}
+	case distributionByName:
+		rt := m.Distribution("PUTS", byTopic)
+		c.record = func(picks []int32) {
+			for _, v := range picks {
+				rt.Observe(float64(v), topics[0])
+			}
+		}
+	case distribution, nativeHistogram:
 		h := m.Distribution("PUTS", byTopic).Item(topics[0])
 		c.record = func(picks []int32) {
 			for _, v := range picks {
@@ -81,7 +102,13 @@ func ourContender(in input) contender {
 	c.finish = func() totals {
 		must(m.Close(context.Background()))
 		set, _ := m.Lookup("PUTS")
-		return totalOf(set)
+		held := totalOf(set)
+		if in.shape == countAlone {
+			held.sum -= held.times
+		} else if in.shape == gauge {
+			held.times = 0
+		}
+		return held
 	}
 	return c
 }

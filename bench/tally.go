@@ -11,13 +11,17 @@ import (
 	tallystatsd "github.com/uber-go/tally/v4/statsd"
 )
 
-// tallyReporter passes counters and histogram samples to one function.
+// tallyReporter passes counters, gauges and histogram samples to one function.
 type tallyReporter struct {
 	tally.StatsReporter
 	report func(name string, n int64)
 }
 
 func (r tallyReporter) ReportCounter(name string, _ map[string]string, n int64) { r.report(name, n) }
+
+func (r tallyReporter) ReportGauge(name string, _ map[string]string, v float64) {
+	r.report(name, int64(v))
+}
 
 func (r tallyReporter) ReportHistogramValueSamples(name string, _ map[string]string, _ tally.Buckets, _, _ float64, n int64) {
 	r.report(name, n)
@@ -39,6 +43,28 @@ func tallyContenders(in input) []contender {
 			for range picks {
 				sum.Inc(recordedValue)
 				count.Inc(1)
+			}
+		}
+	case countAlone:
+		count := scope.Counter("count")
+		c.record = func(picks []int32) {
+			for range picks {
+				count.Inc(1)
+			}
+		}
+	case gauge:
+		level := scope.Gauge("sum")
+		c.record = func(picks []int32) {
+			for _, v := range picks {
+				level.Update(float64(v))
+			}
+		}
+	case distributionByName:
+		names, edges := suffixed(topics, "%s.%s")[0], tally.Buckets(tally.ValueBuckets(latencyEdges()))
+		c.record = func(picks []int32) {
+			for _, v := range picks {
+				scope.Histogram(names[1], edges).RecordValue(float64(v))
+				scope.Counter(names[0]).Inc(int64(v))
 			}
 		}
 	case byName:

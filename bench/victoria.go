@@ -31,6 +31,34 @@ func victoriaContenders(in input) []contender {
 			}
 		}
 		return []contender{counters}
+	case countAlone:
+		count := first.NewCounter("puts_count")
+		counters.record = func(picks []int32) {
+			for range picks {
+				count.Inc()
+			}
+		}
+		return []contender{counters}
+	case gauge:
+		level := first.NewGauge("puts_sum", nil)
+		counters.record = func(picks []int32) {
+			for _, v := range picks {
+				level.Set(float64(v))
+			}
+		}
+		return []contender{counters}
+	case distributionByName:
+		name, edges := `puts{t="`+topics[0]+`"}`, latencyEdges()
+		counters.record = func(picks []int32) {
+			for _, v := range picks {
+				first.GetOrCreateHistogram(name).Update(float64(v))
+			}
+		}
+		histogram.record = func(picks []int32) {
+			for _, v := range picks {
+				second.GetOrCreatePrometheusHistogramExt(name, edges).Update(float64(v))
+			}
+		}
 	case byName:
 		names, single := suffixed(topics, `puts_%s{t="%s"}`), make([]string, len(topics))
 		for i, topic := range topics {
