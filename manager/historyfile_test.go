@@ -1,8 +1,10 @@
 package manager_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"flag"
+	"fmt"
 	"hash/crc32"
 	"os"
 	"path/filepath"
@@ -162,4 +164,21 @@ func TestHistoryFolderGone(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Dir(h.path), nil, 0o600))
 	require.ErrorContains(t, r.Close(t.Context()), "HistoryFile")
 	h.log.requireAddsUp(t, "PUTS", 100)
+}
+
+func TestSetWithTooManyLabelsIsRefusedByName(t *testing.T) {
+	const labels = 50_000
+	sound := soundFile(t)
+	// The first set's name and kind are followed by its number of labels.
+	name := []byte("\x04PUTS\x01")
+	at := bytes.Index(sound, name) + len(name)
+	body := binary.AppendUvarint(bytes.Clone(sound[:at]), labels+1)
+	for i := range labels {
+		body = fmt.Appendf(body, "\x06%06d", i)
+	}
+	h := newHost(t)
+	h.write(sealed(append(body, sound[at+1:len(sound)-4]...)))
+	r := h.start(noon)
+	r.close()
+	require.Len(t, r.warnings.lines("50001 labels, and the limit is 1025"), 1)
 }

@@ -65,7 +65,7 @@ const prefetchRun = 64
 // prefetchEntries touches a run. Its result only keeps the loads from being optimised away.
 func prefetchEntries[B any](run []*entry[B]) (n int64) {
 	for _, e := range run {
-		n += e.Prefetch() + int64(e.lastActive)
+		n += int64(e.Hash() + e.lastActive)
 	}
 	return n
 }

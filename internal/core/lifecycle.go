@@ -266,7 +266,7 @@ func (k *keySet[B]) atCap() bool { return k.spec.MaxKeys > 0 && k.count-len(k.ho
 func (k *keySet[B]) noteRoom() {
 	full := k.atCap() && len(k.stale)+k.retirementCount() == 0
 	if full && k.candidates == nil && k.spec.HotKeys > 0 {
-		k.candidates = newCandidates(k.spec)
+		k.candidates = newCandidates(&k.refused[Full])
 	}
 	if k.candidates != nil {
 		storeIfChanged(&k.candidates.placeFree, len(k.hot) < k.spec.HotKeys)

@@ -1,9 +1,10 @@
 // Package heavyhitter finds the busy keys among any number, in a fixed space and
 // without a lock or an allocation. It knows keys only by their hashes.
 //
-// It is a majority vote in each slot. A key that has a slot adds its weight there. Any
-// other key takes its weight from a slot, and takes the slot over once that is empty.
-// Names that never repeat cancel each other, and only a busy key's count can grow.
+// It is Misra and Gries's summary, in groups of a few slots. A key that has a slot adds its
+// weight there. Any other key takes over a slot that holds no more than its own weight or,
+// if there is none, takes its weight from each. So a count is never more than the key's
+// true weight, and rare names only replace each other.
 package heavyhitter
 
 import (
@@ -14,12 +15,14 @@ import (
 
 const (
 	// Slots is the size of a table.
-	Slots = 4096
-	// A key may use any slot of its group, so two busy keys do not cancel each other.
+	Slots     = 4096 * groupSize
 	groupSize = 4
-	// Only one in this many votes of weight 1 goes against another key. In a flood
-	// nearly all votes are those, and would have the processors fight over the table.
+	// In a flood nearly all votes would take over a slot, and the processors would fight
+	// over the table. So of those that weigh 1, only one in this many does.
 	sampling = 4
+
+	// MaxWeight is the limit on one vote.
+	MaxWeight = 1 << 20
 
 	maxCount  = 1<<31 - 1
 	markedBit = 1 << 31
@@ -45,29 +48,32 @@ func (t *Table) group(hash uint32) *[groupSize]atomic.Uint64 {
 	return (*[groupSize]atomic.Uint64)(t.slots[hash%(Slots/groupSize)*groupSize:])
 }
 
-// Vote counts a weight below 2^31 for a key, and returns its tally, or 0 if it has no slot.
+// Vote counts a weight up to MaxWeight for a key, and returns its tally, or 0 if it has no slot.
 func (t *Table) Vote(hash, weight uint32) Tally {
 	group := t.group(hash)
+	var old [groupSize]Tally
+	light := -1
 	for i := range group {
-		if old := Tally(group[i].Load()); old.Hash() == hash {
-			next := old + Tally(min(weight, maxCount-old.Count()))
-			group[i].CompareAndSwap(uint64(old), uint64(next))
+		if old[i] = Tally(group[i].Load()); old[i].Hash() == hash {
+			next := old[i] + Tally(min(weight, maxCount-old[i].Count()))
+			group[i].CompareAndSwap(uint64(old[i]), uint64(next))
 			return next
 		}
+		if old[i].Count() <= weight && (light < 0 || old[i].Count() < old[light].Count()) {
+			light = i
+		}
 	}
-	random := rand.Uint32()
-	if random%sampling >= weight {
-		return 0
+	switch {
+	case light < 0:
+		for i := range group {
+			group[i].CompareAndSwap(uint64(old[i]), uint64(old[i])-uint64(weight))
+		}
+	case rand.Uint32()%sampling < weight:
+		next := Tally(hash)<<32 | Tally(weight)
+		group[light].CompareAndSwap(uint64(old[light]), uint64(next))
+		return next
 	}
-	slot := &group[random/sampling%groupSize]
-	old := Tally(slot.Load())
-	if old.Count() > weight {
-		slot.CompareAndSwap(uint64(old), uint64(old)-uint64(weight))
-		return 0
-	}
-	next := Tally(hash)<<32 | Tally(max(weight-old.Count(), 1))
-	slot.CompareAndSwap(uint64(old), uint64(next))
-	return next
+	return 0
 }
 
 // Forget empties a key's slot.

@@ -86,8 +86,8 @@ func (k *Key) Text() string {
 // Printed returns a key that prints as text and is in no table.
 func Printed(text string) Key { return Key{rawLen: uint16(len(text)), forms: unsafe.StringData(text)} }
 
-// Prefetch loads the key's cache line. Its result only keeps the load from being optimised away.
-func (k *Key) Prefetch() int64 { return int64(k.hash) }
+// Hash returns the key's hash in its table.
+func (k *Key) Hash() uint32 { return k.hash }
 
 // matches compares with several labels, as many as the table has.
 func (k *Key) matches(labels []string) bool {
