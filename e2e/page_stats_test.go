@@ -23,13 +23,13 @@ func (s *pageServer) lagBy(kibibytes ...int64) {
 }
 
 func pageLagTrend(t *testing.T, b browser) {
-	const trend = `.tile[data-id="GROUP_GET_FALL_SIZE"] .trend`
+	const trend = `.tile[data-id="GROUP_GET_FALL_SIZE"] .note`
 	s := startPageServer(t)
 	s.lagBy(100, 200, 300, 400, 500, 600)
 	p := b.open(t, s.url+"#span=hour") // which has one slot, so the minute's stand in
-	p.expectText(trend, "growing 10 KiB/s")
+	p.expectText(trend, "growing 10 KiB/s over 50 s")
 	s.lagBy(500, 480, 460, 440, 420, 400)
-	p.expectText(trend, "falling 2 KiB/s")
+	p.expectText(trend, "falling 2 KiB/s over 50 s")
 }
 
 func pageGaugePeak(t *testing.T, b browser) {
@@ -44,6 +44,7 @@ func pageGaugePeak(t *testing.T, b browser) {
 	p.expectText("h1", "QUEUE")
 	p.expectText(`[data-id="figures"] dd`, "10", "10", "50,000")
 	p.expectText(`[data-id="levels"] .chart:first-child td`, "10", "10", "10", "10 (10 to 50,000)", "10", "10")
+	p.expectText(`[data-id="minutes"] h2 small`, "Last 2 finished minutes: 12:00:00 to 12:02:00 UTC")
 	p.expectText(`[data-id="minutes"] td`, "no record", "10", "10 (10 to 50,000)")
 }
 
@@ -52,14 +53,14 @@ func pageLagThroughARestart(t *testing.T, b browser) {
 	s := startPageServerAt(t, noon, filepath.Join(t.TempDir(), "history"))
 	s.lagBy(800, 900)
 	p := b.open(t, s.url+"#stat=GROUP_GET_FALL_SIZE&key=0@orders@billing")
-	p.expectText(chart+".peak", "growing 10 KiB/s, peak 900 KiB")
+	p.expectText(chart+":is(.peak, .trend)", "peak 900 KiB", "growing 10 KiB/s")
 	p.expectCount(chart+"polyline", 1)
 
 	s.atOnce(func() {
 		s.restart(20 * time.Second)
 		s.lagBy(100, 150)
 	})
-	p.expectText(chart+".peak", "growing 5 KiB/s, peak 900 KiB")
+	p.expectText(chart+":is(.peak, .trend)", "peak 900 KiB", "growing 5 KiB/s")
 	p.expectCount(chart+"polyline", 2)
 	p.expectPieces(0, 60, "bar 10", "bar 10", "gap 20", "bar 10", "bar 10")
 	p.expectCount(`[data-id="levels"] .chart:nth-child(2) polyline`, 2)

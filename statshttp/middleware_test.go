@@ -64,15 +64,25 @@ func TestMiddlewareRecordsWhatTheClientGot(t *testing.T) {
 		received, sent float64
 	}{
 		"nothing":  {"GET", func(writer, *http.Request) {}, 200, 0, 0},
-		"an error": {"GET", func(w writer, _ *http.Request) { http.Error(w, "no", 403) }, 403, 0, 3},
-		"a string": {"GET", func(w writer, _ *http.Request) { _, _ = io.WriteString(w, "four"); w.WriteHeader(500) }, 200, 0, 4},
-		"head":     {"HEAD", func(w writer, _ *http.Request) { fmt.Fprint(w, "four") }, 200, 0, 0},
-		"hints":    {"GET", func(w writer, _ *http.Request) { w.WriteHeader(103); w.WriteHeader(201); w.WriteHeader(500) }, 201, 0, 0},
-		"a flush":  {"GET", func(w writer, _ *http.Request) { _ = http.NewResponseController(w).Flush(); w.WriteHeader(500) }, 200, 0, 0},
-		"no bytes": {"GET", func(w writer, _ *http.Request) { _, _ = w.Write(nil); w.WriteHeader(500) }, 200, 0, 0},
+		"an error": {"GET", func(w writer, _ *http.Request) { http.Error(w, "no", http.StatusForbidden) }, 403, 0, 3},
+		"a string": {"GET", func(w writer, _ *http.Request) {
+			_, _ = io.WriteString(w, "four")
+			w.WriteHeader(http.StatusInternalServerError)
+		}, 200, 0, 4},
+		"head": {"HEAD", func(w writer, _ *http.Request) { fmt.Fprint(w, "four") }, 200, 0, 0},
+		"hints": {"GET", func(w writer, _ *http.Request) {
+			w.WriteHeader(http.StatusEarlyHints)
+			w.WriteHeader(http.StatusCreated)
+			w.WriteHeader(http.StatusInternalServerError)
+		}, 201, 0, 0},
+		"a flush": {"GET", func(w writer, _ *http.Request) {
+			_ = http.NewResponseController(w).Flush()
+			w.WriteHeader(http.StatusInternalServerError)
+		}, 200, 0, 0},
+		"no bytes": {"GET", func(w writer, _ *http.Request) { _, _ = w.Write(nil); w.WriteHeader(http.StatusInternalServerError) }, 200, 0, 0},
 		"bad source": {"GET", func(w writer, _ *http.Request) {
 			_, _ = io.Copy(w, iotest.ErrReader(io.ErrClosedPipe))
-			w.WriteHeader(502)
+			w.WriteHeader(http.StatusBadGateway)
 		}, 502, 0, 0},
 		"an echo":   {"POST", func(w writer, r *http.Request) { _, _ = io.Copy(w, r.Body) }, 200, 7, 7},
 		"half read": {"POST", func(_ writer, r *http.Request) { _, _ = io.CopyN(io.Discard, r.Body, 3) }, 200, 3, 0},
@@ -83,7 +93,7 @@ func TestMiddlewareRecordsWhatTheClientGot(t *testing.T) {
 			server, wait := serveOnce(t, statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{}), io.Discard)
 			request, err := http.NewRequest(c.method, server.URL+"/a/1", nil)
 			require.NoError(t, err)
-			if c.method == "POST" {
+			if c.method == http.MethodPost {
 				request.Body = io.NopCloser(strings.NewReader("chunked"))
 			}
 			response, err := server.Client().Do(request)
@@ -119,8 +129,11 @@ func TestMiddlewareOnPanics(t *testing.T) {
 		"a panic":            {brokenHandler, false, "500", sums{"/a": 1}, "(?s)out of range.*brokenHandler"},
 		"behind the timeout": {brokenHandler, true, "500", sums{"/a": 1}, "out of range"},
 		"an abort":           {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, false, "500", sums{}, "^$"},
-		"a late abort":       {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(206); panic(http.ErrAbortHandler) }, false, "206", sums{}, "^$"},
-		"an exit":            {func(http.ResponseWriter, *http.Request) { runtime.Goexit() }, false, "500", sums{}, "^$"},
+		"a late abort": {func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusPartialContent)
+			panic(http.ErrAbortHandler)
+		}, false, "206", sums{}, "^$"},
+		"an exit": {func(http.ResponseWriter, *http.Request) { runtime.Goexit() }, false, "500", sums{}, "^$"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, mux := unstarted(t), http.NewServeMux()
@@ -198,7 +211,7 @@ func TestMiddlewareRoutes(t *testing.T) {
 				outer.Handle("/api/", handler)
 				handler = outer
 			}
-			request := httptest.NewRequest("GET", c.path, nil)
+			request := httptest.NewRequest(http.MethodGet, c.path, nil)
 			request.Method = c.method
 			handler.ServeHTTP(httptest.NewRecorder(), request)
 			rows := m.Read(manager.Query{}).Stat("API_REQUESTS").Rows
@@ -245,7 +258,7 @@ func TestMiddlewareHandsBackThePatternAndTheForm(t *testing.T) {
 	form := multipart.NewWriter(&body)
 	require.NoError(t, form.WriteField("a", "b"))
 	require.NoError(t, form.Close())
-	request := httptest.NewRequest("POST", "/upload", &body)
+	request := httptest.NewRequest(http.MethodPost, "/upload", &body)
 	request.Header.Set("Content-Type", form.FormDataContentType())
 	mux := http.NewServeMux()
 	mux.HandleFunc("/upload", func(_ http.ResponseWriter, r *http.Request) { assert.Equal(t, "b", r.FormValue("a")) })
@@ -255,12 +268,17 @@ func TestMiddlewareHandsBackThePatternAndTheForm(t *testing.T) {
 	assert.NotNil(t, request.MultipartForm, "the server removes an upload's files through it")
 }
 
+func TestMiddlewareWithoutAManager(t *testing.T) {
+	handler := statshttp.Middleware(nil, http.NotFoundHandler(), statshttp.MiddlewareOptions{})
+	assert.Equal(t, http.StatusNotFound, fetch(handler, "/").Code)
+}
+
 func BenchmarkMiddleware(b *testing.B) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/a", func(http.ResponseWriter, *http.Request) {})
 	for name, handler := range map[string]http.Handler{"bare": mux, "recorded": statshttp.Middleware(unstarted(b), mux, statshttp.MiddlewareOptions{})} {
 		b.Run(name, func(b *testing.B) {
-			w, r := httptest.NewRecorder(), httptest.NewRequest("GET", "/a", nil)
+			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/a", nil)
 			b.ReportAllocs()
 			for b.Loop() {
 				handler.ServeHTTP(w, r)

@@ -105,5 +105,6 @@ export function windowText(reply, { now }) {
   if (isVoid(reply) && reply.start === reply.time) return `${name}: none has finished yet`;
   const show = [reply.start, reply.time].every((stamp) => stamp.slice(0, 10) === now.slice(0, 10)) ? clock : dateAndClock;
   const ran = isVoid(reply) ? ", while the server was not running" : `, of which the server ran ${duration(Math.round(reply.seconds) || reply.seconds)}`;
-  return `${name}: ${show(reply.start)} to ${show(reply.time)} ${zone(reply.time)}${reply.partial ? ran : ""}`;
+  const stopped = reply.partial && Math.abs(Date.parse(reply.time) - Date.parse(reply.start) - 1000 * reply.seconds) > 1000;
+  return `${name}: ${show(reply.start)} to ${show(reply.time)} ${zone(reply.time)}${stopped ? ran : ""}`;
 }

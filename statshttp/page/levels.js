@@ -34,7 +34,7 @@ export function trend(points, unit, { started }) {
   const seconds = (Date.parse(last.time) - Date.parse(first.time)) / 1000;
   if (seconds <= 0) return null;
   const slope = (Number(last.value) - Number(first.value)) / seconds;
-  return { growing: slope > 0, text: slope === 0 ? "steady" : `${slope > 0 ? "growing" : "falling"} ${rate(Math.abs(slope), unit)}` };
+  return { seconds, growing: slope > 0, text: slope === 0 ? "steady" : `${slope > 0 ? "growing" : "falling"} ${rate(Math.abs(slope), unit)}` };
 }
 
 const describe = (unit) => ({ value, min = value, max = value, run }) => ({
@@ -73,6 +73,6 @@ export function levelChart(points, axis, unit, run) {
   if (points.length === 0) return waiting(axis);
   const { bars, ticks } = timeBars(points, axis, run, describe(unit));
   const { element, peak } = plot(bars);
-  const summary = [trend(points, unit, run)?.text, `peak ${amount(peak, unit)}`].filter(Boolean).join(", ");
-  return figure(axis.title, summary, element, ticks, ["Time", "Level (range)"], barRows(bars));
+  const going = h("span", { class: "trend" }, trend(points, unit, run)?.text);
+  return figure(axis.title, `peak ${amount(peak, unit)}`, element, [ticks[0], going, ticks[1]], ["Time", "Level (range)"], barRows(bars));
 }

@@ -4,7 +4,7 @@ import { get, getInWindow, unlessGone } from "./api.js";
 import { sparkline } from "./charts.js";
 import { h } from "./dom.js";
 import { cell, figuresOf, headline, lacksValue } from "./figures.js";
-import { age, amount, isTime, isVoid, noValue, number, rate, windowName, windowText } from "./format.js";
+import { age, amount, duration, isTime, isVoid, noValue, number, rate, windowName, windowText } from "./format.js";
 import { health } from "./health.js";
 import { levelSparkline, levelsOf, trend } from "./levels.js";
 import { card, column, hasLabels, isOwn, keyHeading, keyLink, keyText, largestOf, note, share, statLink, statName, table } from "./parts.js";
@@ -86,7 +86,8 @@ async function lagTile(reply, span, list) {
   const going = trend(levels(shown), reply.unit, list);
   const stale = worst.age_seconds >= 60 || !going;
   return tile(reply, [amount(worst.value, reply.unit), reply.keys > 1 && h("small", null, " max")],
-    [going && h("span", { class: going.growing ? "trend warn" : "trend" }, going.text), going && stale && ", ", stale && `set ${age(worst.age_seconds)}`],
+    [going && h("span", { class: going.growing ? "trend warn" : "trend" }, going.text), going && ` over ${duration(Math.round(going.seconds))}`,
+      going && stale && ", ", stale && `set ${age(worst.age_seconds)}`],
     [hasLabels(reply) && h("span", { class: "note whose" }, keyText(reply, worst)), levelSparkline(levels(shown), axes[shown], list)]);
 }
 
