@@ -39,9 +39,10 @@ type Options struct {
 // subscription with a period, and leaves out sets declared with NoLines.
 //
 // The consumer keeps each gauge's range from one line to the next, so make one
-// for each subscription. It is safe for concurrent use. It gives w whole lines,
-// many at a time, returns the first error that w gave, and never closes w. If w
-// has a Sync method, as a [File] has, it calls that after an hour's or a day's lines.
+// for each subscription. It is safe for concurrent use, though a minute that comes
+// out of order counts in another line's range. It gives w whole lines, many at a
+// time, returns the first error that w gave, and never closes w. If w has a Sync
+// method, as a [File] has, it calls that after an hour's or a day's lines.
 func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report) error {
 	out := &output{w: w}
 	chosen := selection{printIdle: opts.PrintIdle, top: opts.Top, ranges: opts.Peaks || opts.JSON} // out's mutex guards it

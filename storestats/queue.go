@@ -123,7 +123,7 @@ func (h *queueHandles) setLag(b *Broker, bytes int64, age time.Duration) {
 		l.age.Set(millis(age))
 		return
 	}
-	// A gauge's handle starts a new key at level 0, which would show in its range.
+	// A gauge's handle starts a new key at level 0, which a tick could report.
 	// So the first level is set by name.
 	queue := new(digits).of(h.queue)
 	b.setLagByName(bytes, age, queue, h.topic, h.group)
