@@ -81,27 +81,16 @@ func TestUnusableHistoryPath(t *testing.T) {
 	h.start(noon).close()
 }
 
-var writeFixture = flag.Bool("write-history-fixture", false, "write testdata/version1.history, if it is missing")
+var writeFixture = flag.Bool("write-history-fixture", false, "write the present version's file in testdata, if it is missing")
 
-// TestVersion1Opens holds every later version to the first one's file.
+// TestVersion1Opens holds every later version to the first one's file. It has three rounds of
+// records, 45 minutes apart from noon: 2^41 and -5 to two keys, 1 to the overflow row, and one of 10,
+// 20 and 900 ms.
 func TestVersion1Opens(t *testing.T) {
 	const fixture = "testdata/version1.history"
 	gets := statsset.Options{Labels: []string{"topic", "group"}, MaxKeys: 2}
 	rt := statsset.Options{Labels: []string{"topic"}, Unit: "ms", Buckets: []float64{10, 100}}
 	h := newHost(t)
-	if _, err := os.Stat(fixture); *writeFixture && err != nil {
-		r := h.start(noon)
-		for _, ms := range []float64{10, 20, 900} {
-			r.Counter("GETS", gets).Add(1<<41, "orders", "billing")
-			r.Counter("GETS", gets).AddN(-5, 2, "a b", "c@d")
-			r.Counter("GETS", gets).Inc("over", "flow")
-			r.Distribution("RT", rt).Observe(ms, "orders")
-			r.run(45 * time.Minute)
-		}
-		r.close()
-		require.NoError(t, os.WriteFile(fixture, h.read(), 0o644))
-		h = newHost(t)
-	}
 	data, err := os.ReadFile(fixture)
 	require.NoError(t, err)
 	h.write(data)
@@ -126,6 +115,46 @@ func TestVersion1Opens(t *testing.T) {
 
 // FuzzHistory damages the payload behind a sound checksum. Whatever the reader
 // accepts must also run, print and save.
+// TestVersion2Opens does the same for the second, with what that added.
+func TestVersion2Opens(t *testing.T) {
+	const fixture = "testdata/version2.history"
+	cost := statsset.Options{OpenLabels: true, Decimals: 3, MaxKeys: 1, HotKeys: 1}
+	rt := statsset.Options{Labels: []string{"topic"}, Unit: "ms", Buckets: []float64{10, 100}, MaxKeys: 1}
+	tenant := func(id string) string {
+		return statsset.Key(statsset.Label{Name: "id", Value: id, Type: statsset.LabelInt})
+	}
+	h := newHost(t)
+	if _, err := os.Stat(fixture); *writeFixture && err != nil {
+		r := h.start(noon.Add(30 * time.Minute))
+		for _, ms := range []float64{10, 20, 900} {
+			r.Distribution("RT", rt).Observe(ms, "orders")
+		}
+		r.Retire("topic", "orders")
+		r.Counter("COST", cost).AddFloat(0.004, tenant("1"))
+		r.close()
+		// This run subscribes to nothing, so the hour that has ended waits for the log.
+		r = newRig(t, noon.Add(time.Hour), manager.Options{HistoryFile: h.path}, nil)
+		r.Start()
+		for range 1000 {
+			r.Counter("COST", cost).AddFloat(0.001, tenant("2"))
+		}
+		r.close()
+		require.NoError(t, os.WriteFile(fixture, h.read(), 0o644))
+		h = newHost(t)
+	}
+	data, err := os.ReadFile(fixture)
+	require.NoError(t, err)
+	h.write(data)
+	r := h.start(noon.Add(61 * time.Minute))
+	require.Equal(t, []string{"id=2"}, r.Counter("COST", cost).HotKeys())
+	require.Equal(t, 1.004, r.Counter("COST", cost).Total(statsitem.ThisDay).Value())
+	r.Distribution("RT", rt).Observe(1, "new")
+	require.EqualValues(t, 1, read(t, &r.Distribution("RT", rt).Table, statsitem.ThisDay, "new").Times(), "the retired key has made room")
+	require.Equal(t, []int64{2, 1, 1}, r.Distribution("RT", rt).Total(statsitem.ThisDay).Buckets())
+	r.close()
+	require.Len(t, h.log.lines("13:00:00", "[COST] [id=1]", "One Hour", "SUM: 0.004 "), 1)
+}
+
 func FuzzHistory(f *testing.F) {
 	data, err := os.ReadFile("testdata/version1.history")
 	require.NoError(f, err)
