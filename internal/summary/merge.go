@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"math"
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -53,10 +54,14 @@ func (s Summary) levels() (r cell.Range) {
 func add(a, b Summary, elapsed time.Duration) Summary {
 	d := cell.Delta{Times: a.times + b.times}
 	if a.Kind() == Counter {
-		x, xDecimals, _ := a.Decimal()
-		y, yDecimals, _ := b.Decimal()
-		decimals := max(xDecimals, yDecimals)
-		d.Sum = x*Scale(decimals-xDecimals) + y*Scale(decimals-yDecimals)
+		_, aDecimals, _ := a.Decimal()
+		_, bDecimals, _ := b.Decimal()
+		// The coarser sum may be too large for the finer one's decimals, which then give way.
+		decimals := max(aDecimals, bDecimals)
+		for decimals > min(aDecimals, bDecimals) && (math.Abs(a.Value())+math.Abs(b.Value()))*float64(Scale(decimals)) >= 1<<62 {
+			decimals--
+		}
+		d.Sum = a.unitsAt(decimals) + b.unitsAt(decimals)
 		return OfCounter(d, decimals, elapsed)
 	}
 	// Quantiles of only some of the values would pass for those of all.
@@ -64,4 +69,14 @@ func add(a, b Summary, elapsed time.Duration) Summary {
 		d.Histogram = sketch.Merge(a.histogram, b.histogram)
 	}
 	return OfDistribution(d, elapsed)
+}
+
+// unitsAt returns a counter's sum in units of another decimal, rounded.
+func (s Summary) unitsAt(decimals int) int64 {
+	units, own, _ := s.Decimal()
+	if decimals >= own {
+		return units * Scale(decimals-own)
+	}
+	scale := Scale(own - decimals)
+	return units/scale + units%scale*2/scale
 }
