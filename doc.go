@@ -2,7 +2,7 @@
 // keeps minute, hour and day windows per stat and key, and prints lines that
 // add up to exactly what was recorded.
 //
-// This package holds no code. Start with
+// [Open] is the usual set-up. For any other, start with
 // [github.com/statroll/statroll/manager], which owns the stats, and
 // [github.com/statroll/statroll/statslog], which prints them.
 package statroll

@@ -6,18 +6,13 @@ import (
 	"context"
 	"log"
 
-	"github.com/statroll/statroll/manager"
-	"github.com/statroll/statroll/statslog"
+	"github.com/statroll/statroll"
 	"github.com/statroll/statroll/statsset"
 )
 
 func main() {
-	m, err := manager.New(manager.Options{HistoryFile: "logs/stats.history"})
+	m, err := statroll.Open("logs", statroll.Options{})
 	check(err)
-	file, err := statslog.OpenFile("logs/stats.log", statslog.FileOptions{})
-	check(err)
-	check(m.Subscribe("log", statslog.Consumer(file, statslog.Options{}), manager.SubscribeOptions{Cleanup: file.Close}))
-	m.Start()
 	defer func() { check(m.Close(context.Background())) }()
 
 	puts := m.Counter("TOPIC_PUT_NUMS", statsset.Options{Labels: []string{"topic"}})

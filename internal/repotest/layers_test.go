@@ -15,7 +15,7 @@ import (
 // layers is the table of docs/architecture.md. A package imports only from rows above.
 var layers = [][]string{
 	{"internal"}, {"statsitem"}, {"statsset"}, {"manager"}, {"statslog", testRig},
-	{"storestats", "subscriberstats", "processstats"}, {"statshttp", "statsprom"}, {"statsconfig"}, {"statsotel"},
+	{root, "storestats", "subscriberstats", "processstats"}, {"statshttp", "statsprom"}, {"statsconfig"}, {"statsotel"},
 	{"cmd"}, {"bench", "e2e", "examples"},
 }
 
@@ -27,6 +27,9 @@ var helpers = []string{"javanum", "keytext", "logsync", "putbucket", "queue", "r
 // Only tests import it, so testify stays out of users' programs.
 const testRig = "internal/statstest"
 
+// root is the folder of package statroll.
+const root = "."
+
 func layerOf(dir string) (top string, layer int) {
 	if top, _, _ = strings.Cut(dir, "/"); strings.HasPrefix(dir, testRig) {
 		top = testRig
@@ -37,15 +40,16 @@ func layerOf(dir string) (top string, layer int) {
 func TestImportsFollowTheLayers(t *testing.T) {
 	_, engine := layerOf("manager")
 	for name, source := range filesEnding(t, ".go") {
-		if name == "doc.go" || strings.HasSuffix(name, "_test.go") {
+		if strings.HasSuffix(name, "_test.go") {
 			continue
 		}
-		top, layer := layerOf(name)
+		top, layer := layerOf(path.Dir(name))
 		require.GreaterOrEqual(t, layer, 0, "%s is in no layer", name)
 		file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly)
 		require.NoError(t, err)
 		for _, spec := range file.Imports {
-			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/statroll/statroll/")
+			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`)+"/", "github.com/statroll/statroll/")
+			imported = path.Clean(imported)
 			assert.NotEqual(t, testRig, imported, "%s is not a test", name)
 			if importedTop, importedLayer := layerOf(imported); ours && importedTop != top {
 				assert.Less(t, importedLayer, layer, "%s imports %s", name, imported)
