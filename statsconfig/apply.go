@@ -20,9 +20,8 @@ import (
 // cleans them up and closes their logs. If a class fails or a log cannot be
 // opened, it cleans up what it has made and subscribes nothing.
 //
-// Call it before m's Start, so that the consumers get every window. Two
-// managers must not write the same log at once. After m's Close, subscribing
-// fails with [manager.ErrClosed]. For a nil m it makes nothing.
+// Call it before m's Start, so that the consumers get every window. After m's
+// Close, subscribing fails with [manager.ErrClosed]. For a nil m it makes nothing.
 func (c *Config) Apply(m *manager.Manager) error {
 	if m == nil { // nothing would clean the consumers up
 		return nil

@@ -6,8 +6,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/storestats"
 )
 
 // RocketMQ5Collector exports the broker kit as the eight of RocketMQ 5's own
@@ -64,10 +66,13 @@ func (c *RocketMQ5Collector) families(withStarts bool) []family {
 }
 
 // emitter5 makes RocketMQ 5's series for one broker.
-type emitter5 struct{ *emitter }
+type emitter5 struct {
+	*emitter
+	kit *storestats.Broker
+}
 
 func (c *RocketMQCollector) newEmitter5() emitter5 {
-	e := emitter5{newEmitter(c.declared5)}
+	e := emitter5{newEmitter(c.declared5), c.kit.Broker}
 	e.cluster, e.broker = labelValue(c.kit.Broker.Cluster()), labelValue(c.opts.Broker)
 	return e
 }
@@ -135,13 +140,8 @@ func (e emitter5) hostValues(h *HostValues) {
 	}
 }
 
-// isSystem returns the label that says whether a topic is one of RocketMQ's own.
+// isSystem returns the label that says whether a topic, as a label, is a system
+// topic. The kit does not know the broker's name, which is one.
 func (e emitter5) isSystem(topic string) string {
-	switch topic {
-	case "TBW102", "SCHEDULE_TOPIC_XXXX", "BenchmarkTest", "RMQ_SYS_TRANS_HALF_TOPIC", "RMQ_SYS_TRANS_OP_HALF_TOPIC",
-		"RMQ_SYS_TRACE_TOPIC", "TRANS_CHECK_MAX_TIME_TOPIC", "SELF_TEST_TOPIC", "OFFSET_MOVED_EVENT", "CHECKPOINT_TOPIC",
-		e.cluster, e.cluster + "_REPLY_TOPIC", e.broker:
-		return "true"
-	}
-	return strconv.FormatBool(strings.HasPrefix(topic, "rmq_sys_"))
+	return strconv.FormatBool(topic == e.broker || e.kit.IsSystemTopic(keytext.Unescape(topic)))
 }

@@ -95,6 +95,22 @@ func TestRocketMQ5AddsUpPastTheKeyCap(t *testing.T) {
 	})
 }
 
+func TestRocketMQ5TakesTheKitsSystemTopics(t *testing.T) {
+	running(t, func(t *testing.T, m *manager.Manager, _ *statsprom.Collector) {
+		kit, err := storestats.New(m, storestats.Options{SystemTopics: []string{`mine\`}})
+		require.NoError(t, err)
+		c, err := statsprom.NewRocketMQCollector(m, kit, statsprom.RocketMQOptions{Broker: "b"})
+		require.NoError(t, err)
+		for _, topic := range []string{`mine\`, "b", "orders"} {
+			kit.Put(storestats.Put{Topic: topic, Messages: 1})
+		}
+		require.Len(t, scrape(t, c.V5()).family("rocketmq_messages_in_total"), 3)
+		for series := range scrape(t, c.V5()) {
+			assert.Equal(t, strings.Contains(series, `topic="orders"`), strings.Contains(series, `is_system="false"`), series)
+		}
+	})
+}
+
 func TestRocketMQ5WithoutAKit(t *testing.T) {
 	running(t, func(t *testing.T, m *manager.Manager, _ *statsprom.Collector) {
 		c, err := statsprom.NewRocketMQCollector(m, nil, statsprom.RocketMQOptions{Client: storestats.NewClient(m, storestats.Options{})})

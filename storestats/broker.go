@@ -129,7 +129,7 @@ func (b *Broker) putByName(p *Put) {
 		b.queuePutSize.Add(bytes, p.Topic, queue)
 	}
 	b.puts.Add(messages)
-	if !b.isSystem(p.Topic) {
+	if !b.IsSystemTopic(p.Topic) {
 		b.userPuts.Add(messages)
 	}
 }
@@ -173,7 +173,7 @@ func (b *Broker) getByName(g *Get) {
 		b.groupGetLatency.AddDuration(g.Latency, g.Topic, g.Group)
 	}
 	b.gets.Add(messages)
-	if !b.isSystem(g.Topic) {
+	if !b.IsSystemTopic(g.Topic) {
 		b.userGets.Add(messages)
 	}
 }
@@ -275,7 +275,9 @@ func (b *Broker) DeleteGroup(group string) {
 	}
 }
 
-func (b *Broker) isSystem(topic string) bool {
+// IsSystemTopic reports whether the WITHOUT_SYSTEM_TOPIC stats leave a topic out: one
+// of RocketMQ's own, of the cluster's, or of the option SystemTopics.
+func (b *Broker) IsSystemTopic(topic string) bool {
 	switch topic {
 	case "TBW102", "SCHEDULE_TOPIC_XXXX", "BenchmarkTest", "RMQ_SYS_TRANS_HALF_TOPIC", "RMQ_SYS_TRANS_OP_HALF_TOPIC",
 		"RMQ_SYS_TRACE_TOPIC", "TRANS_CHECK_MAX_TIME_TOPIC", "SELF_TEST_TOPIC", "OFFSET_MOVED_EVENT", "CHECKPOINT_TOPIC":

@@ -39,9 +39,9 @@ func (s *Store) Consumer(w io.Writer) func(context.Context, *statsset.Report) er
 }
 
 // Consumer returns a consumer for the manager's Subscribe that prints the two
-// "yesterday" lines to w at each local midnight. Subscribed before Start, it also
-// prints those of a restored day that ended while the process was down. It is
-// safe for concurrent use, and never closes w.
+// "yesterday" lines to w at each local midnight. It also prints those of a restored
+// day that ended while the process was down. It is safe for concurrent use, and
+// never closes w.
 func (d *Daily) Consumer(w io.Writer) func(context.Context, *statsset.Report) error {
 	return printer(w, "BrokerControllerScheduledThread1", func(r *statsset.Report) []string {
 		if !endsDay(r) {

@@ -139,7 +139,7 @@ func (b *Broker) putHandles(topic string, number int) *trafficHandles {
 	if b.detail {
 		t.queueNums, t.queueSize = b.queuePutNums.Item(topic, queue), b.queuePutSize.Item(topic, queue)
 	}
-	if !b.isSystem(topic) {
+	if !b.IsSystemTopic(topic) {
 		t.user = b.userPuts
 	}
 	return t
@@ -154,7 +154,7 @@ func (b *Broker) getHandles(topic, group string, number int) *trafficHandles {
 	} else {
 		t.latency = b.groupGetLatency.Item(topic, group)
 	}
-	if !b.isSystem(topic) {
+	if !b.IsSystemTopic(topic) {
 		t.user = b.userGets
 	}
 	return t
