@@ -75,14 +75,14 @@ func (r *run) expect(v view) report {
 func (r *run) expectFigures(s *set, v view) stat {
 	spread := !trails(v.name) && v.name != statsitem.SinceTick
 	want := stat{declaration: s.declaration, keys: s.sortedKeys()}
-	want.total = v.rows[rowID{s.name, totalKey}].expect(s.kind, v.elapsed, spread, true)
+	want.total = v.rows[rowID{s.name, totalKey}].expect(s.declaration, v.elapsed, spread, true)
 	for _, text := range slices.Sorted(slices.Values(append(s.sortedKeys(), statsset.OverflowKey))) {
 		id, overflow := rowID{s.name, text}, text == statsset.OverflowKey
 		f := v.rows[id]
 		if f.empty() && v.before != nil && v.before.rows[id].empty() {
 			continue
 		}
-		row := f.expect(s.kind, v.elapsed, spread, overflow)
+		row := f.expect(s.declaration, v.elapsed, spread, overflow)
 		if row.key = text; f.empty() && v.before == nil {
 			row.optional = overflow
 		} else if f.empty() {
@@ -95,17 +95,18 @@ func (r *run) expectFigures(s *set, v view) stat {
 
 func (r *run) expectLevels(s *set, v view) stat {
 	want := stat{declaration: s.declaration, keys: s.sortedKeys()}
-	var levels figures
+	var across figures
 	for _, text := range want.keys {
 		k := s.keys[text]
 		age := k.idle(r.age)
 		if v.name == statsitem.Period { // it may give the age as of the latest tick
 			age.lo = k.idle(r.tickAge).lo
 		}
-		fields := map[string]bounds{"value": exactly(k.level), "age_seconds": age}
-		want.rows = append(want.rows, row{key: text, whole: !k.fraction, fields: fields})
-		levels = levels.plus(figures{times: 1, values: []float64{k.level}})
+		row := v.rows[rowID{s.name, text}].levels.expect(k.level, k.fraction, age)
+		row.key = text
+		want.rows = append(want.rows, row)
+		across = across.plus(figures{times: 1, values: []float64{k.level}})
 	}
-	want.total = levels.expect(statsset.KindDistribution, 0, true, true)
+	want.total = across.expect(declaration{kind: statsset.KindDistribution}, 0, true, true)
 	return want
 }

@@ -9,17 +9,18 @@ import (
 	"github.com/statroll/statroll/statsset"
 )
 
-// figures is what a counter or distribution key recorded in one window.
+// figures is what a key recorded in one window.
 type figures struct {
-	sum, times int64
+	sum, times int64     // a counter's sum is in units of its last decimal
 	values     []float64 // of a distribution, oldest first
+	levels     levels    // of a gauge
 }
 
 func (f figures) plus(g figures) figures {
-	return figures{f.sum + g.sum, f.times + g.times, slices.Concat(f.values, g.values)}
+	return figures{f.sum + g.sum, f.times + g.times, slices.Concat(f.values, g.values), f.levels.then(g.levels)}
 }
 
-func (f figures) empty() bool { return f.sum == 0 && f.times == 0 }
+func (f figures) empty() bool { return f.sum == 0 && f.times == 0 && !f.levels.known }
 
 // bounds is the range in which a figure must lie.
 type bounds struct{ lo, hi float64 }
@@ -40,15 +41,20 @@ type row struct {
 	optional bool              // a row of zeros that the engine may leave out
 	fields   map[string]bounds // by their names in JSON
 	whole    bool
+	units    int64     // a counter's exact sum
 	values   []float64 // sorted; nil without a spread
+	levels   levels
 }
 
 // expect works out a row's fields. In a mixed row, which holds several keys'
 // values, any of them may pass for the last.
-func (f figures) expect(kind statsset.Kind, elapsed time.Duration, spread, mixed bool) row {
-	r := row{whole: kind == statsset.KindCounter}
-	sum, events := exactly(float64(f.sum)), float64(f.sum)
-	if !r.whole {
+func (f figures) expect(d declaration, elapsed time.Duration, spread, mixed bool) row {
+	r := row{whole: d.kind == statsset.KindCounter && d.Decimals == 0, units: f.sum}
+	events := float64(f.sum) / math.Pow10(d.Decimals)
+	sum := exactly(events)
+	if d.Decimals > 0 {
+		sum = sum.widen(0)
+	} else if !r.whole {
 		var total, size float64
 		for _, v := range f.values {
 			total, size = total+v, size+math.Abs(v)
@@ -79,8 +85,8 @@ func (f figures) expect(kind statsset.Kind, elapsed time.Duration, spread, mixed
 	}
 	var squares float64
 	for _, v := range r.values {
-		d := v - sum.lo/float64(n)
-		squares += d * d
+		off := v - sum.lo/float64(n)
+		squares += off * off
 	}
 	r.fields["stddev"] = around(math.Sqrt(squares/float64(n)), 1e-6*max(-least, most))
 	return r
@@ -99,7 +105,11 @@ func (r row) atMost(edge float64) (n int) {
 // fieldsOf returns a summary's figures by their names in JSON.
 func fieldsOf(s statsitem.Summary, level bool) map[string]float64 {
 	if level {
-		return map[string]float64{"value": s.Value(), "age_seconds": s.Age().Seconds()}
+		fields := map[string]float64{"value": s.Value(), "age_seconds": s.Age().Seconds()}
+		if s.HasRange() {
+			fields["min"], fields["max"] = s.Min(), s.Max()
+		}
+		return fields
 	}
 	fields := map[string]float64{"sum": s.Value(), "times": float64(s.Times()), "avg": s.Avg(), "tps": s.TPS()}
 	if s.HasSpread() {

@@ -43,10 +43,12 @@ type key struct {
 	quietMinutes     int  // that have ended since the key was last touched
 	stale            bool // as of the latest minute's end
 	passedOver       bool // a full set may have tried it while it could not go
+	retired          bool
 
 	level    float64
 	fraction bool
 	added    bool // the last write was an Add
+	hasLevel bool // it has been written, and not just created by Item
 }
 
 // pinned reports whether the key's level could not be rebuilt by its next write.
@@ -96,7 +98,10 @@ func (r *run) admit(s *set, labels []string) (k *key, cause string) {
 	case len(strings.Join(labels, "@")) > maxKeyBytes:
 		return nil, "long_key"
 	case s.keys[text] != nil:
-		s.keys[text].quietMinutes, s.keys[text].stale = 0, false
+		if s.keys[text].retired {
+			r.saw["a retired key comes back"]++
+		}
+		s.keys[text].quietMinutes, s.keys[text].stale, s.keys[text].retired = 0, false, false
 		return s.keys[text], ""
 	case len(s.keys) >= s.MaxKeys && !r.makeRoom(s, labels):
 		r.saw["a full set refuses a key"]++
@@ -110,8 +115,8 @@ func (r *run) admit(s *set, labels []string) (k *key, cause string) {
 func (r *run) makeRoom(s *set, labels []string) bool {
 	admitted, gone := s.holds(labels), s.gone()
 	for text, k := range s.keys {
-		if k.stale && !k.passedOver && !admitted {
-			r.failf("%s refused %q, though %q is stale", s.name, labels, text)
+		if (k.retired || k.stale && !k.passedOver) && !admitted {
+			r.failf("%s refused %q, though %q is retired or stale", s.name, labels, text)
 		}
 		k.passedOver = k.passedOver || !k.stale && k.idle(r.age).hi >= staleAfter.Seconds()
 	}
@@ -121,12 +126,29 @@ func (r *run) makeRoom(s *set, labels []string) bool {
 	if !admitted || len(gone) != 1 {
 		r.failf("%s is full: it gave up %q, and admitted %q: %v", s.name, gone, labels, admitted)
 	}
-	if k := s.keys[gone[0]]; k.pinned() || k.idle(r.age).hi < staleAfter.Seconds() {
+	if k := s.keys[gone[0]]; k.retired {
+		r.checkPrintedGoFirst(s, gone[0])
+	} else if k.pinned() || k.idle(r.age).hi < staleAfter.Seconds() {
 		r.failf("%s gave up %q, which is not stale: %+v at age %v", s.name, gone[0], k, r.age)
 	}
 	r.saw["a full "+s.kind.String()+" set gives up a key"]++
 	r.evict(s, gone[0])
 	return true
+}
+
+// checkPrintedGoFirst checks the choice of a retired key to give up.
+func (r *run) checkPrintedGoFirst(s *set, gone string) {
+	minute := r.view(statsitem.ThisMinute)
+	if minute.rows[rowID{s.name, gone}].empty() {
+		r.saw["a retired key is given up after its line"]++
+		return
+	}
+	r.saw["a retired key is given up before its line"]++
+	for text, k := range s.keys {
+		if k.retired && minute.rows[rowID{s.name, text}].empty() {
+			r.failf("%s gave up %q, though %q is retired and has been printed", s.name, gone, text)
+		}
+	}
 }
 
 // write is admit for a call that records.
@@ -184,9 +206,13 @@ func (r *run) expire(s *set, minuteEnded bool) {
 
 func (r *run) evict(s *set, text string) {
 	s.evicted++
+	id, overflow := rowID{s.name, text}, rowID{s.name, statsset.OverflowKey}
 	for _, w := range r.unprinted() {
-		w.add(rowID{s.name, statsset.OverflowKey}, w.rows[rowID{s.name, text}])
+		w.add(overflow, w.rows[id])
 	}
+	// What no tick has seen yet counts as a write to the overflow row.
+	r.sinceStart.add(overflow, r.sinceTick.rows[id])
+	r.sinceTick.add(overflow, r.sinceTick.rows[id])
 	r.remove(s, text)
 }
 
@@ -208,6 +234,20 @@ func (r *run) delete(s *set, match func(labels []string) bool) (n int) {
 		}
 	}
 	r.saw["a key is deleted"] += n
+	return n
+}
+
+// retire is like delete.
+func (r *run) retire(s *set, match func(labels []string) bool) (n int) {
+	if s.kind == statsset.KindGauge {
+		return r.delete(s, match)
+	}
+	for _, k := range s.keys {
+		if match(k.labels) {
+			k.retired = true
+			n++
+		}
+	}
 	return n
 }
 

@@ -3,6 +3,7 @@ package modeltest
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,12 +19,15 @@ func (r *run) checkLog(want report, got delivery) {
 		want.end.Equal(want.start) // steps of the clock can leave a minute that looks like Close's
 	text, idle, objects := hostLines(got.text), hostLines(got.idle), hostLines(got.json)
 	for _, s := range want.stats {
+		if s.kind == statsset.KindGauge && want.name == statsitem.LastMinute && !want.restored {
+			s.rows = r.sinceLastLine(s, gauges)
+		}
 		if s.kind == statsset.KindGauge && !gauges {
 			continue
 		}
 		shown := got.report.Stat(s.name)
 		for _, key := range slices.Collect(shown.Keys) {
-			w := figures{}.expect(s.kind, want.elapsed, false, false)
+			w := figures{}.expect(s.declaration, want.elapsed, false, false)
 			w.key = key
 			i := slices.IndexFunc(s.rows, func(w row) bool { return w.key == key })
 			if i >= 0 {
@@ -91,8 +95,12 @@ func (r *run) checkLine(in report, s stat, want row, line string) {
 	}
 	for i, word := range words {
 		name, figure := lineFields[word], parts[2*i+1]
-		whole := name == "sum" || name == "times" || name == "value" && want.whole
-		if parts[2*i] != word || !printsAs(want.fields[name], figure, whole, s.kind != statsset.KindCounter) {
+		whole := name == "times" || name == "value" && want.whole
+		right := printsAs(want.fields[name], figure, whole, s.kind != statsset.KindCounter || s.Decimals > 0)
+		if name == "sum" {
+			right = figure == big.NewRat(want.units, int64(math.Pow10(s.Decimals))).FloatString(s.Decimals)
+		}
+		if parts[2*i] != word || !right {
 			r.failf("want %s %v, got %q", word, want.fields[name], line)
 		}
 	}

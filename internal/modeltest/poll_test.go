@@ -89,12 +89,18 @@ func (r *run) followPoll(due bool) {
 	if !due || plan.fails && !plan.follows {
 		return
 	}
-	clear(p.set.keys)
 	if plan.follows {
-		return
+		plan.levels = nil
 	}
-	for _, l := range plan.levels {
-		k := r.write(p.set, l.labels)
-		k.level, k.fraction = l.level, l.fraction
+	for text := range p.set.keys {
+		if !slices.ContainsFunc(plan.levels, func(l polledLevel) bool { return printed(l.labels) == text }) {
+			r.remove(p.set, text)
+		}
+	}
+	for i, l := range plan.levels {
+		// Of a batch's levels for one key, only the last ever takes effect.
+		if !slices.ContainsFunc(plan.levels[i+1:], func(later polledLevel) bool { return slices.Equal(later.labels, l.labels) }) {
+			r.setLevel(p.set, r.write(p.set, l.labels), l.level, l.fraction, false)
+		}
 	}
 }

@@ -39,6 +39,9 @@ func (r *run) checkSummary(at place, d declaration, want row, got statsitem.Summ
 	if got.Whole() != want.whole || want.whole && float64(got.Sum()) != got.Value() {
 		r.failf("%v: Whole is %v, with the sum %d", at, got.Whole(), got.Sum())
 	}
+	if units, decimals := got.Decimal(); d.kind == statsset.KindCounter && (units != want.units || decimals != d.Decimals) {
+		r.failf("%v: want %d units, got %d with %d decimals", at, want.units, units, decimals)
+	}
 
 	var buckets []int64
 	if below := 0; want.values != nil && d.Buckets != nil {
@@ -157,7 +160,9 @@ func (r *run) checkWindow(name statsitem.Window) {
 				r.failf("%v: not found", at)
 			}
 		}
-		if trails(name) && s.kind != statsset.KindGauge {
+		if trails(name) && s.kind == statsset.KindGauge {
+			r.checkLevelHistory(s, name)
+		} else if trails(name) {
 			r.checkHistory(s, name)
 		}
 		r.checkLosses(s)
@@ -179,7 +184,9 @@ func (r *run) checkTable(s *set, name statsitem.Window, want stat) {
 		r.checkSummary(place{"Table.Read", name, s.name, row.key}, s.declaration, row, got)
 		switch h := s.handles[handleID(labels)].(type) {
 		case *statsitem.Gauge:
-			got = h.Read()
+			if got = h.Read(); name != statsitem.SinceStart {
+				continue
+			}
 		case interface {
 			Read(statsitem.Window) statsitem.Summary
 		}:
@@ -205,7 +212,7 @@ func (r *run) checkHistory(s *set, name statsitem.Window) {
 			if !points[i].End.Equal(slot.end) {
 				r.failf("%v: point %d ends at %v, want %v", at, i, points[i].End, slot.end)
 			}
-			r.checkSummary(at, s.declaration, slot.rows[rowID{s.name, text}].expect(s.kind, slot.elapsed, false, false), points[i].Summary)
+			r.checkSummary(at, s.declaration, slot.rows[rowID{s.name, text}].expect(s.declaration, slot.elapsed, false, false), points[i].Summary)
 		}
 	}
 }

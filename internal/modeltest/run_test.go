@@ -55,7 +55,8 @@ func TestModel(t *testing.T) {
 		"a full set refuses a key", "a key is deleted", "a key is restored", "a crash", "a window ends in downtime",
 		"a full counter set gives up a key", "a full distribution set gives up a key", "a full gauge set gives up a key",
 		"a counter key expires", "a distribution key expires", "a gauge key expires",
-		"last_minute", "last_hour", "last_day", "period", "a day is not 24 hours", "a gauge is printed",
+		"last_minute", "last_hour", "last_day", "period", "a day is not 24 hours", "a gauge is printed", "a gauge has history",
+		"a retired key is given up before its line", "a retired key is given up after its line", "a retired key comes back",
 	} {
 		assert.Positive(t, saw[event], "no workload reached this: %s", event)
 	}
@@ -66,6 +67,8 @@ type run struct {
 	*calendar
 	sets        []*set // sorted by name
 	firstMinute bool   // no minute has ended since the engine started
+	// unprintedLevels has each gauge key's range in the finished minutes since its last line.
+	unprintedLevels map[rowID]levels
 
 	t     *testing.T
 	rand  *rand.Rand
@@ -149,6 +152,11 @@ func (r *run) open(down time.Duration) (owed []report) {
 	}
 	for _, s := range r.sets {
 		if s.keys == nil || r.opts.HistoryFile == "" || s.kind == statsset.KindGauge {
+			for text := range s.keys {
+				if r.opts.HistoryFile != "" {
+					r.remove(s, text)
+				}
+			}
 			s.keys = map[string]*key{}
 		}
 	}
@@ -163,6 +171,7 @@ func (r *run) open(down time.Duration) (owed []report) {
 	r.m, err = manager.New(r.opts)
 	r.must(err)
 	r.firstMinute, r.outputs = true, map[time.Duration]*output{}
+	r.unprintedLevels = map[rowID]levels{}
 	for _, s := range r.sets {
 		s.declare(r.m)
 	}
@@ -213,6 +222,7 @@ func (r *run) moveClock(wall, mono time.Duration) {
 
 	finished, ticked := r.move(wall, mono)
 	r.checkFinished(finished)
+	r.carryLevels()
 	if ticked {
 		minuteEnded := !r.rings[minutes].open
 		r.firstMinute = r.firstMinute && !minuteEnded

@@ -44,6 +44,7 @@ const never = -1
 var declarations = []declaration{
 	{"BYTES", statsset.KindCounter, signed, "bytes", 1, statsset.Options{Labels: oneLabel, MaxKeys: 5, IdleAfter: 25 * time.Second}},
 	{"CALLS", statsset.KindCounter, positive, "calls_seconds", 1000, statsset.Options{Unit: "ms", MaxKeys: 1, IdleAfter: 2 * time.Hour}},
+	{"COST", statsset.KindCounter, signed, "cost", 1, statsset.Options{Labels: twoLabels, MaxKeys: 3, IdleAfter: 4 * time.Hour, Decimals: 3}},
 	{"DRIFT", statsset.KindDistribution, signed, "drift", 1, statsset.Options{Labels: twoLabels, MaxKeys: 6, IdleAfter: 3 * time.Minute, Buckets: []float64{-1, 0, 0.3, 10}}},
 	{"FLIGHT", statsset.KindGauge, balanced, "flight", 1, statsset.Options{Labels: oneLabel, MaxKeys: 2, IdleAfter: 3 * time.Hour}},
 	{"GETS", statsset.KindCounter, positive, "gets", 1, statsset.Options{Labels: twoLabels, MaxKeys: 4, IdleAfter: 25 * time.Hour}},
@@ -75,12 +76,13 @@ var operations = []struct {
 	weight int
 	do     func(*run)
 }{
-	{60, (*run).count},
+	{70, (*run).count},
 	{60, (*run).observe},
 	{36, (*run).setGauge},
 	{20, (*run).addBalanced},
 	{2, (*run).writeNotFinite},
 	{6, (*run).deleteKeys},
+	{12, (*run).retireKeys},
 	{40, (*run).runOnTime},
 	{8, (*run).pause},
 	{3, (*run).stepClock},
@@ -151,7 +153,9 @@ func handle[H any](r *run, s *set, labels []string, item func(...string) *H) *H 
 	if s.handles[id] == nil {
 		r.notef("%s.Item(%.20q)", s.name, labels)
 		s.handles[id] = item(labels...)
-		r.admit(s, labels)
+		if k, _ := r.admit(s, labels); k != nil && s.kind == statsset.KindGauge {
+			r.noteLevel(s, k)
+		}
 	}
 	return s.handles[id].(*H)
 }
@@ -164,6 +168,10 @@ func (r *run) count() {
 	f := figures{sum: 1 + r.rand.Int64N(pick[int64](r, 1, 100, 100, 1<<20, r.large.sum)), times: pick(r, 1, 1, 1, 0, 7, r.large.times)}
 	if s.use == signed && f.times > 0 && r.oneIn(3) {
 		f.sum = pick(r, 0, -f.sum)
+	}
+	if s.Decimals > 0 && f.times == 1 && !r.oneIn(4) {
+		r.countFraction(s, h, f.sum, labels)
+		return
 	}
 	r.notef("%s.AddN(%d, %d, %.20q), by handle: %v", s.name, f.sum, f.times, labels, h != nil)
 	switch one := f.times == 1; {
@@ -180,7 +188,20 @@ func (r *run) count() {
 	default:
 		s.counter.AddN(f.sum, f.times, labels...)
 	}
+	f.sum *= int64(math.Pow10(s.Decimals))
 	r.record(s, labels, f)
+}
+
+// countFraction adds a float that rounds to so many units of the set's last decimal.
+func (r *run) countFraction(s *set, h *statsitem.Counter, units int64, labels []string) {
+	v := (float64(units) + pick(r, 0, 0, 0.4, -0.4)) / math.Pow10(s.Decimals)
+	r.notef("%s.AddFloat(%v, %.20q), by handle: %v", s.name, v, labels, h != nil)
+	if h != nil {
+		h.AddFloat(v)
+	} else {
+		s.counter.AddFloat(v, labels...)
+	}
+	r.record(s, labels, figures{sum: units, times: 1})
 }
 
 // observe sometimes writes more values than a key buffers.
@@ -249,7 +270,7 @@ func (r *run) setGauge() {
 		s.gauge.Set(int64(level), labels...)
 	}
 	if k := r.write(s, labels); k != nil {
-		k.level, k.fraction, k.added = level, fraction, false
+		r.setLevel(s, k, level, fraction, false)
 	}
 }
 
@@ -264,7 +285,7 @@ func (r *run) add(s *set, h *statsitem.Gauge, n int64, labels []string) {
 
 func (r *run) followAdd(s *set, n int64, labels []string) {
 	if k := r.write(s, labels); k != nil {
-		k.level, k.added = k.level+float64(n), true
+		r.setLevel(s, k, k.level+float64(n), k.fraction, true)
 	} else {
 		s.lost[printed(labels)] += n
 	}
@@ -307,7 +328,8 @@ func (r *run) addBalanced() {
 		return
 	}
 	k, _ := r.admit(s, labels)
-	if k.level, k.added, k.noticed = float64(got.Sum()), true, -1; offset < -n {
+	r.setLevel(s, k, float64(got.Sum()), false, true)
+	if k.noticed = -1; offset < -n {
 		k.written = r.age
 	}
 }
@@ -358,6 +380,31 @@ func (r *run) deleteKeys() {
 	}
 	if got != want {
 		r.failf("%d keys were deleted, want %d", got, want)
+	}
+}
+
+func (r *run) retireKeys() {
+	var got, want int
+	if r.oneIn(3) {
+		label := pick(r, twoLabels...)
+		value := pick(r, labelValues[label]...)
+		r.notef("Retire(%s, %.20q)", label, value)
+		got = r.m.Retire(label, value)
+		for _, s := range r.sets {
+			at := slices.Index(s.Labels, label)
+			want += r.retire(s, func(key []string) bool { return at >= 0 && key[at] == value })
+		}
+	} else {
+		s := pick(r, r.sets...)
+		labels := r.labels(s)
+		r.notef("%s.Retire(%.20q)", s.name, labels)
+		if s.table.Retire(labels...) {
+			got = 1
+		}
+		want = r.retire(s, func(key []string) bool { return slices.Equal(key, labels) })
+	}
+	if got != want {
+		r.failf("%d keys were retired, want %d", got, want)
 	}
 }
 
@@ -442,5 +489,6 @@ func (r *run) subscribeToPeriod() {
 		r.notef("subscribe to every %v", size)
 		r.subscribe(size)
 		r.addPeriod(size)
+		r.carryLevels()
 	}
 }

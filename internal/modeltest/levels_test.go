@@ -1,0 +1,119 @@
+package modeltest
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
+)
+
+// levels is what a gauge's key had in one window. Its extremes are bounds, since the 0 at
+// which Item creates a key need not count once the key has been written.
+type levels struct {
+	known    bool
+	min, max bounds
+	last     float64
+	fraction bool
+}
+
+func (k *key) levels() levels {
+	l := levels{true, exactly(k.level), exactly(k.level), k.level, k.fraction}
+	if !k.hasLevel {
+		l.min.hi, l.max.lo = math.Inf(1), math.Inf(-1)
+	}
+	return l
+}
+
+func (l levels) then(later levels) levels {
+	if !later.known {
+		return l
+	}
+	if l.known {
+		later.min = bounds{min(l.min.lo, later.min.lo), min(l.min.hi, later.min.hi)}
+		later.max = bounds{max(l.max.lo, later.max.lo), max(l.max.hi, later.max.hi)}
+	}
+	return later
+}
+
+// beside adds another key's levels, as the history of a set's total does.
+func (l levels) beside(other levels) levels {
+	add := func(a, b bounds) bounds { return bounds{a.lo + b.lo, a.hi + b.hi} }
+	return levels{l.known || other.known, add(l.min, other.min), add(l.max, other.max), l.last + other.last, l.fraction || other.fraction}
+}
+
+// expect returns the row of a key with this range.
+func (l levels) expect(level float64, fraction bool, age bounds) row {
+	r := row{whole: !fraction, levels: l, fields: map[string]bounds{"value": exactly(level), "age_seconds": age}}
+	if l.known {
+		r.fields["min"], r.fields["max"] = l.min, l.max
+	}
+	return r
+}
+
+// setLevel follows a write that left a gauge's key at a level.
+func (r *run) setLevel(s *set, k *key, level float64, fraction, added bool) {
+	k.level, k.fraction, k.added, k.hasLevel = level, fraction, added, true
+	r.noteLevel(s, k)
+}
+
+func (r *run) noteLevel(s *set, k *key) {
+	for _, w := range r.live() {
+		w.add(rowID{s.name, printed(k.labels)}, figures{levels: k.levels()})
+	}
+}
+
+// carryLevels gives the windows that have just begun the levels that the keys bring in.
+func (r *run) carryLevels() {
+	for _, s := range r.sets {
+		for _, k := range s.keys {
+			if s.kind == statsset.KindGauge {
+				r.noteLevel(s, k)
+			}
+		}
+	}
+}
+
+// sinceLastLine returns a minute's gauge rows as their lines have them, with the range of
+// the minutes before it that printed none.
+func (r *run) sinceLastLine(s stat, prints bool) []row {
+	rows := slices.Clone(s.rows)
+	for i, w := range rows {
+		id := rowID{s.name, w.key}
+		r.unprintedLevels[id] = r.unprintedLevels[id].then(w.levels)
+		rows[i] = r.unprintedLevels[id].expect(w.fields["value"].lo, !w.whole, w.fields["age_seconds"])
+		rows[i].key = w.key
+	}
+	if prints {
+		maps.DeleteFunc(r.unprintedLevels, func(id rowID, _ levels) bool { return id.stat == s.name })
+	}
+	return rows
+}
+
+func (r *run) checkLevelHistory(s *set, name statsitem.Window) {
+	for _, text := range append(s.sortedKeys(), totalKey) {
+		at, points, keys := place{"History", name, s.name, text}, s.table.History(name, text), []string{text}
+		if text == totalKey {
+			points, keys = s.table.TotalHistory(name), s.sortedKeys()
+		}
+		for _, slot := range r.trailingSlots(name) {
+			var l levels
+			for _, key := range keys {
+				l = l.beside(slot.rows[rowID{s.name, key}].levels)
+			}
+			if !l.known {
+				continue
+			}
+			if len(points) == 0 || !points[0].End.Equal(slot.end) {
+				r.failf("%v: want a point that ends at %v, got %v", at, slot.end, points)
+			}
+			r.checkSummary(at, s.declaration, l.expect(l.last, l.fraction, bounds{}), points[0].Summary)
+			points = points[1:]
+			r.saw["a gauge has history"]++
+		}
+		if len(points) > 0 {
+			r.failf("%v: points too many: %v", at, points)
+		}
+	}
+}
