@@ -128,9 +128,9 @@ func TestABusyKeyGetsAPlaceWithinTwoTicks(t *testing.T) {
 		amount int64
 		busy   sender
 	}{
-		{"0.1% of a counter's writes and next to none of the sum", statsset.KindCounter, 299_000, 5000, sender{"busy", 300, 1}},
-		{"0.1% of a distribution's writes", statsset.KindDistribution, 299_000, 7, sender{"busy", 300, 7}},
-		{"1% of the sum in three writes", statsset.KindCounter, 297_000, 100, sender{"busy", 3, 100_100}},
+		{"0.1% of a counter's writes and next to none of the sum", statsset.KindCounter, 199_000, 5000, sender{"busy", 200, 1}},
+		{"0.1% of a distribution's writes", statsset.KindDistribution, 199_000, 7, sender{"busy", 200, 7}},
+		{"1% of the sum in three writes", statsset.KindCounter, 99_000, 100, sender{"busy", 3, 33_400}},
 		{"1% of the sum in a few hundred writes of a small flood", statsset.KindCounter, 5000, 100, sender{"busy", 300, 17}},
 		{"nearly all of the sum in a few writes", statsset.KindCounter, 2000, 100, sender{"busy", 5, 1 << 30}},
 		{"nearly all of the writes", statsset.KindCounter, 15, 1, sender{"busy", 350, 1}},
@@ -148,6 +148,67 @@ func TestABusyKeyGetsAPlaceWithinTwoTicks(t *testing.T) {
 				f.closeAndAddUp()
 			})
 		}
+	}
+}
+
+// A fleet of devices is a flood too, and its names come again.
+func TestBusyKeysGetPlacesAmongNamesThatRepeat(t *testing.T) {
+	f, rng := newFlooded(start(t, noon), statsset.KindCounter, 64), rand.New(rand.NewPCG(14, 2))
+	devices := keysOfSenders(senders("device-", 10_000, 0, 0))
+	send := func(rounds int, busy []sender) {
+		for range rounds {
+			f.send(0, 0, busy...)
+			for range 1000 - len(busy) {
+				f.write(1, devices[rng.IntN(len(devices))])
+			}
+		}
+	}
+	send(100, nil)
+	f.run(tickLength)
+	busy := senders("busy", 10, 1, 1) // 0.1% each
+	send(300, busy)
+	f.run(tickLength)
+	send(300, busy)
+	assert.Subset(t, f.set.HotKeys(), keysOfSenders(busy))
+}
+
+func TestAWaveReplacesKeysThatHaveCalmedDown(t *testing.T) {
+	for name, writes := range map[string]int{"silent": 0, "nearly silent": 1} {
+		t.Run(name, func(t *testing.T) {
+			f := newFlooded(start(t, noon), statsset.KindCounter, 4)
+			f.tick(100, 1, senders("wave0-", 4, 400, 1)...)
+			for wave := 1; wave < 4; wave++ {
+				busy := senders(fmt.Sprint("wave", wave, "-"), 4, 400, 1)
+				all := append(senders(fmt.Sprint("wave", wave-1, "-"), 4, writes, 1), busy...)
+				f.tick(1000, 1, all...)
+				f.tick(1000, 1, all...)
+				require.ElementsMatch(t, keysOfSenders(busy), f.set.HotKeys())
+			}
+			f.closeAndAddUp()
+		})
+	}
+}
+
+func TestASurgeOfAmountsDoesNotLockOutABusyKey(t *testing.T) {
+	f := newFlooded(start(t, noon), statsset.KindCounter, 64)
+	f.tick(20_000, 1)
+	f.tick(20_000, 100_000)
+	busy := sender{"busy", 2000, 100_000}
+	f.tick(20_000, 100_000, busy)
+	f.send(20_000, 100_000, busy)
+	assert.True(t, f.set.Has("busy"))
+}
+
+func TestAClearLeadInTheSumOfASmallFloodWinsAPlace(t *testing.T) {
+	for places, holders := range map[string][]sender{"free": nil, "taken": senders("slow", 4, 1, 100)} {
+		t.Run(places, func(t *testing.T) {
+			f := newFlooded(start(t, noon), statsset.KindCounter, 4)
+			f.takePlaces(100, holders)
+			all := append(holders, sender{"busy", 1, 12_500}) // 20% of the sum, 125 times any other key's
+			f.tick(500, 100, all...)
+			f.send(500, 100, all...)
+			assert.True(t, f.set.Has("busy"))
+		})
 	}
 }
 
@@ -306,8 +367,10 @@ func TestHotKeysDefaults(t *testing.T) {
 			for i := range rt.Options().MaxKeys {
 				rt.Observe(1, strconv.Itoa(i))
 			}
-			for i := range 260 * 300 {
-				rt.Observe(1, "busy"+strconv.Itoa(i/300))
+			for _, key := range keysOfSenders(senders("busy", c.places+4, 0, 0)) {
+				for range 300 {
+					rt.Observe(1, key)
+				}
 			}
 			assert.Equal(t, rt.Options().MaxKeys+c.places, rt.Len())
 			assert.Len(t, rt.HotKeys(), c.places)
@@ -499,7 +562,7 @@ func (w *waveWriter) write(wave int) {
 func TestWavesOfBusyNewcomersAddUp(t *testing.T) {
 	const maxKeys, hotKeys, runs, ticksPerRun, ticksPerWave = 20, 6, 4, 15, 5
 	opts := statsset.Options{Labels: []string{"client", "topic"}, MaxKeys: maxKeys, HotKeys: hotKeys}
-	for seed := range uint64(pick(2, 20)) {
+	for seed := range uint64(pick(1, 20)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			history, log := manager.Options{HistoryFile: filepath.Join(t.TempDir(), "history")}, new(buffer)
 			at, admitted := noon.Add(11*time.Hour+54*time.Minute), map[string]bool{}
