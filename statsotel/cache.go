@@ -12,7 +12,7 @@ import (
 // cache finds a key's handle by the hash that a set of attributes already has, which is
 // also all that the SDK compares. Only keys that the table holds are put in.
 type cache struct {
-	byHash *xsync.MapOf[attribute.Distinct, *handle]
+	byHash *xsync.MapOf[attribute.Distinct, handle]
 	table  *statsset.Table
 
 	mu      sync.Mutex // guards changes to byHash, and these:
@@ -27,10 +27,10 @@ const (
 )
 
 func newCache(table *statsset.Table) *cache {
-	return &cache{byHash: xsync.NewMapOf[attribute.Distinct, *handle](), table: table}
+	return &cache{byHash: xsync.NewMapOf[attribute.Distinct, handle](), table: table}
 }
 
-func (c *cache) put(hash attribute.Distinct, h *handle) {
+func (c *cache) put(hash attribute.Distinct, h handle) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.size >= entriesPerKey*c.table.Len()+spareEntries {
@@ -49,7 +49,7 @@ func (c *cache) put(hash attribute.Distinct, h *handle) {
 
 // sweep lets go of the keys that have left the table, whose memory their handles would keep.
 func (c *cache) sweep() {
-	c.byHash.Range(func(hash attribute.Distinct, h *handle) bool {
+	c.byHash.Range(func(hash attribute.Distinct, h handle) bool {
 		if !c.table.Has(h.key) {
 			c.remove(hash)
 		}

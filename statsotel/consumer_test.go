@@ -205,6 +205,25 @@ func TestASlowCollectorMakesTheQueueDropNothing(t *testing.T) {
 	}
 }
 
+func TestADroppedReportCostsOnlyItsOwnCounts(t *testing.T) {
+	r := newRig(t, InstrumentOptions{})
+	e := &exporter{}
+	consume := Consumer(e, ExportOptions{})
+	require.NoError(t, r.Subscribe("otlp", func(ctx context.Context, report *statsset.Report) error {
+		if report.Start.Equal(midnight.Add(period)) {
+			return nil
+		}
+		return consume(ctx, report)
+	}, manager.SubscribeOptions{Period: period}))
+	for _, n := range []int64{1, 10, 100} {
+		r.Counter("C", byID).Add(n, "a")
+		r.next()
+	}
+	p := e.take().points("C")["k=a"]
+	assert.EqualValues(t, 101, p.Value)
+	assert.Equal(t, midnight, p.StartTime)
+}
+
 func TestLargeReportsGoInBatches(t *testing.T) {
 	r := newRig(t, InstrumentOptions{})
 	calls := 0

@@ -37,13 +37,18 @@ type syncStream struct {
 	spilled float64    // the level that an up-down counter has added to overflowKey
 }
 
-// handle is one of the engine's three, on key.
+// handle is one of the engine's three. The cache holds it by value, which spares a record
+// one load from memory.
 type handle struct {
 	counter      *statsitem.Counter
 	distribution *statsitem.Distribution
 	gauge        *statsitem.Gauge
-	key          string
-	carry        carry
+	*keyState
+}
+
+type keyState struct {
+	key   string
+	carry carry
 }
 
 func newRecorder(s *stream) *recorder {
@@ -79,8 +84,11 @@ func record[N number](r *recorder, v N, opts []metric.RecordOption) {
 }
 
 func measurePlain[N number](r *recorder, v N) {
-	if h := r.plain.Load(); h == nil || !write(r.syncStream, h, v) {
-		r.plain.Store(measureUncached(r.syncStream, v, r.bound))
+	if h := r.plain.Load(); h != nil && write(r.syncStream, h, v) {
+		return
+	}
+	if h, found := measureUncached(r.syncStream, v, r.bound); found {
+		r.plain.Store(&h)
 	}
 }
 
@@ -88,7 +96,7 @@ func measure[N number](r *recorder, v N, attrs attribute.Set) {
 	if !r.isRoot {
 		attrs = joined(r.bound, attrs.ToSlice())
 	}
-	if h, _ := r.cache.byHash.Load(attrs.Equivalent()); h == nil || !write(r.syncStream, h, v) {
+	if h, found := r.cache.byHash.Load(attrs.Equivalent()); !found || !write(r.syncStream, &h, v) {
 		measureUncached(r.syncStream, v, attrs)
 	}
 }
@@ -116,15 +124,15 @@ func write[N number](s *syncStream, h *handle, v N) (written bool) {
 	return true
 }
 
-// measureUncached is the only path that walks the attributes. It returns their handle, or
-// nil if the write did not reach a key of its own.
-func measureUncached[N number](s *syncStream, v N, attrs attribute.Set) *handle {
+// measureUncached is the only path that walks the attributes. It returns their handle, if
+// the write reached a key of its own.
+func measureUncached[N number](s *syncStream, v N, attrs attribute.Set) (handle, bool) {
 	kept := s.filtered(attrs)
-	h, _ := s.cache.byHash.Load(kept.Equivalent())
-	if h == nil || !write(s, h, v) {
+	h, found := s.cache.byHash.Load(kept.Equivalent())
+	if !found || !write(s, &h, v) {
 		key := keyOf(kept)
 		if writeByKey(s, key, v); !s.table.Has(key) {
-			return nil
+			return handle{}, false
 		}
 		h = s.newHandle(key)
 		s.cache.put(kept.Equivalent(), h)
@@ -132,17 +140,20 @@ func measureUncached[N number](s *syncStream, v N, attrs attribute.Set) *handle 
 	if attrs.Equivalent() != kept.Equivalent() {
 		s.cache.put(attrs.Equivalent(), h)
 	}
-	return h
+	return h, true
 }
 
-func (s *syncStream) newHandle(key string) *handle {
+func (s *syncStream) newHandle(key string) handle {
+	h := handle{keyState: &keyState{key: key}}
 	switch s.kind {
 	case counterKind:
-		return &handle{key: key, counter: s.counter.Item(key)}
+		h.counter = s.counter.Item(key)
 	case histogramKind:
-		return &handle{key: key, distribution: s.distribution.Item(key)}
+		h.distribution = s.distribution.Item(key)
+	default:
+		h.gauge = s.gauge.Item(key)
 	}
-	return &handle{key: key, gauge: s.gauge.Item(key)}
+	return h
 }
 
 func writeByKey[N number](s *syncStream, key string, v N) {
