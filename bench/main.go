@@ -37,6 +37,7 @@ var sections = []struct {
 	{"growth", measureGrowth},
 	{"tail", measureTail},
 	{"history", measureHistory},
+	{"otel", measureOtel},
 }
 
 // processor names the processor, where Linux tells.
