@@ -140,9 +140,11 @@ func (b *baseline) begin() {
 	if b.measure == share {
 		usual = 0.25
 	}
-	first := quantile(values[:min(len(values), smoothing)], usual)
-	// The first few are nearer in time, unless they are an excursion themselves.
-	if b.level = quantile(values, usual); first < 2*b.level && b.level < 2*first {
+	some := min(max(len(values)/4, calmMinutes), smoothing)
+	first, last := quantile(values[:some], usual), quantile(values[len(values)-some:], usual)
+	alike := func(a, b float64) bool { return a <= 2*b && b <= 2*a }
+	// The first few are nearest in time, unless they are an excursion themselves.
+	if b.level = quantile(values, usual); alike(first, b.level) || alike(first, last) {
 		b.level = first
 	}
 	b.first, b.ready, b.noise = early[0].end()-60, true, quantile(steps, 0.5)
@@ -245,7 +247,7 @@ func (b *baseline) close() {
 // back to stay: then the time between was the excursion.
 func (b *baseline) keep(e *excursion) {
 	if n := len(b.found); n > 0 && (e.settled || e.ongoing && e.Seconds() > warmUp*60) {
-		if start := b.found[n-1]; start.From == b.first && start.up == e.up && e.From-start.To < settleAfter {
+		if start := b.found[n-1]; start.From <= b.first+calmMinutes*60 && start.up == e.up && e.From-start.To < settleAfter {
 			minutes := float64(e.From-start.To) / 60
 			b.found[n-1] = &excursion{
 				Range: when.Range{From: start.To, To: e.From}, up: !e.up, baseline: start.mean(), recent: start.baseline,

@@ -11,7 +11,7 @@ import (
 
 const (
 	// A stall takes so many minutes with writes, and so many messages.
-	leastStall, leastStalled = 3, 10
+	leastStall, leastStalled = 3, 30
 	// Falling behind takes so many minutes, and so many messages.
 	leastBehind, leastShortfall = 5, 60
 	// keptUpMinutes is for how long a group must not lose ground to have recovered.
@@ -162,7 +162,7 @@ func (r *reader) learnNoise() {
 	short := r.written - r.read
 	limit := r.written / 2
 	if r.steps >= leastSamples {
-		limit = min(limit, max(4*r.noise, r.written/20))
+		limit = max(4*r.noise, r.written/20)
 	}
 	if r.steps > 0 {
 		const deviations = 0.89 // Standard ones in a mean absolute step.

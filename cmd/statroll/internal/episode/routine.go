@@ -10,8 +10,8 @@ import (
 
 const (
 	day = 86400
-	// sameTime is by how much a daily job's start and end may vary.
-	sameTime = 20 * 60
+	// sameTime is by how much a daily job's start may vary. Its end may vary more.
+	sameTime = 5 * 60
 	// A habit is at least leastHabit episodes, and one in every habitEvery seconds.
 	leastHabit, habitEvery = 6, 4 * 3600
 	// sameSize is by what factor the episodes of a routine may differ.
@@ -56,7 +56,7 @@ func isDaily(e *Episode, all []*Episode) bool {
 		}
 		if days++; slices.ContainsFunc(all, func(other *Episode) bool {
 			a, b := math.Abs(e.Level-e.Baseline), math.Abs(other.Level-other.Baseline)
-			return near(other.From, e.From+shift, sameTime) && (near(other.To, e.To+shift, sameTime) || e.Ongoing || other.Ongoing) && a <= sameSize*b && b <= sameSize*a
+			return near(other.From, e.From+shift, sameTime) && (near(other.To, e.To+shift, sameTime+leeway(e)) || e.Ongoing || other.Ongoing) && a <= sameSize*b && b <= sameSize*a
 		}) {
 			again++
 		}
