@@ -38,10 +38,13 @@ func TestKeysThatNeverComeBack(t *testing.T) {
 	assert.Equal(t, []string{"t@a"}, one.fields(t, "key"))
 	assert.Contains(t, one.stderr, "1 key ended with no line of zeros: deleted, or else lines are missing")
 
-	log += reads("08:01", "08:10", "t@b", 60) + reads("08:01", "08:10", "t@c", 60) + reads("08:01", "08:05", "t@zeros", 60) + reads("08:09", "08:09", "t@zeros", 0)
+	log += reads("08:01", "08:10", "t@b", 60) + reads("08:01", "08:10", "t@c", 60)
 	many := run(t, "stopped", "--format", "json", logDir(t, log))
-	assert.Equal(t, []string{"t@zeros 720"}, many.fields(t, "key quiet_seconds"))
+	assert.Empty(t, many.rows(t))
 	assert.Contains(t, many.stderr, "warning: lines are missing")
+
+	log += reads("08:01", "08:05", "t@zeros", 60) + reads("08:09", "08:09", "t@zeros", 0)
+	assert.Equal(t, []string{"t@zeros 720"}, ask(t, "key quiet_seconds", "stopped", logDir(t, log)), "quiet counts from the first zeros")
 }
 
 func TestOtherMayHoldPartOfASelection(t *testing.T) {

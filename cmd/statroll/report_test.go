@@ -64,7 +64,7 @@ func TestEpisodesOfARate(t *testing.T) {
 	}{
 		"at the very start":       {series(puts, "k", 200, level(600, 6000, 0, 30)), []string{"spike k 00:00 00:30"}},
 		"most of the first hours": {series(puts, "k", 900, level(600, 60, 15, 130)), []string{"drop k 00:15 02:10"}},
-		"half of a short log": {series(puts, "k", 100, level(600, 6000, 20, 80)), []string{"spike k 00:20 01:20"}},
+		"half of a short log":     {series(puts, "k", 100, level(600, 6000, 20, 80)), []string{"spike k 00:20 01:20"}},
 		"up to the end":           {series(puts, "k", 200, level(600, 30, 190, 200)), []string{"drop k 03:10 03:20"}},
 		"twice as much":           {series(puts, "k", 200, level(600, 1200, 100, 130)), nil},
 		"a few messages":          {series(puts, "k", 200, level(1, 9, 100, 130)), nil},
