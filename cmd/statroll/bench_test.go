@@ -55,7 +55,7 @@ func writeLogs(t testing.TB, size int, stats []string) (dir string) {
 					for topic := range 500 {
 						sum := 20_000 + random.IntN(5000)
 						if topic == 7 && now.Hour() == 3 && now.Day() == 1 {
-							sum *= 5 // One spike, for report to find.
+							sum *= 5 // A spike and slow reads, for report to find.
 						}
 						n, _ := fmt.Fprintf(w, head, topic, sum, sum/60, sum%60*100/60)
 						written, size = written+n, size-n
@@ -133,7 +133,7 @@ func BenchmarkReport(b *testing.B) {
 			cpuTimes[i] += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 			// The log reaches the spike at about 100 MB.
 			if i == 0 && *megabytes >= 200 {
-				require.Equal(b, []string{"spike topic-7"}, result{stdout: out}.fields(b, "kind key"))
+				require.Equal(b, []string{"slow 0@topic-7@billing", "spike topic-7"}, result{stdout: out}.fields(b, "kind key"))
 			}
 		}
 	}
