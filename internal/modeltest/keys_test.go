@@ -210,9 +210,10 @@ func (r *run) evict(s *set, text string) {
 	for _, w := range r.unprinted() {
 		w.add(overflow, w.rows[id])
 	}
-	// What no tick has seen yet counts as a write to the overflow row.
-	r.sinceStart.add(overflow, r.sinceTick.rows[id])
-	r.sinceTick.add(overflow, r.sinceTick.rows[id])
+	if unsampled := r.sinceTick.rows[id]; !unsampled.empty() {
+		r.saw["a key is given up before a tick has seen its writes"]++
+		r.sinceTick.add(overflow, unsampled)
+	}
 	r.remove(s, text)
 }
 

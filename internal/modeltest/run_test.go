@@ -57,6 +57,7 @@ func TestModel(t *testing.T) {
 		"a counter key expires", "a distribution key expires", "a gauge key expires",
 		"last_minute", "last_hour", "last_day", "period", "a day is not 24 hours", "a gauge is printed", "a gauge has history",
 		"a retired key is given up before its line", "a retired key is given up after its line", "a retired key comes back",
+		"a key is given up before a tick has seen its writes",
 	} {
 		assert.Positive(t, saw[event], "no workload reached this: %s", event)
 	}

@@ -82,7 +82,8 @@ var operations = []struct {
 	{20, (*run).addBalanced},
 	{2, (*run).writeNotFinite},
 	{6, (*run).deleteKeys},
-	{12, (*run).retireKeys},
+	{8, (*run).retireKeys},
+	{4, (*run).visitBriefly},
 	{40, (*run).runOnTime},
 	{8, (*run).pause},
 	{3, (*run).stepClock},
@@ -160,10 +161,13 @@ func handle[H any](r *run, s *set, labels []string, item func(...string) *H) *H 
 	return s.handles[id].(*H)
 }
 
-// count never lets a key's writes cancel out, so a key is active if it was written.
 func (r *run) count() {
 	s := r.someSet(statsset.KindCounter, positive, signed)
-	labels := r.anyLabels(s)
+	r.countTo(s, r.anyLabels(s))
+}
+
+// countTo never lets a key's writes cancel out, so a key is active if it was written.
+func (r *run) countTo(s *set, labels []string) {
 	h := handle(r, s, labels, s.counter.Item)
 	f := figures{sum: 1 + r.rand.Int64N(pick[int64](r, 1, 100, 100, 1<<20, r.large.sum)), times: pick(r, 1, 1, 1, 0, 7, r.large.times)}
 	if s.use == signed && f.times > 0 && r.oneIn(3) {
@@ -204,10 +208,13 @@ func (r *run) countFraction(s *set, h *statsitem.Counter, units int64, labels []
 	r.record(s, labels, figures{sum: units, times: 1})
 }
 
-// observe sometimes writes more values than a key buffers.
 func (r *run) observe() {
 	s := r.someSet(statsset.KindDistribution, positive, signed)
-	labels := r.anyLabels(s)
+	r.observeTo(s, r.anyLabels(s))
+}
+
+// observeTo sometimes writes more values than a key buffers.
+func (r *run) observeTo(s *set, labels []string) {
 	h := handle(r, s, labels, s.distribution.Item)
 	n := 1
 	if r.oneIn(25) {
@@ -405,6 +412,21 @@ func (r *run) retireKeys() {
 	}
 	if got != want {
 		r.failf("%d keys were retired, want %d", got, want)
+	}
+}
+
+// visitBriefly retires keys as soon as they are written, so that they displace each other between ticks.
+func (r *run) visitBriefly() {
+	s, write := r.someSet(statsset.KindCounter, positive, signed), r.countTo
+	if r.oneIn(2) {
+		s, write = r.someSet(statsset.KindDistribution, positive, signed), r.observeTo
+	}
+	for range 5 {
+		labels := r.labels(s)
+		write(s, labels)
+		r.notef("%s.Retire(%.20q)", s.name, labels)
+		s.table.Retire(labels...)
+		r.retire(s, func(key []string) bool { return slices.Equal(key, labels) })
 	}
 }
 
