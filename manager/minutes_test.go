@@ -287,3 +287,11 @@ func TestMergedFiguresStayFinite(t *testing.T) {
 		}
 	}
 }
+
+func TestMergingDecimalsNeverWraps(t *testing.T) {
+	r := start(t, noon)
+	whole, fine := r.Counter("WHOLE", statsset.Options{}), r.Counter("FINE", statsset.Options{Decimals: 9})
+	whole.Add(10_000_000_000)
+	fine.AddFloat(0.5)
+	assert.InEpsilon(t, 1e10, whole.Total(statsitem.SinceStart).Merge(fine.Total(statsitem.SinceStart)).Value(), 1e-9)
+}
