@@ -3,10 +3,10 @@ package statsotel
 import (
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
-	"go.uber.org/atomic"
 
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -220,7 +220,7 @@ func setLevel[N number](g *statsset.Gauge, key string, v N) {
 
 // carry is what rounding has taken from a float counter's amounts, in units of its last
 // decimal. Without it, amounts below half a unit would never add up.
-type carry struct{ units atomic.Float64 }
+type carry struct{ bits atomic.Uint64 }
 
 // round returns an amount in whole units, and keeps the rest for the next one.
 func (c *carry) round(v, scale float64) float64 {
@@ -229,9 +229,9 @@ func (c *carry) round(v, scale float64) float64 {
 		return v
 	}
 	for {
-		before := c.units.Load()
-		whole := math.Floor(units + before + 0.5)
-		if c.units.CompareAndSwap(before, units+before-whole) {
+		before := c.bits.Load()
+		sum := units + math.Float64frombits(before)
+		if whole := math.Floor(sum + 0.5); c.bits.CompareAndSwap(before, math.Float64bits(sum-whole)) {
 			return whole / scale
 		}
 	}
