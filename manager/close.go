@@ -98,6 +98,7 @@ func (m *Manager) sampleLast() (sampled bool) {
 	m.ageWaits(m.now())
 	m.own.collect()
 	m.own.tick()
+	m.noteUnacked()
 	m.publish(m.reports(m.engine.Stop(m.now(), m.unwanted())))
 	return true
 }

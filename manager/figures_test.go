@@ -1,6 +1,7 @@
 package manager_test
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -169,4 +170,37 @@ func TestRememberedAddsHaveABound(t *testing.T) {
 	g.Add(-1, "0")
 	g.Add(-1, strconv.Itoa(kept))
 	require.Equal(t, map[string]float64{"0": -1}, levels(r.Manager, "G"))
+}
+
+func TestReplayedHourKeepsAnEvictedKeysCounts(t *testing.T) {
+	h, opts := newHost(t), statsset.Options{Labels: []string{"topic"}, MaxKeys: 1}
+	r := newRig(t, noon.Add(59*time.Minute), manager.Options{HistoryFile: h.path}, nil)
+	stuck := make(chan struct{})
+	defer close(stuck)
+	require.NoError(t, r.Subscribe("log", func(context.Context, *statsset.Report) error { <-stuck; return nil }, manager.SubscribeOptions{}))
+	r.Start()
+	puts := r.Counter("PUTS", opts)
+	puts.Add(100, "a")
+	for tick := range 12 {
+		if tick == 8 {
+			puts.Retire("a")
+			puts.Inc("b")
+		}
+		r.clock.move(10*time.Second, 10*time.Second)
+		manager.StepAndWaitFor(r.Manager, "")
+	}
+	next := h.crash()
+	next.start(noon.Add(62 * time.Minute)).close()
+	require.EqualValues(t, 100, next.log.sum(t, "13:00:00", "- [PUTS]", "One Hour"))
+}
+
+func TestNegativeOverflowDoesNotKeepABusyKeyOut(t *testing.T) {
+	r := start(t, noon)
+	puts := r.Counter("PUTS", statsset.Options{Labels: []string{"topic"}, MaxKeys: 1, HotKeys: 1})
+	puts.Inc("first")
+	puts.Add(-1e6, "refund")
+	for range 1000 {
+		puts.Inc("busy")
+	}
+	require.Equal(t, []string{"busy"}, puts.HotKeys())
 }

@@ -136,6 +136,10 @@ func TestKeyThatReturnsHasALaterStart(t *testing.T) {
 	puts.Delete("a")
 	puts.Inc("a")
 	require.Equal(t, []int64{363}, starts())
+	puts.Delete("a")
+	r.run(3 * time.Second)
+	puts.Inc("a")
+	require.Equal(t, []int64{364}, starts(), "its predecessor was born in the second of the last read")
 }
 
 func TestRemovedPeriodLeavesNothingToItsSuccessor(t *testing.T) {
@@ -190,6 +194,7 @@ func TestNilManagerAndSetsKeepNothing(t *testing.T) {
 			hg.Add(1)
 			hg.AddFloat(1)
 		}))
+		require.False(t, sets.c.Retire("a") || sets.d.Delete("a") || sets.g.Retire("a"))
 		require.Equal(t, make([]statsitem.Summary, 3), []statsitem.Summary{hc.Read(statsitem.SinceStart), hd.Read(statsitem.SinceStart), hg.Read()})
 	}
 	require.Equal(t, "C", c.Name())

@@ -212,6 +212,14 @@ func (m *Manager) owed(r *replay) []string {
 	return owed
 }
 
+func (m *Manager) noteUnacked() {
+	unacked := false
+	for range m.inFlight() {
+		unacked = true
+	}
+	m.engine.SetUnacked(unacked)
+}
+
 // inFlight yields each hour and day that is queued or being consumed, with the
 // name of its subscription.
 func (m *Manager) inFlight() iter.Seq2[string, *delivery] {

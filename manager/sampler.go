@@ -100,6 +100,7 @@ func (m *Manager) step() {
 func (m *Manager) advance() time.Time {
 	m.own.collect()
 	now := m.now()
+	m.noteUnacked()
 	if m.engine.TickDue(now) {
 		m.own.tick()
 	}

@@ -17,8 +17,8 @@ type declaration struct {
 }
 
 // Counter declares a counter set, or returns the one that has this name. It
-// panics if the options are bad, or differ from that set's in more than Help
-// and a HotKeys that one leaves out.
+// panics if the options are bad, or differ from that set's in more than Help,
+// NoTotal and a HotKeys that one leaves out.
 func (m *Manager) Counter(name string, opts statsset.Options) *statsset.Counter {
 	return m.declare(name, summary.Counter, opts).counter
 }

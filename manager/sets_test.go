@@ -20,6 +20,7 @@ func TestDeclaringAgain(t *testing.T) {
 	r := start(t, noon)
 	puts := r.Counter("PUTS", byTopic)
 	require.Same(t, puts, r.Counter("PUTS", statsset.Options{Labels: []string{"topic"}, MaxKeys: 100_000, Help: "Puts."}))
+	require.Same(t, puts, r.Counter("PUTS", statsset.Options{Labels: []string{"topic"}, NoTotal: true}))
 	found, ok := r.Lookup("PUTS")
 	require.True(t, ok)
 	require.Same(t, &puts.Table, found)

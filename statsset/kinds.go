@@ -87,6 +87,24 @@ func (g *Gauge) Item(labels ...string) *statsitem.Gauge {
 	return (*statsitem.Gauge)(g.set().GaugeHandle(labels))
 }
 
+// Retire is [Table.Retire], on a nil set too.
+func (c *Counter) Retire(labels ...string) bool { return c.set().EndKey(labels, core.Retire) }
+
+// Delete is [Table.Delete], on a nil set too.
+func (c *Counter) Delete(labels ...string) bool { return c.set().EndKey(labels, core.Delete) }
+
+// Retire is [Table.Retire], on a nil set too.
+func (d *Distribution) Retire(labels ...string) bool { return d.set().EndKey(labels, core.Retire) }
+
+// Delete is [Table.Delete], on a nil set too.
+func (d *Distribution) Delete(labels ...string) bool { return d.set().EndKey(labels, core.Delete) }
+
+// Retire is [Table.Retire], on a nil set too.
+func (g *Gauge) Retire(labels ...string) bool { return g.set().EndKey(labels, core.Retire) }
+
+// Delete is [Table.Delete], on a nil set too.
+func (g *Gauge) Delete(labels ...string) bool { return g.set().EndKey(labels, core.Delete) }
+
 // Taking the address of the embedded Table would panic for a nil set. These keep it nil.
 
 func (c *Counter) set() *core.Set      { return (*core.Set)(unsafe.Pointer(c)) }

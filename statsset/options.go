@@ -62,7 +62,8 @@ type Options struct {
 	// negative number. Of two declarations, one may leave it out; the first decides.
 	HotKeys int
 	// KeepMinutes is how many finished minutes are kept, up to 1,440, for the keys that
-	// were active in them. See [Table.ReadMinutes]. A restart does not keep them.
+	// were active in them, which for a gauge is all. See [Table.ReadMinutes]. A restart
+	// does not keep them.
 	KeepMinutes int
 	// Decimals, up to 9, makes a counter's sums exact to that many decimal places. Each
 	// one leaves a tenth of the range: with 6, a sum may reach 9.2 million million.

@@ -7,7 +7,7 @@
 // write with the wrong number of labels, with a key over 1 KiB or to a full set
 // goes to the overflow row, and is counted in STATROLL_OVERFLOW. After the
 // manager's Close, writes are harmless and printed nowhere, and reads still work.
-// A nil set ignores writes, and its handles do too.
+// A nil set ignores writes, Retire and Delete, and its handles ignore writes.
 //
 // Recording to an existing key does not allocate, with two rare exceptions: a
 // key that becomes contended is spread over several cache lines until it calms

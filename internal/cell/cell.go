@@ -3,7 +3,8 @@
 //
 // A cell can be closed. A write to a closed cell counts nothing and returns
 // false, so that the caller can reopen the cell or find its successor. This is
-// how keys sleep and are evicted without losing a racing write.
+// how keys sleep and are evicted without losing a racing write. A gauge cannot
+// refuse a write that has begun, and tells its writer afterwards.
 package cell
 
 import (

@@ -18,9 +18,9 @@ const (
 	fastSumBits   = 30
 	fastTimesBits = 10
 
-	// guardMask shows in an add's result that the sum passed 2^36, that times
-	// passed 2^12, or that the word is closed.
-	guardMask = 0xf<<36 | 0x3ff<<(timesShift+12) | closedBit
+	// GuardMask shows in an add's result that the sum passed 2^36, that times
+	// passed 2^12, or that the word is closed. Finish must then follow.
+	GuardMask = 0xf<<36 | 0x3ff<<(timesShift+12) | closedBit
 	// brinkMask shows that a field is half full.
 	brinkMask = 1<<39 | 1<<61
 )
@@ -47,8 +47,6 @@ const (
 	// Once is what a record adds to a word besides its sum, and SmallSum the limit of that sum.
 	Once     = 1 << timesShift
 	SmallSum = 1 << fastSumBits
-	// GuardMask, in the result of an add to a word, says that Finish must follow.
-	GuardMask = guardMask
 )
 
 // Small reports whether a record can be added to a word.
@@ -78,7 +76,7 @@ func (c *Counter) Add(sum, times int64) bool {
 	}
 	word := c.Word()
 	got := word.Add(Pack(sum, times))
-	return got&guardMask == 0 || c.Finish(word, got, sum, times)
+	return got&GuardMask == 0 || c.Finish(word, got, sum, times)
 }
 
 func (c *Counter) addLocked(sum, times int64) bool {
@@ -116,7 +114,7 @@ func (c *Counter) Finish(word *atomic.Uint64, got uint64, sum, times int64) bool
 	if got&brinkMask != 0 && takeBack(word, sum, times) {
 		return c.addLocked(sum, times)
 	}
-	// Whoever holds the lock is about to empty the word, or the next writer will.
+	// If the lock is held, the guard bit stays set, and the next writer tries again.
 	if !c.mu.tryLock() {
 		return true
 	}
@@ -165,7 +163,7 @@ func (c *Counter) spill(word *atomic.Uint64, next uint64) uint64 {
 }
 
 // Take returns what the cell holds, and whether that sum wrapped, and empties it. It
-// must not run beside Peek or another Take. For most keys it takes no lock.
+// must not run beside another Take, and a Peek beside it may miss what it is taking. For most keys it takes no lock.
 func (c *Counter) Take() (d Delta, wrapped bool) {
 	w := c.word.Load()
 	// A swap could reopen a word that Close has closed since the load.

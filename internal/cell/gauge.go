@@ -52,7 +52,8 @@ func (r Range) Then(later Range) Range {
 // The bits of a gauge's state.
 const (
 	gaugeWritten  = 1 << iota // since the last Take
-	gaugeFraction             // the level is the float; while counting, plus the whole number
+	gaugeFraction             // the level is float, and not whole
+	gaugeMixed                // floats were added to a whole level, which is now whole plus added
 	gaugeCounting             // the last write was an Add
 	gaugeDiverted             // see Divert
 	gaugeClosed
@@ -62,17 +63,18 @@ const (
 )
 
 // Gauge is a level, and its extremes since the last Take. Its zero value is open
-// and reads 0. No method locks.
+// and reads 0.
 //
 // Most writes find the state as the last one left it, and stay within the extremes.
 // They take three steps that inline: ReadyToSet, SetWhole and Covers, or the like for
 // an add. If the first fails, Set or Add does it all; if the last, Finish does the rest.
 type Gauge struct {
-	whole atomic.Int64
-	state atomic.Uint32
+	whole  atomic.Int64
+	state  atomic.Uint32
+	mixing spinLock // lets only one add make the level mixed
 	// Whole levels have extremes of their own, so that a write need not convert its level.
 	wholes, floats extremes
-	float          atomic.Uint64
+	float, added   atomic.Uint64
 }
 
 // extremes is the highest rank of a level, and the complement of the lowest. Zero means none.
@@ -152,41 +154,67 @@ func (g *Gauge) Set(l Level) bool {
 	if g.state.Load()&gaugeClosed != 0 {
 		return false
 	}
-	// A later Add may bring in the other part, so that is cleared once readers have left it.
-	var open bool
+	mode := uint32(0)
 	if l.Fraction {
 		g.float.Store(math.Float64bits(l.Float))
-		if _, open = g.touch(0, gaugeFraction); g.whole.Load() != 0 {
-			g.whole.Store(0)
-		}
+		mode = gaugeFraction
 	} else {
 		g.whole.Store(l.Whole)
-		if _, open = g.touch(0, 0); g.float.Load() != 0 {
-			g.float.Store(0)
-		}
 	}
+	_, open := g.touch(0, mode)
 	return open && g.Finish(l)
 }
 
 // Add moves the level by n and returns it, unless the cell is closed. Finish must follow.
 func (g *Gauge) Add(n Level) (l Level, open bool) {
-	mode := uint32(gaugeCounting)
-	if n.Fraction {
-		mode |= gaugeFraction
-	}
-	state, open := g.touch(gaugeFraction|gaugeDiverted, mode)
-	if !open {
+	state, open := g.touch(gaugeFraction|gaugeMixed|gaugeDiverted, gaugeCounting)
+	switch {
+	case !open:
 		return l, false
+	case state&gaugeFraction != 0:
+		return addFloat(&g.float, n), true
+	case n.Fraction:
+		// Whole adds may be under way, so the whole number cannot be turned into a float.
+		if state&gaugeMixed == 0 {
+			g.mix()
+		}
+		return addFloat(&g.added, n).Plus(Level{Whole: g.whole.Load()}), true
 	}
-	if state&gaugeFraction == 0 {
-		return Level{Whole: g.whole.Add(n.Whole)}, true
+	if l = (Level{Whole: g.whole.Add(n.Whole)}); state&gaugeMixed != 0 {
+		l = l.Plus(floatLevel(g.added.Load()))
 	}
+	return l, true
+}
+
+func (g *Gauge) mix() {
+	g.mixing.lock()
+	defer g.mixing.unlockAtomically()
+	if g.state.Load()&gaugeMixed == 0 {
+		g.added.Store(0)
+		g.state.Or(gaugeMixed)
+	}
+}
+
+func addFloat(word *atomic.Uint64, n Level) Level {
 	for {
-		old := g.float.Load()
-		if next := floatLevel(old).Plus(n); g.float.CompareAndSwap(old, math.Float64bits(next.Float)) {
-			return next.Plus(Level{Whole: g.whole.Load()}), true
+		old := word.Load()
+		next := floatLevel(old).Plus(n)
+		if n.Fraction {
+			next.Float = Snap(next.Float, n.Float)
+		}
+		if word.CompareAndSwap(old, math.Float64bits(next.Float)) {
+			return next
 		}
 	}
+}
+
+// Snap returns the result of adding n to something, or 0 if only rounding keeps it from
+// that. Adds that balance would otherwise leave a level that is never zero again.
+func Snap(result, n float64) float64 {
+	if math.Abs(result) < 1e-9*math.Abs(n) {
+		return 0
+	}
+	return result
 }
 
 func floatLevel(bits uint64) Level { return Level{Float: math.Float64frombits(bits), Fraction: true} }
@@ -214,13 +242,16 @@ func (g *Gauge) Divert(on bool) {
 	}
 }
 
+// Diverted reports whether Divert is on.
+func (g *Gauge) Diverted() bool { return g.state.Load()&gaugeDiverted != 0 }
+
 // Level returns the level.
 func (g *Gauge) Level() Level {
-	switch g.state.Load() & (gaugeFraction | gaugeCounting) {
-	case gaugeFraction:
+	switch state := g.state.Load(); {
+	case state&gaugeFraction != 0:
 		return floatLevel(g.float.Load())
-	case gaugeFraction | gaugeCounting:
-		return floatLevel(g.float.Load()).Plus(Level{Whole: g.whole.Load()})
+	case state&gaugeMixed != 0:
+		return floatLevel(g.added.Load()).Plus(Level{Whole: g.whole.Load()})
 	}
 	return Level{Whole: g.whole.Load()}
 }
@@ -228,11 +259,13 @@ func (g *Gauge) Level() Level {
 // Drain returns the level and leaves zero, so that each add to a cell that is
 // closed for good is passed on exactly once.
 func (g *Gauge) Drain() Level {
-	l := Level{Whole: g.whole.Swap(0)}
-	if bits := g.float.Swap(0); bits != 0 {
-		return l.Plus(floatLevel(bits))
+	switch state := g.state.Load(); {
+	case state&gaugeFraction != 0:
+		return floatLevel(g.float.Swap(0))
+	case state&gaugeMixed != 0:
+		return floatLevel(g.added.Swap(0)).Plus(Level{Whole: g.whole.Swap(0)})
 	}
-	return l
+	return Level{Whole: g.whole.Swap(0)}
 }
 
 // Counting reports whether the level is a running count that is not zero, and

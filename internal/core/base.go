@@ -40,11 +40,14 @@ type base struct {
 	// between the sampler and the history lock.
 	scanMu sync.Mutex
 	// historyMu guards the figures of all keys, and these:
-	historyMu sync.RWMutex
-	timeline  *timeline.Timeline // as of the last tick that sampled this set
-	periods   []time.Duration    // the engine's, by index; 0 for one that is not in use
-	minutes   []keptMinute       // oldest first; replaced, never changed in place
-	mergedAt  uint32             // in Unix seconds; every key that is not in the order is younger
+	historyMu   sync.RWMutex
+	timeline    *timeline.Timeline // as of the last tick that sampled this set
+	periods     []time.Duration    // the engine's, by index; 0 for one that is not in use
+	minutes     []keptMinute       // oldest first; replaced, never changed in place
+	lastUnacked bool               // see Engine.SetUnacked
+	// In Unix seconds: the latest time that the set knows of, that of the last merge, and
+	// the latest birth of a released key.
+	now, mergedAt, releasedBorn uint32
 
 	batches atomic.Uint64 // how many polls' batches have changed the set
 
@@ -72,10 +75,13 @@ func (b *base) has(labels []string) bool { return b.lookups.Find(b.orEmptyKey(la
 // age returns the timeline's age in seconds.
 func (b *base) age() uint32 { return seconds(b.timeline.Age()) }
 
-// noteMerge notes that mergePending has run at or after this time.
-func (b *base) noteMerge(wall time.Time) {
-	b.mergedAt = uint32(min(max(wall.Unix(), 1), math.MaxUint32))
+// quietSince returns the lastActive up to which a key recorded nothing in a minute just ended.
+func (b *base) quietSince(minute *timeline.View) uint32 {
+	return seconds(max(b.timeline.Age()-minute.Elapsed+time.Second, 0))
 }
+
+// noteTime tells the next mergePending what time it is.
+func (b *base) noteTime(wall time.Time) { b.now = uint32(min(max(wall.Unix(), 1), math.MaxUint32)) }
 
 func seconds(d time.Duration) uint32 { return uint32(min(d.Round(time.Second)/time.Second, 1<<31)) }
 

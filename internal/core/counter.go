@@ -48,17 +48,17 @@ func (s *Set) addUnusual(sum, times int64, labels []string) {
 //go:noinline
 func (s *Set) finishAdd(e *counterEntry, word *atomic.Uint64, got uint64, sum, times int64, labels []string) {
 	if !e.body.cell.Finish(word, got, sum, times) {
-		s.addResolving(sum, times, labels)
+		s.addRetrying(sum, times, labels)
 	}
 }
 
 //go:noinline
-func (s *Set) addResolving(units, times int64, labels []string) {
+func (s *Set) addRetrying(units, times int64, labels []string) {
 	s.counters.write(labels, units, func(e *counterEntry) bool { return e.body.cell.Add(units, times) })
 }
 
-// addUnits is Add for any key. Since a key that does not fit is looked up anyway as its
-// write is resolved, a full set goes straight there.
+// addUnits is Add for any key. Since a key that does not fit is looked up anyway in the
+// retry loop, a full set goes straight there.
 func (s *Set) addUnits(units, times int64, labels []string) {
 	if w := s.counters; !w.full.Load() && cell.Small(units, times) {
 		if e := w.find(labels); e != nil {
@@ -69,7 +69,7 @@ func (s *Set) addUnits(units, times int64, labels []string) {
 			return
 		}
 	}
-	s.addResolving(units, times, labels)
+	s.addRetrying(units, times, labels)
 }
 
 // AddFloat records one amount, rounded to the set's decimals.

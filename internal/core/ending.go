@@ -17,6 +17,9 @@ const (
 
 // EndKey deletes or retires the key with these labels, and reports whether it existed.
 func (s *Set) EndKey(labels []string, how Ending) bool {
+	if s == nil {
+		return false
+	}
 	defer s.boundRemoved()
 	return s.keys.endKey(labels, how)
 }

@@ -19,7 +19,7 @@ type entry[B any] struct {
 	next  *entry[B] // in the set's stack of woken keys
 	state atomic.Uint32
 	// born is 0 until the key is in the set's order. From then on it is a time, in Unix
-	// seconds, not after the key's creation. The history lock guards that one change.
+	// seconds, at about the key's creation. The history lock guards that one change.
 	born uint32
 
 	// lastActive is the timeline's age, in seconds, at the last sample that found a
@@ -53,9 +53,13 @@ func merged[B any](list, additions []*entry[B]) []*entry[B] {
 	return append(out, list...)
 }
 
-// without returns a new list of the entries that drop does not pick.
-func without[B any](list []*entry[B], drop func(*entry[B]) bool) []*entry[B] {
-	return slices.Clone(slices.DeleteFunc(slices.Clone(list), drop))
+// without returns a new list of the items that drop does not pick, with little room to spare.
+func without[T any](list []T, drop func(T) bool) []T {
+	kept := slices.DeleteFunc(slices.Clone(list), drop)
+	if len(kept) < len(list)*7/8 {
+		return slices.Clone(kept)
+	}
+	return kept
 }
 
 // Sorted keys lie all over the heap, and a loop that took them one by one would wait

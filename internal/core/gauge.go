@@ -1,6 +1,8 @@
 package core
 
 import (
+	"hash/maphash"
+
 	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/keytable"
 )
@@ -54,6 +56,9 @@ func (s *Set) GaugeHandle(labels []string) *GaugeHandle {
 	}
 	h := new(GaugeHandle)
 	h.bind(s, &s.gauges.keySet, labels)
+	if e := h.entry.Load(); e != nil {
+		e.body.hasHandle.Store(true)
+	}
 	return h
 }
 
@@ -115,13 +120,16 @@ func (g *gauges) set(e *gaugeEntry, l cell.Level, labels []string) *gaugeEntry {
 			return e
 		}
 	}
-	if g.uncounted.any() {
-		g.uncounted.forget(g.keyHash(labels)) // a level that was set owes nothing to earlier adds
+	try := func(e *gaugeEntry) bool {
+		if e.body.cell.Diverted() {
+			g.uncounted.forget(hashText(e.Text())) // a level that was set owes nothing to earlier adds
+		}
+		return e.body.cell.Set(l)
 	}
-	if e != nil && e.body.cell.Set(l) {
+	if e != nil && try(e) {
 		return e
 	}
-	return g.write(labels, 0, func(e *gaugeEntry) bool { return e.body.cell.Set(l) })
+	return g.write(labels, 0, try)
 }
 
 func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
@@ -143,10 +151,9 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 	}
 	var v cell.Level
 	try := func(e *gaugeEntry) (open bool) {
-		if g.uncounted.any() {
-			v, open = g.uncounted.addTo(&e.body.cell, g.keyHash(labels), n)
+		if e.body.cell.Diverted() {
+			v, open = g.uncounted.addTo(&e.body.cell, hashText(e.Text()), n)
 		} else {
-			e.body.cell.Divert(false)
 			v, open = e.body.cell.Add(n)
 		}
 		return open
@@ -157,9 +164,10 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 	if labels = g.orEmptyKey(labels); e != nil {
 		g.finishAdd(e, v, labels)
 	} else if n.Value() > 0 && len(labels) == g.table.Arity && keytable.Fits(labels) && !g.discards {
+		g.tableMu.Lock()
+		defer g.tableMu.Unlock()
 		g.remember(g.keyHash(labels), n.Value())
-		// Another writer may have found room for the key meanwhile.
-		if e := g.find(labels); e != nil {
+		if e := g.find(labels); e != nil { // another writer has found room for it meanwhile
 			e.body.cell.Divert(true)
 		}
 	}
@@ -167,7 +175,8 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 }
 
 // finishAdd completes an add that left e at v. Unlike a set, an add cannot be repeated if
-// the cell has closed meanwhile, so it is carried over to wherever the key is now.
+// the cell has closed meanwhile, so it is carried over to wherever the key is now. Of all the
+// writers that come too late, the first to drain the cell carries the adds of all.
 func (g *gauges) finishAdd(e *gaugeEntry, v cell.Level, labels []string) {
 	for !e.body.cell.Finish(v) {
 		if !g.wake(e) {
@@ -179,11 +188,17 @@ func (g *gauges) finishAdd(e *gaugeEntry, v cell.Level, labels []string) {
 	}
 }
 
+func (g *gauges) linking(e *gaugeEntry) {
+	if g.uncounted.any() && g.uncounted.has(hashText(e.Text())) {
+		e.body.cell.Divert(true)
+	}
+}
+
 // unlinked remembers a level that adds have left, whose decrements are still to come.
 func (g *gauges) unlinked(e *gaugeEntry) {
 	counting := e.body.cell.Counting()
 	if level := e.body.cell.Drain().Value(); counting && level > 0 {
-		g.remember(hashText([]byte(e.Text())), level)
+		g.remember(hashText(e.Text()), level)
 	}
 }
 
@@ -193,5 +208,5 @@ func (g *gauges) remember(key uint64, amount float64) {
 
 func (g *gauges) keyHash(labels []string) uint64 {
 	var scratch [256]byte
-	return hashText(g.table.AppendText(scratch[:0], labels))
+	return maphash.Bytes(textSeed, g.table.AppendText(scratch[:0], labels))
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -21,9 +22,10 @@ type gaugeBody struct {
 	cell  cell.Gauge
 	rings rings.Gauge
 	// last is the level at the last sample, which the key carries into what follows.
-	last    cell.Level
-	sampled bool
-	extra   *gaugeExtra
+	last      cell.Level
+	sampled   bool
+	hasHandle atomic.Bool // so it stands at 0 until it is written
+	extra     *gaugeExtra
 }
 
 // gaugeExtra is the ranges that only subscriptions with a period make a key need.
@@ -67,6 +69,8 @@ func (g *gauges) sample(st *step, _ *timeline.View) ([]Row, bool) {
 		r, written := b.cell.Take()
 		if written {
 			e.lastActive = st.age
+		} else if !b.sampled && !b.hasHandle.Load() {
+			continue // the write that made the key is still on its way, and 0 was never its level
 		}
 		// A key that has only kept its level needs nothing stored.
 		if r = b.carried().Then(r); r == b.carried() {
@@ -96,7 +100,7 @@ func (g *gauges) sample(st *step, _ *timeline.View) ([]Row, bool) {
 }
 
 func (g *gauges) endMinute(minute *timeline.View) {
-	quietSince := seconds(max(g.timeline.Age()-minute.Elapsed+time.Second, 0))
+	quietSince := g.quietSince(minute)
 	g.sleepIdle(func(e *gaugeEntry) bool { return e.lastActive <= quietSince })
 }
 

@@ -106,11 +106,14 @@ func (c *candidates) vote(hash uint32, amount int64) (claim, bool) {
 // weigh takes the mean amount anew, and reports whether votes so far weighed about right.
 func (c *candidates) weigh(untaken float64) (sound bool) {
 	writes, sum := c.writes.Load()-c.writesBefore.Load(), c.sum+untaken
-	if writes < meanWrites || sum <= 0 {
+	if writes < meanWrites {
 		return false
 	}
-	perUnit := float64(writes) / sum
-	sound = perUnit > c.weightOf(1)/2
+	perUnit := 0.0 // negative amounts can leave no mean, and then only writes count
+	if sum > 0 {
+		perUnit = float64(writes) / sum
+	}
+	sound = perUnit >= c.weightOf(1)/2
 	c.perUnit.Store(math.Float64bits(perUnit))
 	return sound
 }
@@ -131,7 +134,7 @@ func (k *keySet[B]) admit(cl *claim) *hotPlace {
 			}
 			c.weakest = c.weakest[:len(c.weakest)-1]
 		}
-	} else if k.spec.Kind == summary.Counter && !c.weigh(float64(k.cells.untaken(k.overflow))+float64(cl.amount)) {
+	} else if k.spec.Kind == summary.Counter && !c.weigh(float64(k.figures.untaken(k.overflow))+float64(cl.amount)) {
 		// The amounts have grown, so every vote weighed too much. Only this one can be weighed again.
 		if weight = c.weightOf(cl.amount); weight < admitWeight || c.writes.Load() < meanWrites {
 			return nil

@@ -125,6 +125,9 @@ func (k *keySet[B]) indexed(f field, value string, create bool) ([]*entry[B], bo
 	k.tableMu.Lock()
 	defer k.tableMu.Unlock()
 	x := k.indexes[f.name]
+	if x != nil && x.field != f {
+		x = nil // it was made for a restored set whose labels have changed
+	}
 	if x == nil && !create {
 		return nil, false
 	}

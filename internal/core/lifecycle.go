@@ -15,21 +15,25 @@ import (
 
 // The life of a key. Only this file changes a key's state or the lists of keys.
 //
-//	from      to        by            when
-//	          awake     create        a write finds no key, and there is room or a hot place
-//	awake     asleep    sleepIdle     a minute has passed without a write
-//	awake     retiring  retire        the host says so
-//	asleep    retired   retire
-//	retiring  retired   sleepIdle
-//	those 3   awake     wake          a write finds the cell closed
-//	those 4   evicted   sweep         it has been idle for IdleAfter
-//	                    displace      it is retired or an hour idle, and a new key needs its place
-//	                    hotkeys.go    it has a hot place, and is quiet or a busier key needs it
-//	those 4   deleted   delete        the host says so
-//	those 2   released  mergePending  its figures have been moved or discarded
+//	awake     its cell is open, and ticks sample it
+//	asleep    its cell is closed, and ticks skip it
+//	retiring  its cell is closed and its place on offer, but ticks still sample it
+//	retired   the same, and ticks skip it
 //
-// Ticks sample awake and retiring keys. A key's cell is open exactly while it is awake,
-// and a write to a closed cell counts nothing. That writer comes to resolve, which wakes
+//	from              to        by            when
+//	                  awake     create        a write finds no key, and there is room or a hot place
+//	awake             asleep    sleepIdle     a minute has passed without a write
+//	retiring          retired   sleepIdle
+//	awake             retiring  retire        the host says so
+//	asleep            retired   retire
+//	any of the four   awake     wake          a write finds the cell closed
+//	any of the four   evicted   remove        sweep finds it idle for IdleAfter; displace needs its place,
+//	                                          and it is retired or an hour idle; or hotkeys.go finds that
+//	                                          it has a hot place, and is quiet or weaker than a rival
+//	any of the four   deleted   remove        the host says so
+//	evicted, deleted  released  mergePending  its figures have been moved or discarded
+//
+// A write to a closed cell counts nothing. That writer comes to write, which wakes
 // the key or creates a successor to a removed one, and writes again. So a write that races
 // an eviction is in a new cell, or else in the old one. In that case a key that was
 // evicted for being idle stays after all, and any other takes the write to the overflow row.
@@ -63,26 +67,28 @@ type keyOps[B any] interface {
 	close(e *entry[B], force bool) bool
 	// pinned reports whether a key must not be evicted.
 	pinned(e *entry[B]) bool
-	// unlinked is called as a key leaves the table, before a successor can enter.
+	// linking is called just before a key enters the table, and unlinked as it leaves,
+	// before a successor can enter.
+	linking(e *entry[B])
 	unlinked(e *entry[B])
 	// release moves or discards removed keys' figures and frees them, since handles
 	// may keep the entries. The history lock is held.
 	release(removed []*entry[B])
 }
 
-// cellReader is what retiring and hot places need besides, from a set whose figures add up.
-type cellReader[B any] interface {
-	// printed reports whether a key surely has nothing in the minute in progress. It must not wait.
-	printed(e *entry[B]) bool
+// figureReader is what retiring and hot places need besides, from a set whose figures add up.
+type figureReader[B any] interface {
+	// quietThisMinute reports whether a key surely has nothing in the minute in progress. It must not wait.
+	quietThisMinute(e *entry[B]) bool
 	// untaken returns the sum in a counter's cell.
 	untaken(e *entry[B]) int64
 }
 
 // keySet is the keys of one set.
 type keySet[B any] struct {
-	table keytable.Table
-	ops   keyOps[B]
-	cells cellReader[B] // nil for gauges
+	table   keytable.Table
+	ops     keyOps[B]
+	figures figureReader[B] // nil for gauges
 	// overflow takes the writes that no key can. It is nil for gauges. It is never in
 	// the table, and sleeps only until its first use.
 	overflow *entry[B]
@@ -98,10 +104,8 @@ type keySet[B any] struct {
 	count       int
 	stale       []*entry[B] // last active at or before staleBefore, when listed
 	staleBefore uint32
-	removed     []*entry[B] // evicted or deleted, and not yet released
-	// Retired keys, oldest first: those whose minute has been printed, those whose minute
-	// is being printed, and the others.
-	retirements [3][]retirement[B]
+	removed     []*entry[B]                    // evicted or deleted, and not yet released
+	retirements [unprinted + 1][]retirement[B] // oldest first
 	hot         map[*entry[B]]*hotPlace
 	indexes     map[string]*labelIndex[B] // by label
 
@@ -110,6 +114,13 @@ type keySet[B any] struct {
 	sampled   []*entry[B] // the keys that are not asleep, sorted
 	nextSweep uint32
 }
+
+// The lists of retirements, by whether the key's last minute with a write has been printed.
+const (
+	printed = iota
+	printing
+	unprinted
+)
 
 // retirement stands until the key is woken or removed, or retired again.
 type retirement[B any] struct {
@@ -150,27 +161,22 @@ func (k *keySet[B]) init(spec *Spec, ops keyOps[B]) {
 func (k *keySet[B]) find(labels []string) *entry[B] { return entryOf[B](k.table.Find(labels)) }
 
 // write is every writer's retry loop. It offers the entry for labels to try until one
-// accepts, and returns that entry. For a gauge that does not fit it returns nil. A
-// positive amount counts towards a hot place.
+// accepts, and returns that entry: the key's own, or else the overflow row, which is counted.
+// For a gauge that does not fit it returns nil. A positive amount counts towards a hot place.
 func (k *keySet[B]) write(labels []string, amount int64, try func(*entry[B]) bool) *entry[B] {
 	for {
-		if e := k.resolve(labels, amount); e == nil || try(e) {
+		e, cause := k.getOrCreate(labels, amount)
+		if e != nil && !try(e) {
+			continue
+		}
+		if e != nil || k.discards {
 			return e
 		}
+		k.refuse(cause)
+		for k.overflow != nil && k.wake(k.overflow) && !try(k.overflow) { //nolint:revive // it refuses only as it sheds its stripes
+		}
+		return k.overflow
 	}
-}
-
-// resolve returns the key's own entry or else the overflow row, and counts the latter.
-func (k *keySet[B]) resolve(labels []string, amount int64) *entry[B] {
-	e, cause := k.getOrCreate(labels, amount)
-	if e != nil || k.discards {
-		return e
-	}
-	k.refuse(cause)
-	if k.overflow != nil {
-		k.wake(k.overflow)
-	}
-	return k.overflow
 }
 
 // getOrCreate returns the key's entry, which it wakes or creates, or else why not.
@@ -230,6 +236,7 @@ func (k *keySet[B]) create(labels []string, claim *claim) *entry[B] {
 
 // link puts a key in the table, with its hot place if it has one. The caller holds tableMu.
 func (k *keySet[B]) link(e *entry[B], place *hotPlace) {
+	k.ops.linking(e)
 	k.table.Insert(&e.Key)
 	k.count++
 	if place != nil {
@@ -252,7 +259,7 @@ func (k *keySet[B]) initAsleep(e *entry[B]) {
 // addRestored adds a key from the history file, which sorts after all the others.
 func (k *keySet[B]) addRestored(e *entry[B], lastActive uint32, place *hotPlace, wasRetired bool) {
 	k.initAsleep(e)
-	e.born, e.lastActive = k.mergedAt, lastActive
+	e.born, e.lastActive = k.now, lastActive
 	k.link(e, place)
 	k.order = append(k.order, e)
 	if wasRetired {
@@ -335,12 +342,12 @@ func (k *keySet[B]) sleepIdle(idle func(*entry[B]) bool) {
 // retire offers a key's place to the next new key that finds the set full. Closing
 // the cell is what lets a write take that back. The caller holds tableMu.
 func (k *keySet[B]) retire(e *entry[B]) bool {
-	state, list := e.lockState(), 0
+	state, list := e.lockState(), printed
 	switch state {
 	case awake:
 		k.ops.close(e, true)
-		if state = retiring; !k.cells.printed(e) {
-			list = len(k.retirements) - 1
+		if state = retiring; !k.figures.quietThisMinute(e) {
+			list = unprinted
 		}
 	case asleep:
 		state = retired
@@ -359,7 +366,7 @@ func (k *keySet[B]) retire(e *entry[B]) bool {
 }
 
 func (k *keySet[B]) retirementCount() int {
-	return len(k.retirements[0]) + len(k.retirements[1]) + len(k.retirements[2])
+	return len(k.retirements[printed]) + len(k.retirements[printing]) + len(k.retirements[unprinted])
 }
 
 // pruneRetirements drops those that no longer stand, once they must be the most.
@@ -371,8 +378,8 @@ func (k *keySet[B]) pruneRetirements() {
 	}
 }
 
-// advanceRetirements moves a list of retirements on to the one before it: 2 as a
-// minute's sample begins, and 1 once its report is made.
+// advanceRetirements moves a list of retirements on to the one before it: unprinted as a
+// minute's sample begins, and printing once its report is made.
 func (k *keySet[B]) advanceRetirements(list int) {
 	k.tableMu.Lock()
 	defer k.tableMu.Unlock()
@@ -412,7 +419,7 @@ func (k *keySet[B]) evictIdle(e *entry[B]) bool {
 // displace evicts a key to make room: a retired one whose minute has been printed, else
 // a stale one, else any retired one. The caller holds tableMu.
 func (k *keySet[B]) displace() bool {
-	return k.displaceRetired(0) || k.displaceStale() || k.displaceRetired(1) || k.displaceRetired(2)
+	return k.displaceRetired(printed) || k.displaceStale() || k.displaceRetired(printing) || k.displaceRetired(unprinted)
 }
 
 func (k *keySet[B]) displaceRetired(list int) bool {
@@ -443,7 +450,7 @@ func (k *keySet[B]) displaceStale() bool {
 // end deletes or retires a key, and reports whether it was in the table. The caller holds tableMu.
 func (k *keySet[B]) end(e *entry[B], how Ending) bool {
 	// A level has nothing to add up, so nothing is gained by keeping a gauge's key.
-	if how == Retire && k.cells != nil {
+	if how == Retire && k.figures != nil {
 		return k.retire(e)
 	}
 	return k.remove(e, deleted, nil)
@@ -465,7 +472,7 @@ func (k *keySet[B]) size() (keys, removed int) {
 func (k *keySet[B]) mergePending() {
 	var woken, created []*entry[B]
 	var anyReleased bool
-	// Releasing can wake the overflow row, which a further round collects.
+	// Releasing can bring the overflow row into use, which a second round collects.
 	for again := true; again; {
 		// Both are taken at one instant, so a key and its successor are never both listed.
 		k.tableMu.Lock()
@@ -475,25 +482,32 @@ func (k *keySet[B]) mergePending() {
 		for e := stack; e != nil; e, e.next = e.next, nil {
 			woken = append(woken, e)
 		}
-		if again = len(removed) > 0; again {
+		again = false
+		if len(removed) > 0 {
+			unused := k.overflow != nil && k.overflow.born == 0 && !slices.Contains(woken, k.overflow)
 			k.ops.release(removed)
+			anyReleased, again = true, unused && !k.overflow.is(asleep)
 		}
 		for _, e := range removed {
 			if e.lockState() == evicted {
 				k.evictions.Add(1)
 			}
 			e.unlockState(released)
+			k.releasedBorn = max(k.releasedBorn, e.born)
 		}
-		anyReleased = anyReleased || again
 	}
 	if anyReleased {
 		gone := func(e *entry[B]) bool { return e.is(released) }
 		k.order, k.sampled, woken = without(k.order, gone), without(k.sampled, gone), slices.DeleteFunc(woken, gone)
 	}
 	slices.SortFunc(woken, compareEntries)
+	// A new key was made after the last merge. It may succeed one that was born in that
+	// same second, and must then seem younger.
+	born := max(k.mergedAt, min(k.releasedBorn+1, k.now))
+	k.mergedAt = k.now
 	for _, e := range woken {
 		if e.born == 0 {
-			e.born, e.lastActive = k.mergedAt, k.age()
+			e.born, e.lastActive = born, k.age()
 			created = append(created, e)
 		}
 	}
@@ -562,12 +576,13 @@ func (k *keySet[B]) adopt(spec *Spec, keep int) (evictions int) {
 		}
 	}
 	k.spec, k.nextSweep, k.indexes = spec, 0, nil
+	// Lookups read these without a lock, so they are written only if they change.
 	if k.table.Arity != spec.arity() || k.table.Verbatim != spec.OpenLabels {
 		k.table.Arity, k.table.Verbatim = spec.arity(), spec.OpenLabels
 	}
 	for _, e := range k.order {
 		if e.is(retired) && spec.MaxKeys > 0 {
-			k.retirements[0] = append(k.retirements[0], retirement[B]{e, e.state.Load() / retiredOnce})
+			k.retirements[printed] = append(k.retirements[printed], retirement[B]{e, e.state.Load() / retiredOnce})
 		}
 	}
 	k.tableMu.Unlock()

@@ -132,7 +132,7 @@ func TestKeyCreatedAsTheSetFills(t *testing.T) {
 	r := newRig(Options{MaxKeys: 1})
 	r.add(1, "a")
 	require.True(t, r.keys.full.Load())
-	require.Same(t, r.entry("a"), r.keys.resolve([]string{"a"}, 1), "after the first lookup")
+	require.Same(t, r.entry("a"), r.keys.write([]string{"a"}, 1, func(*counterEntry) bool { return true }), "after the first lookup")
 	require.Same(t, r.entry("a"), r.keys.create([]string{"a"}, nil), "after the second")
 	require.Nil(t, r.keys.create([]string{"b"}, nil), "another key, whose writer saw room")
 	require.Equal(t, Losses{}, r.set.TakeLosses())

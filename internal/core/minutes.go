@@ -32,7 +32,7 @@ func latest(minutes []keptMinute, n int) []keptMinute {
 
 // active returns a new list of the rows that are not empty.
 func active(rows []Row) []Row {
-	return slices.Clone(slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.Empty() }))
+	return without(rows, func(r Row) bool { return r.Empty() })
 }
 
 // keepMinute adds a minute that has just ended. The caller holds the history lock.
@@ -51,7 +51,9 @@ func (s *Set) lastMinutes(n int, rowsOf func(*timeline.View) []Row) []keptMinute
 	if v.Elapsed == 0 {
 		return nil
 	}
-	return []keptMinute{{v.Start, v.End, v.Elapsed, rowsOf(&v), s.keys.total(&v)}}
+	total := s.keys.total(&v)
+	v.Point = true // for a gauge's levels as they were at the minute's end
+	return []keptMinute{{v.Start, v.End, v.Elapsed, rowsOf(&v), total}}
 }
 
 func over(s summary.Summary, elapsed time.Duration) summary.Summary {
@@ -133,6 +135,7 @@ func (s *Set) lastMinuteOf(ref keyRef) (figures summary.Summary, v timeline.View
 	v = s.base.timeline.View(timeline.LastMinute, s.base.timeline.Last())
 	// Through the interface, the caller's labels would have to be on the heap for every set.
 	view := v
+	view.Point = true
 	figures, found = s.keys.read(&view, keyRef{cloneLabels(ref.labels), ref.overflow})
 	return figures, v, found
 }

@@ -93,7 +93,7 @@ func (s *Set) snapshot(q Query, now timeline.Instant) (out scanned, keys keyList
 	s.mergePending()
 	b.historyMu.RLock()
 	defer b.historyMu.RUnlock()
-	keys = s.keys.keys()
+	keys = s.keys.list()
 	out = scanned{Stat{Set: s, Keys: keys.all}, b.timeline, b.batches.Load(), b.timeline.View(q.Window, now)}
 	if q.Minutes > 0 {
 		return out, keys, s.lastMinutes(q.Minutes, func(v *timeline.View) []Row { return active(s.keys.rows(v, true)) })
@@ -124,7 +124,7 @@ type keyList interface {
 
 type entryList[B any] []*entry[B]
 
-func (k *keySet[B]) keys() keyList { return entryList[B](k.order) }
+func (k *keySet[B]) list() keyList { return entryList[B](k.order) }
 
 func (l entryList[B]) all(yield func(string) bool) {
 	for _, e := range l {

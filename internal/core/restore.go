@@ -24,7 +24,7 @@ func (e *Engine) Restore(r *wire.Reader, version uint32) {
 		}
 		s := new(Set)
 		s.init(spec, e)
-		s.base.noteMerge(e.clock().Wall)
+		s.base.noteTime(e.clock().Wall)
 		s.keys.(storedSet).restore(r, version)
 		e.register(s)
 		previous = spec.Name

@@ -37,7 +37,7 @@ type anySet interface {
 	// From here on the caller holds the history lock, for writing unless the method only reads.
 	mergePending()
 	sweep(minute bool)
-	keys() keyList
+	list() keyList
 
 	// sample takes what the cells hold. Given a minute that has just ended, it may
 	// return that minute's rows, which are cheapest while each key is in the cache.
@@ -70,7 +70,8 @@ func (s *Set) init(spec Spec, e *Engine) {
 	}
 	s.base = s.keys.common()
 	s.base.clock, s.base.timeline, s.base.periods = e.clock, e.current.Load(), e.periodSizes()
-	s.base.noteMerge(e.current.Load().Last().Wall)
+	s.base.noteTime(e.current.Load().Last().Wall)
+	s.base.mergedAt = s.base.now
 }
 
 // InitDiscarding makes s, which is unused, a set of no engine that keeps nothing.
@@ -161,8 +162,8 @@ func (s *Set) mergePending() {
 	now := s.base.clock()
 	s.base.historyMu.Lock()
 	defer s.base.historyMu.Unlock()
+	s.base.noteTime(now.Wall)
 	s.keys.mergePending()
-	s.base.noteMerge(now.Wall)
 }
 
 // Has reports whether the set holds a key. It takes no lock.

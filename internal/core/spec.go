@@ -119,10 +119,10 @@ func (s *Spec) Check() error {
 	return nil
 }
 
-// Agrees reports whether two declarations describe the same set. Help is prose
-// and may differ, and one that leaves HotKeys out has no opinion on it.
+// Agrees reports whether two declarations describe the same set. Help and NoTotal only
+// say how to show it and may differ, and one that leaves HotKeys out has no opinion on it.
 func (s Spec) Agrees(other Spec) bool {
-	if s.Help = other.Help; !s.hotKeysGiven || !other.hotKeysGiven {
+	if s.Help, s.NoTotal = other.Help, other.NoTotal; !s.hotKeysGiven || !other.hotKeysGiven {
 		s.HotKeys, s.hotKeysGiven = other.HotKeys, other.hotKeysGiven
 	}
 	return reflect.DeepEqual(s, other)

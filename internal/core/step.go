@@ -15,12 +15,13 @@ type Unwanted map[int]map[*Set]bool
 
 // step is one pass over all sets.
 type step struct {
-	moved         bool   // the timeline has changed
-	sample        bool   // the cells are emptied
-	tick          bool   // what they held goes into the rings; otherwise it waits for a tick
-	withHistogram bool   // distributions give up their values too, not only count and sum
-	sweep         bool   // idle keys go to sleep or are evicted
-	minute        bool   // one has ended
+	moved         bool // the timeline has changed
+	sample        bool // the cells are emptied
+	tick          bool // what they held goes into the rings; otherwise it waits for a tick
+	withHistogram bool // distributions give up their values too, not only count and sum
+	sweep         bool // idle keys go to sleep or are evicted
+	minute        bool // one has ended
+	lastUnacked   bool
 	age           uint32 // of the timeline at the sample, in seconds
 
 	finished []timeline.View // the windows to report
@@ -33,6 +34,7 @@ func (e *Engine) run(st *step) []Window {
 	if st.moved {
 		e.current.Store(e.timeline.Clone())
 	}
+	st.lastUnacked = e.lastUnacked.Load()
 	windows := make([]Window, len(st.finished))
 	for i, v := range st.finished {
 		if windows[i].View = v; v.Window != timeline.Period {
@@ -51,10 +53,11 @@ func (e *Engine) run(st *step) []Window {
 func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, windows []Window) {
 	s.base.historyMu.Lock()
 	defer s.base.historyMu.Unlock()
-	s.keys.mergePending()
-	if s.base.timeline = t; st.moved {
-		s.base.noteMerge(t.Last().Wall)
+	if s.base.lastUnacked = st.lastUnacked; st.moved {
+		s.base.noteTime(t.Last().Wall)
 	}
+	s.keys.mergePending()
+	s.base.timeline = t
 
 	wanted := func(w *Window) bool {
 		long := w.Window == timeline.LastHour || w.Window == timeline.LastDay
@@ -88,7 +91,7 @@ func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, wind
 	for i := range windows {
 		w := &windows[i]
 		if wanted(w) {
-			stat := Stat{Set: s, Total: s.keys.total(&w.View), Keys: s.keys.keys().all, Rows: minuteRows}
+			stat := Stat{Set: s, Total: s.keys.total(&w.View), Keys: s.keys.list().all, Rows: minuteRows}
 			if &w.View != minute {
 				stat.Rows = s.keys.rows(&w.View, false)
 			}

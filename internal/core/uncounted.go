@@ -12,6 +12,7 @@ import (
 // uncounted is, by the hash of a gauge's key, what adds have brought that the level does not
 // show, since the set was full or the key was deleted. The decrements that balance those
 // adds would take the level below zero, so this offsets them, and only that far.
+// A key that has an amount here has its cell diverted, so other keys never look.
 type uncounted struct {
 	inUse atomic.Bool
 
@@ -25,24 +26,26 @@ const uncountedKeys = 1 << 15
 
 var textSeed = maphash.MakeSeed()
 
-func hashText(key []byte) uint64 { return maphash.Bytes(textSeed, key) }
+func hashText(key string) uint64 { return maphash.String(textSeed, key) }
 
 func (u *uncounted) any() bool { return u.inUse.Load() }
 
-// take removes a key's amount and returns it, and put stores one. Both need mu.
-func (u *uncounted) take(key uint64) float64 {
-	amount := u.newer[key] + u.older[key]
-	delete(u.newer, key)
-	delete(u.older, key)
-	return amount
+func (u *uncounted) has(key uint64) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.get(key) > 0
 }
 
-func (u *uncounted) put(key uint64, amount float64) {
-	if amount > 0 {
-		if u.newer == nil {
-			u.newer = map[uint64]float64{}
+// get returns a key's amount, and reduce lowers it where it lies. Both need mu.
+func (u *uncounted) get(key uint64) float64 { return u.newer[key] + u.older[key] }
+
+func (u *uncounted) reduce(key uint64, to float64) {
+	for _, amounts := range []map[uint64]float64{u.newer, u.older} {
+		if to == 0 {
+			delete(amounts, key)
+		} else if amounts[key] > 0 {
+			amounts[key] = to
 		}
-		u.newer[key] = amount
 	}
 	storeIfChanged(&u.inUse, len(u.newer)+len(u.older) > 0)
 }
@@ -51,35 +54,36 @@ func (u *uncounted) put(key uint64, amount float64) {
 func (u *uncounted) remember(key uint64, amount float64) (forgotten int) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if amount += u.take(key); len(u.newer) >= uncountedKeys {
-		forgotten, u.newer, u.older = len(u.older), nil, u.newer
+	amount += u.get(key)
+	if u.reduce(key, 0); u.newer == nil || len(u.newer) >= uncountedKeys {
+		forgotten, u.newer, u.older = len(u.older), map[uint64]float64{}, u.newer
 	}
-	u.put(key, amount)
+	u.newer[key] = amount
+	u.inUse.Store(true)
 	return forgotten
 }
 
 func (u *uncounted) forget(key uint64) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.take(key)
-	u.put(key, 0)
+	u.reduce(key, 0)
 }
 
 // offset returns what is left of an add to a level, and of the uncounted amount.
 func offset(n cell.Level, level, amount float64) (cell.Level, float64) {
 	below := max(min(-n.Value(), -n.Value()-level, amount), 0)
-	if below == math.Trunc(below) && below < 1<<63 {
+	if !n.Fraction && below == math.Trunc(below) && below < 1<<63 {
 		return n.Plus(cell.Level{Whole: int64(below)}), amount - below
 	}
-	return n.Plus(cell.Level{Float: below, Fraction: true}), amount - below
+	return cell.Level{Float: cell.Snap(n.Value()+below, below), Fraction: true}, cell.Snap(amount-below, below)
 }
 
 // offsetAbsent returns what is left of an add to a key that the set does not hold.
 func (u *uncounted) offsetAbsent(key uint64, n cell.Level) cell.Level {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	n, left := offset(n, 0, u.take(key))
-	u.put(key, left)
+	n, left := offset(n, 0, u.get(key))
+	u.reduce(key, left)
 	return n
 }
 
@@ -87,13 +91,10 @@ func (u *uncounted) offsetAbsent(key uint64, n cell.Level) cell.Level {
 func (u *uncounted) addTo(c *cell.Gauge, key uint64, n cell.Level) (v cell.Level, open bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	amount := u.take(key)
-	n, left := offset(n, c.Level().Value(), amount)
-	// While anything is left, no add to this key may skip the offset.
-	c.Divert(amount > 0)
-	if v, open = c.Add(n); !open {
-		left = amount
+	n, left := offset(n, c.Level().Value(), u.get(key))
+	if v, open = c.Add(n); open {
+		u.reduce(key, left)
+		c.Divert(left > 0)
 	}
-	u.put(key, left)
 	return v, open
 }

@@ -54,7 +54,7 @@ type periodDelta struct {
 func newWindowed[B any](spec *Spec, ops windowedOps[B]) *windowed[B] {
 	w := &windowed[B]{windowedOps: ops, all: new(entry[B])}
 	w.init(spec, w)
-	w.cells, w.overflow = w, &entry[B]{Key: keytable.Printed(keytext.Overflow)}
+	w.figures, w.overflow = w, &entry[B]{Key: keytable.Printed(keytext.Overflow)}
 	w.initAsleep(w.overflow)
 	return w
 }
@@ -99,7 +99,7 @@ func (w *windowed[B]) prefetchAt(list []*entry[B], i int) {
 
 func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	if st.minute {
-		w.advanceRetirements(2)
+		w.advanceRetirements(unprinted)
 	}
 	if st.tick && !w.moved.Empty() {
 		w.rings(w.overflow).Add(w.timeline, w.timeline.Heads(), w.moved)
@@ -173,9 +173,10 @@ func (w *windowed[B]) addToTotal(t *cell.Total) {
 }
 
 func (w *windowed[B]) pinned(*entry[B]) bool { return false }
+func (w *windowed[B]) linking(*entry[B])     {}
 func (w *windowed[B]) unlinked(*entry[B])    {}
 
-func (w *windowed[B]) printed(e *entry[B]) bool {
+func (w *windowed[B]) quietThisMinute(e *entry[B]) bool {
 	if !w.historyMu.TryRLock() {
 		return false
 	}
@@ -219,7 +220,7 @@ func (w *windowed[B]) foldIntoOverflow(removed []*entry[B], moved cell.Delta) {
 		d := total.Delta()
 		return d, !d.Empty() && w.wake(w.overflow)
 	}
-	for i := range w.timeline.Unprinted().Each() {
+	for i := range w.timeline.Unprinted(w.lastUnacked).Each() {
 		if d, ok := collect(func(e *entry[B]) cell.Delta { return w.rings(e).Sum(w.timeline, 1<<i) }); ok {
 			w.rings(w.overflow).Add(w.timeline, 1<<i, d)
 		}
@@ -238,10 +239,10 @@ func (w *windowed[B]) foldIntoOverflow(removed []*entry[B], moved cell.Delta) {
 // endMinute lets a key sleep if it recorded nothing in the minute, and has no row
 // to come in a short period's report.
 func (w *windowed[B]) endMinute(minute *timeline.View) {
-	w.advanceRetirements(1)
+	w.advanceRetirements(printing)
 	w.freeQuietPlaces(minute)
 	// lastActive rules most keys out without a look at their rings.
-	quietSince := seconds(max(w.timeline.Age()-minute.Elapsed+time.Second, 0))
+	quietSince := w.quietSince(minute)
 	if w.idlest > quietSince {
 		return
 	}

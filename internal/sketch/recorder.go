@@ -112,7 +112,7 @@ func (r *Recorder) addUnusual(v float64) bool {
 	case bin < 0 && !r.negative.add(uint32(-bin)), bin > 0 && !r.positive.add(uint32(bin)):
 		return false
 	}
-	r.moments.add(v)
+	r.add(v)
 	r.min, r.max = min(r.min, v), max(r.max, v)
 	return true
 }

@@ -256,12 +256,16 @@ func (t *Timeline) index() {
 // Heads returns the slots that hold the latest tick, one per ring.
 func (t *Timeline) Heads() Mask { return t.heads }
 
-// Unprinted returns the heads whose windows are in progress, and an hour and a day
-// that have only just ended, since a crash can have those printed again.
-func (t *Timeline) Unprinted() (m Mask) {
+// Unprinted returns the slots whose lines are still to come: the windows in progress, and
+// an hour and a day that have only just ended, which a crash can have printed again. With
+// unacked, some consumer has yet to take the last hour or day, and those count too.
+func (t *Timeline) Unprinted(unacked bool) (m Mask) {
 	for l, r := range t.rings {
 		if r.open || Level(l) >= Hour {
 			m |= 1 << r.head
+		}
+		if r.open && Level(l) >= Hour && unacked {
+			m |= 1 << t.back(Level(l), 1)
 		}
 	}
 	return m

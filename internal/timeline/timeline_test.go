@@ -239,11 +239,11 @@ func TestBeforeIsTheWindowThatFinishedBefore(t *testing.T) {
 func TestUnprinted(t *testing.T) {
 	s := start(noon, tick)
 	s.run(time.Hour)
-	assert.Equal(t, s.view(timeline.LastHour).Slots|s.view(timeline.ThisDay).Slots, s.Unprinted(), "as an hour ends")
+	assert.Equal(t, s.view(timeline.LastHour).Slots|s.view(timeline.ThisDay).Slots, s.Unprinted(false), "as an hour ends")
 	s.run(5 * time.Second)
 	s.move(tick, tick)
-	assert.Equal(t, 4, bits.OnesCount64(uint64(s.Unprinted())), "all but the finest ring, whose slot has ended")
-	assert.Zero(t, s.Unprinted()&(s.view(timeline.LastMinute).Slots|s.view(timeline.LastHour).Slots))
+	assert.Equal(t, 4, bits.OnesCount64(uint64(s.Unprinted(false))), "all but the finest ring, whose slot has ended")
+	assert.Zero(t, s.Unprinted(false)&(s.view(timeline.LastMinute).Slots|s.view(timeline.LastHour).Slots))
 }
 
 func TestMask(t *testing.T) {
