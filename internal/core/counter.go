@@ -155,10 +155,7 @@ func (counterOps) extra(e *counterEntry) **extra                   { return &e.b
 func (counterOps) prefetch(run []*counterEntry, t *timeline.Timeline) int64 {
 	n, hour := prefetchEntries(run), t.Heads().Last()
 	for _, e := range run {
-		n += e.body.rings.PrefetchHeader()
-	}
-	for _, e := range run {
-		n += e.body.rings.PrefetchSlots(hour)
+		n += e.body.rings.Prefetch(hour)
 	}
 	return n
 }

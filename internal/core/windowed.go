@@ -108,6 +108,8 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	var total cell.Total
 	var rows rowList
 	w.idlest = st.age
+	// Without periods a sample goes straight to the rings, which spares each key two calls.
+	plain, heads := st.tick && len(w.periods) == 0 && !w.hasExtras, w.timeline.Heads()|timeline.Total
 	for i, e := range w.sampled {
 		w.prefetchAt(w.sampled, i)
 		d, wrapped := w.take(e, st.withHistogram)
@@ -116,7 +118,12 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 		}
 		w.idlest, w.wrapped = min(w.idlest, e.lastActive), w.wrapped || wrapped
 		total.Add(d)
-		if w.accumulate(e, d, st.tick); minute != nil {
+		if !plain {
+			w.accumulate(e, d, st.tick)
+		} else if !d.Empty() && w.rings(e).Add(w.timeline, heads, d) {
+			w.wrapped = true
+		}
+		if minute != nil {
 			w.addRow(&rows, e, minute, false, len(w.sampled)-i)
 		}
 	}

@@ -9,28 +9,23 @@ import (
 	"github.com/statroll/statroll/internal/wire"
 )
 
-// Counter is a counter key's rings. A key has room for one pointer, so the block
-// that it points to starts with a header that says which form the block has.
-type Counter struct{ block *header }
-
-// header is the tick that last wrote a block, above the block's form.
-type header int64
+// Counter is a counter key's rings, in one of three forms. A key has room for one pointer,
+// so that points as many bytes into the block as the form's number. A tick can then tell
+// which parts of the block to prefetch before it has any of them.
+type Counter struct{ tagged unsafe.Pointer }
 
 const (
 	listForm = iota
 	packedForm
 	wideForm
-	formBits = 2
+	formMask = 3
 )
 
-func newHeader(tick, form int64) header { return header(tick<<formBits | form) }
-
-func (h *header) tick() int64 { return int64(*h) >> formBits }
-func (h *header) form() int64 { return int64(*h) & (1<<formBits - 1) }
+func (c *Counter) form() uintptr { return uintptr(c.tagged) & formMask }
 
 // counterSample is the first form: a list, newest first.
 type counterSample struct {
-	header
+	tick  int64 // the one that last wrote it
 	slots timeline.Mask
 	figures
 	older *counterSample
@@ -39,14 +34,14 @@ type counterSample struct {
 // packedSlots is the usual form. It holds no pointer, so the garbage collector
 // never looks inside, and it fills a size class exactly.
 type packedSlots struct {
-	header
+	tick  int64 // the one that last wrote it
 	total figures
 	slots [timeline.Slots]int64 // a signed 40-bit sum above 24 bits of times
 }
 
 // wideSlots is the form for figures that cannot be packed. The last slot is the total.
 type wideSlots struct {
-	header
+	tick  int64 // the one that last wrote it
 	slots [timeline.Slots + 1]figures
 }
 
@@ -67,24 +62,28 @@ func (f figures) pack() (packed int64, fits bool) {
 
 func unpack(packed int64) figures { return figures{packed >> timesBits, packed & timesMask} }
 
-func (c *Counter) list() *counterSample { return (*counterSample)(unsafe.Pointer(c.block)) }
-func (c *Counter) packed() *packedSlots { return (*packedSlots)(unsafe.Pointer(c.block)) }
-func (c *Counter) wide() *wideSlots     { return (*wideSlots)(unsafe.Pointer(c.block)) }
+func (c *Counter) list() *counterSample { return (*counterSample)(c.tagged) }
+func (c *Counter) packed() *packedSlots { return (*packedSlots)(unsafe.Add(c.tagged, -packedForm)) }
+func (c *Counter) wide() *wideSlots     { return (*wideSlots)(unsafe.Add(c.tagged, -wideForm)) }
+
+func (c *Counter) makePacked(t *timeline.Timeline) {
+	c.tagged = unsafe.Add(unsafe.Pointer(&packedSlots{tick: t.Tick()}), packedForm)
+}
 
 // Add implements [Rings].
 func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) (wrapped bool) {
 	f := figures{d.Sum, d.Times}
-	if c.block == nil || c.block.form() == listForm {
+	if c.form() == listForm {
 		if c.addSample(t, slots, f) {
 			return false
 		}
 		list := c.list()
-		c.block = &(&packedSlots{header: newHeader(t.Tick(), packedForm)}).header
+		c.makePacked(t)
 		for s := list; s != nil; s = s.older {
 			wrapped = c.Add(t, s.current(t), cell.Delta{Sum: s.sum, Times: s.times}) || wrapped
 		}
 	}
-	if c.block.form() == packedForm {
+	if c.form() == packedForm {
 		p := c.packed()
 		if slots&timeline.Total != 0 {
 			wrapped, p.total = wrapped || cell.Wraps(p.total.sum, f.sum), p.total.plus(f)
@@ -92,13 +91,13 @@ func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) (
 		if slots = p.add(t, slots&timeline.AllSlots, f); slots == 0 {
 			return wrapped
 		}
-		c.block = &p.widen().header
+		c.tagged = unsafe.Add(unsafe.Pointer(p.widen()), wideForm)
 	}
 	w := c.wide()
-	for i := range t.Reused(timeline.AllSlots, w.tick()).Each() {
+	for i := range t.Reused(timeline.AllSlots, w.tick).Each() {
 		w.slots[i] = figures{}
 	}
-	w.header = newHeader(t.Tick(), wideForm)
+	w.tick = t.Tick()
 	for i := range slots.Each() {
 		wrapped, w.slots[i] = wrapped || cell.Wraps(w.slots[i].sum, f.sum), w.slots[i].plus(f)
 	}
@@ -106,7 +105,7 @@ func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) (
 }
 
 func (s *counterSample) current(t *timeline.Timeline) timeline.Mask {
-	return s.slots &^ t.Reused(s.slots, s.tick())
+	return s.slots &^ t.Reused(s.slots, s.tick)
 }
 
 // addSample adds to the list, unless it is full or its sums could wrap.
@@ -114,7 +113,7 @@ func (c *Counter) addSample(t *timeline.Timeline, slots timeline.Mask, f figures
 	samples := 0
 	for s := c.list(); s != nil; s = s.older {
 		// The history file has slots, and one sample comes back from it as several equal ones.
-		if s.tick() == t.Tick() && s.figures == f && s.slots&slots == 0 {
+		if s.tick == t.Tick() && s.figures == f && s.slots&slots == 0 {
 			s.slots |= slots
 			return true
 		}
@@ -123,16 +122,16 @@ func (c *Counter) addSample(t *timeline.Timeline, slots timeline.Mask, f figures
 	if samples == maxSamples || f.sum<<4>>4 != f.sum {
 		return false
 	}
-	c.block = &(&counterSample{newHeader(t.Tick(), listForm), slots, f, c.list()}).header
+	c.tagged = unsafe.Pointer(&counterSample{t.Tick(), slots, f, c.list()})
 	return true
 }
 
 // add returns the slots that it has not added to, from the first that would not fit.
 func (p *packedSlots) add(t *timeline.Timeline, slots timeline.Mask, f figures) timeline.Mask {
-	for reused := t.Reused(timeline.AllSlots, p.tick()); reused != 0; reused &= reused - 1 {
+	for reused := t.Reused(timeline.AllSlots, p.tick); reused != 0; reused &= reused - 1 {
 		p.slots[reused.First()] = 0
 	}
-	p.header = newHeader(t.Tick(), packedForm)
+	p.tick = t.Tick()
 	packed, fits := f.pack()
 	for ; slots != 0; slots &= slots - 1 {
 		slot := &p.slots[slots.First()]
@@ -148,7 +147,7 @@ func (p *packedSlots) add(t *timeline.Timeline, slots timeline.Mask, f figures) 
 }
 
 func (p *packedSlots) widen() *wideSlots {
-	w := &wideSlots{header: newHeader(p.tick(), wideForm)}
+	w := &wideSlots{tick: p.tick}
 	for i, packed := range p.slots {
 		w.slots[i] = unpack(packed)
 	}
@@ -158,7 +157,7 @@ func (p *packedSlots) widen() *wideSlots {
 
 // each visits what the key holds for the slots. In a list, a slot may come more than once.
 func (c *Counter) each(t *timeline.Timeline, slots timeline.Mask, visit func(slot int, f figures)) {
-	if c.block == nil || c.block.form() == listForm {
+	if c.form() == listForm {
 		for s := c.list(); s != nil; s = s.older {
 			for m := s.current(t) & slots; m != 0; m &= m - 1 {
 				visit(m.First(), s.figures)
@@ -166,44 +165,48 @@ func (c *Counter) each(t *timeline.Timeline, slots timeline.Mask, visit func(slo
 		}
 		return
 	}
-	for slots &^= t.Reused(slots, c.block.tick()); slots != 0; slots &= slots - 1 {
-		switch i := slots.First(); {
-		case c.block.form() == wideForm:
+	if c.form() == wideForm {
+		for i := range (slots &^ t.Reused(slots, c.wide().tick)).Each() {
 			visit(i, c.wide().slots[i])
-		case i == timeline.Slots:
-			visit(i, c.packed().total)
-		default:
-			visit(i, unpack(c.packed().slots[i]))
 		}
+		return
 	}
+	for i := range (slots &^ t.Reused(slots, c.packed().tick)).Each() {
+		visit(i, c.packed().slot(i))
+	}
+}
+
+func (p *packedSlots) slot(i int) figures {
+	if i == timeline.Slots {
+		return p.total
+	}
+	return unpack(p.slots[i])
 }
 
 // Sum implements [Rings].
 func (c *Counter) Sum(t *timeline.Timeline, slots timeline.Mask) cell.Delta {
 	var sum figures
-	c.each(t, slots, func(_ int, f figures) { sum = sum.plus(f) })
+	if c.form() == packedForm && slots != 0 && slots&(slots-1) == 0 { // as for each row of a report
+		if p := c.packed(); t.Reused(slots, p.tick) == 0 {
+			sum = p.slot(slots.First())
+		}
+	} else {
+		c.each(t, slots, func(_ int, f figures) { sum = sum.plus(f) })
+	}
 	return cell.Delta{Sum: sum.sum, Times: sum.times}
 }
 
 // Clear implements [Rings].
-func (c *Counter) Clear() { c.block = nil }
+func (c *Counter) Clear() { c.tagged = nil }
 
-// PrefetchHeader loads the block's first cache line, and PrefetchSlots, which needs
-// that one, the others that a tick writes. Their results only keep the loads from
-// being optimised away.
-func (c *Counter) PrefetchHeader() int64 {
-	if c.block == nil {
+// Prefetch loads the cache lines that a tick writes, given the present hour's slot. Its
+// result only keeps the loads from being optimised away.
+func (c *Counter) Prefetch(hour int) int64 {
+	if c.form() != packedForm {
 		return 0
 	}
-	return int64(*c.block)
-}
-
-// PrefetchSlots is given the present hour's slot.
-func (c *Counter) PrefetchSlots(hour int) int64 {
-	if c.block == nil || c.block.form() != packedForm {
-		return 0
-	}
-	return c.packed().slots[7] + c.packed().slots[15] + c.packed().slots[hour]
+	p := c.packed()
+	return p.tick + p.slots[7] + p.slots[15] + p.slots[hour]
 }
 
 // Encode implements [Rings].
@@ -227,7 +230,7 @@ func (c *Counter) Encode(w *wire.Writer, t *timeline.Timeline) bool {
 func (c *Counter) Decode(r *wire.Reader, t *timeline.Timeline, _ int) bool {
 	used := decodeMask(r)
 	if bits.OnesCount64(uint64(used)) > 3*maxSamples {
-		c.block = &(&packedSlots{header: newHeader(t.Tick(), packedForm)}).header // spares making a list first
+		c.makePacked(t) // spares making a list first
 	}
 	for i := range used.Each() {
 		times := r.Int()

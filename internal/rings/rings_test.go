@@ -16,7 +16,7 @@ import (
 
 // The model is a plain array for each kind, which every tick visits.
 func TestEveryFormMatchesPlainSlots(t *testing.T) {
-	forms := map[int64]int{}
+	forms := map[uintptr]int{}
 	for seed := range uint64(150) {
 		rng := rand.New(rand.NewPCG(seed, 7))
 		now := timeline.Instant{Wall: time.Date(2026, 3, 1, 23, 0, 0, 0, time.UTC)}
@@ -60,9 +60,7 @@ func TestEveryFormMatchesPlainSlots(t *testing.T) {
 			if !observed.Empty() {
 				distribution.Add(line, heads, observed)
 			}
-			if counter.block != nil {
-				forms[counter.block.form()]++
-			}
+			forms[counter.form()]++
 
 			var w wire.Writer
 			var savedCounter Counter
