@@ -10,6 +10,7 @@
 //
 //	STATROLL_TICKS            part            ticks; its line is the heartbeat
 //	STATROLL_OVERFLOW         stat, cause     full, labels, long_key, not_finite, out_of_range, forgotten
+//	                                          and, for statsotel, scopes, instruments
 //	STATROLL_EVICTED          stat            keys evicted or given up
 //	STATROLL_CONSUMER_FAULTS  consumer, cause dropped, error, panic, unclaimed
 //	STATROLL_POLL_FAULTS      poll, cause     slow, error, panic

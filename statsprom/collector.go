@@ -50,13 +50,14 @@ type Collector struct {
 	omit, totalsOnly *regexp.Regexp
 
 	marker     *prometheus.Desc
-	firstNames func() []string // familyNames, as of the first call
+	firstNames *func() []string // familyNames, as of the first call; a pointer keeps Collector comparable
 }
 
 // NewCollector returns a collector of m's sets, those declared later included.
 func NewCollector(m *manager.Manager, opts Options) *Collector {
 	c := &Collector{m: m, namespace: namespacePrefix(opts.Namespace), omit: opts.Omit, totalsOnly: opts.TotalsOnly}
-	c.marker, c.firstNames = newMarker(c), sync.OnceValue(c.familyNames)
+	names := sync.OnceValue(c.familyNames)
+	c.marker, c.firstNames = newMarker(c), &names
 	return c
 }
 

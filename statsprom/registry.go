@@ -32,7 +32,7 @@ func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
 	// A wrapping registerer, known by its unbuffered channel, works out each id anew
 	// from the name. So it needs the names, as they were when it first asked.
 	if cap(ch) == 0 {
-		for _, name := range c.firstNames() {
+		for _, name := range (*c.firstNames)() {
 			ch <- prometheus.NewDesc(name, markerHelp, nil, nil)
 		}
 	}
