@@ -43,6 +43,9 @@ func (c *Collector) familyNames() []string {
 	stats := c.m.Read(manager.Query{Window: statsitem.SinceStart, NoRows: true}).Stats
 	names := []string{c.namespace + collisionsFamily}
 	for i, name := range c.nameStats(stats) {
+		if matches(c.omit, &stats[i]) {
+			continue
+		}
 		for _, suffix := range c.suffixes(&stats[i]) {
 			names = append(names, name.base+suffix)
 		}

@@ -1,6 +1,7 @@
 package statsprom_test
 
 import (
+	"regexp"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -64,4 +65,15 @@ func TestAPedanticRegistryTakesSetsDeclaredLater(t *testing.T) {
 	gathered, err := registry.Gather()
 	require.NoError(t, err)
 	assert.Equal(t, "late_all_times_total", gathered[0].GetName())
+}
+
+func TestAnOmittedStatLeavesItsNameToTheHost(t *testing.T) {
+	m := newManager(t)
+	m.Counter("JOBS", statsset.Options{}).Inc()
+	registry := prometheus.NewRegistry()
+	host := prometheus.WrapRegistererWith(prometheus.Labels{"az": "1"}, registry)
+	host.MustRegister(prometheus.NewCounter(prometheus.CounterOpts{Name: "jobs_total", Help: "The host's own."}))
+	require.NoError(t, host.Register(statsprom.NewCollector(m, statsprom.Options{Omit: regexp.MustCompile("JOBS")})))
+	_, err := registry.Gather()
+	require.NoError(t, err)
 }
