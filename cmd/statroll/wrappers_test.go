@@ -241,6 +241,8 @@ func TestSourcesByTheNamesOfFiles(t *testing.T) {
 		files files
 		want  []string
 	}{
+		"after the extension": {files{"stats.log.mq-a": a, "stats.log.mq-a.1.gz": gzipped(t, steady("07:51", "08:00", "k", 1)), "stats.log-mq-b": b,
+			"stats.log-mq-b-20260301": steady("07:56", "08:00", "k", 2)}, []string{"mq-b 30", "mq-a 20"}},
 		"with their archives": {files{"mq-a.stats.log": a, "mq-a.stats.1.log.gz": gzipped(t, steady("07:51", "08:00", "k", 1)),
 			"stats-mq-b.log": b, "stats-mq-b.log.1": steady("07:56", "08:00", "k", 2)}, []string{"mq-b 30", "mq-a 20"}},
 		"addresses":             {files{"10.0.0.1.log": a, "10.0.0.2.log": b}, []string{"10.0.0.2 20", "10.0.0.1 10"}},

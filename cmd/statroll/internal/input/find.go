@@ -110,13 +110,19 @@ var (
 	extension = regexp.MustCompile(`(?i)(\.(log|jsonl?|txt|csv|out)([._-].*)?|\.gz)$`)
 	rotation  = regexp.MustCompile(`[._-]\d{4}-?\d\d-?\d\d([T._-][\d.-]+)?$|^([^.]*\D|.*\.\D+)\.\d+$`)
 	logKind   = regexp.MustCompile(`(?i)^(stats|store)([ ._-]+|$)|[._-](stats|store)$|(^|[._-])broker$`)
+	suffixed  = regexp.MustCompile(`(?i)^(?:stats|store|broker)\.log[._-]([a-z].*)`)
+	notWriter = regexp.MustCompile(`(?i)^(gz|log|jsonl?|txt|csv|out|bak|backup|old|orig|copy|tmp)$`)
 )
 
 // Stem returns what a file's name says of its writer: "mq-a" for mq-a.stats.log,
-// mq-a.store.log and mq-a.stats.1.log.gz, and nothing for stats.log.
+// stats.log.mq-a and mq-a.stats.1.log.gz, and nothing for stats.log.
 func Stem(path string) string {
-	name := extension.ReplaceAllString(filepath.Base(path), "")
-	return logKind.ReplaceAllString(rotation.ReplaceAllString(name, "$2"), "")
+	bare := func(name string) string { return rotation.ReplaceAllString(extension.ReplaceAllString(name, ""), "$2") }
+	name := filepath.Base(path)
+	if match := suffixed.FindStringSubmatch(name); match != nil && !notWriter.MatchString(bare(match[1])) {
+		return bare(match[1])
+	}
+	return logKind.ReplaceAllString(bare(name), "")
 }
 
 // IsScratch reports whether a file is named like what the engine leaves beside
