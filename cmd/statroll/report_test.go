@@ -266,8 +266,8 @@ func TestTablesFit80ColumnsAndBreakNoNumber(t *testing.T) {
 			got := run(t, append(strings.Fields(line), dir)...)
 			require.Zero(t, got.status, got.stderr)
 			for text := range strings.Lines(got.stdout) {
-				// A command's words, and a report's headings, keep a long key in one piece.
-				if line != "report" || !strings.Contains(text, topic) && !strings.Contains(text, dir) {
+				// A command's words stay in one piece, for the shell.
+				if line != "report" || !strings.Contains(text, "--key ") && !strings.Contains(text, dir) {
 					assert.LessOrEqual(t, (&runewidth.Condition{}).StringWidth(text), 80, "%s:\n%s", line, got.stdout)
 				}
 			}
@@ -276,4 +276,18 @@ func TestTablesFit80ColumnsAndBreakNoNumber(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestALongKeyFitsAnEpisodeAndLosesNothing(t *testing.T) {
+	topic := strings.Repeat("订t", 40)
+	key := topic + "@" + strings.Repeat("g", 90)
+	got := run(t, "report", logDir(t, series("TOPIC_PUT_NUMS", topic, 60, level(600, 6000, 20, 40)), series("GROUP_GET_NUMS", key, 60, level(600, 600, 0, 0))))
+	_, episode, _ := strings.Cut(got.stdout, "1 episode\n")
+	episode, _, _ = strings.Cut(episode, "  statroll ")
+	for text := range strings.Lines(episode) {
+		assert.LessOrEqual(t, (&runewidth.Condition{}).StringWidth(text), 80, episode)
+	}
+	joined := strings.Join(strings.Fields(episode), "")
+	assert.Contains(t, joined, "spike"+topic)
+	assert.Contains(t, joined, key+"fellbehind")
 }

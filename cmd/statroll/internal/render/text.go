@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -42,11 +41,21 @@ func hexEscape(s string, escape func(rune) bool) string {
 	return strings.Join(parts, `\`)
 }
 
-// columns returns how wide safe text is on a terminal, whatever the locale.
-var columns = (&runewidth.Condition{StrictEmojiNeutral: true}).StringWidth
+// terminal measures safe text as a terminal shows it, whatever the locale.
+var terminal = &runewidth.Condition{StrictEmojiNeutral: true}
+
+var columns = terminal.StringWidth
 
 // wrap breaks text at spaces into lines of at most limit columns.
 func wrap(text string, limit int) []string { return fill(strings.Fields(text), " ", limit) }
+
+// fit is wrap that also breaks a word, such as a key, which no line can hold.
+func fit(text string, limit int) (lines []string) {
+	for _, line := range wrap(text, limit) {
+		lines = append(lines, strings.Split(terminal.Wrap(line, limit), "\n")...)
+	}
+	return lines
+}
 
 // fill joins as many words into each line as fit.
 func fill(words []string, space string, limit int) []string {
@@ -119,14 +128,23 @@ const indent = "  "
 
 // Indented is Paragraph for plain text under a heading.
 func (s Screen) Indented(w io.Writer, text string) {
-	for _, line := range wrap(Safe(text), s.Width-len(indent)) {
+	for _, line := range fit(Safe(text), s.Width-len(indent)) {
 		fmt.Fprintln(w, indent+line)
 	}
 }
 
 // Spaced writes the parts that are not empty on one line, as far as they fit.
 func (s Screen) Spaced(w io.Writer, style Style, parts ...string) {
-	for i, line := range fill(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), indent, s.Width-len(indent)) {
+	var pieces []string
+	limit := s.Width - len(indent)
+	for _, part := range parts {
+		if part = Safe(part); columns(part) > limit {
+			pieces = append(pieces, fit(part, limit)...)
+		} else if part != "" {
+			pieces = append(pieces, part)
+		}
+	}
+	for i, line := range fill(pieces, indent, limit) {
 		fmt.Fprintln(w, indent[:min(i, 1)*len(indent)]+s.paint(style, line))
 	}
 }
