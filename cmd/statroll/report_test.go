@@ -291,3 +291,24 @@ func TestALongKeyFitsAnEpisodeAndLosesNothing(t *testing.T) {
 	assert.Contains(t, joined, "spike"+topic)
 	assert.Contains(t, joined, key+"fellbehind")
 }
+
+// A log is often fetched during an incident, which may then fill most of it.
+func TestAChangeThatLastsToTheEndOfAShortLog(t *testing.T) {
+	for want, amount := range map[string]func(int) int64{
+		"drop t 00:15 01:00":  level(600, 0, 15, 60),
+		"spike t 00:15 01:00": level(600, 6000, 15, 60),
+		"spike t 00:00 00:05": level(600, 6000, 0, 5),
+	} {
+		assert.Equal(t, []string{want}, episodes(t, logDir(t, series("TOPIC_PUT_NUMS", "t", 60, amount))))
+	}
+}
+
+func TestSlownessThatBeginsEarlyAndLasts(t *testing.T) {
+	var calls strings.Builder
+	for minute := range 180 {
+		mean := level(5, 100, 15, 180)(minute)
+		calls.WriteString(keyed(at("00:01").Add(time.Duration(minute)*time.Minute), "RT", "k", fmt.Sprintf("In One Minute, TIMES: 600 AVGRT: %d.00", mean)))
+	}
+	assert.Equal(t, []string{"slow k 00:15 03:00"}, episodes(t, logDir(t, calls.String())))
+	assert.Equal(t, []string{"slow  00:12 01:00"}, episodes(t, logDir(t, storeMinutes("00:00", 12, 20, 0), storeMinutes("00:12", 48, 20, 100))))
+}

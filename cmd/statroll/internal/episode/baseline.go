@@ -31,6 +31,8 @@ const (
 	// warmUp is how many samples the first baseline is taken from, and leastSamples
 	// how many it needs.
 	warmUp, leastSamples = 120, 5
+	// opening is how many samples at one level show what was usual before a change.
+	opening = 10
 	// calmMinutes is how many usual samples end an excursion.
 	calmMinutes = 3
 	// A rate's baseline is stale after so long with no sample.
@@ -58,6 +60,8 @@ type baseline struct {
 	measure measure
 	// least is the lowest level by which a ratio is judged.
 	least float64
+	// fromStart is true while its samples have run on since the log began.
+	fromStart bool
 
 	early []sample
 	ready bool
@@ -111,7 +115,7 @@ func (b *baseline) add(s sample) {
 	if s.end()-b.last > staleAfter && (b.ready || len(b.early) > 0) {
 		if b.measure == rate && (!b.ready || b.level > b.least) {
 			b.finish(false)
-			b.ready = false
+			b.ready, b.fromStart = false, false
 		} else if b.open != nil {
 			b.close()
 		}
@@ -119,12 +123,12 @@ func (b *baseline) add(s sample) {
 	if b.last = s.end(); b.ready {
 		b.judge(s)
 	} else if b.early = append(b.early, s); len(b.early) == warmUp {
-		b.begin()
+		b.begin(false)
 	}
 }
 
 // begin takes the first baseline from the early samples, and then judges them.
-func (b *baseline) begin() {
+func (b *baseline) begin(atEnd bool) {
 	early := b.early
 	if b.early = nil; len(early) < leastSamples {
 		return
@@ -140,12 +144,20 @@ func (b *baseline) begin() {
 	if b.measure == share {
 		usual = 0.25
 	}
+	before := slices.Clone(values[:min(len(values), opening)])
 	some := min(max(len(values)/4, calmMinutes), smoothing)
 	first, last := quantile(values[:some], usual), quantile(values[len(values)-some:], usual)
 	alike := func(a, b float64) bool { return a <= 2*b && b <= 2*a }
 	// The first few are nearest in time, unless they are an excursion themselves.
 	if b.level = quantile(values, usual); alike(first, b.level) || alike(first, last) {
 		b.level = first
+	} else if len(before) == opening {
+		// What is slow can only be far above its baseline. And a short log is often
+		// fetched during an incident, so there a rate's later level is the unusual one.
+		rose, fell := 2*slices.Max(before) < b.level, slices.Min(before) > 2*b.level
+		if b.measure != rate && rose || b.measure == rate && atEnd && b.fromStart && (rose || fell) {
+			b.level = quantile(before, usual)
+		}
 	}
 	b.first, b.ready, b.noise = early[0].end()-60, true, quantile(steps, 0.5)
 	for _, s := range early {
@@ -289,7 +301,7 @@ func (b *baseline) matters(e *excursion) bool {
 // finish judges what is left, at the end of the log or before a long gap.
 func (b *baseline) finish(atEnd bool) {
 	if !b.ready {
-		b.begin()
+		b.begin(atEnd)
 	}
 	if b.open != nil {
 		b.open.ongoing = atEnd && b.open.calm.minutes == 0

@@ -114,6 +114,7 @@ func (f *Finder) newKey(t *logindex.Track, s *source, end int64) *key {
 	stat := t.Series.Stat
 	k := &key{track: t, stat: s.stat(stat), isTiming: stat.Kind() == logline.Timing, born: end, isNew: s.running >= newAfter}
 	k.beside = k.stat.last
+	fromStart := end-s.began <= calmMinutes*60
 	_, rocketMQ := catalog.Lookup(stat.Name)
 	switch {
 	case stat.Name == logline.PutLatency:
@@ -132,13 +133,13 @@ func (f *Finder) newKey(t *logindex.Track, s *source, end int64) *key {
 			k.timing = &baseline{measure: timing, least: 1e-9}
 		}
 		if !rocketMQ {
-			k.rate = &baseline{measure: rate, least: 1}
+			k.rate = &baseline{measure: rate, least: 1, fromStart: fromStart}
 		} else if k.timing != nil {
 			k.timing.least = 2 // RocketMQ times each call in whole milliseconds.
 		}
 	default:
 		k.stat.keys++
-		k.rate = &baseline{measure: rate, least: 1}
+		k.rate = &baseline{measure: rate, least: 1, fromStart: fromStart}
 	}
 	return k
 }

@@ -23,6 +23,8 @@ const (
 // source finds what concerns a server as a whole.
 type source struct {
 	*logindex.Source
+	// began is where its keyed minutes do.
+	began int64
 	// running counts its minutes since the last that was not covered.
 	running int
 	stats   map[*logindex.Stat]*statTotal
@@ -48,7 +50,10 @@ type statTotal struct {
 }
 
 func newSource(from *logindex.Source) *source {
-	return &source{Source: from, stats: make(map[*logindex.Stat]*statTotal), slowShare: &baseline{measure: share, least: leastSlowShare}}
+	return &source{
+		Source: from, began: from.Fine(logindex.Keyed).Bounds().From,
+		stats: make(map[*logindex.Stat]*statTotal), slowShare: &baseline{measure: share, least: leastSlowShare},
+	}
 }
 
 func (s *source) stat(stat *logindex.Stat) *statTotal {
