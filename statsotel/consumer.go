@@ -83,7 +83,8 @@ func (c *consumer) consume(ctx context.Context, r *statsset.Report) error {
 	stats := make([]*exportedStat, len(r.Stats))
 	for i := range r.Stats {
 		stat := &r.Stats[i]
-		if c.stats[stat.Name] == nil {
+		// A restored set is in reports before it is declared, and may then change in any way.
+		if known := c.stats[stat.Name]; known == nil || !known.isDeclaredAs(stat) {
 			c.stats[stat.Name] = newExportedStat(stat, c.exporter)
 		}
 		stats[i] = c.stats[stat.Name]

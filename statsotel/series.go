@@ -2,6 +2,7 @@ package statsotel
 
 import (
 	"maps"
+	"reflect"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -14,6 +15,9 @@ import (
 
 // exportedStat is what a consumer remembers of one set between reports.
 type exportedStat struct {
+	kind    statsset.Kind
+	options statsset.Options
+
 	descriptor
 	isInstrument bool
 	isLevel      bool
@@ -49,7 +53,7 @@ type series struct {
 const maxDeparted = 10_000
 
 func newExportedStat(stat *statsset.Stat, exporter sdkmetric.Exporter) *exportedStat {
-	e := &exportedStat{isLevel: stat.Kind == statsset.KindGauge, series: map[string]*series{}}
+	e := &exportedStat{kind: stat.Kind, options: stat.Options, isLevel: stat.Kind == statsset.KindGauge, series: map[string]*series{}}
 	e.descriptor, e.isInstrument = describe(stat)
 	if e.temporality = exporter.Temporality(e.Kind); !e.isDelta() {
 		e.temporality = metricdata.CumulativeTemporality
@@ -59,6 +63,10 @@ func newExportedStat(stat *statsset.Stat, exporter sdkmetric.Exporter) *exported
 		e.layout = newLayout(aggregation, e.Edges, stat.Options.Buckets)
 	}
 	return e
+}
+
+func (e *exportedStat) isDeclaredAs(stat *statsset.Stat) bool {
+	return e.kind == stat.Kind && reflect.DeepEqual(e.options, stat.Options)
 }
 
 func (e *exportedStat) isDelta() bool { return e.temporality == metricdata.DeltaTemporality }
