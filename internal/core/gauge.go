@@ -115,11 +115,6 @@ func (g *gauges) set(e *gaugeEntry, l cell.Level, labels []string) *gaugeEntry {
 		g.refuse(NotFinite)
 		return e
 	}
-	if e != nil && !l.Fraction && e.body.cell.ReadyToSet() {
-		if e.body.cell.SetWhole(l.Whole); e.body.cell.Covers(l.Whole) || e.body.cell.Finish(l) {
-			return e
-		}
-	}
 	try := func(e *gaugeEntry) bool {
 		if e.body.cell.Diverted() {
 			g.uncounted.forget(hashText(e.Text())) // a level that was set owes nothing to earlier adds
@@ -135,12 +130,6 @@ func (g *gauges) set(e *gaugeEntry, l cell.Level, labels []string) *gaugeEntry {
 func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 	if !finite(n.Float) {
 		g.refuse(NotFinite)
-		return e
-	}
-	if e != nil && !n.Fraction && e.body.cell.ReadyToAdd() {
-		if v := e.body.cell.AddWhole(n.Whole); !e.body.cell.Covers(v) {
-			g.finishAdd(e, cell.Level{Whole: v}, labels)
-		}
 		return e
 	}
 	// A decrement that only balances uncounted adds must not bring a deleted key back.
