@@ -103,9 +103,10 @@ func ourContender(in input) contender {
 		must(m.Close(context.Background()))
 		set, _ := m.Lookup("PUTS")
 		held := totalOf(set)
-		if in.shape == countAlone {
+		switch in.shape {
+		case countAlone:
 			held.sum -= held.times
-		} else if in.shape == gauge {
+		case gauge:
 			held.times = 0
 		}
 		return held

@@ -5,13 +5,14 @@ import "regexp"
 // A correction allows the differences that mend one wrong result of the first
 // release. Its pattern is matched against "FILE: NAME: RELEASED => TODAY".
 type correction struct {
+	mode    string // in which it must be seen
 	reason  string
 	pattern *regexp.Regexp
 	uses    int
 }
 
 func allow(reason, pattern string) *correction {
-	return &correction{reason: reason, pattern: regexp.MustCompile(pattern)}
+	return &correction{mode: "outputs", reason: reason, pattern: regexp.MustCompile(pattern)}
 }
 
 var corrections = []*correction{
@@ -27,6 +28,10 @@ var corrections = []*correction{
 		`^corrected/.*((?i:WITHOUT_SYSTEM_TOPIC)|yesterday put|msg_put_?total).*(\b30\b.* => .*\b10\b.*|: 3 => 1|tps: [\d.]+ => [\d.]+)$`),
 	allow("a dead-letter topic has no consumer offset or latency, and a broadcast group no latency",
 		`^corrected/text.prom: rocketmq_(consumer_offset.*%DLQ%|group_get_latency_by_storetime.*(%DLQ%|everyone)).* => nothing$`),
+	{
+		mode: "command", reason: "backlog leaves out the minute of a group's reads that a delete discarded, which counted as zero",
+		pattern: regexp.MustCompile(`^logs backlog.json: \[4\]\.(produced: 9482 => 9397|shortfall: 7121 => 7036|ratio: 0\.2489\d+ => 0\.2512\d+|shortfall_tps: 0\.0820\d+ => 0\.0811\d+)$`),
+	},
 }
 
 func corrected(difference string) bool {

@@ -56,7 +56,7 @@ func main() {
 	for _, c := range corrections {
 		if c.uses > 0 {
 			fmt.Printf("corrected %d times: %s\n", c.uses, c.reason)
-		} else if mode == "outputs" {
+		} else if mode == c.mode {
 			fmt.Printf("allowed, but not seen: %s\n", c.reason)
 			faults++
 		}
