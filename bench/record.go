@@ -89,7 +89,10 @@ func contenders(in input) []contender {
 	return all
 }
 
-// bareContender is the processor's floor: one locked add.
+// bareContender is the processor's floor: one locked add. If it were inlined, the compiler
+// would leave a call to Add in its closure.
+//
+//go:noinline
 func bareContender() contender {
 	count := new(struct {
 		atomic.Int64

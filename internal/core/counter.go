@@ -60,8 +60,8 @@ func (s *Set) addRetrying(units, times int64, labels []string) {
 // addUnits is Add for any key. Since a key that does not fit is looked up anyway in the
 // retry loop, a full set goes straight there.
 func (s *Set) addUnits(units, times int64, labels []string) {
-	if w := s.counters; !w.full.Load() && cell.Small(units, times) {
-		if e := w.find(labels); e != nil {
+	if w := s.counters; !w.full.Load() && cell.Small(units, times) && len(labels) == w.table.Arity {
+		if e := entryOf[counterBody](w.table.FindHashed(w.table.Hash(labels), labels)); e != nil {
 			word := e.body.cell.Word()
 			if got := word.Add(cell.Pack(units, times)); got&cell.GuardMask != 0 {
 				s.finishAdd(e, word, got, units, times, labels)
