@@ -193,7 +193,9 @@ func scrapeAllocation(h http.Handler) uint64 {
 }
 
 func TestAScrapeAllocatesLittleMoreThanItsReport(t *testing.T) {
-	const keys = 20_000
+	// The limits are per key. Under -race a scrape with patterns allocates up to 700 KB
+	// whatever the keys, so they must be many enough for that not to matter.
+	const keys = 100_000
 	m := newManager(t)
 	m.Start()
 	puts := m.Counter("PUTS", statsset.Options{Labels: byTopic})
