@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/puzpuzpuz/xsync/v3"
@@ -20,6 +21,10 @@ type ownStats struct {
 
 	ticks, overflow, evicted  *statsset.Counter
 	consumers, polls, history *statsset.Counter
+
+	// A loss that is being moved is in neither its set nor the counters, so a read or a
+	// tick must wait for whoever is moving it.
+	collecting sync.Mutex
 
 	// The logger is the host's code and may block, so warnings wait in a queue.
 	log    queue.Queue[warning]
@@ -77,6 +82,8 @@ func (o *ownStats) tick() { o.ticks.Inc("sampler") }
 
 // collect moves the sets' losses into the counters.
 func (o *ownStats) collect() {
+	o.collecting.Lock()
+	defer o.collecting.Unlock()
 	for _, set := range o.engine.Sets() {
 		name, l := set.Spec().Name, set.TakeLosses()
 		if l.Evicted > 0 {
