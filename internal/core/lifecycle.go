@@ -1,19 +1,12 @@
 package core
 
 import (
-	"cmp"
 	"runtime"
 	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
-
-	"github.com/statroll/statroll/internal/keytable"
-	"github.com/statroll/statroll/internal/keytext"
 )
 
-// The life of a key. Only this file changes a key's state or the lists of keys.
+// The life of a key. Only this file changes a key's state, or the table and the sorted lists
+// of keys. eviction.go and hotkeys.go choose the keys to remove.
 //
 //	awake     its cell is open, and ticks sample it
 //	asleep    its cell is closed, and ticks skip it
@@ -56,83 +49,6 @@ const (
 	retiredOnce = 16
 )
 
-// staleAfter is how long, in seconds, a key must be idle before a full set gives it up.
-const staleAfter = 3600
-
-// keyOps is what the life of a key needs from its kind of set.
-type keyOps[B any] interface {
-	open(e *entry[B])
-	// close closes the cell if nothing was written since the last sample, or
-	// regardless with force, and reports whether either holds.
-	close(e *entry[B], force bool) bool
-	// pinned reports whether a key must not be evicted.
-	pinned(e *entry[B]) bool
-	// linking is called just before a key enters the table, and unlinked as it leaves,
-	// before a successor can enter.
-	linking(e *entry[B])
-	unlinked(e *entry[B])
-	// release moves or discards removed keys' figures and frees them, since handles
-	// may keep the entries. The history lock is held.
-	release(removed []*entry[B])
-}
-
-// figureReader is what retiring and hot places need besides, from a set whose figures add up.
-type figureReader[B any] interface {
-	// quietThisMinute reports whether a key surely has nothing in the minute in progress. It must not wait.
-	quietThisMinute(e *entry[B]) bool
-	// untaken returns the sum in a counter's cell.
-	untaken(e *entry[B]) int64
-}
-
-// keySet is the keys of one set.
-type keySet[B any] struct {
-	table   keytable.Table
-	ops     keyOps[B]
-	figures figureReader[B] // nil for gauges
-	// overflow takes the writes that no key can. It is nil for gauges. It is never in
-	// the table, and sleeps only until its first use.
-	overflow *entry[B]
-	full     atomic.Bool // no key can be created; lets writers skip tableMu
-	// candidates is made before full is first set, if the set has hot places.
-	candidates *candidates
-
-	_ [128]byte // what follows is written often, and must not slow lookups
-	base
-	woken atomic.Pointer[entry[B]] // a stack of new and woken keys, not yet in sampled
-
-	tableMu     sync.Mutex // guards changes to the table, and these:
-	count       int
-	stale       []*entry[B] // last active at or before staleBefore, when listed
-	staleBefore uint32
-	removed     []*entry[B]                    // evicted or deleted, and not yet released
-	retirements [unprinted + 1][]retirement[B] // oldest first
-	hot         map[*entry[B]]*hotPlace
-	indexes     map[string]*labelIndex[B] // by label
-
-	// The history lock guards the rest.
-	order     []*entry[B] // every key, sorted; replaced, never changed in place
-	sampled   []*entry[B] // the keys that are not asleep, sorted
-	nextSweep uint32
-}
-
-// The lists of retirements, by whether the key's last minute with a write has been printed.
-const (
-	printed = iota
-	printing
-	unprinted
-)
-
-// retirement stands until the key is woken or removed, or retired again.
-type retirement[B any] struct {
-	e     *entry[B]
-	count uint32
-}
-
-func (r retirement[B]) stands() bool {
-	word := r.e.state.Load()
-	return word/retiredOnce == r.count && isRetired(word&stateMask)
-}
-
 func isRetired(state uint32) bool { return state == retiring || state == retired }
 
 // lockState waits for the right to change the state, and returns the state.
@@ -152,63 +68,6 @@ func (e *entry[B]) unlockState(state uint32) {
 func (e *entry[B]) is(state uint32) bool { return e.state.Load()&stateMask == state }
 
 func (e *entry[B]) living() bool { return e.state.Load()&stateMask < evicted }
-
-func (k *keySet[B]) init(spec *Spec, ops keyOps[B]) {
-	k.table.Init(spec.arity())
-	k.spec, k.ops, k.table.Verbatim, k.lookups = spec, ops, spec.OpenLabels, &k.table
-}
-
-func (k *keySet[B]) find(labels []string) *entry[B] { return entryOf[B](k.table.Find(labels)) }
-
-// write is every writer's retry loop. It offers the entry for labels to try until one
-// accepts, and returns that entry: the key's own, or else the overflow row, which is counted.
-// For a gauge that does not fit it returns nil. A positive amount counts towards a hot place.
-func (k *keySet[B]) write(labels []string, amount int64, try func(*entry[B]) bool) *entry[B] {
-	for {
-		e, cause := k.getOrCreate(labels, amount)
-		if e != nil && !try(e) {
-			continue
-		}
-		if e != nil || k.discards {
-			return e
-		}
-		k.refuse(cause)
-		for k.overflow != nil && k.wake(k.overflow) && !try(k.overflow) { //nolint:revive // it refuses only as it sheds its stripes
-		}
-		return k.overflow
-	}
-}
-
-// getOrCreate returns the key's entry, which it wakes or creates, or else why not.
-func (k *keySet[B]) getOrCreate(labels []string, amount int64) (*entry[B], Cause) {
-	labels = k.orEmptyKey(labels)
-	if len(labels) != k.table.Arity || k.discards {
-		return nil, WrongLabels
-	}
-	if !keytable.Fits(labels) {
-		return nil, LongKey
-	}
-	// The writer that fills the set may be creating this very key. It inserts the key
-	// before it sets full, so full must be read before the table.
-	full, hash := k.full.Load(), k.table.Hash(labels)
-	if e := entryOf[B](k.table.FindHashed(hash, labels)); e != nil && k.wake(e) {
-		return e, 0
-	}
-	var claim *claim
-	if full {
-		if k.candidates == nil || amount <= 0 {
-			return nil, Full
-		}
-		c, ok := k.candidates.vote(hash, amount)
-		if claim = &c; !ok {
-			return nil, Full
-		}
-	}
-	if k.table.Verbatim && !keytext.IsPairs(strings.Clone(labels[0])) { // the clone lets labels stay on the stack
-		return nil, WrongLabels
-	}
-	return k.create(labels, claim), Full
-}
 
 // create inserts a key, unless another writer was first or there is no room. With
 // a claim, the key may take a hot place.
@@ -264,27 +123,6 @@ func (k *keySet[B]) addRestored(e *entry[B], lastActive uint32, place *hotPlace,
 	k.order = append(k.order, e)
 	if wasRetired {
 		k.retire(e)
-	}
-}
-
-func (k *keySet[B]) atCap() bool { return k.spec.MaxKeys > 0 && k.count-len(k.hot) >= k.spec.MaxKeys }
-
-// noteRoom brings up to date what writers read without tableMu, which the caller holds.
-func (k *keySet[B]) noteRoom() {
-	full := k.atCap() && len(k.stale)+k.retirementCount() == 0
-	if full && k.candidates == nil && k.spec.HotKeys > 0 {
-		k.candidates = newCandidates(&k.refused[Full])
-	}
-	if k.candidates != nil {
-		storeIfChanged(&k.candidates.placeFree, len(k.hot) < k.spec.HotKeys)
-	}
-	storeIfChanged(&k.full, full)
-}
-
-// storeIfChanged leaves alone a cache line that other processors are reading, if it can.
-func storeIfChanged(flag *atomic.Bool, value bool) {
-	if flag.Load() != value {
-		flag.Store(value)
 	}
 }
 
@@ -357,35 +195,8 @@ func (k *keySet[B]) retire(e *entry[B]) bool {
 	}
 	count := e.state.Add(retiredOnce) / retiredOnce
 	e.unlockState(state)
-	if k.spec.MaxKeys > 0 {
-		k.retirements[list] = append(k.retirements[list], retirement[B]{e, count})
-		k.pruneRetirements()
-		k.noteRoom()
-	}
+	k.listRetirement(list, e, count)
 	return true
-}
-
-func (k *keySet[B]) retirementCount() int {
-	return len(k.retirements[printed]) + len(k.retirements[printing]) + len(k.retirements[unprinted])
-}
-
-// pruneRetirements drops those that no longer stand, once they must be the most.
-func (k *keySet[B]) pruneRetirements() {
-	if k.retirementCount() > 2*k.count+16 {
-		for i, list := range k.retirements {
-			k.retirements[i] = slices.Clone(slices.DeleteFunc(list, func(r retirement[B]) bool { return !r.stands() }))
-		}
-	}
-}
-
-// advanceRetirements moves a list of retirements on to the one before it: unprinted as a
-// minute's sample begins, and printing once its report is made.
-func (k *keySet[B]) advanceRetirements(list int) {
-	k.tableMu.Lock()
-	defer k.tableMu.Unlock()
-	k.retirements[list-1], k.retirements[list] = append(k.retirements[list-1], k.retirements[list]...), nil
-	k.pruneRetirements()
-	k.noteRoom()
 }
 
 // remove makes a key evicted or deleted. If ok is not nil, it must agree with the key's
@@ -409,44 +220,6 @@ func (k *keySet[B]) remove(e *entry[B], to uint32, ok func(state uint32) bool) b
 	return true
 }
 
-// evictIdle evicts a key, unless it is pinned or was written since the last sample.
-func (k *keySet[B]) evictIdle(e *entry[B]) bool {
-	k.tableMu.Lock()
-	defer k.tableMu.Unlock()
-	return k.remove(e, evicted, func(uint32) bool { return !k.ops.pinned(e) })
-}
-
-// displace evicts a key to make room: a retired one whose minute has been printed, else
-// a stale one, else any retired one. The caller holds tableMu.
-func (k *keySet[B]) displace() bool {
-	return k.displaceRetired(printed) || k.displaceStale() || k.displaceRetired(printing) || k.displaceRetired(unprinted)
-}
-
-func (k *keySet[B]) displaceRetired(list int) bool {
-	for queue := &k.retirements[list]; len(*queue) > 0; {
-		r := (*queue)[0]
-		(*queue)[0], *queue = retirement[B]{}, (*queue)[1:]
-		if k.remove(r.e, evicted, func(uint32) bool { return r.stands() }) {
-			return true
-		}
-	}
-	return false
-}
-
-func (k *keySet[B]) displaceStale() bool {
-	for len(k.stale) > 0 {
-		last := len(k.stale) - 1
-		e := k.stale[last]
-		k.stale[last], k.stale = nil, k.stale[:last]
-		if k.remove(e, evicted, func(state uint32) bool {
-			return state >= asleep && e.lastActive <= k.staleBefore && !k.ops.pinned(e)
-		}) {
-			return true
-		}
-	}
-	return false
-}
-
 // end deletes or retires a key, and reports whether it was in the table. The caller holds tableMu.
 func (k *keySet[B]) end(e *entry[B], how Ending) bool {
 	// A level has nothing to add up, so nothing is gained by keeping a gauge's key.
@@ -454,13 +227,6 @@ func (k *keySet[B]) end(e *entry[B], how Ending) bool {
 		return k.retire(e)
 	}
 	return k.remove(e, deleted, nil)
-}
-
-// size returns the number of keys, and of removed ones that wait to be released.
-func (k *keySet[B]) size() (keys, removed int) {
-	k.tableMu.Lock()
-	defer k.tableMu.Unlock()
-	return k.count, len(k.removed)
 }
 
 // mergePending releases the removed keys, and adds the new and woken ones to the
@@ -512,81 +278,4 @@ func (k *keySet[B]) mergePending() {
 		}
 	}
 	k.order, k.sampled = merged(k.order, created), merged(k.sampled, woken)
-}
-
-// sweep evicts the keys that have been idle too long, and lists the stale ones.
-// It looks at the keys only when one of them can be due or the set is full, and
-// for long idle times only once a minute. The caller holds the history lock.
-func (k *keySet[B]) sweep(minute bool) {
-	spec, age := k.spec, k.age()
-	if age < k.nextSweep && !k.full.Load() || !minute && (spec.IdleAfter < 0 || spec.IdleAfter >= 10*time.Minute) {
-		return
-	}
-	const never = 1 << 31
-	evictAt, staleAt := uint32(never), uint32(never)
-	if spec.IdleAfter > 0 {
-		evictAt = max(seconds(spec.IdleAfter), 1)
-	}
-	if spec.MaxKeys > 0 {
-		staleAt = staleAfter
-	}
-	wait := min(evictAt, staleAt)
-	var stale []*entry[B]
-	for _, e := range k.order {
-		idle := age - min(age, e.lastActive)
-		switch {
-		case e == k.overflow:
-			continue
-		case idle >= evictAt:
-			k.evictIdle(e)
-			continue
-		case idle >= staleAt:
-			stale = append(stale, e)
-		default:
-			wait = min(wait, staleAt-idle)
-		}
-		wait = min(wait, evictAt-idle)
-	}
-	k.nextSweep = age + wait
-
-	k.tableMu.Lock()
-	k.stale, k.staleBefore = slices.Clone(stale), age-min(age, staleAt)
-	k.noteRoom()
-	k.tableMu.Unlock()
-	k.mergePending()
-}
-
-// adopt gives restored keys, which no writer has seen, a new declaration. It evicts the
-// idlest beyond keep, not counting those that keep a hot place, and returns how many.
-// The caller holds the history lock.
-func (k *keySet[B]) adopt(spec *Spec, keep int) (evictions int) {
-	k.tableMu.Lock()
-	for _, e := range k.order {
-		if keep == 0 || len(k.hot) > spec.HotKeys {
-			delete(k.hot, e)
-		}
-	}
-	if k.count-len(k.hot) > keep {
-		idlest := slices.Clone(k.order)
-		slices.SortStableFunc(idlest, func(a, b *entry[B]) int { return cmp.Compare(a.lastActive, b.lastActive) })
-		for _, e := range idlest {
-			if k.count-len(k.hot) > keep && e != k.overflow && k.hot[e] == nil && k.remove(e, evicted, nil) {
-				evictions++
-			}
-		}
-	}
-	k.spec, k.nextSweep, k.indexes = spec, 0, nil
-	// Lookups read these without a lock, so they are written only if they change.
-	if k.table.Arity != spec.arity() || k.table.Verbatim != spec.OpenLabels {
-		k.table.Arity, k.table.Verbatim = spec.arity(), spec.OpenLabels
-	}
-	for _, e := range k.order {
-		if e.is(retired) && spec.MaxKeys > 0 {
-			k.retirements[printed] = append(k.retirements[printed], retirement[B]{e, e.state.Load() / retiredOnce})
-		}
-	}
-	k.tableMu.Unlock()
-	k.mergePending()
-	k.sweep(true) // or keys that went stale in the downtime would lock out the first new ones
-	return evictions
 }

@@ -106,9 +106,6 @@ func group(rows []Row, spec *Spec, by []string) (groups []Row) {
 	return groups
 }
 
-// smallestFirst is a heap of rows.
-type smallestFirst []Row
-
 // compareSize orders by a counter's sum, a distribution's count or a gauge's level. Among
 // equals, the first key is the larger.
 func compareSize(a, b Row) int {
@@ -125,6 +122,9 @@ func compareSize(a, b Row) int {
 	}
 	return strings.Compare(b.Key, a.Key)
 }
+
+// smallestFirst is a heap of rows.
+type smallestFirst []Row
 
 func (h smallestFirst) Len() int           { return len(h) }
 func (h smallestFirst) Less(i, j int) bool { return compareSize(h[i], h[j]) < 0 }
