@@ -89,6 +89,33 @@ func ExampleManager_Read() {
 	// 5 true 7
 }
 
+// A client disconnects. Its counts still print, and its levels go.
+func ExampleManager_Retire() {
+	m, err := manager.New(manager.Options{})
+	check(err)
+	msgs := m.Counter("MSGS", statsset.Options{Labels: []string{"client", "topic"}})
+	queued := m.Gauge("QUEUED", statsset.Options{Labels: []string{"client"}})
+	msgs.Add(5, "sensor-7", "heat")
+	msgs.Add(2, "sensor-7", "damp")
+	queued.Set(3, "sensor-7")
+
+	fmt.Println(m.Retire("client", "sensor-7"), "keys")
+	heat, _ := msgs.Read(statsitem.ThisMinute, "sensor-7", "heat")
+	fmt.Println(heat.Sum(), queued.Has("sensor-7"))
+	// Output:
+	// 3 keys
+	// 5 false
+}
+
+// A library takes a manager from its user, who may want no stats.
+func ExampleManager_nil() {
+	var m *manager.Manager
+	puts := m.Counter("PUTS", statsset.Options{Labels: []string{"topic"}})
+	puts.Add(5, "orders")
+	fmt.Println(puts.Total(statsitem.SinceStart).Sum(), m.Close(context.Background()))
+	// Output: 0 <nil>
+}
+
 func ExampleManager_Poll() {
 	m, err := manager.New(manager.Options{})
 	check(err)

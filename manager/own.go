@@ -65,7 +65,7 @@ func (o *ownStats) declare(m *Manager) {
 	o.history = counter("HISTORY_FAULTS", "Times that the history file could not be read, used as it was, or saved.", "cause")
 	o.ticks = counter("TICKS", "Ticks of the sampler.", "part")
 	o.overflow = counter("OVERFLOW", "Writes that went to an overflow row or were dropped.", "stat", "cause")
-	o.evicted = counter("EVICTED", "Keys evicted as idle.", "stat")
+	o.evicted = counter("EVICTED", "Keys evicted as idle, or to make room for others.", "stat")
 	o.consumers = counter("CONSUMER_FAULTS", "Reports that a consumer lost.", "consumer", "cause")
 	o.polls = counter("POLL_FAULTS", "Polls that failed, or were skipped behind a slow one.", "poll", "cause")
 }

@@ -35,7 +35,8 @@ const (
 	// of which may be unfinished: 23 to 24 hours on an ordinary day.
 	TrailingDay = Window(timeline.TrailingDay)
 
-	// LastMinute is the last finished minute, as its line printed it.
+	// LastMinute is the last finished minute, as its line printed it. Like the next two,
+	// it has no row for a key that has been removed since, though the total covers that key.
 	LastMinute = Window(timeline.LastMinute)
 	// LastHour is the last finished hour, as its line printed it.
 	LastHour = Window(timeline.LastHour)

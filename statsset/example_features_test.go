@@ -94,6 +94,34 @@ func ExampleTable_ReadMinutes() {
 	// 0
 }
 
+// A key's last minutes, one by one.
+func ExampleTable_MinuteHistory() {
+	m, minute := onMockClock()
+	defer closeManager(m)
+
+	puts := m.Counter("PUTS", statsset.Options{Labels: []string{"topic"}, KeepMinutes: 15})
+	for _, n := range []int64{4, 9, 2} {
+		puts.Add(n, "orders")
+		minute()
+	}
+	for _, p := range puts.MinuteHistory(2, "orders") {
+		fmt.Println(p.End.Format("15:04"), p.Sum())
+	}
+	// Output:
+	// 00:02 9
+	// 00:03 2
+}
+
+// Durations shorter than the unit are not lost.
+func ExampleCounter_AddDuration() {
+	busy := newManager().Counter("BUSY", statsset.Options{Unit: "ms"})
+	for range 1000 {
+		busy.AddDuration(400 * time.Microsecond)
+	}
+	fmt.Println(busy.Total(statsitem.SinceStart).Sum())
+	// Output: 400
+}
+
 // A full set still names a busy newcomer.
 func ExampleTable_HotKeys() {
 	m := newManager()
@@ -142,10 +170,12 @@ func ExampleKey() {
 	route := statsset.Label{Name: "route", Value: "/cart"}
 	calls.Inc(statsset.Key(route))
 	calls.Inc(statsset.Key(route, statsset.Label{Name: "code", Value: "500", Type: statsset.LabelInt}))
-	for _, row := range m.Read(manager.Query{}).Stat("CALLS").Rows {
-		fmt.Println(row.Key)
+	stat := m.Read(manager.Query{}).Stat("CALLS")
+	for _, row := range stat.Rows {
+		labels, _ := stat.Pairs(row.Key)
+		fmt.Println(row.Key, "begins with", labels[0].Name)
 	}
 	// Output:
-	// code=500,route=/cart
-	// route=/cart
+	// code=500,route=/cart begins with code
+	// route=/cart begins with route
 }
