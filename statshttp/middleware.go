@@ -36,14 +36,15 @@ type middleware struct {
 	next http.Handler
 	opts MiddlewareOptions
 
-	requests, panics, received, sent *statsset.Counter
-	latency                          *statsset.Distribution
-	inFlight                         *statsitem.Gauge
+	requests, errors, panics, received, sent *statsset.Counter
+	latency                                  *statsset.Distribution
+	inFlight                                 *statsitem.Gauge
 }
 
 // Middleware returns a handler that calls next and records each request:
 //
 //	HTTP_REQUESTS        route, status  requests that have ended
+//	HTTP_ERRORS          route          those with a status of 500 or more
 //	HTTP_LATENCY         route          the handler's time, in ms
 //	HTTP_REQUEST_BYTES   route          body bytes that the handler read
 //	HTTP_RESPONSE_BYTES  route          body bytes that it wrote
@@ -66,6 +67,7 @@ func Middleware(m *manager.Manager, next http.Handler, opts MiddlewareOptions) h
 	return &middleware{
 		m: m, next: next, opts: opts,
 		requests: m.Counter(prefix+"REQUESTS", byRoute("", "Requests that have ended.", "status")),
+		errors:   m.Counter(prefix+"ERRORS", byRoute("", "Requests that ended with a status of 500 or more.")),
 		latency:  m.Distribution(prefix+"LATENCY", byRoute("ms", "Time in the handler.")),
 		received: m.Counter(prefix+"REQUEST_BYTES", byRoute("bytes", "Request bodies, as far as they were read.")),
 		sent:     m.Counter(prefix+"RESPONSE_BYTES", byRoute("bytes", "Response bodies.")),
@@ -124,6 +126,9 @@ func (mw *middleware) route(x *exchange, r *http.Request) string {
 
 func (mw *middleware) record(x *exchange, route string) {
 	mw.requests.Inc(route, strconv.Itoa(cmp.Or(x.status, http.StatusOK)))
+	if x.status >= http.StatusInternalServerError {
+		mw.errors.Inc(route)
+	}
 	if !x.hijacked {
 		mw.latency.ObserveDuration(mw.m.Now().Sub(x.start), route)
 	}

@@ -63,8 +63,9 @@ func TestMiddlewareRecordsWhatTheClientGot(t *testing.T) {
 		status         int
 		received, sent float64
 	}{
-		"nothing":  {"GET", func(writer, *http.Request) {}, 200, 0, 0},
-		"an error": {"GET", func(w writer, _ *http.Request) { http.Error(w, "no", http.StatusForbidden) }, 403, 0, 3},
+		"nothing":   {"GET", func(writer, *http.Request) {}, 200, 0, 0},
+		"an error":  {"GET", func(w writer, _ *http.Request) { http.Error(w, "no", http.StatusForbidden) }, 403, 0, 3},
+		"a failure": {"GET", func(w writer, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }, 500, 0, 0},
 		"a string": {"GET", func(w writer, _ *http.Request) {
 			_, _ = io.WriteString(w, "four")
 			w.WriteHeader(http.StatusInternalServerError)
@@ -109,6 +110,7 @@ func TestMiddlewareRecordsWhatTheClientGot(t *testing.T) {
 			assert.Equal(t, sums{"/a/{id}": c.received}, sumsOf(m, "HTTP_REQUEST_BYTES"))
 			assert.Equal(t, sums{"/a/{id}": c.sent}, sumsOf(m, "HTTP_RESPONSE_BYTES"))
 			assert.Empty(t, sumsOf(m, "HTTP_PANICS"))
+			assert.Equal(t, c.status >= 500, sumsOf(m, "HTTP_ERRORS")["/a/{id}"] == 1)
 		})
 	}
 }
@@ -150,6 +152,7 @@ func TestMiddlewareOnPanics(t *testing.T) {
 
 			assert.Regexp(t, c.logged, logged.String())
 			assert.Equal(t, sums{"/a@" + c.status: 1}, sumsOf(m, "HTTP_REQUESTS"))
+			assert.Equal(t, c.status == "500", sumsOf(m, "HTTP_ERRORS")["/a"] == 1)
 			assert.Equal(t, c.panics, sumsOf(m, "HTTP_PANICS"))
 			assert.Equal(t, sums{"": 0}, sumsOf(m, "HTTP_IN_FLIGHT"))
 		})
