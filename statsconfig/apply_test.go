@@ -278,11 +278,11 @@ func TestArgumentsChooseTheRows(t *testing.T) {
 statroll.consumer.register:
   - {class: StatsLogConsumer, argument: {top: 1, peaks: true}}
   - {class: StatsLogConsumer, argument: {top: 1, json: true, histograms: true}}
-  - {class: SlogConsumer, argument: {top: 1, level: warn}}
+  - {class: SlogConsumer, argument: {top: 1, level: warn, histograms: true}}
   - {class: SlogConsumer, argument: debug}
 `), statsconfig.Options{Dir: dir, Logger: slog.New(slog.NewTextHandler(&records, nil))})
 	require.NoError(t, err)
-	assert.Regexp(t, `top 1, with peaks\n.*top 1, with histograms\n.*slog records at WARN, top 1\n.*slog records at DEBUG$`, config.String())
+	assert.Regexp(t, `top 1, with peaks\n.*top 1, with histograms\n.*slog records at WARN, top 1, with histograms\n.*slog records at DEBUG$`, config.String())
 	require.NoError(t, config.Apply(m))
 	rt := m.Distribution("RT", statsset.Options{Labels: []string{"topic"}})
 	for _, topic := range []string{"a", "b", "b"} {
@@ -296,7 +296,7 @@ statroll.consumer.register:
 	assert.Contains(t, readLog(t, dir, "stats.log"), "[RT] [(other)] Stats In One Minute, TIMES: 1 ")
 	assert.Contains(t, readLog(t, dir, "stats.log"), "Value: 2 MIN: 2 MAX: 9\n")
 	assert.Regexp(t, `"key":"\(other\)".*"histogram":\[\[5,1\]\]`, readLog(t, dir, "stats.jsonl"))
-	assert.Regexp(t, `level=WARN msg=stats .* stat=RT kind=distribution key=\(other\) sum=5 `, records.String())
+	assert.Regexp(t, `level=WARN msg=stats .* stat=RT kind=distribution key=\(other\) sum=5 .* histogram="\[\[5 1\]\]"`, records.String())
 	assert.NotContains(t, records.String(), "key=a ")
 }
 

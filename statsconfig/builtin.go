@@ -87,7 +87,9 @@ func (p *parser) top(keys *mapping) int { return int(p.number(keys.get("top"), 0
 
 func (p *parser) readSlog(e *entry, argument value) {
 	keys := p.arguments(argument, "level")
-	e.slog = &statslog.SlogOptions{PrintIdle: p.flag(keys.get("print.idle"), false), Top: p.top(keys)}
+	e.slog = &statslog.SlogOptions{
+		PrintIdle: p.flag(keys.get("print.idle"), false), Top: p.top(keys), Histograms: p.flag(keys.get("histograms"), false),
+	}
 	level := keys.get("level")
 	if name, given := p.scalar(level); given && e.slog.Level.UnmarshalText([]byte(strings.TrimSpace(name))) != nil {
 		p.fail(level.line, level.key, "expected debug, info, warn or error, but found %q", name)
@@ -96,12 +98,15 @@ func (p *parser) readSlog(e *entry, argument value) {
 }
 
 // describeRows ends the description of a consumer that chooses its rows.
-func describeRows(printIdle bool, top int) (s string) {
+func describeRows(printIdle bool, top int, histograms bool) (s string) {
 	if printIdle {
 		s += ", with idle keys"
 	}
 	if top > 0 {
 		s += fmt.Sprintf(", top %d", top)
+	}
+	if histograms {
+		s += ", with histograms"
 	}
 	return s
 }
@@ -134,12 +139,9 @@ func (p *parser) readFile(e *entry, keys *mapping) {
 func noneIsNegative(n int64) int { return int(cmp.Or(n, -1)) }
 
 func (l *logOutput) String() string {
-	s := fmt.Sprintf("%s to %s", l.format, l.path) + describeRows(l.lines.PrintIdle, l.lines.Top)
+	s := fmt.Sprintf("%s to %s", l.format, l.path) + describeRows(l.lines.PrintIdle, l.lines.Top, l.lines.Histograms)
 	if l.lines.Peaks {
 		s += ", with peaks"
-	}
-	if l.lines.Histograms {
-		s += ", with histograms"
 	}
 	if l.opts.MaxSize != 0 {
 		s += fmt.Sprintf(", rolled at %d bytes", l.opts.MaxSize)

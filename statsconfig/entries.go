@@ -170,7 +170,7 @@ func (e *entry) String() string {
 	case e.log != nil:
 		s += ", " + e.log.String()
 	case e.slog != nil:
-		s += ", slog records at " + e.slog.Level.String() + describeRows(e.slog.PrintIdle, e.slog.Top)
+		s += ", slog records at " + e.slog.Level.String() + describeRows(e.slog.PrintIdle, e.slog.Top, e.slog.Histograms)
 	case e.forward != nil:
 		s += ", " + e.forward.String()
 	}

@@ -21,6 +21,8 @@ type SlogOptions struct {
 	// PrintIdle and Top choose the rows, as in [Options].
 	PrintIdle bool
 	Top       int
+	// Histograms adds each distribution's histogram, as in [Options].
+	Histograms bool
 }
 
 // SlogConsumer returns a consumer for the manager's Subscribe that logs one record
@@ -52,6 +54,9 @@ func SlogConsumer(logger *slog.Logger, opts SlogOptions) func(context.Context, *
 				record.AddAttrs(head...)
 				record.AddAttrs(slog.String("key", row.Key), labelsAttr(stat, row.Key))
 				addFigures(&record, stat.Kind, row.Summary)
+				if opts.Histograms && row.HasSpread() {
+					record.AddAttrs(histogramAttr(row.Summary))
+				}
 				err = cmp.Or(err, handler.Handle(ctx, record))
 			}
 		}
@@ -103,6 +108,14 @@ func labelValue(l statsset.Label) slog.Value {
 		return slog.BoolValue(l.Value == "true")
 	}
 	return slog.StringValue(l.Value)
+}
+
+func histogramAttr(s statsitem.Summary) slog.Attr {
+	var bins [][2]float64
+	for value, count := range s.Histogram() {
+		bins = append(bins, [2]float64{value, float64(count)})
+	}
+	return slog.Any("histogram", bins)
 }
 
 func addFigures(record *slog.Record, kind statsset.Kind, s statsitem.Summary) {

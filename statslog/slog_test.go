@@ -16,9 +16,14 @@ import (
 )
 
 func TestRecordsHaveTheMembersOfJSONLines(t *testing.T) {
+	t.Run("plain", func(t *testing.T) { compareRecordsWithLines(t, false) })
+	t.Run("with histograms", func(t *testing.T) { compareRecordsWithLines(t, true) })
+}
+
+func compareRecordsWithLines(t *testing.T, histograms bool) {
 	var records strings.Builder
-	lines := printed(t, statslog.Options{JSON: true, PrintIdle: true, Top: 2}, "", func(m *manager.Manager) {
-		consume := statslog.SlogConsumer(slog.New(slog.NewJSONHandler(&records, nil)), statslog.SlogOptions{Level: slog.LevelWarn, PrintIdle: true, Top: 2})
+	lines := printed(t, statslog.Options{JSON: true, PrintIdle: true, Top: 2, Histograms: histograms}, "", func(m *manager.Manager) {
+		consume := statslog.SlogConsumer(slog.New(slog.NewJSONHandler(&records, nil)), statslog.SlogOptions{Level: slog.LevelWarn, PrintIdle: true, Top: 2, Histograms: histograms})
 		require.NoError(t, m.Subscribe("slog", consume, manager.SubscribeOptions{Deny: []string{"^STATROLL_"}}))
 		gets := m.Counter("GETS", statsset.Options{Labels: []string{"topic", "group"}, Unit: "bytes"})
 		for i, topic := range []string{"a b", "订单", "c"} {
