@@ -10,17 +10,17 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
+	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
-// ExportOptions sets up a [Consumer]. The zero value is ready to use.
+// ExportOptions sets up [Export] or a [Consumer]. The zero value is ready to use.
 type ExportOptions struct {
-	// Resource is what the manager's Source is added to. The default is what
-	// OTEL_RESOURCE_ATTRIBUTES and OTEL_SERVICE_NAME say.
+	// Resource names the service, as in the SDK's WithResource, and the manager's Source
+	// is added to it. The default is what OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES say.
 	Resource *resource.Resource
 	// BatchSize is the most points in one call of the exporter, by default 2,000.
 	BatchSize int
@@ -36,6 +36,22 @@ const (
 	timeoutWindows = 8
 )
 
+var errNoExporter = errors.New("statsotel: the exporter is nil")
+
+// Export sends every set of m through the exporter each minute, as the SDK's periodic
+// reader does, in a subscription named "otlp". The manager's Close sends the rest, shuts
+// the exporter down, and returns the error if that last export failed.
+//
+// It fails if the exporter is nil or m is closed. For another period, or only some
+// sets, subscribe a [Consumer].
+func Export(m *manager.Manager, exporter sdkmetric.Exporter, opts ExportOptions) error {
+	if exporter == nil {
+		return errNoExporter
+	}
+	c := newConsumer(exporter, opts)
+	return m.Subscribe("otlp", c.consume, manager.SubscribeOptions{Cleanup: c.shutDown})
+}
+
 // Consumer returns a function for one call of a manager's Subscribe that exports
 // every set, in the temporality and aggregation that the exporter asks for. Without a
 // Period it exports the minutes, and passes over the hours and days that repeat them.
@@ -46,11 +62,15 @@ const (
 // Reports that have queued behind a slow export are sent as one, so that with the default
 // Timeout and QueueSize none is dropped. One that is dropped is missing from the totals.
 func Consumer(exporter sdkmetric.Exporter, opts ExportOptions) func(context.Context, *statsset.Report) error {
+	return newConsumer(exporter, opts).consume
+}
+
+func newConsumer(exporter sdkmetric.Exporter, opts ExportOptions) *consumer {
 	if opts.Resource == nil {
 		opts.Resource = resource.Environment()
 	}
 	opts.BatchSize = cmp.Or(max(opts.BatchSize, 0), defaultBatchSize)
-	return (&consumer{exporter: exporter, opts: opts, stats: map[string]*exportedStat{}}).consume
+	return &consumer{exporter: exporter, opts: opts, stats: map[string]*exportedStat{}}
 }
 
 type consumer struct {
@@ -61,12 +81,19 @@ type consumer struct {
 	stats map[string]*exportedStat
 	from  time.Time     // the start of the first report since the last export
 	lag   time.Duration // from the end of the latest report's window until it was dealt with
+	err   error         // of the latest export
+}
+
+func (c *consumer) shutDown() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return errors.Join(c.err, c.exporter.Shutdown(context.Background()))
 }
 
 func (c *consumer) consume(ctx context.Context, r *statsset.Report) error {
 	switch {
 	case c.exporter == nil:
-		return errors.New("statsotel: the exporter is nil")
+		return errNoExporter
 	case r.Window == statsitem.LastHour || r.Window == statsitem.LastDay:
 		return nil
 	case r.Window != statsitem.LastMinute && r.Window != statsitem.Period:
@@ -103,9 +130,9 @@ func (c *consumer) consume(ctx context.Context, r *statsset.Report) error {
 			s.settle(sent)
 		}
 	}()
-	err := c.export(ctx, r, from, stats)
-	sent = err == nil
-	return err
+	c.err = c.export(ctx, r, from, stats)
+	sent = c.err == nil
+	return c.err
 }
 
 func (c *consumer) export(ctx context.Context, r *statsset.Report, from time.Time, stats []*exportedStat) error {
@@ -133,61 +160,4 @@ func (c *consumer) resourceOf(r *statsset.Report) *resource.Resource {
 		attrs = append(attrs, attribute.String(validText(name), validText(value)))
 	}
 	return resource.NewWithAttributes(c.opts.Resource.SchemaURL(), attrs...)
-}
-
-// pendingMetric is a metric whose points are made one batch at a time.
-type pendingMetric struct {
-	metricdata.Metrics // without Data
-	series             []*series
-	data               func([]*series) metricdata.Aggregation
-}
-
-// batcher exports metrics in requests of a bounded size. A request that is refused does
-// not keep the others back.
-type batcher struct {
-	exporter sdkmetric.Exporter
-	resource *resource.Resource
-	size     int
-
-	scopes []metricdata.ScopeMetrics
-	places map[scopeID]int // in scopes
-	points int
-
-	batches, failed int
-	firstErr        error
-}
-
-func (b *batcher) add(ctx context.Context, scope scopeID, m pendingMetric) {
-	for len(m.series) > 0 {
-		if b.places == nil {
-			b.places = map[scopeID]int{}
-		}
-		place, known := b.places[scope]
-		if !known {
-			place = len(b.scopes)
-			b.places[scope], b.scopes = place, append(b.scopes, metricdata.ScopeMetrics{Scope: scope.scope()})
-		}
-		n := min(len(m.series), b.size-b.points)
-		m.Data, m.series = m.data(m.series[:n]), m.series[n:]
-		b.scopes[place].Metrics = append(b.scopes[place].Metrics, m.Metrics)
-		if b.points += n; b.points == b.size {
-			b.flush(ctx)
-		}
-	}
-}
-
-func (b *batcher) flush(ctx context.Context) {
-	if b.points == 0 {
-		return
-	}
-	err := ctx.Err()
-	if err == nil {
-		err = b.exporter.Export(ctx, &metricdata.ResourceMetrics{Resource: b.resource, ScopeMetrics: b.scopes})
-	}
-	if b.batches++; err != nil {
-		if b.failed++; b.failed == 1 {
-			b.firstErr = err
-		}
-	}
-	b.scopes, b.places, b.points = nil, nil, 0
 }

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsotel"
@@ -25,23 +26,26 @@ func check(err error) {
 	}
 }
 
+// toMockCollector returns an exporter to a server that prints each request.
+func toMockCollector() (exporter *otlpmetrichttp.Exporter, stop func()) {
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { fmt.Println(r.Method, r.URL) }))
+	exporter, err := otlpmetrichttp.New(context.Background(), otlpmetrichttp.WithEndpointURL(collector.URL+"/v1/metrics"))
+	check(err)
+	return exporter, collector.Close
+}
+
 func Example() {
 	ctx := context.Background()
-	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { fmt.Println(r.Method, r.URL) }))
-	defer collector.Close()
-	exporter, err := otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(collector.URL+"/v1/metrics"))
-	check(err)
-	m, err := manager.New(manager.Options{Source: map[string]string{"service.name": "shop"}})
+	exporter, stop := toMockCollector()
+	defer stop()
+	res := resource.NewSchemaless(attribute.String("service.name", "shop"))
+	m, err := manager.New(manager.Options{})
 	check(err)
 	orders, err := otel.Meter("shop").Int64Counter("orders") // instruments may come before the provider
 	check(err)
 
 	otel.SetMeterProvider(statsotel.NewMeterProvider(m, statsotel.Options{}))
-	err = m.Subscribe("otlp", statsotel.Consumer(exporter, statsotel.ExportOptions{}), manager.SubscribeOptions{
-		Period:  10 * time.Second,
-		Cleanup: func() error { return exporter.Shutdown(context.Background()) },
-	})
-	check(err)
+	check(statsotel.Export(m, exporter, statsotel.ExportOptions{Resource: res}))
 
 	orders.Add(ctx, 3, metric.WithAttributes(attribute.String("region", "eu"), attribute.Int("code", 200)))
 	printRows(m.Read(manager.Query{}).Stat("orders"))
@@ -49,6 +53,25 @@ func Example() {
 	// Output:
 	// code=200,region=eu 3
 	// POST /v1/metrics
+}
+
+// Every ten seconds, and without the engine's own stats.
+func ExampleConsumer() {
+	exporter, stop := toMockCollector()
+	defer stop()
+	m, err := manager.New(manager.Options{Source: map[string]string{"service.name": "shop"}})
+	check(err)
+
+	err = m.Subscribe("otlp", statsotel.Consumer(exporter, statsotel.ExportOptions{}), manager.SubscribeOptions{
+		Period:  10 * time.Second,
+		Deny:    []string{"^STATROLL_"},
+		Cleanup: func() error { return exporter.Shutdown(context.Background()) },
+	})
+	check(err)
+
+	m.Counter("ORDERS", statsset.Options{}).Add(3)
+	check(m.Close(context.Background()))
+	// Output: POST /v1/metrics
 }
 
 func ExampleInstrumentOptions() {

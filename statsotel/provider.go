@@ -1,6 +1,6 @@
 // Package statsotel joins statroll to OpenTelemetry in both directions.
 // [NewMeterProvider] records the instruments of OpenTelemetry's API in a manager's
-// sets, and [Consumer] sends a manager's reports through one of its exporters.
+// sets, and [Export] sends a manager's reports through one of its exporters.
 // Either works without the other. The manual's page on OpenTelemetry lists where
 // they differ from the SDK.
 package statsotel
