@@ -12,13 +12,12 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
+	"github.com/statroll/statroll"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statshttp"
-	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/statsprom"
 )
 
@@ -40,7 +39,7 @@ func main() {
 
 // serve answers requests until ctx ends.
 func serve(ctx context.Context, listener net.Listener, dir string) (err error) {
-	m, err := manager.New(manager.Options{HistoryFile: filepath.Join(dir, "stats.history")})
+	m, err := statroll.Open(dir, statroll.Options{})
 	if err != nil {
 		return err
 	}
@@ -50,14 +49,6 @@ func serve(ctx context.Context, listener net.Listener, dir string) (err error) {
 		defer cancel()
 		err = errors.Join(err, m.Close(closing))
 	}()
-	file, err := statslog.OpenFile(filepath.Join(dir, "stats.log"), statslog.FileOptions{})
-	if err != nil {
-		return err
-	}
-	if err := m.Subscribe("log", statslog.Consumer(file, statslog.Options{}), manager.SubscribeOptions{Cleanup: file.Close}); err != nil {
-		return err
-	}
-	m.Start()
 
 	server := &http.Server{Handler: routes(m), ReadHeaderTimeout: 10 * time.Second}
 	failed := make(chan error, 1)
