@@ -70,13 +70,6 @@ func writeLogs(t testing.TB, size int, stats []string) (dir string) {
 	return dir
 }
 
-func build(t testing.TB) string {
-	binary := filepath.Join(t.TempDir(), "statroll.exe")
-	out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return binary
-}
-
 func topCommand(binary, dir string) *exec.Cmd {
 	return exec.Command(binary, "top", "--stat", "TOPIC_PUT_NUMS", "--limit", "0", "--format", "json", dir)
 }
@@ -95,7 +88,7 @@ func BenchmarkTop(b *testing.B) {
 	if _, err := exec.LookPath("awk"); err != nil {
 		b.Skip("needs sh, grep, awk and sort")
 	}
-	binary := build(b)
+	binary := build(b, ".")
 	for _, log := range []struct {
 		name  string
 		stats []string
@@ -125,7 +118,7 @@ func reportCommand(binary, dir string) *exec.Cmd {
 // BenchmarkReport runs report and top in turn. "vs-top" is report's time over
 // top's, and "cpu-vs-top" the same for the time on all cores.
 func BenchmarkReport(b *testing.B) {
-	binary, dir := build(b), writeLogs(b, *megabytes*1e6, brokerStats)
+	binary, dir := build(b, "."), writeLogs(b, *megabytes*1e6, brokerStats)
 	var times, cpuTimes [2]time.Duration
 	for b.Loop() {
 		for i, cmd := range []*exec.Cmd{reportCommand(binary, dir), topCommand(binary, dir)} {
@@ -145,7 +138,7 @@ func BenchmarkReport(b *testing.B) {
 // BenchmarkGrowth sets a command on the full size against the same on a tenth of
 // the lines with the same keys.
 func BenchmarkGrowth(b *testing.B) {
-	binary := build(b)
+	binary := build(b, ".")
 	small, large := writeLogs(b, *megabytes*1e5, brokerStats), writeLogs(b, *megabytes*1e6, brokerStats)
 	for _, command := range []func(binary, dir string) *exec.Cmd{topCommand, reportCommand} {
 		b.Run(command(binary, "").Args[1], func(b *testing.B) {

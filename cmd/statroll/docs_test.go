@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,7 +79,13 @@ func TestHelp(t *testing.T) {
 // TestTheExamplesInHelpWork runs them on logs that have every stat they name.
 func TestTheExamplesInHelpWork(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, os.CopyFS(filepath.Join(dir, "logs"), os.DirFS(sampleDir)))
+	// Each example reads all of the logs, so the archives keep only the hours that are asked about.
+	for name, text := range sampleLogs() {
+		kept := slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(line string) bool {
+			return line < "2026-03-02 02:00" && !strings.HasPrefix(line, "2026-03-01 12:")
+		})
+		files{strings.TrimSuffix(name, ".gz"): strings.Join(kept, "")}.writeTo(t, filepath.Join(dir, "logs"))
+	}
 	more := counted(at("12:00"), "GROUP_GET_SIZE", "orders@billing", "Minute", 9) + counted(at("2026-03-02 03:00"), "GROUP_GET_LATENCY", "0@orders@billing", "Minute", 9) +
 		storeLines(at("12:00"), 1, [13]int64{1})
 	files{"logs/broker-a/more.log": more, "stats.log": more}.writeTo(t, dir)

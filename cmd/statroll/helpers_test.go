@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,6 +27,21 @@ import (
 func updating() bool { return flag.Lookup("update").Value.String() == "true" }
 
 var seeds = flag.Int("seeds", 18, "the number of random histories of the engine to read back; a ninth as many fleets are made")
+
+// TestMain lets the heap grow further than usual. The tests run the command thousands
+// of times in a small heap, and would spend much of their time collecting it.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800)
+	m.Run()
+}
+
+// build compiles a program, without the race detector.
+func build(t testing.TB, pkg string) string {
+	binary := filepath.Join(t.TempDir(), "program.exe")
+	out, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", binary, pkg).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return binary
+}
 
 type result struct {
 	stdout, stderr string
@@ -57,6 +74,9 @@ func (r result) rows(t testing.TB) []row {
 		for name, raw := range object {
 			text := string(raw)
 			if raw[0] == '"' {
+				text = text[1 : len(text)-1]
+			}
+			if strings.Contains(text, `\`) {
 				require.NoError(t, json.Unmarshal(raw, &text))
 			}
 			rows[i][name] = text

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -153,9 +154,10 @@ func fieldSums(t testing.TB, log string) (sums []string) {
 	totals := make(map[string]int64)
 	for line := range strings.Lines(log) {
 		if f := strings.Fields(line); f[4] == "[TOPIC_PUT_NUMS]" && f[9] == "Minute," {
-			var n int64
-			_, err := fmt.Sscan(f[11], &n)
-			require.NoError(t, err)
+			n, err := strconv.ParseInt(f[11], 10, 64)
+			if err != nil {
+				t.Fatal(err)
+			}
 			totals[strings.Trim(f[5], "[]")] += n
 		}
 	}

@@ -68,10 +68,10 @@ func (a *app) explainLines(e *explanation, r io.Reader) error {
 	}
 	var parser logline.Parser
 	var problem error
-	chunks, buf := input.NewChunker(decoded), make([]byte, input.BufferSize)
+	var chunk []byte
+	chunks := input.NewChunker(decoded)
 	for number, explained := 0, 0; err == nil; {
-		var chunk []byte
-		if chunk, err = chunks.Next(buf); err != nil {
+		if chunk, err = chunks.Next(chunk); err != nil {
 			chunk = append(chunk, chunks.Rest()...)
 		}
 		for text := range bytes.Lines(chunk) {

@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"io"
+	"slices"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
@@ -10,9 +11,8 @@ import (
 const (
 	// chunkSize stays within a core's cache between the read and the parse.
 	chunkSize = 256 << 10
-	// BufferSize is the size of buffer to give to Chunker.Next. Only a long line
-	// reaches past its first chunk.
-	BufferSize = logline.MaxRecord + chunkSize
+	// firstRead is the size of a new buffer, which spares a small input a large one.
+	firstRead = 16 << 10
 )
 
 // Chunker cuts a stream into pieces that end with a line.
@@ -25,21 +25,25 @@ type Chunker struct {
 // NewChunker returns a Chunker that reads r.
 func NewChunker(r io.Reader) *Chunker { return &Chunker{r: r} }
 
-// Next fills buf with whole lines and returns them, with io.EOF or another
-// error once the stream has ended. A line that does not fit is shortened, but
-// stays longer than logline.MaxRecord. Next may be called again if the stream can grow.
+// Next reads whole lines into buf, which it grows as needed, and returns them, with
+// io.EOF or another error once the stream has ended. The result may be the next call's
+// buf. A line past logline.MaxRecord is shortened, but stays too long. Next may be
+// called again if the stream can grow.
 func (c *Chunker) Next(buf []byte) (lines []byte, err error) {
-	n := copy(buf, c.rest)
+	buf = append(buf[:0], c.rest...)
 	for {
-		for full := min(len(buf), n+chunkSize); n < full && err == nil; {
-			var read int
-			read, err = c.r.Read(buf[n:full])
-			n += read
+		for full := len(buf) + chunkSize; len(buf) < full && err == nil; {
+			if len(buf) == cap(buf) {
+				buf = slices.Grow(buf, max(firstRead, len(buf)))
+			}
+			var n int
+			n, err = c.r.Read(buf[len(buf):min(full, cap(buf))])
+			buf = buf[:len(buf)+n]
 		}
-		end := bytes.LastIndexByte(buf[:n], '\n') + 1
-		n = min(n, end+logline.MaxRecord+1)
+		end := bytes.LastIndexByte(buf, '\n') + 1
+		buf = buf[:min(len(buf), end+logline.MaxRecord+1)]
 		if end > 0 || err != nil {
-			c.rest = append(c.rest[:0], buf[end:n]...)
+			c.rest = append(c.rest[:0], buf[end:]...)
 			return buf[:end], err
 		}
 	}

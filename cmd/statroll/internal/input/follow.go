@@ -18,6 +18,7 @@ type Follower struct {
 	path   string
 	file   *os.File
 	chunks *Chunker
+	buf    []byte
 	// start is the first bytes of the file. They change when it is truncated,
 	// even if it has outgrown its old size by the next look.
 	start []byte
@@ -56,12 +57,11 @@ func (f *Follower) open() error {
 // left unfinished in a file that is gone.
 func (f *Follower) Run(ctx context.Context, use func(text []byte) error) error {
 	defer func() { _ = f.file.Close() }()
-	buf := make([]byte, BufferSize)
 	for {
 		// Asked before reading, so that the old file is read to its very end.
 		replaced, truncated := f.replaced(), f.truncated()
 		if !truncated {
-			if err := f.drain(ctx, buf, use); err != nil {
+			if err := f.drain(ctx, use); err != nil {
 				return err
 			}
 		}
@@ -79,10 +79,10 @@ func (f *Follower) Run(ctx context.Context, use func(text []byte) error) error {
 	}
 }
 
-func (f *Follower) drain(ctx context.Context, buf []byte, use func([]byte) error) error {
+func (f *Follower) drain(ctx context.Context, use func([]byte) error) error {
 	for ctx.Err() == nil {
-		text, readErr := f.chunks.Next(buf)
-		if f.midLine && len(text) > 0 {
+		text, readErr := f.chunks.Next(f.buf)
+		if f.buf = text; f.midLine && len(text) > 0 {
 			_, text, _ = bytes.Cut(text, []byte("\n"))
 			f.midLine = false
 		}

@@ -12,7 +12,8 @@ import (
 )
 
 // jsonDocument matches the start of indented records, or of an array with several on a line.
-var jsonDocument = regexp.MustCompile(`^\s*(\[\s*)?\{\s*\n|^\[\{".*\}, ?\{"`)
+// The anchor stands outside the alternatives, or else regexp would try every offset.
+var jsonDocument = regexp.MustCompile(`^(\s*(\[\s*)?\{\s*\n|\[\{".*\}, ?\{")`)
 
 func isJSONDocument(head []byte) bool { return jsonDocument.Match(head) && logline.MayHoldStats(head) }
 

@@ -75,12 +75,13 @@ func scan(files []input.File, q *Query, collect func(*batch) error) error {
 	for range workers {
 		wg.Go(func() {
 			w := worker{filter: q.Filter, wanted: make(map[string]bool)}
-			buf := make([]byte, input.BufferSize)
+			var buf []byte
 			for b := range free {
 				if !r.fill(b, buf) {
 					return
 				}
 				w.parse(b)
+				buf = b.text
 				b.parsed <- struct{}{}
 			}
 		})
@@ -124,7 +125,7 @@ func (r *reader) fill(b *batch, buf []byte) bool {
 	if len(r.files) == 0 {
 		return false
 	}
-	b.file, b.first, b.text, b.rest, b.err = &r.files[0], r.chunks == nil, nil, nil, nil
+	b.file, b.first, b.text, b.rest, b.err = &r.files[0], r.chunks == nil, buf[:0], nil, nil
 	if b.first {
 		b.err = r.open(b.file.Path)
 	}
@@ -184,6 +185,11 @@ var (
 	errCutFront = errors.New("the front of the line is cut off")
 )
 
+func beginsCut(text []byte) bool {
+	end := bytes.IndexByte(text, '\n') + len("\n0000-00-00 ")
+	return cutFront.Match(text[:min(len(text), end, logline.MaxLine)])
+}
+
 type worker struct {
 	parser logline.Parser
 	filter Filter
@@ -195,7 +201,7 @@ type worker struct {
 func (w *worker) parse(b *batch) {
 	b.lines, b.blocks, b.rows, b.data, b.problems = 0, b.blocks[:0], b.rows[:0], b.data[:0], b.problems[:0]
 	text := b.text
-	if b.first && cutFront.Match(text[:min(len(text), logline.MaxLine)]) {
+	if b.first && beginsCut(text) {
 		b.lines, b.problems = 1, append(b.problems, problem{1, errCutFront})
 		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}

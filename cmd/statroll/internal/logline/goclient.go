@@ -9,6 +9,9 @@ import (
 // isGoMessage tells the client's message, which has no key, from a whole line of
 // its own or another's.
 func isGoMessage(message string) bool {
+	if strings.Contains(message, "] [") {
+		return false
+	}
 	text := stripPasted([]byte(message))
 	return bytes.Contains(text, []byte("Stats In ")) && !bytes.Contains(text, []byte("] [")) && !bytes.Contains(text, []byte("statsName"))
 }

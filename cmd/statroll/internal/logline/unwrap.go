@@ -138,7 +138,6 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 }
 
 var (
-	jsonOpening    = regexp.MustCompile(`^[^"]*?(\{) *"`)
 	indentedMember = regexp.MustCompile(`^\s*"[^"]+" ?: ?"`)
 	zapConsole     = regexp.MustCompile(`^((?:[^\s:]+\.[a-z]\S*?:(?:\d+:)?)?)(?:\S+\t)?(?i:info)\t`)
 	logfmtMessage  = regexp.MustCompile(`(^|\s)(msg|message|log)="`)
@@ -156,12 +155,14 @@ func (p *Parser) decode(w *wrapped) (record, error) {
 	if p.header == nil && !bytes.ContainsAny(front, "\"\t,;|") && !isGoClient(w.text) {
 		return nil, nil // Nearly every line, which is spared the patterns.
 	}
-	if at := zapConsole.FindSubmatchIndex(front); at != nil {
-		w.file = cmp.Or(p.fileName(front[:at[3]]), w.file)
-		return zapRecord(w.text[at[3]:], w.ended)
+	if bytes.IndexByte(front, '\t') >= 0 {
+		if at := zapConsole.FindSubmatchIndex(front); at != nil {
+			w.file = cmp.Or(p.fileName(front[:at[3]]), w.file)
+			return zapRecord(w.text[at[3]:], w.ended)
+		}
 	}
-	if at := jsonOpening.FindSubmatchIndex(front); at != nil {
-		before, object := w.text[:at[2]], w.text[at[2]:]
+	if at := jsonOpening(front); at >= 0 {
+		before, object := w.text[:at], w.text[at:]
 		if isJSONRow(before, object) {
 			return nil, nil
 		}
@@ -188,6 +189,15 @@ func (p *Parser) decode(w *wrapped) (record, error) {
 		return logfmtRecord(w.text, w.ended)
 	}
 	return nil, nil
+}
+
+// jsonOpening returns where a brace stands before the first quote in text, or -1.
+func jsonOpening(text []byte) int {
+	before, _, quoted := bytes.Cut(text, []byte(`"`))
+	if before = bytes.TrimRight(before, " "); !quoted || !bytes.HasSuffix(before, []byte("{")) {
+		return -1
+	}
+	return len(before) - 1
 }
 
 func isGoClient(text []byte) bool {
