@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/statroll/statroll/manager"
@@ -22,6 +23,7 @@ func TestPollAtClose(t *testing.T) {
 			"follower": {AtClose: true, Leader: func() bool { return level == 1 }},
 		} {
 			require.NoError(t, m.Poll(name, func(ctx context.Context, b *manager.Batch) error {
+				assert.False(t, name == "follower" && level == 2, "a follower was called")
 				b.Set(g, level, name)
 				return ctx.Err()
 			}, opts))

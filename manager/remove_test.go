@@ -147,3 +147,35 @@ func TestRemovePollEndsItsCallAndSparesOtherRows(t *testing.T) {
 		require.Equal(t, 2, calls)
 	})
 }
+
+func TestAPeriodEndsWithItsLastSubscription(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, _ := live(t, manager.Options{})
+		puts, hourly := m.Counter("PUTS", byTopic), manager.SubscribeOptions{Period: time.Hour}
+		keep(t, m, hourly)
+		puts.Add(100, "orders")
+		require.NoError(t, m.Unsubscribe(t.Context(), "keep"))
+		reports := keep(t, m, hourly)
+		puts.Add(1, "orders")
+		require.NoError(t, m.Close(t.Context()))
+		require.Len(t, *reports, 1)
+		require.EqualValues(t, 1, (*reports)[0].Stat("PUTS").Total.Sum())
+	})
+}
+
+func TestCloseWaitsForARemovedPoll(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, _ := live(t, manager.Options{})
+		ended := false
+		require.NoError(t, m.Poll("slow", func(context.Context, *manager.Batch) error {
+			time.Sleep(time.Hour)
+			ended = true
+			return nil
+		}, manager.PollOptions{}))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		require.ErrorIs(t, m.RemovePoll(ctx, "slow"), context.DeadlineExceeded)
+		require.NoError(t, m.Close(t.Context()))
+		require.True(t, ended)
+	})
+}
