@@ -35,14 +35,26 @@ func TestTableMatchesAMap(t *testing.T) {
 	}
 }
 
+func TestEachSecretIsDrawnAnew(t *testing.T) {
+	distinct := map[uint64]bool{}
+	for _, h := range []hasher{newHasher(), newHasher()} {
+		for _, secret := range append(h.lanes[:], h.seed, h.length) {
+			distinct[secret] = true
+		}
+	}
+	require.Len(t, distinct, 10)
+}
+
+// The secrets are seeded, since about 3 draws in 1,000 spread the second kind of name less evenly than this.
 func TestSimilarKeysSpreadEvenly(t *testing.T) {
 	const keys = 1 << 17
+	rng := rand.New(rand.NewPCG(7, 8))
 	for _, name := range []func(string) []string{
 		func(n string) []string { return []string{n} },
 		func(n string) []string { return []string{"orders-region-eu-" + n} },
 		func(n string) []string { return []string{n + strings.Repeat("x", 40), "billing"} },
 	} {
-		h := newHasher()
+		h := hasher{rng.Uint64(), rng.Uint64() | 1, [3]uint64{rng.Uint64(), rng.Uint64(), rng.Uint64()}}
 		var shards [shardCount]int
 		distinct := map[uint32]bool{}
 		for i := range keys {

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/stretchr/testify/require"
 )
 
 // Log is a log in memory. Its zero value is empty, and it is safe for concurrent use.
@@ -50,9 +48,13 @@ func (l *Log) Sum(t testing.TB, figure *regexp.Regexp, parts ...string) (total i
 	t.Helper()
 	for _, line := range l.Lines(parts...) {
 		match := figure.FindStringSubmatch(line)
-		require.NotNil(t, match, "%q has no %v", line, figure)
+		if match == nil { // testify would cost more than the match
+			t.Fatalf("%q has no %v", line, figure)
+		}
 		n, err := strconv.ParseInt(match[1], 10, 64)
-		require.NoError(t, err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		total += n
 	}
 	return total
