@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsprom"
 	"github.com/statroll/statroll/statsset"
@@ -107,7 +108,7 @@ func (in *increases) see(now samples) {
 }
 
 func TestEvictionDeletionAndOverflowCountNothingTwice(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(statstest.Size(4, 1)) {
 		running(t, func(t *testing.T, m *manager.Manager, c *statsprom.Collector) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			opts := statsset.Options{Labels: byTopic, MaxKeys: 5, IdleAfter: time.Minute}

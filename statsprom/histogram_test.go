@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/statsprom"
 	"github.com/statroll/statroll/statsset"
 )
@@ -81,7 +82,7 @@ func TestFixedBucketsIncludeTheirEdgeAndLittleMore(t *testing.T) {
 // A value that changed buckets between scrapes would be a burst or a reset to
 // rate(). The danger is values close to an edge that move the minimum or maximum.
 func TestNoValueEverChangesBuckets(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(statstest.Size(12, 3)) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		m := newManager(t)
 		d := m.Distribution("D", statsset.Options{})

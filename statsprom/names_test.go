@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsprom"
 	"github.com/statroll/statroll/statsset"
@@ -111,7 +112,8 @@ func TestCollidingNamesAreAllRenamedAndListed(t *testing.T) {
 func TestAnyNamesLintAndKeepTheirSeries(t *testing.T) {
 	words := strings.Fields("put Put total count sum bucket times all age value seconds bytes ms s m b kilo milli days kilobits gauge Counter 7 é")
 	pick := func(random *rand.Rand, from ...string) string { return from[random.IntN(len(from))] }
-	for seed := range uint64(30) {
+	legal := regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+	for seed := range uint64(statstest.Size(30, 6)) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		m := newManager(t)
 		var values []float64
@@ -135,7 +137,7 @@ func TestAnyNamesLintAndKeepTheirSeries(t *testing.T) {
 		assertLints(t, text)
 		exported := map[float64]bool{}
 		for series, value := range parse(t, text) {
-			assert.Regexp(t, `^[a-z][a-z0-9_]*$`, familyOf(series))
+			assert.Regexp(t, legal, familyOf(series))
 			exported[value] = true
 		}
 		assert.Empty(t, slices.DeleteFunc(values, func(v float64) bool { return exported[v] }), "seed %d", seed)

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/statsprom"
 	"github.com/statroll/statroll/statsset"
 )
@@ -137,9 +138,10 @@ func liveHeap() int64 {
 
 // Twenty stalled readers may hold 100 MB at 10,000 keys. This is a tenth of that.
 func TestStalledReadersHoldLittleAndLockNobodyOut(t *testing.T) {
+	keys := statstest.Size(1000, 100)
 	for _, accept := range []string{"", protobuf} {
 		synctest.Test(t, func(t *testing.T) {
-			h := manyHistograms(t, 1000)
+			h := manyHistograms(t, keys)
 			before := liveHeap()
 			var (
 				readers sync.WaitGroup
@@ -157,7 +159,7 @@ func TestStalledReadersHoldLittleAndLockNobodyOut(t *testing.T) {
 			start := time.Now()
 			_, text := ask(t, h, "/", "", "")
 			assert.LessOrEqual(t, time.Since(start), 5*time.Second)
-			parse(t, text).has(t, samples{"rt_seconds_all_count": 20_000})
+			parse(t, text).has(t, samples{"rt_seconds_all_count": float64(20 * keys)})
 
 			synctest.Wait()
 			held := liveHeap() - before

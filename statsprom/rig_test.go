@@ -71,9 +71,10 @@ func parse(t testing.TB, text string) samples {
 		}
 		cut := strings.LastIndexByte(line, ' ')
 		value, err := strconv.ParseFloat(line[cut+1:], 64)
-		require.NoError(t, err)
-		_, twice := all[line[:cut]]
-		require.False(t, twice, "%s is there twice", line[:cut])
+		if _, twice := all[line[:cut]]; twice || err != nil { // testify would cost more than the scrape
+			require.NoError(t, err)
+			t.Fatalf("%s is there twice", line[:cut])
+		}
 		all[line[:cut]] = value
 	}
 	return all

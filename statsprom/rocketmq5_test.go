@@ -31,7 +31,7 @@ func TestRocketMQ5HasItsEightMetrics(t *testing.T) {
 	runningBroker(t, opts, func(t *testing.T, b *broker) {
 		for _, topic := range []string{"orders", "orders", "%RETRY%billing", "%DLQ%billing", "rmq_sys_x"} {
 			b.Put(storestats.Put{Topic: topic, Messages: 3, Bytes: 100})
-			pass(time.Hour)
+			b.skipHours(1)
 		}
 		b.Get(storestats.Get{Topic: "orders", Group: "billing", Messages: 5, Bytes: 170})
 		b.Get(storestats.Get{Topic: "c", Group: "billing", Messages: 1, Bytes: 2})

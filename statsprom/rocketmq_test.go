@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsprom"
 	"github.com/statroll/statroll/storestats"
@@ -32,19 +33,38 @@ type broker struct {
 	t         *testing.T
 	m         *manager.Manager
 	collector *statsprom.RocketMQCollector
+	clock     *skippingClock
 }
 
 func runningBroker(t *testing.T, opts statsprom.RocketMQOptions, test func(*testing.T, *broker)) {
 	t.Helper()
-	running(t, func(t *testing.T, m *manager.Manager, _ *statsprom.Collector) {
+	synctest.Test(t, func(t *testing.T) {
+		clock := new(skippingClock)
+		m := statstest.NewManager(t, manager.Options{Clock: clock})
+		m.Start()
 		kit, err := storestats.New(m, storestats.Options{Cluster: "c", MaxKeys: 20})
 		require.NoError(t, err)
 		opts.Broker = "b"
 		collector, err := statsprom.NewRocketMQCollector(m, kit, opts)
 		require.NoError(t, err)
 		synctest.Wait()
-		test(t, &broker{kit, t, m, collector})
+		test(t, &broker{kit, t, m, collector, clock})
 	})
+}
+
+// skippingClock is fake time, plus what has been skipped.
+type skippingClock struct{ skipped atomic.Int64 }
+
+func (c *skippingClock) Now() time.Time { return time.Now().Add(time.Duration(c.skipped.Load())) }
+
+func (*skippingClock) After(d time.Duration) <-chan time.Time { return time.After(d) }
+
+// skipHours lets them pass with one tick each. The store polls every second, which makes pass slow.
+func (b *broker) skipHours(n int) {
+	for range n {
+		b.clock.skipped.Add(int64(time.Hour))
+		require.NoError(b.t, b.m.Sync(b.t.Context()))
+	}
 }
 
 func (b *broker) scrape() samples { return scrape(b.t, b.collector) }
@@ -177,7 +197,7 @@ func TestRocketMQRuntimeAgreesWithTheMap(t *testing.T) {
 		for day := range 2 {
 			b.Put(storestats.Put{Topic: "orders", Messages: 1000 + day})
 			b.Get(storestats.Get{Topic: "orders", Group: "billing", Messages: 300 + day})
-			pass(24 * time.Hour)
+			b.skipHours(24)
 		}
 		b.busyMinutes(2)
 		runtime := b.Runtime().Map(nil)
