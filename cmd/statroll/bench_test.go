@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -174,4 +175,30 @@ func peakMiB(b *testing.B, cmd *exec.Cmd) (peak float64) {
 	}
 	require.NoError(b, cmd.Wait())
 	return peak
+}
+
+// BenchmarkWrapped runs top in this process, on one log as collectors keep it. MB/s
+// counts the lines without their wrappers.
+func BenchmarkWrapped(b *testing.B) {
+	log, err := os.ReadFile(filepath.Join(writeLogs(b, 2e6, brokerStats), "stats.0.log"))
+	require.NoError(b, err)
+	want := fieldSums(b, string(log))
+	forms := maps.Clone(wrappers)
+	forms["plain"], forms["docker"] = form("$LINE"), form(`{"log":$NL,"stream":"stdout","time":"$ISO.001234567Z"}`)
+	for _, name := range []string{"plain", "kubectl --timestamps", "docker", "logstash", "slog's text", "CSV", "CSV with a header"} {
+		b.Run(name, func(b *testing.B) {
+			wrapped := []string{forms[name].header}
+			for line := range strings.Lines(string(log)) {
+				wrapped = append(wrapped, forms[name].wrap("mq-a", at(line[:len(time.DateTime)]), strings.TrimSpace(line)), "\n")
+			}
+			dir := logDir(b, wrapped...)
+			b.SetBytes(int64(len(log)))
+			b.ReportAllocs()
+			var got result
+			for b.Loop() {
+				got = top(b, dir)
+			}
+			require.ElementsMatch(b, want, got.sums(b))
+		})
+	}
 }
