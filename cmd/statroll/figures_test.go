@@ -103,6 +103,23 @@ func TestTheEnginesOptionsReadBack(t *testing.T) {
 		folded := top(t, "--topic", "1", path)
 		assert.Contains(t, folded.stderr, "may hold part of the selection", name)
 		assert.NotContains(t, folded.stderr, "warning", name)
-		assert.Equal(t, []string{"overflow"}, ask(t, "kind", "report", path), "a folded key has not dropped")
+		assert.Empty(t, ask(t, "kind", "report", path), "a folded key has not dropped, and no set was full")
+	}
+}
+
+func TestOverflowIsToldFromTheRowsThatTopFolds(t *testing.T) {
+	h := newHost(t, at("08:00"))
+	h.log = statslog.Options{Top: 2}
+	h.start(0)
+	puts := h.Counter("TOPIC_PUT_NUMS", statsset.Options{Labels: []string{"topic"}, MaxKeys: 4})
+	for minute := range 40 {
+		for topic := range level(4, 7, 20, 25)(minute) {
+			puts.AddN(600-topic, 10, fmt.Sprint(topic))
+		}
+		h.pass(time.Minute)
+	}
+	h.stop()
+	for _, name := range logNames {
+		assert.Equal(t, []string{"overflow  08:20 08:25"}, episodes(t, filepath.Join(h.dir, name)), name)
 	}
 }

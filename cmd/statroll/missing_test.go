@@ -49,7 +49,8 @@ func TestKeysThatNeverComeBack(t *testing.T) {
 
 func TestOtherMayHoldPartOfASelection(t *testing.T) {
 	dir := logDir(t, heartbeat("08:01", "08:30"), steady("08:01", "08:30", "t", 60),
-		reads("08:01", "08:10", "t@g", 60), reads("08:11", "08:20", "(other)", 60), reads("08:21", "08:21", "(other)", 0), reads("08:21", "08:30", "t@g", 60))
+		reads("08:01", "08:10", "t@g", 60), reads("08:11", "08:20", "(other)", 60), reads("08:21", "08:21", "(other)", 0), reads("08:21", "08:30", "t@g", 60),
+		strings.ReplaceAll(steady("08:11", "08:20", "GROUP_GET_NUMS@full", 60)+steady("08:21", "08:21", "GROUP_GET_NUMS@full", 0), "TOPIC_PUT_NUMS", "STATROLL_OVERFLOW"))
 	const note = "(other) of GROUP_GET_NUMS took writes in this time, and may hold part of the selection."
 	assert.Equal(t, "note: "+note+"\n", run(t, "top", "--group", "g", dir).stderr)
 	assert.Empty(t, run(t, "top", "--group", "g", "--until", "08:10", dir).stderr)

@@ -62,23 +62,29 @@ func TestEpisodesOfARate(t *testing.T) {
 		log  string
 		want []string
 	}{
-		"at the very start":       {series(puts, "k", 200, level(600, 6000, 0, 30)), []string{"spike k 00:00 00:30"}},
-		"most of the first hours": {series(puts, "k", 900, level(600, 60, 15, 130)), []string{"drop k 00:15 02:10"}},
-		"half of a short log":     {series(puts, "k", 100, level(600, 6000, 20, 80)), []string{"spike k 00:20 01:20"}},
-		"up to the end":           {series(puts, "k", 200, level(600, 30, 190, 200)), []string{"drop k 03:10 03:20"}},
-		"twice as much":           {series(puts, "k", 200, level(600, 1200, 100, 130)), nil},
-		"a few messages":          {series(puts, "k", 200, level(1, 9, 100, 130)), nil},
-		"a new level":             {series(puts, "k", 900, level(600, 6000, 200, 900)), []string{"spike k 03:20 09:20"}},
-		"a nightly job":           {series(puts, "k", 2880, nightly), nil},
-		"one night's job":         {series(puts, "k", 1440, nightly), []string{"spike k 02:00 02:30"}},
-		"office hours":            {series(puts, "k", 2880, officeHours), nil},
-		"one large burst":         {series(puts, "k", 600, hourly), []string{"spike k 05:00 05:02"}},
-		"every key at once":       {everyKey, []string{"drop  01:40 02:10"}},
-		"a new topic":             {steadyKey + series(puts, "k", 600, level(-1, 900, 300, 600)), nil},
-		"a new retry topic":       {steadyKey + series(puts, "%RETRY%g", 600, level(-1, 300, 580, 600)), []string{"spike %RETRY%g 09:40 10:00"}},
-		"a small client's visit":  {steadyKey + series(puts, "k", 600, level(-1, 100, 300, 320)) + series(puts, "k", 600, level(-1, 0, 320, 600)), nil},
-		"a large one's":           {steadyKey + series(puts, "k", 600, level(-1, 3000, 300, 400)) + series(puts, "k", 600, level(-1, 0, 400, 600)), []string{"spike k 05:00 06:40"}},
-		"night after a long gap":  {series(puts, "k", 200, level(3000, 0, 0, 0)) + series(puts, "k", 1000, level(-1, 600, 800, 1000)), []string{"gap  03:20 13:20"}},
+		"at the very start":           {series(puts, "k", 200, level(600, 6000, 0, 8)), []string{"spike k 00:00 00:08"}},
+		"an early fall for good":      {series(puts, "k", 200, level(600, 6000, 0, 30)), []string{"drop k 00:30 03:20"}},
+		"an early new level":          {series(puts, "k", 900, level(600, 6000, 30, 900)), []string{"spike k 00:30 06:30"}},
+		"an early end":                {steadyKey + series(puts, "k", 31, level(600, 0, 30, 31)), []string{"drop k 00:30 10:00"}},
+		"back shortly before the end": {series(puts, "k", 200, level(600, 60, 15, 170)), []string{"drop k 00:15 02:50"}},
+		"at the start, and again":     {series(puts, "k", 600, func(m int) int64 { return level(600, 6000, 0, 30)(m % 400) }), []string{"spike k 00:00 00:30", "spike k 06:40 07:10"}},
+		"a job at midnight":           {series(puts, "k", 2880, func(m int) int64 { return level(600, 6000, 0, 30)(m % 1440) }), nil},
+		"most of the first hours":     {series(puts, "k", 900, level(600, 60, 15, 130)), []string{"drop k 00:15 02:10"}},
+		"half of a short log":         {series(puts, "k", 100, level(600, 6000, 20, 80)), []string{"spike k 00:20 01:20"}},
+		"up to the end":               {series(puts, "k", 200, level(600, 30, 190, 200)), []string{"drop k 03:10 03:20"}},
+		"twice as much":               {series(puts, "k", 200, level(600, 1200, 100, 130)), nil},
+		"a few messages":              {series(puts, "k", 200, level(1, 9, 100, 130)), nil},
+		"a new level":                 {series(puts, "k", 900, level(600, 6000, 200, 900)), []string{"spike k 03:20 09:20"}},
+		"a nightly job":               {series(puts, "k", 2880, nightly), nil},
+		"one night's job":             {series(puts, "k", 1440, nightly), []string{"spike k 02:00 02:30"}},
+		"office hours":                {series(puts, "k", 2880, officeHours), nil},
+		"one large burst":             {series(puts, "k", 600, hourly), []string{"spike k 05:00 05:02"}},
+		"every key at once":           {everyKey, []string{"drop  01:40 02:10"}},
+		"a new topic":                 {steadyKey + series(puts, "k", 600, level(-1, 900, 300, 600)), nil},
+		"a new retry topic":           {steadyKey + series(puts, "%RETRY%g", 600, level(-1, 300, 580, 600)), []string{"spike %RETRY%g 09:40 10:00"}},
+		"a small client's visit":      {steadyKey + series(puts, "k", 600, level(-1, 100, 300, 320)) + series(puts, "k", 600, level(-1, 0, 320, 600)), nil},
+		"a large one's":               {steadyKey + series(puts, "k", 600, level(-1, 3000, 300, 400)) + series(puts, "k", 600, level(-1, 0, 400, 600)), []string{"spike k 05:00 06:40"}},
+		"night after a long gap":      {series(puts, "k", 200, level(3000, 0, 0, 0)) + series(puts, "k", 1000, level(-1, 600, 800, 1000)), []string{"gap  03:20 13:20"}},
 	} {
 		assert.ElementsMatch(t, c.want, episodes(t, logDir(t, c.log)), name)
 	}
@@ -300,6 +306,17 @@ func TestAChangeThatLastsToTheEndOfAShortLog(t *testing.T) {
 		"spike t 00:00 00:05": level(600, 6000, 0, 5),
 	} {
 		assert.Equal(t, []string{want}, episodes(t, logDir(t, series("TOPIC_PUT_NUMS", "t", 60, amount))))
+	}
+}
+
+func TestARateThatChangesForGoodInTheFirstHour(t *testing.T) {
+	for _, minutes := range []int{119, 120, 121, 180, 360} {
+		for _, change := range []int{10, 15, 40, 55, 70} {
+			for kind, later := range map[string]int64{"drop": 60, "spike": 6000} {
+				want := fmt.Sprintf("%s t %02d:%02d %02d:%02d", kind, change/60, change%60, minutes/60, minutes%60)
+				assert.Equal(t, []string{want}, episodes(t, logDir(t, series("TOPIC_PUT_NUMS", "t", minutes, level(600, later, change, minutes)))))
+			}
+		}
 	}
 }
 

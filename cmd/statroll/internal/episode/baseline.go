@@ -72,6 +72,8 @@ type baseline struct {
 
 	open  *excursion
 	found []*excursion
+	// change is the time after an excursion with which the log begins: see lastingChange.
+	change *excursion
 }
 
 // excursion is a stretch of samples that are far from the baseline.
@@ -123,12 +125,12 @@ func (b *baseline) add(s sample) {
 	if b.last = s.end(); b.ready {
 		b.judge(s)
 	} else if b.early = append(b.early, s); len(b.early) == warmUp {
-		b.begin(false)
+		b.begin()
 	}
 }
 
 // begin takes the first baseline from the early samples, and then judges them.
-func (b *baseline) begin(atEnd bool) {
+func (b *baseline) begin() {
 	early := b.early
 	if b.early = nil; len(early) < leastSamples {
 		return
@@ -147,23 +149,20 @@ func (b *baseline) begin(atEnd bool) {
 	before := slices.Clone(values[:min(len(values), opening)])
 	some := min(max(len(values)/4, calmMinutes), smoothing)
 	first, last := quantile(values[:some], usual), quantile(values[len(values)-some:], usual)
-	alike := func(a, b float64) bool { return a <= 2*b && b <= 2*a }
 	// The first few are nearest in time, unless they are an excursion themselves.
 	if b.level = quantile(values, usual); alike(first, b.level) || alike(first, last) {
 		b.level = first
-	} else if len(before) == opening {
-		// What is slow can only be far above its baseline. And a short log is often
-		// fetched during an incident, so there a rate's later level is the unusual one.
-		rose, fell := 2*slices.Max(before) < b.level, slices.Min(before) > 2*b.level
-		if b.measure != rate && rose || b.measure == rate && atEnd && b.fromStart && (rose || fell) {
-			b.level = quantile(before, usual)
-		}
+	} else if b.measure != rate && len(before) == opening && 2*slices.Max(before) < b.level {
+		// What is slow can only be far above its baseline.
+		b.level = quantile(before, usual)
 	}
 	b.first, b.ready, b.noise = early[0].end()-60, true, quantile(steps, 0.5)
 	for _, s := range early {
 		b.judge(s)
 	}
 }
+
+func alike(a, b float64) bool { return a <= 2*b && b <= 2*a }
 
 func quantile(values []float64, q float64) float64 {
 	slices.Sort(values)
@@ -184,6 +183,7 @@ func (b *baseline) chance(s sample) float64 {
 }
 
 func (b *baseline) judge(s sample) {
+	b.followChange(s)
 	v, e := float64(s.value), b.open
 	if e == nil {
 		up, down := v >= far*max(b.level, b.least), b.measure == rate && v <= b.level/far && b.level >= leastDrop*b.least
@@ -243,6 +243,7 @@ func (b *baseline) close() {
 	e := b.open
 	if b.open = nil; b.matters(e) {
 		b.keep(e)
+		b.beginChange(e)
 	} else {
 		// It was noise, which the baseline has to know of.
 		for range min(e.minutes, smoothing) {
@@ -252,23 +253,6 @@ func (b *baseline) close() {
 	if b.measure == rate && e.calm.minutes > 0 && e.minutes > smoothing {
 		b.level = e.calm.mean()
 	}
-}
-
-// keep adds an excursion to those found. If a long one filled most of the warm-up,
-// it was taken for the baseline. That shows when the level from before it comes
-// back to stay: then the time between was the excursion.
-func (b *baseline) keep(e *excursion) {
-	if n := len(b.found); n > 0 && (e.settled || e.ongoing && e.Seconds() > warmUp*60) {
-		if start := b.found[n-1]; start.From <= b.first+calmMinutes*60 && start.up == e.up && e.From-start.To < settleAfter {
-			minutes := float64(e.From-start.To) / 60
-			b.found[n-1] = &excursion{
-				Range: when.Range{From: start.To, To: e.From}, up: !e.up, baseline: start.mean(), recent: start.baseline,
-				tally: tally{sum: start.baseline * minutes, weight: minutes},
-			}
-			return
-		}
-	}
-	b.found = append(b.found, e)
 }
 
 // The least that matters, in events: a minute's at the peak of a spike and before
@@ -301,10 +285,13 @@ func (b *baseline) matters(e *excursion) bool {
 // finish judges what is left, at the end of the log or before a long gap.
 func (b *baseline) finish(atEnd bool) {
 	if !b.ready {
-		b.begin(atEnd)
+		b.begin()
 	}
 	if b.open != nil {
 		b.open.ongoing = atEnd && b.open.calm.minutes == 0
 		b.close()
+	}
+	if b.change.isOpen() {
+		b.change.ongoing = atEnd
 	}
 }

@@ -24,7 +24,7 @@ type Finder struct {
 func NewFinder(log *logindex.Log) *Finder {
 	f := &Finder{log: log, sources: make(map[*logindex.Source]*source), flows: newFlows(log)}
 	for _, s := range log.AllSources {
-		f.sources[s] = newSource(s)
+		f.sources[s] = newSource(log, s)
 	}
 	f.minutes = log.NewMinutes(true, f.minute)
 	return f
@@ -172,7 +172,7 @@ func (k *key) add(end int64, totals logindex.Totals, s *source) {
 		k.rate.ready, k.rate.last = true, end
 	}
 	k.rate.add(newSample(end, amount, 1/k.rate.least))
-	k.track.Keep = k.rate.open != nil && !k.endsVisit(k.rate.open)
+	k.track.Keep = k.rate.open != nil && !k.endsVisit(k.rate.open) || k.rate.change.isOpen()
 }
 
 func isFailure(s *logindex.Series) bool {
@@ -212,7 +212,16 @@ func (k *key) episodes() (found []*Episode) {
 			rates = append(rates, e.rateEpisode(k.track))
 		}
 	}
-	return append(found, withoutRoutine(rates)...)
+	// A daily job may be running as the log begins, so routine is ruled out first.
+	rates = withoutRoutine(rates)
+	if change := k.rate.lastingChange(); change != nil {
+		if i := slices.IndexFunc(rates, func(e *Episode) bool { return e.To == change.From }); i >= 0 {
+			if rates = slices.Delete(rates, i, i+1); !change.up || change.mean() >= leastSpike*k.rate.least {
+				rates = append(rates, change.rateEpisode(k.track))
+			}
+		}
+	}
+	return append(found, rates...)
 }
 
 func (e *excursion) episode(kind Kind, t *logindex.Track) *Episode {

@@ -3,6 +3,7 @@ package episode
 import (
 	"slices"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
@@ -34,6 +35,8 @@ type source struct {
 	slowShare *baseline
 	bucket    *logindex.Track
 	overflows []*Episode
+	// countsOverflow is true if any overflow would show in the engine's own count.
+	countsOverflow bool
 
 	// The rest is about the minute in hand.
 	puts, slowPuts float64
@@ -49,9 +52,11 @@ type statTotal struct {
 	open, last float64
 }
 
-func newSource(from *logindex.Source) *source {
+func newSource(log *logindex.Log, from *logindex.Source) *source {
+	count := log.Stat(catalog.Overflow)
 	return &source{
-		Source: from, began: from.Fine(logindex.Keyed).Bounds().From,
+		countsOverflow: from.Engine && (count == nil || count.Selected),
+		Source:         from, began: from.Fine(logindex.Keyed).Bounds().From,
 		stats: make(map[*logindex.Stat]*statTotal), slowShare: &baseline{measure: share, least: leastSlowShare},
 	}
 }
@@ -105,7 +110,12 @@ func (s *source) endMinute(end int64, from *logindex.SourceMinute) {
 	if s.puts > 0 {
 		s.slowShare.add(newSample(end, s.slowPuts/s.puts, s.puts))
 	}
-	if s.overflowed != nil {
+	// A log that prints only the top keys folds the others into (other) too. Where the
+	// engine's own lines are there, its count alone tells of overflow.
+	if s.countsOverflow {
+		s.overflowWrites = 0
+	}
+	if s.overflowed != nil && (s.counted > 0 || !s.countsOverflow) {
 		n := len(s.overflows)
 		if n == 0 || end-60-s.overflows[n-1].To > overflowPause {
 			s.overflows, n = append(s.overflows, newEpisode(Overflow, s.overflowed, when.Range{From: end - 60})), n+1

@@ -85,7 +85,13 @@ func (s shape) covers(wall int64) when.Range {
 		// A close just after a tick: what it holds came after the stamp.
 		return when.Range{From: wall, To: wall + 1}
 	}
-	return when.Range{From: wall - span, To: wall}
+	// The stamp is cut to the second and the span is rounded, so a window that began
+	// on a boundary may seem to begin a second before it.
+	from := wall - span
+	if span > 1 && ((from+1)%60 == 0 || span == s.length+1) {
+		from++
+	}
+	return when.Range{From: from, To: wall}
 }
 
 // touches widens what a window covers to all that it may hold. Stamps are cut
@@ -173,6 +179,11 @@ func (l *Log) buildCoverage() {
 			for _, p := range r.segments {
 				covers := l.instants(r, p.shape.window, p.first, p.last, p.walls)
 				s.coverage[p.family][p.shape.level()] = append(s.coverage[p.family][p.shape.level()], covers)
+				// A partial hour or day reaches back to before the writer started, where the
+				// minutes beside it say when that was.
+				if p.shape.partial && p.shape.window >= logline.Hour && r.file.hasMinutes && l.query.Window == nil {
+					covers.From = covers.To
+				}
 				l.Span = when.Range{From: min(l.Span.From, covers.From), To: max(l.Span.To, covers.To)}
 			}
 		}
@@ -200,13 +211,26 @@ func (l *Log) uses(r *run, family Family, s shape, touches when.Range) bool {
 		// a file with minutes, a partial or late hour may repeat them, unseen.
 		return false
 	}
+	// A start or a close cuts a period short, which makes it pass for a finer window
+	// than its neighbours. It only ever reaches into their ends.
+	inner := when.Range{From: touches.From + roundingSeconds, To: touches.To - roundingSeconds}
 	for finer, ranges := range r.source.coverage[family] {
-		if finer < s.level() && (finer > 0 || l.query.Window == nil) && ranges.Overlaps(touches) {
+		switch {
+		case finer >= s.level(), finer == 0 && l.query.Window != nil:
+		case s.window == logline.Period && !inner.Empty():
+			if ranges.Overlaps(inner) {
+				return false
+			}
+		case (s.window != logline.Period || finer == 0) && ranges.Overlaps(touches):
 			return false
 		}
 	}
 	return true
 }
+
+// roundingSeconds is how far two windows that follow each other may seem to overlap:
+// a second for the end of one, and a second for the start of the other.
+const roundingSeconds = 2
 
 // Covered returns the time for which a source's lines of a family are used. A
 // key with no line in it was quiet; outside it, nothing is known.

@@ -85,7 +85,7 @@ func sameFigures(a, b *logline.Figures) bool {
 // sameWindow reports whether two rows under one stamp cover the same time.
 func sameWindow(a, b *logline.Figures) bool {
 	x, y := shapeOf(a), shapeOf(b)
-	if x.level() != y.level() || (x.kind == logline.Gauge) != (y.kind == logline.Gauge) {
+	if x.window != y.window || !sameLength(x, y) || (x.kind == logline.Gauge) != (y.kind == logline.Gauge) {
 		return false
 	}
 	if (a.Has|b.Has)&logline.MayLackSpan != 0 {
@@ -96,6 +96,12 @@ func sameWindow(a, b *logline.Figures) bool {
 	}
 	// An hour that is printed again after a crash may have run for less.
 	return x.window >= logline.Hour || x.partial == y.partial && math.Round(x.span) == math.Round(y.span)
+}
+
+// sameLength allows for text giving a period's usual length, and JSON the time from
+// its start to its end. The span alone says how long a partial one is.
+func sameLength(x, y shape) bool {
+	return x.partial && y.partial || max(x.length-y.length, y.length-x.length) <= 1
 }
 
 func (h *pendingRow) equals(other *pendingRow) bool {

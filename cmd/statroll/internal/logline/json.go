@@ -9,13 +9,14 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/statroll/statroll/internal/keytext"
 )
 
 // jsonRow is a line of statslog's JSON Lines.
 type jsonRow struct {
-	Time      string            `json:"time"`
+	Time      json.RawMessage   `json:"time"`
 	Start     string            `json:"start"`
 	Window    string            `json:"window"`
 	Seconds   *float64          `json:"seconds"`
@@ -97,9 +98,9 @@ func (p *Parser) jsonRow(text []byte) error {
 	if row.Stat == nil || row.Key == nil {
 		return errNoRow
 	}
-	stamp := jsonStamp(row.Time)
+	stamp := row.end(text)
 	if !stamp.Dated {
-		return badFigure([]byte("time"), []byte(row.Time))
+		return badFigure([]byte("time"), bytes.Trim(row.Time, `"`))
 	}
 	var f Figures
 	if err := row.window(&f, stamp); err != nil {
@@ -122,6 +123,28 @@ func (p *Parser) jsonRow(text []byte) error {
 	}
 	p.addRow([]byte(*row.Key), f)
 	return nil
+}
+
+// end returns the stamp of the row in text. A host's slog handler may have given the
+// time another form or name, or dropped it.
+func (row *jsonRow) end(text []byte) Stamp {
+	if row.Time != nil {
+		return wrapperStamp(jsonText(row.Time))
+	}
+	if r, _, err := jsonRecord(text); err == nil && r.stamp().Dated {
+		return r.stamp()
+	}
+	start, err := time.Parse(time.RFC3339, row.Start)
+	if err != nil || row.Seconds == nil || *row.Seconds < 0 || *row.Seconds > maxSeconds {
+		return Stamp{}
+	}
+	// A window ends on a whole second, unless a close ends it. The seconds are
+	// measured, and so are a little off.
+	end := start.Add(time.Duration(*row.Seconds * float64(time.Second)))
+	if whole := end.Round(time.Second); !row.Partial || end.Sub(whole).Abs() < 100*time.Millisecond {
+		end = whole
+	}
+	return jsonStamp(end.Format(time.RFC3339))
 }
 
 // wholeText undoes what tools that have only floats do to a whole number.
