@@ -190,7 +190,7 @@ func TestQuantilesAcrossAFleet(t *testing.T) {
 		check(fmt.Sprint("half ", i), r)
 	}
 	assert.Contains(t, run(t, "plot", "--stat", "RT", dir).stdout, "RT, P99 ms")
-	m := regexp.MustCompile(`P50 +P99\nRT \(ms\) +\S+ +\S+ +(\S+) +(\S+)\n`).FindStringSubmatch(run(t, "report", dir).stdout)
+	m := regexp.MustCompile(`P50 +P99 +MAX\nRT \(ms\) +\S+ +\S+ +(\S+) +(\S+) +\S+\n`).FindStringSubmatch(run(t, "report", dir).stdout)
 	require.NotNil(t, m)
 	check("all", row{"p50": m[1], "p99": m[2]})
 

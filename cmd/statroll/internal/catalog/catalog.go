@@ -1,5 +1,6 @@
-// Package catalog knows what the stats of RocketMQ and of the engine itself
-// mean: the parts of their keys, their units, and how they are misread.
+// Package catalog knows what the stats of RocketMQ, of the engine itself and of
+// its HTTP middleware mean: the parts of their keys, their units, and how they
+// are misread.
 package catalog
 
 import (
@@ -26,14 +27,26 @@ type Stat struct {
 	Mind string
 }
 
-// Lookup returns what is known of a stat.
+// Lookup returns what is known of a stat of RocketMQ or of the engine.
 func Lookup(name string) (Stat, bool) {
 	s, ok := stats[name]
 	return s, ok
 }
 
 // Names returns the known stats, sorted.
-func Names() []string { return slices.Sorted(maps.Keys(stats)) }
+func Names() []string {
+	names := slices.Collect(maps.Keys(stats))
+	for role := range middleware {
+		names = append(names, defaultPrefix+string(role))
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Faults returns the stats in which the engine counts what went wrong.
+func Faults() []string {
+	return []string{"STATROLL_CONSUMER_FAULTS", "STATROLL_POLL_FAULTS", "STATROLL_HISTORY_FAULTS"}
+}
 
 // Label is one named part of a key, as printed.
 type Label struct{ Name, Value string }
@@ -121,7 +134,7 @@ func Nearest(typed string, names []string) string {
 // Derived returns the stats that count again, in bytes or by queue or for a whole
 // broker, what others count by topic and group.
 func Derived() []string {
-	return slices.DeleteFunc(Names(), func(name string) bool {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(stats)), func(name string) bool {
 		return stats[name].Unit != "bytes" && !strings.HasPrefix(name, "QUEUE_") && !strings.HasPrefix(name, "BROKER_")
 	})
 }

@@ -18,7 +18,7 @@ func (a *app) compare() *cobra.Command {
 	o := new(options)
 	cmd := command("compare", "Find the keys that jumped against their own baseline",
 		`Rank keys by how far they rose above their own baseline. Retry and system topics
-are keys like any other.
+are keys like any other. With --times, a timing counts as its calls.
 
 With a time, the rate in it is compared with the rate before it, or after it if
 the log has nothing earlier. With none, each key's busiest minute is compared
@@ -30,11 +30,12 @@ that a few messages on an idle key do not come first.`,
 	o.oneStatFlag(cmd)
 	o.keyFlags(cmd)
 	o.byFlag(cmd, "one row for each", byKey)
+	o.timesFlag(cmd)
 	reach := lengthFlag(cmd, "baseline", "", "how much time before the selected one to compare with (default all)")
 	o.limitFlag(cmd, 10, "rows")
 
 	return a.question(cmd, o, func(s *session) error {
-		stat, err := s.countedStat()
+		stat, err := s.countedStat("--times compares the number of its calls.")
 		if err != nil {
 			return err
 		}
@@ -55,8 +56,9 @@ that a few messages on an idle key do not come first.`,
 			return err
 		}
 
-		rate := stat.Unit + "/s"
-		if stat.Unit == "" || stat.Unit == "bytes" {
+		unit := s.unitOf(stat)
+		rate := unit + "/s"
+		if unit == "" || unit == "bytes" {
 			rate = "per second"
 		}
 		ans.columns = groups.columns(numberColumn("tps", withUnit("RATE", rate)), numberColumn("baseline_tps", "BASELINE"),
@@ -71,7 +73,7 @@ that a few messages on an idle key do not come first.`,
 			if j.peak.found {
 				at = s.timeCell(j.peak.end)
 			}
-			ans.add(g.cells(render.Float(j.rate).In(stat.Unit), render.Float(j.baseline).In(stat.Unit), ratio, at)...)
+			ans.add(g.cells(render.Float(j.rate).In(unit), render.Float(j.baseline).In(unit), ratio, at)...)
 		}
 		return s.print(ans)
 	})
@@ -104,14 +106,14 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], reach 
 		}
 	}
 
-	err := s.eachOrQuiet(stat, func(r *logindex.Record) { groups.of(r).value.inside.addLine(&r.Figures) }, func(*logindex.Record) {})
+	err := s.eachOrQuiet(stat, s.counting(func(r *logindex.Record) { groups.of(r).value.inside.addLine(&r.Figures) }), func(*logindex.Record) {})
 	if err != nil {
 		return err
 	}
 	if base.Empty() {
 		return withHints(errNoBaseline, s.coversHint())
 	}
-	if _, err := s.Each(base, func(r *logindex.Record) { groups.of(r).value.outside.addLine(&r.Figures) }); err != nil {
+	if _, err := s.Each(base, s.counting(func(r *logindex.Record) { groups.of(r).value.outside.addLine(&r.Figures) })); err != nil {
 		return err
 	}
 	err = unknownMinutes(s, groups, func(g *group[jump], lost when.Range) {
@@ -131,36 +133,47 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], reach 
 }
 
 func (s *session) jumpsInPeaks(stat *logindex.Stat, groups *grouper[jump]) error {
-	err := s.eachMinute(func(r *logindex.Record) {
-		j := &groups.of(r).value
-		j.peak.open.add(r, j.addMinute)
-	})
+	covered := make(map[*logindex.Source]logindex.Ranges)
+	for _, source := range s.Sources {
+		covered[source] = source.Fine(stat.Family())
+		covered[nil] = append(covered[nil], covered[source]...)
+	}
+	covered[nil] = logindex.Union(covered[nil])
+	addMinute := func(g *group[jump]) func(int64, sum) {
+		return func(end int64, total sum) {
+			g.value.peak.consider(end, total)
+			// The part of a minute at a start or a close would pass for a quiet one.
+			if covered[g.source].Seconds(when.Range{From: end - 60, To: end}) == 60 {
+				g.value.minutes.add(total.float())
+			}
+		}
+	}
+	err := s.eachMinute(s.counting(func(r *logindex.Record) {
+		g := groups.of(r)
+		g.value.peak.open.add(r, addMinute(g))
+	}))
 	if err != nil {
 		return err
 	}
 	if err := unknownMinutes(s, groups, func(g *group[jump], lost when.Range) { g.value.lostOutside += lost.Seconds() }); err != nil {
 		return err
 	}
-	var all logindex.Ranges
-	minutes := make(map[*logindex.Source]int64)
-	for _, source := range s.Sources {
-		covered := source.Minutes(stat.Family())
-		minutes[source], all = covered.Seconds(when.Always())/60, append(all, covered...)
-	}
-	if minutes[nil] = logindex.Union(all).Seconds(when.Always()) / 60; minutes[nil] < 2 {
+	if covered[nil].Seconds(when.Always()) < 2*60 {
 		return withHints(errNoBaseline, s.coversHint())
 	}
 	for _, g := range groups.all {
 		j := &g.value
-		j.peak.open.flush(j.addMinute)
-		j.rate, j.baseline = j.peak.sum.perSecond(60), j.minutes.median(minutes[g.source]-j.lostOutside/60)/60
+		j.peak.open.flush(addMinute(g))
+		j.rate, j.baseline = j.peak.sum.perSecond(60), j.minutes.median(wholeMinutes(covered[g.source])-j.lostOutside/60)/60
 	}
 	return nil
 }
 
-func (j *jump) addMinute(end int64, total sum) {
-	j.peak.consider(end, total)
-	j.minutes.add(total.float())
+func wholeMinutes(covered logindex.Ranges) (n int64) {
+	for _, r := range covered {
+		n += max(0, r.To/60-(r.From+59)/60)
+	}
+	return n
 }
 
 // histogram holds values in bins a sixteenth of an octave wide, sorted, so that it
@@ -187,7 +200,7 @@ func (s *histogram) add(v float64) {
 }
 
 // median returns the mean of the bin with the lower median of n values. Those
-// that were not added are 0.
+// that were not added are 0. It is NaN if there are none.
 func (s *histogram) median(n int64) float64 {
 	var added int64
 	for _, b := range *s {
@@ -200,5 +213,5 @@ func (s *histogram) median(n int64) float64 {
 			return b.total / float64(b.n)
 		}
 	}
-	return 0
+	return math.NaN()
 }

@@ -37,20 +37,46 @@ func (s *session) oneStat() (*logindex.Stat, error) {
 	return stats[0], s.checkLabels(stats[0])
 }
 
-// countedStat is oneStat for a question that only a count can answer.
-func (s *session) countedStat() (*logindex.Stat, error) {
+// countedStat is oneStat for a question that only a count can answer. timingHint
+// says what to do with a timing.
+func (s *session) countedStat(timingHint ...string) (*logindex.Stat, error) {
 	stat, err := s.oneStat()
-	if err == nil && stat.Kind() != logline.Counter {
-		err = withHints(fmt.Errorf("%s is a %s, not a count", stat.Name, stat.Kind()), `"top" and "plot" take every kind of stat.`)
+	if err != nil {
+		return nil, err
 	}
-	return stat, err
+	if s.calls || stat.Kind() == logline.Counter {
+		return stat, s.checkTimes(stat)
+	}
+	if !isTiming(stat) {
+		timingHint = nil
+	}
+	return nil, withHints(fmt.Errorf("%s is a %s, not a count", stat.Name, kindName(stat)), append(timingHint, `"top" and "plot" take every kind of stat.`)...)
 }
+
+// warnOfAbsentStats names each --stat that selects nothing while another does.
+func (s *session) warnOfAbsentStats() {
+	present := names(s.Stats(), statName)
+	absent := slices.DeleteFunc(slices.Clone(s.statsGiven), func(typed string) bool {
+		return slices.ContainsFunc(present, logindex.NewPatterns(typed).Match)
+	})
+	if len(absent) > 0 && len(absent) < len(s.statsGiven) {
+		s.warn(fmt.Sprintf("no %s lines", alternatives(absent)))
+	}
+}
+
+// sourceWords are what people call a source.
+var sourceWords = []string{"pod", "container", "host", "hostname", "node", "instance", "server", "broker"}
 
 func (s *session) checkLabels(stat *logindex.Stat) error {
 	for _, by := range s.by {
-		if by != byKey && by != bySource && !slices.Contains(stat.LabelNames(), by) {
-			return withHints(fmt.Errorf("--by %s: the keys of %s have no such part", by, stat.Name), layoutHint(stat))
+		if by == byKey || by == bySource || slices.Contains(stat.LabelNames(), by) {
+			continue
 		}
+		hint := layoutHint(stat)
+		if slices.Contains(sourceWords, strings.ToLower(by)) {
+			hint = fmt.Sprintf("Did you mean --by source? The sources are %s.", sourceNames(s.Sources))
+		}
+		return withHints(fmt.Errorf("--by %s: the keys of %s have no such part", by, stat.Name), hint)
 	}
 	return nil
 }
@@ -63,7 +89,7 @@ func layoutHint(stat *logindex.Stat) string {
 	if open := stat.LabelNames(); len(stat.Layouts) == 0 && len(open) > 0 {
 		return fmt.Sprintf("The keys of %s have %s.", stat.Name, some(open, 20))
 	} else if len(open) == 0 {
-		return "Text lines do not name the parts of a key; JSON Lines do. Use --by key or --by source."
+		return "Text lines do not name the parts of a key; JSON Lines do, which statslog.Options.JSON turns on. Use --by key or --by source."
 	}
 	return fmt.Sprintf("A key of %s is %s.", stat.Name, layout(stat))
 }
@@ -85,13 +111,13 @@ func (s *session) noStat(wanted ...string) error {
 	present := names(s.Stats(), statName)
 	var hints []string
 	for _, name := range wanted {
-		_, known := catalog.Lookup(name)
+		_, known := catalog.Named(name)
 		if _, rate := catalog.Rate(name); rate {
 			hints = append(hints, fmt.Sprintf("Did you mean --stat %s --key %s?", logline.StoreRates, name))
 		} else if name == logline.PutLatency || name == logline.StoreRates {
 			hints = append(hints, "RocketMQ writes them to store.log.")
-			if i := slices.IndexFunc(s.Stats(), isTiming); i >= 0 && name == logline.PutLatency {
-				hints = append(hints, fmt.Sprintf(`Other timings go to "top" or "plot", as in "statroll top --stat %s".`, present[i]))
+			if timing := s.foremost(measuresTime); timing != nil && name == logline.PutLatency {
+				hints = append(hints, fmt.Sprintf(`Other timings go to "top" or "plot", as in "statroll top --stat %s".`, shellQuote(timing.Name)))
 			}
 		} else if name == catalog.FallSize {
 			hints = append(hints, "They are printed only every five minutes.")
@@ -102,11 +128,24 @@ func (s *session) noStat(wanted ...string) error {
 	hints = append(hints, "The input has "+some(present, 30)+".")
 	if s.noStatGiven {
 		hints = append(hints, "Choose one with --stat.")
+		if stat := s.foremost(s.suits); stat != nil {
+			try := "statroll " + s.command + " --stat " + shellQuote(stat.Name)
+			if s.calls {
+				try += " --times"
+			}
+			hints = append(hints, fmt.Sprintf(`Try "%s", or "statroll report" for all of them.`, try))
+		}
 	}
 	return withHints(fmt.Errorf("no %s lines", alternatives(wanted)), hints...)
 }
 
-func isTiming(s *logindex.Stat) bool { return s.Kind() == logline.Timing }
+// suits reports whether the command has an answer for a stat.
+func (s *session) suits(stat *logindex.Stat) bool {
+	if s.calls {
+		return isTiming(stat)
+	}
+	return stat.Kind() == logline.Counter || measuresTime(stat) && (s.command == "top" || s.command == "plot")
+}
 
 func (s *session) coversHint() string { return "The log covers " + s.period(s.Span) + "." }
 

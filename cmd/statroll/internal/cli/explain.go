@@ -143,7 +143,7 @@ func (e *explanation) name(typed string) error {
 		e.say("rate", name, rate.Means+" "+rate.Mind)
 	} else if meaning, ok := figures[upper]; ok {
 		e.say("figure", upper, meaning)
-	} else if known, ok := catalog.Lookup(upper); ok {
+	} else if known, ok := catalog.Named(upper); ok {
 		stat := &logindex.Stat{Name: upper, Stat: known}
 		e.say("stat", upper, stat.Means)
 		if stat.Unit != "" {
@@ -176,6 +176,8 @@ func (e *explanation) line(number int, line *logline.Line) {
 	e.number = number
 	stat := logindex.Filter{}.NewStat(line.Stat)
 	stat.Learn(line.Unit, line.Labels)
+	role := catalog.MiddlewareRole(stat.Name, func(string) bool { return false })
+	describe(stat, role, line.Rows[0].Kind, []string{string(line.Rows[0].Key)})
 	e.say("stat", stat.Name, cmp.Or(stat.Means, "A stat of the program that wrote the log."))
 	e.time(line)
 

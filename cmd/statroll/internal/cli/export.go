@@ -72,7 +72,7 @@ func appendRow(row []render.Cell, stat *logindex.Stat, key string, f *logline.Fi
 		}
 	}
 	return append(row,
-		render.Text(f.Window.String()), render.Text(stat.Name), render.Text(f.Kind.String()), render.Text(stat.Unit), render.Text(key), topic, group,
+		render.Text(f.Window.String()), render.Text(stat.Name), render.Text(f.Kind.String()), render.Text(stat.Unit), render.Key(key), topic, group,
 		sumCell(f), times, decimal(logline.HasTPS, f.TPS), decimal(logline.HasAvg, f.Avg),
 		decimal(logline.HasP50, f.P50), decimal(logline.HasP99, f.P99), decimal(logline.HasP999, f.P999), decimal(logline.HasMax, f.Max),
 		levelCell(f), decimal(logline.HasAge, f.Age), decimal(logline.HasSpan, f.Span), decimal(logline.HasMin, f.Min))

@@ -24,8 +24,14 @@ type options struct {
 	stats, keys, topics, groups, sources []string
 	// except and checks are those of logindex.Filter.
 	except, checks []string
+	// command is the subcommand's name.
+	command string
 	// noStatGiven says that the command takes --stat, and was given none.
 	noStatGiven bool
+	// statsGiven is what was given to --stat.
+	statsGiven []string
+	// calls is --times.
+	calls bool
 	// whole is a stat to which keys, topics and groups do not apply.
 	whole string
 	by    []string
@@ -65,8 +71,11 @@ func (a *app) reading(cmd *cobra.Command, o *options, answer func(*session) erro
 	cmd.Use += " [flags] [PATH...]"
 	cmd.Long += "\n\n" + timeHelp
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		if stat := cmd.Flags().Lookup("stat"); stat != nil {
-			o.noStatGiven = !stat.Changed
+		o.command = cmd.Name()
+		if cmd.Flags().Changed("stat") {
+			o.statsGiven = o.stats
+		} else {
+			o.noStatGiven = cmd.Flags().Lookup("stat") != nil
 		}
 		s, err := a.open(paths, o)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
@@ -27,7 +28,8 @@ func (a *app) follow() *cobra.Command {
 The log is followed by name, across rotation and truncation. For a folder it is
 stats.log. With --format json, each row is an object on a line of its own.
 
-Stamps are shown as written. RocketMQ's are always GMT+8; --zone converts them.`,
+Stamps are shown as written. --zone converts them, from RocketMQ's GMT+8 or, for
+statroll's own lines, from this machine's zone.`,
 		`  statroll follow --topic orders ~/logs/rocketmqlogs
   statroll follow --stat 'GROUP_GET_*' --group billing --format json stats.log`)
 	cmd.Args = func(_ *cobra.Command, args []string) error {
@@ -54,7 +56,7 @@ Stamps are shown as written. RocketMQ's are always GMT+8; --zone converts them.`
 		}
 		file, err := input.Follow(path, *fromStart)
 		if err != nil {
-			return err
+			return o.badPath(err)
 		}
 		format := render.Format(o.format)
 		if format == render.JSON {
@@ -80,9 +82,13 @@ type tail struct {
 	out    *render.Writer
 
 	toldOfWrapper bool
+	// engine is true once the heartbeat has shown that this engine writes the log.
+	engine bool
 }
 
 func (t *tail) print(text []byte) error {
+	// A minute's lines come together, and the heartbeat is not the first of them.
+	t.engine = t.engine || bytes.Contains(text, []byte("["+catalog.Heartbeat+"]"))
 	for text := range bytes.Lines(text) {
 		text, ended := bytes.CutSuffix(text, []byte("\n"))
 		for line, err := range t.parser.Lines(text, ended) {
@@ -135,7 +141,11 @@ func (t *tail) stamp(s logline.Stamp) render.Cell {
 	case s.Zoned:
 		return render.Time(time.Unix(s.Wall-int64(s.Offset), 0).In(zone), true)
 	}
+	written := when.RocketMQ()
+	if t.engine {
+		written = time.Local
+	}
 	// Of a time that comes twice, a live log means the one that has just been.
-	change, _ := when.ChangeNear(cmp.Or(t.query.LogZone, when.RocketMQ()), s.Wall)
+	change, _ := when.ChangeNear(cmp.Or(t.query.LogZone, written), s.Wall)
 	return render.Time(time.Unix(change.Instant(s.Wall, time.Now().Unix() >= change.At), 0).In(zone), true)
 }

@@ -69,9 +69,14 @@ type gap struct {
 	source *logindex.Source
 	// where is "before", "inside" or "after" the source's lines.
 	where string
+	// notRunning says that the source's lines show its start, or its close, at that edge.
+	notRunning bool
 }
 
 func (g gap) remark() string {
+	if g.notRunning {
+		return map[string]string{"before": "before it started", "after": "after it stopped"}[g.where]
+	}
 	return map[string]string{"before": "before the log begins", "after": "after the log ends"}[g.where]
 }
 
@@ -85,12 +90,12 @@ func (s *session) findGaps(f logindex.Family, covered func(*logindex.Source) log
 		}
 		ranges := covered(source)
 		for _, hole := range ranges.Holes(span) {
-			g := gap{hole, source, "inside"}
+			g := gap{Range: hole, source: source, where: "inside"}
 			switch bounds := ranges.Bounds(); {
 			case len(ranges) == 0 || hole.To <= bounds.From:
-				g.where = "before"
+				g.where, g.notRunning = "before", len(ranges) > 0 && isStartOrClose(source, f, bounds.From)
 			case hole.From >= bounds.To:
-				g.where = "after"
+				g.where, g.notRunning = "after", isStartOrClose(source, f, bounds.To)
 			}
 			// Logs that are copied one after another never end together.
 			if g.where == "inside" || hole.Seconds() > logindex.LongestMinute {
@@ -101,6 +106,16 @@ func (s *session) findGaps(f logindex.Family, covered func(*logindex.Source) log
 	return gaps
 }
 
+// isStartOrClose reports whether an edge of a source's lines is where its process
+// began or ended. Only there does the engine cut a minute, or a period, short.
+func isStartOrClose(source *logindex.Source, f logindex.Family, edge int64) bool {
+	whole := int64(60)
+	if len(source.Minutes(f)) == 0 {
+		whole = 10 // Every period is a multiple of the engine's tick.
+	}
+	return source.Engine && f == logindex.Keyed && edge%whole != 0
+}
+
 // gapCaveats warns of the longest gaps, which every sum silently lacks.
 func (s *session) gapCaveats(f logindex.Family) (caveats []string) {
 	if f != logindex.Keyed && f != logindex.Store {
@@ -109,7 +124,14 @@ func (s *session) gapCaveats(f logindex.Family) (caveats []string) {
 	// A gap that several sources share is told once.
 	var gaps []gap
 	sharing := make(map[gap][]*logindex.Source)
+	// Sources that come and go while others run, as pods do, lose nothing.
+	turnover, byAny := make(map[string][]*logindex.Source), s.CoveredByAny(f)
 	for _, g := range s.findGaps(f, func(source *logindex.Source) logindex.Ranges { return s.Covered(source, f) }) {
+		rest := g.Clip(byAny.Bounds())
+		if g.notRunning && !rest.Empty() && rest.Seconds()-byAny.Seconds(rest) <= logindex.LongestMinute {
+			turnover[g.where] = append(turnover[g.where], g.source)
+			continue
+		}
 		shared := gap{Range: g.Range, where: g.where}
 		if sharing[shared] == nil {
 			gaps = append(gaps, shared)
@@ -132,6 +154,12 @@ func (s *session) gapCaveats(f logindex.Family) (caveats []string) {
 	}
 	if more := len(gaps) - shown; more > 0 {
 		caveats = append(caveats, fmt.Sprintf(`"statroll gaps" lists these and %d more.`, more))
+	}
+	if started := turnover["before"]; len(started) > 0 {
+		caveats = append(caveats, "Started later than others: "+sourceNames(started)+".")
+	}
+	if stopped := turnover["after"]; len(stopped) > 0 {
+		caveats = append(caveats, "Stopped earlier than others: "+sourceNames(stopped)+".")
 	}
 	return caveats
 }

@@ -22,19 +22,35 @@ type group[T any] struct {
 	stat  *logindex.Stat
 	// source is nil unless sources are apart.
 	source *logindex.Source
-	value  T
+	// lacksLabel says that its keys name their own labels, and not all of --by.
+	lacksLabel bool
+	value      T
 }
+
+// unknownLabel stands for a label that a key does not have.
+const unknownLabel = "(unknown)"
 
 func (g *group[T]) cells(more ...render.Cell) []render.Cell {
 	cells := make([]render.Cell, 0, len(g.names)+len(more))
 	for _, name := range g.names {
-		if g.source != nil && name == g.source.Name { // A path may have backslashes of its own.
+		switch {
+		case g.source != nil && name == g.source.Name: // A path may have backslashes of its own.
 			cells = append(cells, render.Text(name))
-		} else {
-			cells = append(cells, render.Key(name))
+		case name == unknownLabel && g.lacksLabel:
+			cells = append(cells, render.Text(name).As("(none)"))
+		default:
+			cells = append(cells, keyCell(name))
 		}
 	}
 	return append(cells, more...)
+}
+
+// keyCell is render.Key for a row that would otherwise have no name.
+func keyCell(printed string) render.Cell {
+	if printed == "" {
+		return render.Text("").As("(empty)")
+	}
+	return render.Key(printed)
 }
 
 // grouper keeps a T for each group. Different stats never share one.
@@ -90,6 +106,7 @@ func (g *grouper[T]) find(r *logindex.Record) *group[T] {
 }
 
 func (g *grouper[T]) named(series *logindex.Series, source *logindex.Source) *group[T] {
+	lacksLabel := false
 	parts := names(g.by, func(by string) string {
 		switch {
 		case by == bySource:
@@ -100,9 +117,10 @@ func (g *grouper[T]) named(series *logindex.Series, source *logindex.Source) *gr
 		if value, ok := series.Stat.Label(series.Key, by); ok {
 			return value
 		}
-		return "(unknown)"
+		lacksLabel = len(series.Stat.Layouts) == 0
+		return unknownLabel
 	})
-	made := &group[T]{names: parts, stat: series.Stat, source: source}
+	made := &group[T]{names: parts, stat: series.Stat, source: source, lacksLabel: lacksLabel}
 	// By key, no two series share a group.
 	if !slices.Contains(g.by, byKey) {
 		id := series.Stat.Name + "\n" + strings.Join(parts, "\n")
@@ -131,10 +149,17 @@ func (g *grouper[T]) sorted(compare func(a, b *T) int) []*group[T] {
 
 func (g *grouper[T]) columns(more ...render.Column) (columns []render.Column) {
 	for _, by := range g.by {
-		columns = append(columns, textColumn(by))
+		column, last := textColumn(by), lastPart(by)
+		if !slices.ContainsFunc(g.by, func(other string) bool { return other != by && lastPart(other) == last }) {
+			column.Short = textColumn(last).Title
+		}
+		columns = append(columns, column)
 	}
 	return append(columns, more...)
 }
+
+// lastPart returns the end of a label such as rpc.response.status_code.
+func lastPart(label string) string { return label[strings.LastIndex(label, ".")+1:] }
 
 // coverage returns what the log covers of a family, for each source and, under
 // nil, for all together.

@@ -32,7 +32,7 @@ each has, repeats included.`,
 			if stat.Lines[logline.Period] > 0 {
 				ans.columns[len(ans.columns)-1].Title = "PERIOD"
 			}
-			ans.add(render.Text(stat.Name), render.Text(stat.Kind().String()), render.Text(stat.Unit), render.Text(layout(stat)),
+			ans.add(render.Text(stat.Name), render.Text(stat.Kind().String()).As(kindName(stat)), render.Text(stat.Unit), render.Text(layout(stat)),
 				render.Int(stat.Lines[logline.Minute]), render.Int(stat.Lines[logline.Hour]),
 				render.Int(stat.Lines[logline.Day]), render.Int(stat.Lines[logline.Period]))
 		}

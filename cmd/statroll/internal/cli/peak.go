@@ -130,7 +130,7 @@ func (s *session) peakMinutes(stat *logindex.Stat, ans *answer) error {
 	ans.columns = append(ans.columns, textColumn("largest_key"), numberColumn("largest_sum", "ITS SUM"))
 	covered := s.CoveredByAny(stat.Family())
 	for _, m := range limited(s.options, ans, sorted) {
-		ans.add(append(s.minuteCells(stat, covered, m.end, m.sum), render.Key(m.key), m.keySum.cell().In(stat.Unit))...)
+		ans.add(append(s.minuteCells(stat, covered, m.end, m.sum), keyCell(m.key), m.keySum.cell().In(stat.Unit))...)
 	}
 	ans.omitted = 0 // That other minutes were less busy goes without saying.
 	return nil

@@ -35,8 +35,9 @@ func (a *app) plot() *cobra.Command {
 
 A count is drawn as its rate, a timing as its weighted mean and a gauge as its
 highest value in each step. A timing whose lines carry histograms also has its
-P50 and P99. Where a step hides a count's busiest minute, the title names it.
-A gap in the log is marked, and is null in JSON; a key that was quiet is 0.`,
+P50 and P99; with --times it is drawn as the rate of its calls instead. Where a
+step hides a count's busiest minute, the title names it. A gap in the log is
+marked, and is null in JSON; a key that was quiet is 0.`,
 		`  statroll plot --topic orders --since 2h logs/
   statroll plot --stat TOPIC_PUT_NUMS --stat GROUP_GET_NUMS --by source logs/
   statroll plot --stat STORETPS --key put_tps --output puts.svg logs/
@@ -44,6 +45,7 @@ A gap in the log is marked, and is null in JSON; a key that was quiet is 0.`,
 	o.oneStatFlag(cmd)
 	o.keyFlags(cmd)
 	o.byFlag(cmd, "one panel for each")
+	o.timesFlag(cmd)
 	o.limitFlag(cmd, 4, "panels of a stat")
 	step := lengthFlag(cmd, "step", "", "the time of one bar, in whole minutes (default to fit)")
 	file := cmd.Flags().String("output", "", "write the chart to an SVG `file`")
@@ -77,8 +79,6 @@ type plot struct {
 	file string
 	// most is how many steps there may be, if step is 0 at first.
 	most int64
-	// calls draws a timing as the rate of its calls.
-	calls bool
 	// The axis has steps of step seconds from start, cut to shown.
 	start, step int64
 	steps       int
@@ -113,7 +113,7 @@ func (p *plot) run() error {
 	by := p.by
 	var covered logindex.Ranges
 	for _, stat := range stats {
-		if err := p.checkLabels(stat); err != nil {
+		if err := cmp.Or(p.checkLabels(stat), p.checkTimes(stat)); err != nil {
 			return err
 		}
 		if stat.Kind() == logline.Rate {
@@ -130,7 +130,7 @@ func (p *plot) run() error {
 	if err := p.layOut(stats, covered.Bounds()); err != nil {
 		return err
 	}
-	if _, err := p.Each(p.span, func(r *logindex.Record) { p.add(&groups.of(r).value, r) }); err != nil {
+	if _, err := p.Each(p.span, p.counting(func(r *logindex.Record) { p.add(&groups.of(r).value, r) })); err != nil {
 		return err
 	}
 
@@ -162,7 +162,7 @@ func (p *plot) run() error {
 
 func (p *plot) choosePanels(stats []*logindex.Stat, groups *grouper[panel]) error {
 	var undated int64
-	err := p.eachOrQuiet(stats[0], func(r *logindex.Record) {
+	err := p.eachOrQuiet(stats[0], p.counting(func(r *logindex.Record) {
 		if !r.Dated {
 			undated++
 			return
@@ -175,7 +175,7 @@ func (p *plot) choosePanels(stats []*logindex.Stat, groups *grouper[panel]) erro
 		default:
 			g.size += r.TPS + r.Avg*float64(r.Times)
 		}
-	}, func(r *logindex.Record) { groups.of(r) })
+	}), func(r *logindex.Record) { groups.of(r) })
 	switch {
 	case err != nil:
 		return err
@@ -275,20 +275,15 @@ func (p *plot) chart() render.Chart {
 		if coverage[f] == nil {
 			coverage[f] = p.coverage(f)
 		}
-		out := render.Panel{Title: panelName(g) + ", " + measure(g.stat)}
-		if p.calls && isTiming(g.stat) {
-			out.Title = panelName(g) + ", calls per second"
-		}
+		out := render.Panel{Title: panelName(g) + ", " + p.measure(g.stat)}
 		for i, at := range g.value.points {
 			seconds := coverage[f][g.source].Seconds(p.stepAt(i).Clip(p.shown)) - at.lost
 			value := math.NaN()
-			switch kind := g.stat.Kind(); {
+			switch kind := p.kindOf(g.stat); {
 			case kind == logline.Gauge:
 				value = at.level.value()
 			case kind == logline.Rate:
 				value = at.rates.value(p.Sources)
-			case kind == logline.Timing && p.calls:
-				value = at.mean.times.perSecond(seconds)
 			case kind == logline.Timing:
 				value = at.mean.value()
 			case seconds > 0:
@@ -311,10 +306,10 @@ func (p *plot) hiddenPeak(g *group[panel], covered logindex.Ranges, bars []float
 	peak := &g.value.peak
 	peak.finish()
 	rate := peak.sum.perSecond(covered.Seconds(when.Range{From: peak.end - 60, To: peak.end}))
-	if !peak.found || g.stat.Kind() != logline.Counter || !(rate > 0) || slices.ContainsFunc(bars, func(v float64) bool { return v*wellAbove >= rate }) {
+	if !peak.found || p.kindOf(g.stat) != logline.Counter || !(rate > 0) || slices.ContainsFunc(bars, func(v float64) bool { return v*wellAbove >= rate }) {
 		return ""
 	}
-	return fmt.Sprintf("; the peak is %s in the minute ending %s", render.Fine(rate).In(g.stat.Unit), render.Clock(p.Time(peak.end)))
+	return fmt.Sprintf("; the peak is %s in the minute ending %s", render.Fine(rate).In(p.unitOf(g.stat)), render.Clock(p.Time(peak.end)))
 }
 
 // withQuantiles follows each panel that has histograms with two more.
@@ -342,18 +337,18 @@ func panelName(g *group[panel]) string {
 }
 
 // measure says what a stat's bars show.
-func measure(stat *logindex.Stat) string {
+func (p *plot) measure(stat *logindex.Stat) string {
 	return strings.TrimSpace([...]string{
-		logline.Counter: stat.Unit + " per second", logline.Timing: "mean " + stat.Unit,
+		logline.Counter: p.unitOf(stat) + " per second", logline.Timing: "mean " + stat.Unit,
 		logline.Gauge: "highest " + stat.Unit, logline.Rate: "per second",
-	}[stat.Kind()])
+	}[p.kindOf(stat)])
 }
 
 func (p *plot) addRows(ans *answer, groups *grouper[panel], chart render.Chart) {
 	ans.columns = append([]render.Column{{Name: "start"}, {Name: "time"}, {Name: "stat"}},
 		groups.columns(render.Column{Name: "value"}, render.Column{Name: "measure"}, render.Column{Name: "sum"}, render.Column{Name: "gap"})...)
 	var p50, p99 render.Column
-	if slices.ContainsFunc(p.panels, func(g *group[panel]) bool { return isTiming(g.stat) }) {
+	if slices.ContainsFunc(p.panels, func(g *group[panel]) bool { return p.kindOf(g.stat) == logline.Timing }) {
 		p50.Name, p99.Name = "p50", "p99"
 	}
 	ans.columns = append(ans.columns, p50, p99)
@@ -361,12 +356,12 @@ func (p *plot) addRows(ans *answer, groups *grouper[panel], chart render.Chart) 
 		drawn := chart.Panels[n]
 		for i, at := range g.value.points {
 			var total render.Cell
-			if g.stat.Kind() == logline.Counter && !drawn.Gaps[i] {
+			if p.kindOf(g.stat) == logline.Counter && !drawn.Gaps[i] {
 				total = render.Float(at.sum)
 			}
 			ans.addLater(func() []render.Cell {
 				return append([]render.Cell{p.timeCell(p.stepAt(i).From), p.timeCell(p.stepAt(i).To), render.Text(g.stat.Name)},
-					g.cells(render.Float(drawn.Values[i]), render.Text(measure(g.stat)), total, render.Bool(drawn.Gaps[i], "gap"),
+					g.cells(render.Float(drawn.Values[i]), render.Text(p.measure(g.stat)), total, render.Bool(drawn.Gaps[i], "gap"),
 						render.Float(at.quantiles.at(50)), render.Float(at.quantiles.at(99)))...)
 			})
 		}

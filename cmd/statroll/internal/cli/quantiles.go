@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/putbucket"
 )
 
@@ -58,6 +59,29 @@ func (q *quantiles) at(percent int64) float64 {
 		counts[i] = float64(b.count)
 	}
 	return bins[nearestRank(counts, percent)].value
+}
+
+// worstP99 is the highest P99 of any line, with that line's calls.
+type worstP99 struct {
+	highest
+	calls int64
+}
+
+func (w *worstP99) add(f *logline.Figures) {
+	if f.Has&logline.HasP99 != 0 && f.Times > 0 && (!w.seen || f.P99 > w.max || f.P99 == w.max && f.Times > w.calls) {
+		*w = worstP99{highest{f.P99, true}, f.Times}
+	}
+}
+
+func (w *worstP99) callsCell() render.Cell {
+	if !w.seen {
+		return render.Cell{}
+	}
+	return render.Int(w.calls)
+}
+
+func worstRemark(line string) string {
+	return "WORST P99 is that of " + line + ", with the calls in it. The P99 of all calls needs JSON Lines with histograms."
 }
 
 // nearestRank returns the index of the count that holds a percentile.

@@ -23,9 +23,14 @@ import (
 func (a *app) report() *cobra.Command {
 	o := new(options)
 	cmd := command("report", "Say what happened, when and on which source",
-		`Print the totals, the busiest keys and the latency, and then a timeline of
-episodes: spike, drop, stall, falling_behind, slow, overflow, restart and gap.
-Each has the command that shows more.
+		`Print the totals, the busiest keys, the failures and the latency, and then a
+timeline of episodes: spike, drop, stall, falling_behind, slow, overflow,
+restart and gap. Each has the command that shows more.
+
+A failure is a call with a status of 500 or more, or with an error.type label.
+A timing's keys are ranked by their mean, but those with few calls or little of
+its time come last. The engine's own faults, such as failed exports, come at the
+end.
 
 One cause is one episode, however many stats, keys and sources show it. The daily
 rhythm is none, nor is what comes at the same time every day. Baselines are taken
@@ -110,10 +115,13 @@ func (r *report) read() error {
 	if err != nil {
 		return err
 	}
+	if err := r.digest.finish(); err != nil {
+		return err
+	}
 	r.puts.finish()
 	r.episodes = slices.DeleteFunc(finder.Finish(), func(e *episode.Episode) bool {
 		inside := e.From < r.span.To && e.To > r.span.From
-		return !inside || !slices.ContainsFunc(e.Sources, func(s *logindex.Source) bool { return s.Selected })
+		return !inside || r.isDeploy(e) || !slices.ContainsFunc(e.Sources, func(s *logindex.Source) bool { return s.Selected })
 	})
 
 	if puts != nil && puts.Selected && !undated {
@@ -122,8 +130,25 @@ func (r *report) read() error {
 	if !slices.ContainsFunc(r.Sources, func(s *logindex.Source) bool { return len(s.Fine(logindex.Keyed))+len(s.Fine(logindex.Store)) > 0 }) {
 		r.caveats = append(r.caveats, "The log has no stamped minutes of counts or timings, so no episode can be found.")
 	}
-	r.caveats = append(r.caveats, r.endedCaveats()...)
+	r.caveats = slices.Concat(r.digest.faults(), r.caveats, r.endedCaveats())
 	return nil
+}
+
+// isDeploy reports whether an episode is only the end of sources that closed as
+// new ones started.
+func (r *report) isDeploy(e *episode.Episode) bool {
+	if e.Kind != episode.Gap || !e.Ongoing {
+		return false
+	}
+	const handover = 5 * 60
+	return !slices.ContainsFunc(e.Sources, func(old *logindex.Source) bool {
+		lived := old.Fine(logindex.Keyed).Bounds()
+		return !isStartOrClose(old, logindex.Keyed, lived.To) || !slices.ContainsFunc(r.AllSources, func(next *logindex.Source) bool {
+			lives := next.Fine(logindex.Keyed).Bounds()
+			return isStartOrClose(next, logindex.Keyed, lives.From) && lives.From > lived.From+logindex.LongestMinute &&
+				lives.To > lived.To && max(lives.From-lived.To, lived.To-lives.From) <= handover
+		})
+	})
 }
 
 // gravity has the kinds of episode, those that cost the users most first.
@@ -202,6 +227,7 @@ func (r *report) writeText() error {
 		if table.omitted > 0 {
 			r.screen.Paragraph(out, render.Faint, moreStats(table.omitted))
 		}
+		r.paragraphs(out, table.remarks)
 	}
 	r.paragraphs(out, r.puts.buckets.remarks())
 

@@ -23,14 +23,14 @@ type pageCharts struct {
 // pagePanel says which records go into a panel. With no series, all of the stat's do.
 type pagePanel struct {
 	plot    *plot
-	group   *group[panel]
+	add     func(*logindex.Record)
 	series  map[*logindex.Series]bool
 	sources []*logindex.Source
 }
 
 func (c *pageCharts) newPlot(span when.Range) *plot {
-	s := *c.session
-	s.span = span
+	s, o := *c.session, *c.options
+	s.span, s.options = span, &o
 	return &plot{session: &s, most: pageSteps}
 }
 
@@ -38,13 +38,14 @@ func (c *pageCharts) addPanel(p *plot, stat *logindex.Stat, name string, series 
 	if stat == nil || !stat.Selected {
 		return
 	}
-	out := &pagePanel{plot: p, group: &group[panel]{stat: stat}, sources: sources}
+	g := &group[panel]{stat: stat}
+	out := &pagePanel{plot: p, add: p.counting(func(r *logindex.Record) { p.add(&g.value, r) }), sources: sources}
 	if name != "" {
-		out.group.names = []string{name}
+		g.names = []string{name}
 	}
 	if len(sources) == 1 {
-		if out.group.source = sources[0]; len(c.AllSources) > 1 {
-			out.group.names = append(out.group.names, sources[0].Name)
+		if g.source = sources[0]; len(c.AllSources) > 1 {
+			g.names = append(g.names, sources[0].Name)
 		}
 	}
 	if series != nil {
@@ -53,7 +54,7 @@ func (c *pageCharts) addPanel(p *plot, stat *logindex.Stat, name string, series 
 			out.series[one] = true
 		}
 	}
-	p.panels, c.byStat[stat] = append(p.panels, out.group), append(c.byStat[stat], out)
+	p.panels, c.byStat[stat] = append(p.panels, g), append(c.byStat[stat], out)
 }
 
 // ready lays a plot out, and returns nil if it has nothing to draw.
@@ -98,6 +99,7 @@ func (c *pageCharts) overview() *plot {
 // detail draws what shows an episode, with what it has to be set against.
 func (c *pageCharts) detail(e *episode.Episode) *plot {
 	p := c.newPlot(c.around(e))
+	p.calls = isOfCalls(e)
 	name := e.Key
 	if name == "" && len(e.Series) > 1 {
 		name = count(int64(len(e.Series)), "key")
@@ -121,7 +123,6 @@ func (c *pageCharts) detail(e *episode.Episode) *plot {
 	default:
 		c.addPanel(p, e.Stat, name, e.Series, e.Sources)
 	}
-	p.calls = e.Kind == episode.Spike || e.Kind == episode.Drop
 	return c.ready(p)
 }
 
@@ -136,7 +137,7 @@ func seriesOf(stat *logindex.Stat, keys []string) []*logindex.Series {
 func (c *pageCharts) add(r *logindex.Record) {
 	for _, p := range c.byStat[r.Series.Stat] {
 		if p.plot.shown.From < r.Covers.To && r.Covers.To <= p.plot.shown.To && (p.series == nil || p.series[r.Series]) && slices.Contains(p.sources, r.Source) {
-			p.plot.add(&p.group.value, r)
+			p.add(r)
 		}
 	}
 }
@@ -154,8 +155,5 @@ func (c *pageCharts) draw(p *plot, episodes ...*episode.Episode) template.HTML {
 			}
 		}
 	}
-	if !p.calls {
-		chart = p.withQuantiles(chart)
-	}
-	return chart.InlineSVG()
+	return p.withQuantiles(chart).InlineSVG()
 }

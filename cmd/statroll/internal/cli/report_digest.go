@@ -20,19 +20,48 @@ const digestStats, digestKeyed, digestKeys = 6, 3, 3
 type digest struct {
 	*session
 	stats map[*logindex.Stat]*statDigest
-	keys  *grouper[sum]
 	last  *statDigest
+	// bySeries has an entry for each series with a record, by its ID.
+	bySeries []*keyDigest
 }
 
 type statDigest struct {
 	stat    *logindex.Stat
 	timing  bool
 	undated bool
-	totals
+	keys    []*keyDigest
+	// slowest is the keys that are shown of a timing.
+	slowest []*keyDigest
+	tallied
+}
+
+type keyDigest struct {
+	series *logindex.Series
+	tallied
+}
+
+// tallied is what the lines of a stat or of a key come to.
+type tallied struct {
+	// amount is the sum of a count, or the calls of a timing.
+	amount sum
+	// spread is nil for a count.
+	*spread
+}
+
+func (t *tallied) add(f *logline.Figures, timing bool) {
+	if !timing {
+		t.amount.addLine(f)
+		return
+	}
+	if t.spread == nil {
+		t.spread = new(spread)
+	}
+	t.spread.add(f)
+	t.amount = t.mean.times
 }
 
 func newDigest(s *session) *digest {
-	return &digest{session: s, stats: make(map[*logindex.Stat]*statDigest), keys: newGrouper[sum](byKey)}
+	return &digest{session: s, stats: make(map[*logindex.Stat]*statDigest)}
 }
 
 func (d *digest) add(r *logindex.Record) {
@@ -45,38 +74,59 @@ func (d *digest) add(r *logindex.Record) {
 		}
 		d.last = d.stats[stat]
 	}
-	if d.last.undated = d.last.undated || !r.Dated; d.last.timing {
-		d.last.add(&r.Figures)
-	} else {
-		d.last.sum.addLine(&r.Figures)
-		d.keys.of(r).value.addLine(&r.Figures)
+	if missing := r.Series.ID + 1 - len(d.bySeries); missing > 0 {
+		d.bySeries = append(d.bySeries, make([]*keyDigest, missing)...)
+	}
+	s, key := d.last, d.bySeries[r.Series.ID]
+	if key == nil {
+		key = &keyDigest{series: r.Series}
+		d.bySeries[r.Series.ID], s.keys = key, append(s.keys, key)
+	}
+	s.undated = s.undated || !r.Dated
+	s.add(&r.Figures, s.timing)
+	if key.add(&r.Figures, s.timing); s.timing {
+		s.quantiles.add(&r.Figures)
 	}
 }
 
-// largest returns the counts or the timings that a digest shows. RocketMQ's
-// writes and reads come first, and the engine's own stats not at all.
-func (d *digest) largest(timings bool) (stats []*statDigest, omitted int) {
-	size := func(s *statDigest) sum {
-		if s.timing {
-			return s.mean.times
-		}
-		return s.sum
-	}
+// finish leaves each stat with the keys that were not idle, the busiest first.
+func (d *digest) finish() error {
 	for _, s := range d.stats {
-		if s.timing == timings && size(s) != (sum{}) && !strings.HasPrefix(s.stat.Name, "STATROLL_") {
-			stats = append(stats, s)
+		s.keys = slices.DeleteFunc(s.keys, func(k *keyDigest) bool { return k.amount == sum{} })
+		slices.SortFunc(s.keys, func(a, b *keyDigest) int {
+			return cmp.Or(b.amount.compare(a.amount), strings.Compare(a.series.Key, b.series.Key))
+		})
+	}
+	return d.findSlowest()
+}
+
+// ranked returns the stats that fit and were not idle, those that people ask about
+// first and then the largest. It has none of the engine's own.
+func (d *digest) ranked(fits func(*statDigest) bool) (stats []*statDigest) {
+	prominence := make(map[*statDigest]int)
+	for _, s := range d.stats {
+		if s.amount != (sum{}) && !isEngines(s.stat) && fits(s) {
+			stats, prominence[s] = append(stats, s), d.prominence(s.stat)
 		}
 	}
-	first := []string{catalog.Gets, catalog.Puts}
 	slices.SortFunc(stats, func(a, b *statDigest) int {
-		return cmp.Or(slices.Index(first, b.stat.Name)-slices.Index(first, a.stat.Name), size(b).compare(size(a)), strings.Compare(a.stat.Name, b.stat.Name))
+		return cmp.Or(prominence[b]-prominence[a], b.amount.compare(a.amount), strings.Compare(a.stat.Name, b.stat.Name))
 	})
-	return stats[:min(len(stats), digestStats)], max(0, len(stats)-digestStats)
+	return stats
 }
+
+// largest returns the counts or the timings that a digest shows.
+func (d *digest) largest(timings bool) (stats []*statDigest, omitted int) {
+	stats = d.ranked(func(s *statDigest) bool { return s.timing == timings })
+	return first(stats, digestStats), max(0, len(stats)-digestStats)
+}
+
+func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
 // tables returns those that have rows, with their headings.
 func (d *digest) tables() []*answer {
-	return slices.DeleteFunc([]*answer{d.totalsTable(), d.keysTable(), d.latencyTable()}, func(ans *answer) bool { return len(ans.rows) == 0 })
+	all := append([]*answer{d.totalsTable(), d.keysTable(), d.failuresTable()}, d.spreadTables()...)
+	return slices.DeleteFunc(all, func(ans *answer) bool { return len(ans.rows) == 0 })
 }
 
 func (d *digest) totalsTable() *answer {
@@ -87,7 +137,7 @@ func (d *digest) totalsTable() *answer {
 		if !s.undated {
 			seconds = d.CoveredByAny(s.stat.Family()).Seconds(d.span)
 		}
-		ans.add(render.Text(s.stat.Name), s.sum.cell(), render.Text(s.stat.Unit), s.sum.scaled(s.sum.perSecond(seconds)))
+		ans.add(render.Text(s.stat.Name), s.amount.cell(), render.Text(s.stat.Unit), s.amount.scaled(s.amount.perSecond(seconds)))
 	}
 	if ans.omitted = omitted; !slices.ContainsFunc(counts, func(s *statDigest) bool { return s.stat.Unit != "" }) {
 		ans.columns[2].Title = ""
@@ -98,39 +148,61 @@ func (d *digest) totalsTable() *answer {
 func (d *digest) keysTable() *answer {
 	ans := &answer{heading: "Busiest keys", columns: []render.Column{textColumn("stat"), textColumn("busiest_keys"), numberColumn("", "SUM"), numberColumn("", "SHARE"), {Title: " "}}}
 	counts, _ := d.largest(false)
-	sorted := d.keys.sorted(func(a, b *sum) int { return b.compare(*a) })
-	for _, s := range counts[:min(len(counts), digestKeyed)] {
-		name, shown := s.stat.Name, 0
-		for _, g := range sorted {
-			if g.stat == s.stat && g.names[0] != "" && g.value != (sum{}) && shown < digestKeys {
-				share := g.value.float() / s.sum.float()
-				ans.add(render.Text(name), render.Key(g.names[0]), g.value.cell(), render.Percent(share), render.Bar(share, 20))
-				name, shown = "", shown+1
-			}
+	for _, s := range first(counts, digestKeyed) {
+		name := s.stat.Name
+		for _, k := range first(named(s.keys), digestKeys) {
+			share := k.amount.float() / s.amount.float()
+			ans.add(render.Text(name), render.Key(k.series.Key), k.amount.cell(), render.Percent(share), render.Bar(share, 20))
+			name = ""
 		}
 	}
 	return ans
 }
 
-func (d *digest) latencyTable() *answer {
-	ans := &answer{heading: "Latency"}
-	timings, omitted := d.largest(true)
-	var p50, p99, worst, calls string
-	for _, s := range timings {
-		var worstP99, worstTimes render.Cell
-		if s.quantiles.known() {
-			p50, p99 = "P50", "P99"
-		} else if s.worst.seen {
-			worst, calls, worstP99, worstTimes = "WORST P99", "OF CALLS", render.Fine(s.worst.max), render.Int(s.worstTimes)
+// named returns a copy without the key of a stat that has no labels.
+func named(keys []*keyDigest) []*keyDigest {
+	return slices.DeleteFunc(slices.Clone(keys), func(k *keyDigest) bool { return k.series.Key == "" })
+}
+
+// under is the cell of a key in the rows below its stat.
+func under(k *keyDigest) render.Cell {
+	return render.Text("  " + render.Key(k.series.Key).String())
+}
+
+// failuresTable has the calls whose labels say that they failed.
+func (d *digest) failuresTable() *answer {
+	ans := &answer{heading: "Failures", columns: []render.Column{{Title: "FAILURES, BY KEY"}, numberColumn("", "FAILED"), numberColumn("", "OF ALL")}}
+	shown := 0
+	for _, s := range d.ranked(func(s *statDigest) bool { return !isSize(s.stat) }) {
+		failing := slices.DeleteFunc(slices.Clone(s.keys), func(k *keyDigest) bool { return !s.stat.IsFailure(k.series.Key) })
+		if len(failing) == 0 {
+			continue
 		}
-		ans.add(render.Text(withUnit(s.stat.Name, s.stat.Unit)), s.mean.times.cell(), render.Fine(s.mean.value()).In(s.stat.Unit),
-			render.Fine(s.quantiles.at(50)).In(s.stat.Unit), render.Fine(s.quantiles.at(99)).In(s.stat.Unit), worstP99.In(s.stat.Unit), worstTimes)
-	}
-	ans.omitted, ans.columns = omitted, []render.Column{
-		textColumn("timing"), numberColumn("", "TIMES"), numberColumn("", "MEAN"),
-		numberColumn("", p50), numberColumn("", p99), numberColumn("", worst), numberColumn("", calls),
+		if shown++; shown > digestKeyed {
+			ans.omitted++
+			continue
+		}
+		var failed sum
+		for _, k := range failing {
+			failed.addSum(k.amount)
+		}
+		ans.add(render.Text(s.stat.Name), failed.cell(), render.Percent(failed.float()/s.amount.float()))
+		for _, k := range first(failing, digestKeys) {
+			ans.add(under(k), k.amount.cell(), render.Percent(k.amount.float()/s.amount.float()))
+		}
 	}
 	return ans
+}
+
+// faults has a sentence for each kind of fault that the engine counted.
+func (d *digest) faults() (sentences []string) {
+	for _, name := range catalog.Faults() {
+		if s := d.stats[d.Stat(name)]; s != nil && len(s.keys) > 0 {
+			each := names(s.keys, func(k *keyDigest) string { return fmt.Sprintf("%s for %s", k.amount.cell(), render.Key(k.series.Key)) })
+			sentences = append(sentences, fmt.Sprintf("Faults: %s has %s. %s", name, some(each, digestKeys), s.stat.Means))
+		}
+	}
+	return sentences
 }
 
 func moreStats(n int) string { return fmt.Sprintf(`(%d more; "statroll list" names them)`, n) }

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"html/template"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
@@ -70,6 +71,7 @@ func (r *report) writeHTML(path string) error {
 	}
 	for _, table := range r.digest.tables() {
 		p.Tables = append(p.Tables, newPageTable(table))
+		p.Remarks = slices.Concat(table.remarks, p.Remarks)
 	}
 	for i, e := range shown {
 		p.Episodes = append(p.Episodes, pageEpisode{

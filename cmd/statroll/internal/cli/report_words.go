@@ -22,6 +22,11 @@ func isOfGroup(e *episode.Episode) bool {
 	return e.Kind == episode.Stall || e.Kind == episode.FallingBehind
 }
 
+// isOfCalls reports whether an episode is in the rate of a timing's calls.
+func isOfCalls(e *episode.Episode) bool {
+	return (e.Kind == episode.Spike || e.Kind == episode.Drop) && isTiming(e.Stat)
+}
+
 // where names an episode's sources, unless the input has only one.
 func (r *report) where(e *episode.Episode) string {
 	if len(r.AllSources) == 1 {
@@ -187,6 +192,9 @@ func (r *report) command(e *episode.Episode) []string {
 			flag("key", pattern(e.Key))
 		} else if len(e.Series) > 1 {
 			flag("by", byKey)
+		}
+		if isOfCalls(e) {
+			words = append(words, "--times")
 		}
 	}
 	// A source whose log ended early has the gap only beside the others.

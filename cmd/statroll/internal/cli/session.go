@@ -58,10 +58,12 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 	}
 
 	s := &session{app: a, options: o, Log: log, span: when.Always(), paths: paths}
+	s.describeMiddleware()
 	switch {
 	case len(log.Stats()) == 0:
 		err = withHints(fmt.Errorf("no stat lines in %s", count(int64(len(files)), "file")),
-			"statroll reads stats.log, store.log, RocketMQ's client logs, the engine's JSON Lines and Storm's metrics.")
+			"statroll reads stats.log, store.log, RocketMQ's client logs, the engine's JSON Lines and Storm's metrics.",
+			"A server that has just started writes its first lines when a minute ends.")
 	case len(log.Sources) == 0:
 		err = s.noSource()
 	case q.Window != nil && *q.Window != logline.Minute && s.onlyGauges():
@@ -78,6 +80,7 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 		log.Close()
 		return nil, err
 	}
+	s.warnOfAbsentStats()
 	return s, nil
 }
 
@@ -106,7 +109,7 @@ func (s *session) eachOrQuiet(stat *logindex.Stat, use, quiet func(*logindex.Rec
 	tally, err := s.walk(s.Each, use)
 	switch {
 	case err != nil || total(tally.Used) > 0:
-	case tally.Outside > 0 && stat.Kind() == logline.Counter && s.CoveredByAny(stat.Family()).Overlaps(s.span):
+	case tally.Outside > 0 && s.kindOf(stat) == logline.Counter && s.CoveredByAny(stat.Family()).Overlaps(s.span):
 		_, err = s.Each(when.Always(), quiet)
 	default:
 		err = s.noRecords(tally)

@@ -125,7 +125,7 @@ func (s *session) stopped(least int64) error {
 			}
 		}
 		slices.Sort(elsewhere)
-		ans.add(render.Text(g.stat.Name), render.Key(a.series.Key), render.Text(g.source.Name), s.timeCell(a.span.To),
+		ans.add(render.Text(g.stat.Name), keyCell(a.series.Key), render.Text(g.source.Name), s.timeCell(a.span.To),
 			render.Seconds(a.quiet), render.Float(a.rate).In(g.stat.Unit), render.Text(strings.Join(elsewhere, " ")))
 	}
 	if len(sorted) == 0 {

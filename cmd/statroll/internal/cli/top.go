@@ -42,7 +42,7 @@ of several keys has the highest of theirs.`,
 			return err
 		}
 		if allowed := sortOrders[stat.Kind()]; order != "auto" && !slices.Contains(allowed, order) {
-			return fmt.Errorf("--sort %s cannot apply: %s is a %s, which sorts by %s", order, stat.Name, stat.Kind(), alternatives(allowed))
+			return fmt.Errorf("--sort %s cannot apply: %s is a %s, which sorts by %s", order, stat.Name, kindName(stat), alternatives(allowed))
 		}
 		ans := &answer{heading: s.heading(stat.Name, stat.Family()), caveats: s.gapCaveats(stat.Family())}
 		switch stat.Kind() {
@@ -72,12 +72,11 @@ var sortOrders = [...][]string{
 type totals struct {
 	sum sum
 	// implied is the sum of the lines that give only a count and an average.
-	implied float64
-	mean    mean
-	// worst is the highest P99 of any line, and worstTimes that line's calls.
-	worst, max highest
-	worstTimes int64
-	quantiles  quantiles
+	implied   float64
+	mean      mean
+	worst     worstP99
+	max       highest
+	quantiles quantiles
 	// p99 is the true one where that is known, and otherwise the worst.
 	p99 float64
 	// unknown is the seconds for which all of its lines are lost.
@@ -91,11 +90,7 @@ func (t *totals) add(f *logline.Figures) {
 		t.implied += f.Avg * float64(f.Times)
 	}
 	t.mean.add(f)
-	if f.Has&logline.HasP99 != 0 && f.Times > 0 {
-		if !t.worst.seen || f.P99 > t.worst.max || f.P99 == t.worst.max && f.Times > t.worstTimes {
-			t.worst, t.worstTimes = highest{f.P99, true}, f.Times
-		}
-	}
+	t.worst.add(f)
 	t.max.add(f.Max, f.Has&logline.HasMax != 0 && f.Times > 0)
 	t.quantiles.add(f)
 }
@@ -174,7 +169,7 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 	}
 	sorted := limited(s.options, ans, groups.sorted(compareTotals(order)))
 	if timing {
-		timingRows(ans, groups, sorted, stat.Unit)
+		timingRows(ans, groups, sorted, stat.Unit, order)
 		if estimated {
 			ans.caveats = append(ans.caveats, "TIMES is an estimate: these lines have only SUM and a rounded AVGPT.")
 		}
@@ -225,7 +220,7 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 	return nil
 }
 
-func timingRows(ans *answer, groups *grouper[totals], sorted []*group[totals], unit string) {
+func timingRows(ans *answer, groups *grouper[totals], sorted []*group[totals], unit, order string) {
 	title := func(name string, shown func(*totals) bool) string {
 		if !slices.ContainsFunc(sorted, func(g *group[totals]) bool { return shown(&g.value) }) {
 			return ""
@@ -234,24 +229,25 @@ func timingRows(ans *answer, groups *grouper[totals], sorted []*group[totals], u
 	}
 	merged := func(t *totals) bool { return t.quantiles.known() }
 	onlyWorst := func(t *totals) bool { return t.worst.seen && !t.quantiles.known() }
+	spare := func(c render.Column) render.Column {
+		c.Spare = c.Name != order
+		return c
+	}
 	// Scripts may rely on the order of the fields, so the newer ones come last for them.
 	ans.columns = groups.columns(numberColumn("times", "TIMES"), numberColumn("avg", withUnit("MEAN", unit)),
 		numberColumn("", title("P50", merged)), numberColumn("", title("P99", merged)),
 		numberColumn("worst_p99", title("WORST P99", onlyWorst)), numberColumn("", title("OF CALLS", onlyWorst)),
-		numberColumn("max", title("MAX", func(t *totals) bool { return t.max.seen })), numberColumn("sum", withUnit("SUM", unit)), render.Column{Name: "unit"},
+		spare(numberColumn("max", title("MAX", func(t *totals) bool { return t.max.seen }))), spare(numberColumn("sum", withUnit("SUM", unit))), render.Column{Name: "unit"},
 		render.Column{Name: "worst_p99_times"}, render.Column{Name: "p50"}, render.Column{Name: "p99"})
 	for _, g := range sorted {
 		t := &g.value
 		p50, p99 := render.Fine(t.quantiles.at(50)).In(unit), render.Fine(t.quantiles.at(99)).In(unit)
-		var calls render.Cell
-		if t.worst.seen {
-			calls = render.Int(t.worstTimes)
-		}
+		calls := t.worst.callsCell()
 		ans.add(g.cells(t.mean.times.cell(), render.Fine(t.mean.value()).In(unit), p50, p99, render.Fine(t.worst.value()).In(unit), calls,
 			render.Fine(t.max.value()).In(unit), t.sumCell().In(unit), render.Text(unit), calls, p50, p99)...)
 	}
-	if title("any", onlyWorst) != "" {
-		ans.remarks = append(ans.remarks, "WORST P99 is that of one line, with the calls in it. The P99 of all calls needs JSON Lines with histograms.")
+	if slices.ContainsFunc(sorted, func(g *group[totals]) bool { return onlyWorst(&g.value) }) {
+		ans.remarks = append(ans.remarks, worstRemark("one line"))
 	}
 }
 

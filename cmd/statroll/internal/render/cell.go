@@ -35,6 +35,8 @@ const (
 	number
 	decimal
 	boolean
+	// title heads a column. What it shows is its short form.
+	title
 )
 
 // Text returns a cell of text.
@@ -43,8 +45,11 @@ func Text(s string) Cell { return Cell{kind: text, raw: s} }
 // Key returns a cell of a key, or of a part of one, as the log prints it. A table
 // shows its spaces as spaces, unless one could pass for the edge of a column.
 func Key(printed string) Cell {
+	if !strings.Contains(printed, `\x20`) {
+		return Text(printed)
+	}
 	words := strings.Split(printed, `\x20`)
-	if len(words) == 1 || slices.Contains(words, "") {
+	if slices.Contains(words, "") {
 		return Text(printed)
 	}
 	return Text(printed).As(strings.Join(words, " "))

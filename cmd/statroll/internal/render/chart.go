@@ -92,7 +92,9 @@ func (c Chart) Draw(w io.Writer, s Screen) {
 	wide := max(1, min(4, (s.Width-ChartMargin)/max(1, c.Steps)))
 	for _, p := range c.Panels {
 		fmt.Fprintln(w)
-		s.Paragraph(w, Strong, p.Title)
+		for _, line := range fit(Safe(p.Title), s.Width) {
+			fmt.Fprintln(w, s.paint(Strong, line))
+		}
 		lo, hi := p.scale()
 		for row := chartHeight - 1; row >= 0; row-- {
 			label, edge := "", "│"

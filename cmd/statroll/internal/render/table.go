@@ -32,6 +32,10 @@ type Column struct {
 	Number bool
 	// Prose lets the last column of a table wrap.
 	Prose bool
+	// Short, if set, replaces Title in a table that is too wide.
+	Short string
+	// Spare lets a table leave the column out, if most rows would fold with it.
+	Spare bool
 }
 
 // Writer writes rows in a format. Errors in writing come back from Flush.

@@ -52,9 +52,30 @@ func wrap(text string, limit int) []string { return fill(strings.Fields(text), "
 // fit is wrap that also breaks a word, such as a key, which no line can hold.
 func fit(text string, limit int) (lines []string) {
 	for _, line := range wrap(text, limit) {
-		lines = append(lines, strings.Split(terminal.Wrap(line, limit), "\n")...)
+		lines = append(lines, breakWord(line, limit)...)
 	}
 	return lines
+}
+
+// breakWord breaks a key into lines: between its labels where it can, then between
+// the parts of a path or a name, and anywhere as a last resort.
+func breakWord(word string, limit int) []string {
+	pieces := []string{word}
+	for _, after := range []string{",", "@", " ", "/", "=", ".", ""} {
+		var finer []string
+		for _, piece := range pieces {
+			switch {
+			case columns(piece) <= limit:
+				finer = append(finer, piece)
+			case after == "":
+				finer = append(finer, strings.Split(terminal.Wrap(piece, limit), "\n")...)
+			default:
+				finer = append(finer, strings.SplitAfter(piece, after)...)
+			}
+		}
+		pieces = finer
+	}
+	return fill(pieces, "", limit)
 }
 
 // fill joins as many words into each line as fit.

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
+)
+
+const (
+	// p99Calls is how many calls a line needs for its P99 to be more than its MAX.
+	p99Calls = 100
+	// A key matters from so many calls and so much of its stat's time, or from half of that time.
+	leastCalls, leastShare = 10, 0.01
+)
+
+// spread is what a report says of a timing, or of one of its keys.
+type spread struct {
+	mean      mean
+	max       highest
+	worst     worstP99
+	quantiles quantiles
+}
+
+// add leaves out the quantiles, which would take kilobytes for each key.
+func (s *spread) add(f *logline.Figures) {
+	s.mean.add(f)
+	s.max.add(f.Max, f.Has&logline.HasMax != 0 && f.Times > 0)
+	if f.Times >= p99Calls {
+		s.worst.add(f)
+	}
+}
+
+// findSlowest chooses the keys to show of each timing, and reads their quantiles.
+func (d *digest) findSlowest() error {
+	timings, _ := d.largest(true)
+	wanted := make(map[*logindex.Series]*keyDigest)
+	for _, s := range timings {
+		s.slowest = s.slowestKeys()
+		for _, k := range s.slowest {
+			if len(s.quantiles.bins) > 0 {
+				wanted[k.series] = k
+			}
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	_, err := d.Each(d.span, func(r *logindex.Record) {
+		if k := wanted[r.Series]; k != nil && r.Kind <= logline.Timing {
+			k.quantiles.add(&r.Figures)
+		}
+	})
+	return err
+}
+
+// slowestKeys ranks the keys that matter by their mean, and then the rest by their total.
+func (s *statDigest) slowestKeys() []*keyDigest {
+	weighty := func(k *keyDigest) float64 {
+		if share := k.mean.total / s.mean.total; share < leastShare || k.amount.float() < leastCalls && share < 0.5 {
+			return 0
+		}
+		return k.mean.value()
+	}
+	keys := named(s.keys)
+	slices.SortStableFunc(keys, func(a, b *keyDigest) int {
+		return cmp.Or(cmp.Compare(weighty(b), weighty(a)), cmp.Compare(b.mean.total, a.mean.total))
+	})
+	return first(keys, digestKeys)
+}
+
+// spreadTables returns one table of timings and one of other distributions.
+func (d *digest) spreadTables() []*answer {
+	stats, omitted := d.largest(true)
+	timings := slices.DeleteFunc(slices.Clone(stats), func(s *statDigest) bool { return !measuresTime(s.stat) })
+	others := slices.DeleteFunc(stats, func(s *statDigest) bool { return measuresTime(s.stat) })
+	tables := []*answer{spreadTable("Latency", "TIMING, SLOWEST KEYS", timings), spreadTable("Distributions", "DISTRIBUTION, HIGHEST KEYS", others)}
+	last := tables[min(1, len(others))]
+	last.omitted = omitted
+	if slices.ContainsFunc(slices.Concat(timings, others), func(s *statDigest) bool { return s.worst.seen && !s.quantiles.known() }) {
+		last.remarks = []string{worstRemark(fmt.Sprintf("one line of %d calls or more", p99Calls))}
+	}
+	return tables
+}
+
+func spreadTable(heading, title string, stats []*statDigest) *answer {
+	ans := &answer{heading: heading}
+	var p50, p99, worst, calls, peak string
+	add := func(name render.Cell, s *spread, unit string) {
+		var line worstP99
+		if s.quantiles.known() {
+			p50, p99 = "P50", "P99"
+		} else if s.worst.seen {
+			worst, calls, line = "WORST P99", "OF CALLS", s.worst
+		}
+		if s.max.seen {
+			peak = "MAX"
+		}
+		figure := func(v float64) render.Cell { return render.Fine(v).In(unit) }
+		ans.add(name, s.mean.times.cell(), figure(s.mean.value()), figure(s.quantiles.at(50)), figure(s.quantiles.at(99)),
+			figure(line.value()), line.callsCell(), figure(s.max.value()))
+	}
+	for _, s := range stats {
+		add(render.Text(withUnit(s.stat.Name, s.stat.Unit)), s.spread, s.stat.Unit)
+		for _, k := range s.slowest {
+			add(under(k), k.spread, s.stat.Unit)
+		}
+	}
+	ans.columns = []render.Column{
+		{Title: title}, numberColumn("", "TIMES"), numberColumn("", "MEAN"), numberColumn("", p50), numberColumn("", p99),
+		numberColumn("", worst), numberColumn("", calls), numberColumn("", peak),
+	}
+	return ans
+}
