@@ -29,7 +29,7 @@ var corrections = []*correction{
 	allow("a dead-letter topic has no consumer offset or latency, and a broadcast group no latency",
 		`^corrected/text.prom: rocketmq_(consumer_offset.*%DLQ%|group_get_latency_by_storetime.*(%DLQ%|everyone)).* => nothing$`),
 	allow("the help of STATROLL_EVICTED left out the keys that a full set gives up",
-		`: Keys evicted as idle\.(.*) => Keys evicted as idle, or to make room for others\.`),
+		`: "?Keys evicted as idle\..* => "?Keys evicted as idle, or to make room for others\.`),
 	{
 		mode: "command", reason: "backlog leaves out the minute of a group's reads that a delete discarded, which counted as zero",
 		pattern: regexp.MustCompile(`^logs backlog.json: \[4\]\.(produced: 9482 => 9397|shortfall: 7121 => 7036|ratio: 0\.2489\d+ => 0\.2512\d+|shortfall_tps: 0\.0820\d+ => 0\.0811\d+)$`),
