@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -67,7 +68,7 @@ func awkwardAmount(rng *rand.Rand) (sum, times int64) {
 }
 
 // TestLinesAddUp races writers against the sampler, the cap, eviction, sleep,
-// readers and held handles, over more than a day.
+// readers and held handles, past midnight.
 func TestLinesAddUp(t *testing.T) {
 	idleTimes := []time.Duration{10 * time.Second, 3 * time.Minute, 0, -1}
 	for seed := range uint64(8) {
@@ -119,7 +120,7 @@ func TestLinesAddUp(t *testing.T) {
 			}
 			rng := rand.New(rand.NewPCG(seed, 99))
 			steps := []time.Duration{time.Second, 7 * time.Second, 10 * time.Second, 10 * time.Second, time.Minute, time.Minute, 25 * time.Minute}
-			for step := range 600 {
+			for step := range statstest.Size(600, 250) {
 				r.pause(steps[rng.IntN(len(steps))])
 				phase.Store(int64(step / 6))
 				if step%5 == 0 {
@@ -132,6 +133,7 @@ func TestLinesAddUp(t *testing.T) {
 			require.Equal(t, sum.Load(), counter.Total(statsitem.SinceStart).Sum(), "the live total")
 			r.close()
 
+			require.Greater(t, r.Now().Day(), noon.Day())
 			require.Positive(t, own(r.Manager, "STATROLL_EVICTED", "C"))
 			require.NotEmpty(t, r.log.lines("[C] [(other)]"))
 			r.log.requireAddsUp(t, "C", sum.Load())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -34,7 +35,7 @@ func TestFloatSumsNeverFall(t *testing.T) {
 	r.Start()
 	rt, rng := r.Distribution("RT", byTopic), rand.New(rand.NewPCG(1, 2))
 	seen := map[string]float64{}
-	for range 3000 {
+	for range statstest.Size(3000, 300) {
 		switch key := strconv.Itoa(rng.IntN(6)); rng.IntN(20) {
 		case 0, 1, 2, 3:
 			r.pause(time.Second)

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -23,6 +24,8 @@ import (
 // average to be noticed, and each test here leaves it more than a hundred to spare.
 
 const tickLength = 10 * time.Second
+
+const largeFlood = "one goroutine's large flood shows the race detector nothing that a small one does not"
 
 // flooded is a full counter or distribution set, among names that never repeat.
 type flooded struct {
@@ -137,6 +140,9 @@ func TestABusyKeyGetsAPlaceWithinTwoTicks(t *testing.T) {
 	} {
 		for places, holders := range map[string][]sender{"free": nil, "taken": senders("slow", 4, 2, c.amount)} {
 			t.Run(c.name+", places "+places, func(t *testing.T) {
+				if statstest.Race && c.flood > 10_000 {
+					t.Skip(largeFlood)
+				}
 				f := newFlooded(start(t, noon), c.kind, 4)
 				f.takePlaces(c.amount, holders)
 				f.tick(c.flood, c.amount, append(holders, c.busy)...)
@@ -153,6 +159,9 @@ func TestABusyKeyGetsAPlaceWithinTwoTicks(t *testing.T) {
 
 // A fleet of devices is a flood too, and its names come again.
 func TestBusyKeysGetPlacesAmongNamesThatRepeat(t *testing.T) {
+	if statstest.Race {
+		t.Skip(largeFlood)
+	}
 	f, rng := newFlooded(start(t, noon), statsset.KindCounter, 64), rand.New(rand.NewPCG(14, 2))
 	devices := keysOfSenders(senders("device-", 10_000, 0, 0))
 	send := func(rounds int, busy []sender) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -76,7 +77,7 @@ func TestPitfallRestartZeroesTheDay(t *testing.T) {
 func TestRestartsAddUp(t *testing.T) {
 	uptimes := []time.Duration{0, 3 * time.Second, 23 * time.Second, 4 * time.Minute, 70 * time.Minute}
 	downtimes := []time.Duration{0, 2 * time.Second, 50 * time.Second, time.Hour, 9 * time.Hour, 75 * time.Hour}
-	for seed := range uint64(3) {
+	for seed := range uint64(statstest.Size(3, 1)) {
 		rng := rand.New(rand.NewPCG(seed, 8))
 		h, at := newHost(t), noon.Add(11*time.Hour+59*time.Minute).In(zone(t, "Australia/Lord_Howe"))
 		opts := statsset.Options{Labels: []string{"topic"}, MaxKeys: 4, IdleAfter: 2 * time.Hour}

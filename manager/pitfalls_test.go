@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -109,7 +110,7 @@ func TestPitfallExpiryNeedsAReader(t *testing.T) {
 	puts := r.Counter("PUTS", statsset.Options{Labels: []string{"topic"}, IdleAfter: 10 * time.Minute})
 	r.Start()
 	before := heap()
-	for i := range 1440 * 50 {
+	for i := range statstest.Size(1440, 144) * 50 {
 		if puts.Inc(strconv.Itoa(i)); i%50 == 49 {
 			r.pause(time.Minute)
 		}

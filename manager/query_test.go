@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -261,7 +262,7 @@ func (s *rawSets) checkKeys(n int) {
 func TestQueriesAgreeWithTheRawValues(t *testing.T) {
 	choices := map[string][]string{"route": {"/a", "/a@b", "/c d", "/e,zone=x"}, "code": {"200", "500", "none"}, "zone": {"x", "/a"}}
 	names := slices.Sorted(maps.Keys(choices))
-	for seed := range uint64(pick(4, 60)) {
+	for seed := range uint64(pick(statstest.Size(4, 2), 60)) {
 		open, keep := seed%2 == 1, []int{5, 12}[seed/2%2]
 		t.Run(fmt.Sprintf("seed %d, open labels %t", seed, open), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(15, seed))

@@ -11,6 +11,7 @@ import (
 	"github.com/benbjohnson/clock"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statslog"
@@ -58,7 +59,7 @@ func TestDayEndsAtLocalMidnight(t *testing.T) {
 				midnight, err := time.ParseInLocation("2006-01-02 15:04", c.day, loc)
 				require.NoError(t, err)
 				time.Sleep(time.Until(midnight))
-				m, log := live(t, manager.Options{Location: loc})
+				m, log := live(t, manager.Options{Location: loc, Tick: time.Duration(statstest.Size(10, 60)) * time.Second})
 				puts := m.Counter("PUTS", byTopic)
 				minutes := int64(c.hours * 60)
 				for range minutes {
@@ -129,7 +130,7 @@ func TestWindowsMatchTheEvents(t *testing.T) {
 		puts.Item("orders")
 		r.Start()
 		var events []time.Time
-		for range 1500 {
+		for range statstest.Size(1500, 200) {
 			if rng.IntN(3) > 0 {
 				puts.Inc("orders")
 				events = append(events, r.Now())

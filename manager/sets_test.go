@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -64,7 +65,7 @@ func TestRecordingAllocatesNothing(t *testing.T) {
 	record()
 	// The runs are averaged, since the count covers the whole process.
 	require.Zero(t, testing.AllocsPerRun(20, func() {
-		for range 5000 { // enough to spill in every run
+		for range statstest.Size(5000, 250) { // the full number spills in every run
 			record()
 		}
 	}))
