@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/statsset"
 	"github.com/statroll/statroll/storestats"
@@ -66,6 +67,8 @@ func replayScenario(t *testing.T, dir string) []string {
 	step := tick
 	if slices.ContainsFunc(events, func(e event) bool { return e.op == "runtime" }) {
 		step = time.Second
+	} else if statstest.Race && events[len(events)-1].at >= day {
+		step = 10 * time.Minute // these compare only hours and days
 	}
 	for _, e := range events {
 		r.runBy(midnight.Add(e.at).Sub(r.clock.Now()), step)

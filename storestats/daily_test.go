@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/statsset"
 	"github.com/statroll/statroll/storestats"
 )
@@ -122,7 +123,7 @@ func TestMarksHoldStillUnderWritersAndMidnights(t *testing.T) {
 			}
 		}
 	})
-	r.runBy(300*day, day)
+	r.runBy(time.Duration(statstest.Size(300, 60))*day, day)
 	close(stop)
 	wg.Wait()
 	assert.Equal(t, r.Runtime().PutMarks.TodayMorning, r.log.sum(t, "put message total:"))

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/storestats"
 )
 
@@ -64,7 +65,7 @@ func TestDefect04NoLatencyIsLostBetweenMinutes(t *testing.T) {
 			}
 		})
 	}
-	r.runBy(1167*time.Minute, time.Minute)
+	r.runBy(time.Duration(statstest.Size(1167, 100))*time.Minute, time.Minute)
 	close(stop)
 	wg.Wait()
 	r.close()

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/storestats"
 )
@@ -36,7 +37,7 @@ func TestHandlesWriteWhatCallsByNameWrite(t *testing.T) {
 		}
 		each := func(do func(*rig)) { do(byName); do(cached); do(held) }
 		rng := rand.New(rand.NewPCG(uint64(seed), 1))
-		for step := range 400 {
+		for step := range statstest.Size(400, 80) {
 			p, n, took := places[rng.IntN(len(places))], rng.IntN(3), time.Duration(rng.IntN(3000)-100)*time.Microsecond
 			switch lot := rng.IntN(20); {
 			case lot == 0:

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/storestats"
 )
 
@@ -77,7 +78,7 @@ func TestMidnightPassesWhileDown(t *testing.T) {
 func TestRandomRestartsKeepEveryDayWhole(t *testing.T) {
 	// Some spans are whole hours, so that runs also begin and end on midnight.
 	spans := []time.Duration{0, 20 * time.Second, 40 * time.Second, time.Hour, 3 * time.Hour, 12 * time.Hour, day}
-	for seed := range uint64(8) {
+	for seed := range uint64(statstest.Size(8, 2)) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		span := func() time.Duration { return spans[random.IntN(len(spans))] }
 		restart, now := restarter(t, storestats.Options{V4: seed%2 == 1}), noon
