@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statslog"
@@ -143,7 +144,8 @@ func TestKilledAHundredTimes(t *testing.T) {
 	dir, at := t.TempDir(), beforeMidnight
 	temp := filepath.Join(dir, "stats.history.tmp")
 	announced, midSave := map[string]int64{}, 0
-	for life := range 100 {
+	// A kill that is aimed at a save can miss it, so a shorter run goes on until one has not.
+	for life := 0; life < statstest.Size(100, 6) || midSave == 0 && life < 100; life++ {
 		topic := fmt.Sprint("life", life)
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), fmt.Sprintf("%s=%s\n%s\n%d", childVariable, dir, topic, at))
@@ -178,7 +180,7 @@ func TestKilledAHundredTimes(t *testing.T) {
 	}
 	require.NoError(t, startRun(t, dir, at+2*86400).Close(t.Context()))
 
-	t.Logf("%d of 100 kills left a save unfinished", midSave)
+	t.Logf("%d of %d kills left a save unfinished", midSave, len(announced))
 	require.Positive(t, midSave)
 	for window, sums := range readerSums(t, dir) {
 		for topic, recorded := range announced {

@@ -271,7 +271,7 @@ func otelObserve(provider metric.MeterProvider, seed uint64, round *int) metric.
 
 func TestOtelRandomCallsAgreeWithTheSDK(t *testing.T) {
 	for name, setup := range otelSetups {
-		for seed := range uint64(3) {
+		for seed := range uint64(statstest.Size(3, 1)) {
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
 				p, rng, round := newOtelPair(t, setup), rand.New(rand.NewPCG(seed, 1)), 0
 				registrations := []metric.Registration{otelObserve(p.ours, seed, &round), otelObserve(p.sdk, seed, &round)}
