@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -34,6 +33,12 @@ that a few messages on an idle key do not come first.`,
 	reach := lengthFlag(cmd, "baseline", "", "how much time before the selected one to compare with (default all)")
 	o.limitFlag(cmd, 10, "rows")
 
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if reach.Duration > 0 && !o.times.IsSet() {
+			return errors.New("--baseline needs a time to come before, such as --since 15m")
+		}
+		return nil
+	}
 	return a.question(cmd, o, func(s *session) error {
 		stat, err := s.countedStat("--times compares the number of its calls.")
 		if err != nil {
@@ -42,12 +47,9 @@ that a few messages on an idle key do not come first.`,
 		ans := &answer{heading: s.heading("Jumps in "+stat.Name, stat.Family()), caveats: s.gapCaveats(stat.Family())}
 		groups := newGrouper[jump](s.by...)
 		peakColumn := render.Column{Name: "peak_time"}
-		switch {
-		case s.times.IsSet():
+		if s.times.IsSet() {
 			err = s.jumpsInSpan(stat, groups, reach.seconds(), ans)
-		case reach.Duration > 0:
-			err = errors.New("--baseline needs a time to come before, such as --since 15m")
-		default:
+		} else {
 			peakColumn.Title = "MINUTE ENDING"
 			ans.remarks = []string{"Each key's busiest minute, against its median minute."}
 			err = s.jumpsInPeaks(stat, groups)
@@ -174,44 +176,4 @@ func wholeMinutes(covered logindex.Ranges) (n int64) {
 		n += max(0, r.To/60-(r.From+59)/60)
 	}
 	return n
-}
-
-// histogram holds values in bins a sixteenth of an octave wide, sorted, so that it
-// does not grow with their number.
-type histogram []bin
-
-type bin struct {
-	from, total float64
-	n           int64
-}
-
-func (s *histogram) bin(v float64) *bin {
-	from := math.Float64frombits(math.Float64bits(v) >> 48 << 48)
-	i, found := slices.BinarySearchFunc(*s, from, func(b bin, from float64) int { return cmp.Compare(b.from, from) })
-	if !found {
-		*s = slices.Insert(*s, i, bin{from: from})
-	}
-	return &(*s)[i]
-}
-
-func (s *histogram) add(v float64) {
-	b := s.bin(v)
-	b.total, b.n = b.total+v, b.n+1
-}
-
-// median returns the mean of the bin with the lower median of n values. Those
-// that were not added are 0. It is NaN if there are none.
-func (s *histogram) median(n int64) float64 {
-	var added int64
-	for _, b := range *s {
-		added += b.n
-	}
-	s.bin(0).n += max(0, n-added)
-	rank := (max(n, added) + 1) / 2
-	for _, b := range *s {
-		if rank -= b.n; rank <= 0 && b.n > 0 {
-			return b.total / float64(b.n)
-		}
-	}
-	return math.NaN()
 }

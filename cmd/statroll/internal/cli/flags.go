@@ -119,7 +119,7 @@ func (o *options) statFlag(cmd *cobra.Command, usage string, defaults ...string)
 // messages written or, if the question names groups, those read.
 func (o *options) oneStatFlag(cmd *cobra.Command) {
 	o.statFlag(cmd, "the stat's `name` (default "+catalog.Puts+", or "+catalog.Gets+" for groups)")
-	cmd.PreRun = func(*cobra.Command, []string) {
+	cmd.PersistentPreRun = func(*cobra.Command, []string) {
 		switch {
 		case len(o.stats) > 0:
 		case len(o.groups) > 0 || slices.Contains(o.by, "group"):

@@ -170,3 +170,12 @@ func (s *session) coverage(f logindex.Family) map[*logindex.Source]logindex.Rang
 	}
 	return covered
 }
+
+// apartByKey keeps the store's four rates, which measure different things, from
+// being added together.
+func apartByKey(by []string) []string {
+	if slices.Contains(by, byKey) {
+		return by
+	}
+	return append([]string{byKey}, by...)
+}

@@ -5,10 +5,8 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
-	"strconv"
 	"strings"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
@@ -183,36 +181,6 @@ func (b *busiest) consider(end int64, total sum) {
 	}
 }
 
-// reading is the latest value of a gauge.
-type reading struct {
-	figures logline.Figures
-	seen    bool
-	dated   bool
-	// printed is the stamp of the last line. set is when the value was set or,
-	// where lines do not say, first printed.
-	printed, set int64
-}
-
-func (g *reading) add(r *logindex.Record) {
-	switch {
-	case r.Has&logline.HasAge != 0:
-		g.set = r.Stamp - int64(min(max(r.Age, 0), 1e10))
-	// The kit's lag expires once nothing sets it, so one that still prints is current.
-	case r.Source.Engine && (r.Series.Stat.Name == catalog.FallSize || r.Series.Stat.Name == catalog.FallTime):
-		g.set = r.Stamp
-	case !g.dated || r.Sum != g.figures.Sum || r.Value != g.figures.Value:
-		g.set = r.Stamp
-	}
-	g.figures, g.seen, g.dated, g.printed = r.Figures, true, r.Dated, r.Stamp
-}
-
-func (g *reading) value() float64 {
-	if !g.seen {
-		return math.NaN()
-	}
-	return g.figures.Value
-}
-
 // sumCell returns a line's SUM, if it has one.
 func sumCell(f *logline.Figures) render.Cell {
 	if f.Has&logline.HasSum == 0 {
@@ -223,32 +191,30 @@ func sumCell(f *logline.Figures) render.Cell {
 	return s.cell()
 }
 
-func levelCell(f *logline.Figures) render.Cell {
-	switch {
-	case f.Has&logline.HasWhole != 0:
-		return render.Int(f.Sum)
-	case f.Has&logline.HasValue != 0:
-		return render.Fine(f.Value)
+// rates is the mean of each source's rates, summed over the sources.
+type rates map[*logindex.Source]*mean
+
+func (m *rates) add(r *logindex.Record) {
+	if r.Has&logline.HasTPS == 0 {
+		return
 	}
-	return render.Cell{}
+	if *m == nil {
+		*m = make(rates)
+	}
+	if (*m)[r.Source] == nil {
+		(*m)[r.Source] = new(mean)
+	}
+	(*m)[r.Source].total += r.TPS
+	(*m)[r.Source].times.add(1)
 }
 
-// peakCell is levelCell for the highest level that a line knows of.
-func peakCell(f *logline.Figures) render.Cell {
-	peak := f.Peak()
-	switch {
-	case peak == f.Value:
-		return levelCell(f)
-	case f.Has&logline.HasWhole != 0 && peak == math.Trunc(peak):
-		return render.Digits(strconv.FormatFloat(peak, 'f', 0, 64))
+// value adds in the order of sources, so that its last digit does not vary.
+func (m rates) value(sources []*logindex.Source) float64 {
+	var all mean
+	for _, source := range sources {
+		if m[source] != nil {
+			all.total, all.times = all.total+m[source].value(), sum{lo: 1}
+		}
 	}
-	return render.Fine(peak)
-}
-
-// age returns how old the reading is at the end of the selected time.
-func (s *session) age(g *reading) render.Cell {
-	if !g.dated {
-		return render.Cell{}
-	}
-	return render.Seconds(max(0, min(s.span.To, s.Span.To)-g.set))
+	return all.value()
 }

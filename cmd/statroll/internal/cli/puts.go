@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+)
+
+// puts is what store.log says of the writes.
+type puts struct {
+	*session
+	firstSlow int
+	over      int64
+
+	// minutes and buckets are of the selection, and everywhere of all the input.
+	minutes, everywhere []*putMinute
+	buckets             putBuckets
+
+	byID    map[putMinuteID]*putMinute
+	undated int64
+}
+
+type putMinuteID struct {
+	source *logindex.Source
+	end    int64
+}
+
+type putMinute struct {
+	putMinuteID
+	stamp                  int64
+	dated, timed, selected bool
+	all, slow              sum
+	tps                    highest
+}
+
+func newPuts(s *session, firstSlow int, over int64) *puts {
+	return &puts{session: s, firstSlow: firstSlow, over: over, byID: make(map[putMinuteID]*putMinute)}
+}
+
+func (p *puts) isSlow(m *putMinute) bool { return m.slow.float() > float64(p.over) }
+
+func (p *puts) add(r *logindex.Record) {
+	bucket := bucketOf(r.Series.Key)
+	if bucket < 0 && (r.Series.Key != logline.RateKeys[0] || !r.Dated) {
+		return
+	}
+	at := putMinuteID{r.Source, r.Minute()}
+	if !r.Dated {
+		// Each pasted line is a minute of its own, and begins with bucket 0.
+		if bucket == 0 {
+			p.undated++
+		}
+		at.end = math.MinInt64 + p.undated
+	}
+	// The engine's closing lines hold the part of a minute after the last whole one.
+	if m := p.byID[at]; m != nil && r.Stamp > max(m.stamp, at.end)+1 {
+		at.end += 60
+	}
+	m := p.byID[at]
+	if m == nil {
+		m = &putMinute{putMinuteID: at, stamp: r.Stamp, dated: r.Dated}
+		p.byID[at] = m
+	}
+	if bucket < 0 {
+		m.tps.add(r.TPS, r.Has&logline.HasTPS != 0)
+		return
+	}
+	m.timed, m.selected = true, m.selected || r.Selected
+	m.all.addLine(&r.Figures)
+	if r.Selected {
+		p.buckets[bucket].addLine(&r.Figures)
+	}
+	if bucket >= p.firstSlow {
+		m.slow.addLine(&r.Figures)
+	}
+}
+
+func (p *puts) finish() {
+	p.everywhere = slices.DeleteFunc(slices.SortedFunc(maps.Values(p.byID), inOrder), func(m *putMinute) bool { return !m.timed })
+	p.minutes = slices.DeleteFunc(slices.Clone(p.everywhere), func(m *putMinute) bool { return !m.selected })
+}
+
+func inOrder(a, b *putMinute) int {
+	return cmp.Or(strings.Compare(a.source.Name, b.source.Name), cmp.Compare(a.end, b.end))
+}
