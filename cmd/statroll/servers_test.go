@@ -169,8 +169,14 @@ grpc.health.v1.Health/Check  OK           18,000  0.25       0.25     6,000
 grpc.health.v1.Health/Check  UNAVAILABLE   1,200  0.01       0.01     1,200
 (no room for MAX and SUM; --format csv has every column)
 `)
+	assert.Equal(t, table("--by", two), table("--by", strings.ReplaceAll(two, ",", ", ")))
 	assert.Contains(t, table("--by", two, "--sort", "sum"), "4,500.00", "what the rows are sorted by stays")
 	assert.Regexp(t, `OK +\(none\) +grpc\n +18,000 .* 4,500.00\n`, table("--by", two+",error.type,rpc.system.name"), "figures stay together")
+	page := filepath.Join(t.TempDir(), "report.html")
+	require.Zero(t, run(t, "report", "--output", page, dir).status)
+	html, err := os.ReadFile(page)
+	require.NoError(t, err)
+	assert.Contains(t, string(html), `<td class="under">`+strings.ReplaceAll(rpcOK, ",", ",<wbr>"))
 	assert.Contains(t, run(t, "top", "--stat", "app.name.size", dir).stdout, "\n(empty) ")
 	assert.Equal(t, []string{""}, ask(t, "key", "top", "--stat", "app.name.size", dir))
 }
@@ -198,6 +204,7 @@ func TestHintsOnALogThatIsNotABrokers(t *testing.T) {
 		`as in "statroll top --stat ` + rpcDuration:                     {"latency", rpc},
 		"statslog.Options.JSON":                                         {"top", "--stat", "app.name.size", "--by", "user", rpc},
 		"Did you mean --by source?":                                     {"top", "--stat", "HTTP_REQUESTS", "--by", "pod", web},
+		"--baseline needs a time":                                       {"compare", "--baseline", "1h", "unread.log"},
 		"first lines when a minute ends":                                {"report", logDir(t)},
 		"warning: no HTTP_EROR lines":                                   {"plot", "--stat", "HTTP_REQUESTS", "--stat", "HTTP_EROR", web},
 	} {

@@ -71,7 +71,7 @@ func (a *app) reading(cmd *cobra.Command, o *options, answer func(*session) erro
 	cmd.Use += " [flags] [PATH...]"
 	cmd.Long += "\n\n" + timeHelp
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		o.command = cmd.Name()
+		o.command, o.by = cmd.Name(), names(o.by, strings.TrimSpace)
 		if cmd.Flags().Changed("stat") {
 			o.statsGiven = o.stats
 		} else {

@@ -81,7 +81,7 @@ type tail struct {
 	stats  map[string]*logindex.Stat
 	out    *render.Writer
 
-	toldOfWrapper bool
+	toldOfWrapper, toldOfPeriods bool
 	// engine is true once the heartbeat has shown that this engine writes the log.
 	engine bool
 }
@@ -111,9 +111,14 @@ func skipped(err error) bool { return err != nil && !errors.Is(err, logline.ErrN
 func (t *tail) printLine(line *logline.Line) {
 	stat := t.stat(line)
 	for _, row := range line.Rows {
-		window := t.query.Window == nil || row.Window == *t.query.Window
-		if key := string(row.Key); window && stat.Selected && t.query.Filter.Selects(stat, key) {
+		switch key := string(row.Key); {
+		case !stat.Selected || !t.query.Filter.Selects(stat, key):
+		case t.query.Window == nil || row.Window == *t.query.Window:
 			t.out.Row(appendRow([]render.Cell{t.stamp(line.Stamp)}, stat, key, &row.Figures)...)
+		// A log of periods has no minutes, so it would seem to be silent.
+		case row.Window == logline.Period && !t.toldOfPeriods:
+			t.toldOfPeriods = true
+			t.note("the log has period lines, which --window period prints")
 		}
 	}
 }

@@ -45,6 +45,17 @@ type pageCell struct {
 	Number bool
 }
 
+// Under reports whether the cell is a key in the rows below its stat.
+func (c pageCell) Under() bool { return strings.HasPrefix(c.Text, " ") }
+
+// Parts splits the text where a line may break: between the labels of a key.
+func (c pageCell) Parts() []string {
+	if c.Number {
+		return []string{c.Text}
+	}
+	return strings.SplitAfter(strings.TrimSpace(c.Text), ",")
+}
+
 type pageEpisode struct {
 	Kind, Period, Where, Subject, Summary, Command string
 	Chart                                          template.HTML

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -21,15 +23,28 @@ func (w *firstWrite) Write(p []byte) (int, error) {
 	return w.Builder.Write(p)
 }
 
+// followOnce returns what follow prints of the lines that are there.
+func followOnce(t *testing.T, args ...string) string {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	out := &firstWrite{stop: cancel}
+	assert.Zero(t, cli.Run(ctx, append([]string{"follow", "--from-start"}, args...), cli.Env{Stdout: out, Stderr: out}))
+	return out.String()
+}
+
 func TestFollowShowsTheEnginesLinesAsExportDoes(t *testing.T) {
 	dir := logDir(t, counted(at("08:01"), "HTTP_REQUESTS", `GET\x20/a@200`, "Minute", 1), counted(at("08:01"), "STATROLL_TICKS", "sampler", "Minute", 6))
 	follow := func(format string) string {
-		ctx, cancel := context.WithCancel(t.Context())
-		defer cancel()
-		out := &firstWrite{stop: cancel}
-		assert.Zero(t, cli.Run(ctx, []string{"follow", "--from-start", "--stat", "HTTP_*", "--zone", "UTC", "--format", format, dir}, cli.Env{Stdout: out, Stderr: out}))
-		return out.String()
+		return followOnce(t, "--stat", "HTTP_*", "--zone", "UTC", "--format", format, dir)
 	}
 	assert.Equal(t, ask(t, "time key", "export", "--stat", "HTTP_*", "--zone", "UTC", dir), result{stdout: "[" + follow("json") + "]"}.fields(t, "time key"))
 	assert.Contains(t, follow("table"), "GET /a@200")
+}
+
+func TestFollowSaysThatItLeavesPeriodsOut(t *testing.T) {
+	h := newHost(t, at("08:00"))
+	h.start(time.Minute)
+	h.pass(2 * time.Minute)
+	h.stop()
+	assert.Equal(t, "note: the log has period lines, which --window period prints\n", followOnce(t, filepath.Join(h.dir, "stats.jsonl")))
 }
