@@ -100,7 +100,7 @@ var stats = map[string]Stat{
 	Heartbeat:                  stat("part", "ticks", "", "The engine's heartbeat, printed every minute. A minute without it is a gap in the log.", ""),
 	Overflow:                   stat("stat@cause", "writes", "", "Writes that got no key of their own, by stat and cause.", "Counts went to that stat's (other) row; gauge writes were dropped."),
 	"STATROLL_EVICTED":         stat("stat", "keys", "", "Idle keys that the engine gave up.", "Their share of the hour and the day went to that stat's (other) row."),
-	"STATROLL_CONSUMER_FAULTS": stat("consumer@cause", "faults", "", "Reports that a consumer, such as a log or an export, failed on or fell behind on.", "If the consumer is the log, lines are missing from it."),
+	"STATROLL_CONSUMER_FAULTS": stat("consumer@cause", "faults", "", "Reports that a consumer failed on or fell behind on.", "If the consumer is the log, lines are missing from it."),
 	"STATROLL_POLL_FAULTS":     stat("poll@cause", "faults", "", "Polls that failed.", ""),
 	"STATROLL_HISTORY_FAULTS":  stat("cause", "faults", "", "Times that the history file could not be read or written.", ""),
 }

@@ -81,7 +81,11 @@ func (c *pageCharts) leading(sources []*logindex.Source) *logindex.Stat {
 
 // overview draws the leading stat, for each source if there are few, and the busiest timing.
 func (c *pageCharts) overview() *plot {
-	p, stat := c.newPlot(c.span.Clip(c.bounds())), c.leading(c.Sources)
+	p, stat := c.newPlot(c.span), c.leading(c.Sources)
+	// A gauge's line reaches back to before a start, which would be drawn as a gap.
+	if span := c.span.Clip(c.bounds()); !span.Empty() {
+		p.span = span
+	}
 	sources := slices.DeleteFunc(slices.Clone(c.Sources), func(s *logindex.Source) bool { return stat == nil || !s.HasStat(stat) })
 	if len(sources) > maxPageSources {
 		c.addPanel(p, stat, "", nil, sources)
