@@ -1,6 +1,7 @@
 package logline
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/csv"
@@ -22,15 +23,16 @@ type Header struct {
 // may stand above it.
 func FindHeader(text []byte) *Header {
 	const maxTitles = 20
+	var rows csvReader
 	known, n := slices.Concat(messageFields, podFields, hostFields), 0
 	for line := range bytes.Lines(text) {
 		if n++; n > maxTitles || len(line) > MaxLine || findMarker(line) >= 0 {
 			break
 		}
 		for _, delimiter := range delimiters {
-			names, _ := splitCSV(line, delimiter)
+			names, _ := rows.split(line, delimiter)
 			for i, name := range names {
-				names[i] = groupings.ReplaceAllString(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), " ", "_"), "")
+				names[i] = ungrouped(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), " ", "_"))
 			}
 			if len(names) > 1 && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(known, name) }) {
 				return &Header{delimiter, names}
@@ -40,8 +42,20 @@ func FindHeader(text []byte) *Header {
 	return nil
 }
 
-func splitCSV(line []byte, delimiter rune) ([]string, error) {
-	r := csv.NewReader(bytes.NewReader(line))
+// csvReader holds what can be kept from one row to the next.
+type csvReader struct {
+	// buffer is used by csv.NewReader, which would otherwise make one for each row.
+	buffer *bufio.Reader
+	// guessed is the last row that had no header, with the names that its fields got.
+	guessed record
+}
+
+func (c *csvReader) split(line []byte, delimiter rune) ([]string, error) {
+	if c.buffer == nil {
+		c.buffer = bufio.NewReader(nil)
+	}
+	c.buffer.Reset(bytes.NewReader(line))
+	r := csv.NewReader(c.buffer)
 	r.Comma, r.TrimLeadingSpace = delimiter, delimiter != '\t'
 	fields, err := r.Read()
 	if bad := (*csv.ParseError)(nil); errors.As(err, &bad) {
@@ -51,27 +65,44 @@ func splitCSV(line []byte, delimiter rune) ([]string, error) {
 }
 
 var (
-	quotedField = regexp.MustCompile(`(^|[,;\t|] ?)"`)
 	// plainField matches a line right after a delimiter that it does not contain.
 	plainField = regexp.MustCompile(`([,;\t|])(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\S* +INFO |\[\w+$)`)
 	hostLike   = regexp.MustCompile(`^([A-Za-z][\w.-]*|\d+(\.\d+){3})(:\d+)?$`)
 )
 
+// endsInQuotedField reports whether the front of a row ends inside a field in quotes.
+func endsInQuotedField(front []byte) bool {
+	if bytes.Count(front, []byte(`"`))%2 == 0 || hasLogfmtMessage(front) {
+		return false
+	}
+	for i, c := range front {
+		if c != '"' {
+			continue
+		}
+		if before := bytes.TrimSuffix(front[:i], []byte(" ")); i == 0 || len(before) > 0 && strings.IndexByte(delimiters, before[len(before)-1]) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // csvRecord decodes w's text if it is a row of CSV, and otherwise returns nil.
 // front is the text before the stat line's key.
-func csvRecord(w *wrapped, front []byte, header *Header) (record, error) {
-	quoted := bytes.Count(front, []byte(`"`))%2 == 1 && quotedField.Match(front) && !logfmtMessage.Match(front)
+func (p *Parser) csvRecord(w *wrapped, front []byte) (record, error) {
+	quoted, header := endsInQuotedField(front), p.header
 	if w.depth > 0 {
 		header = nil
 	}
 	var candidates string
-	switch plain := plainField.FindSubmatch(front); {
+	switch {
 	case header != nil && bytes.ContainsRune(w.text, header.delimiter):
 		candidates = string(header.delimiter)
 	case quoted:
 		candidates = delimiters
-	case plain != nil:
-		candidates = string(plain[1])
+	case bytes.ContainsAny(front, delimiters):
+		if plain := plainField.FindSubmatch(front); plain != nil {
+			candidates = string(plain[1])
+		}
 	}
 	// CSV quotes a field that has a comma, so this comma is a bare line's own.
 	if candidates == "" || !quoted && candidates == "," && bytes.Contains(w.text[len(front):], []byte(", ")) {
@@ -81,7 +112,10 @@ func csvRecord(w *wrapped, front []byte, header *Header) (record, error) {
 	var values []string
 	var cause error
 	for _, delimiter := range candidates {
-		if fields, err := splitCSV(w.text, delimiter); len(fields) > len(values) {
+		if values != nil && !bytes.ContainsRune(w.text, delimiter) {
+			continue
+		}
+		if fields, err := p.csv.split(w.text, delimiter); len(fields) > len(values) {
 			values = fields
 		} else {
 			cause = cmp.Or(cause, err)
@@ -97,7 +131,7 @@ func csvRecord(w *wrapped, front []byte, header *Header) (record, error) {
 		return nil, ErrCut
 	}
 	if header == nil {
-		return guessColumns(values)
+		return p.csv.guessColumns(values)
 	}
 	r := make(record, len(values))
 	for i, value := range values {
@@ -109,20 +143,37 @@ func csvRecord(w *wrapped, front []byte, header *Header) (record, error) {
 }
 
 // guessColumns names the fields of a row with no header by their form.
-func guessColumns(values []string) (r record, err error) {
+func (c *csvReader) guessColumns(values []string) (record, error) {
+	if len(c.guessed) != len(values) {
+		c.guessed = make(record, len(values))
+	}
+	r := make(record, 0, len(values))
 	var hosts []string
-	for _, value := range values {
-		switch value = strings.TrimSpace(value); {
-		case findMarker([]byte(value)) >= 0:
-			r = append(r, field{"message", value})
-		case wrapperStamp(value).Dated:
-			r = append(r, field{"time", value})
-		case hostLike.MatchString(value) && !notHost.MatchString(value):
+	for i, value := range values {
+		f := &c.guessed[i]
+		if value = strings.TrimSpace(value); value != f.value {
+			*f = field{guessColumn(value), value}
+		}
+		if f.name == "host" {
 			hosts = append(hosts, value)
+		} else if f.name != "" {
+			r = append(r, *f)
 		}
 	}
 	if hosts = slices.Compact(hosts); len(hosts) > 1 {
 		return r, ErrNoHostColumn
 	}
 	return append(r, field{"host", strings.Join(hosts, "")}), nil
+}
+
+func guessColumn(value string) string {
+	switch {
+	case findMarker([]byte(value)) >= 0:
+		return "message"
+	case wrapperStamp(value).Dated:
+		return "time"
+	case hostLike.MatchString(value) && !notHost.MatchString(value):
+		return "host"
+	}
+	return ""
 }

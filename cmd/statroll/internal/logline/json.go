@@ -16,7 +16,7 @@ import (
 
 // jsonRow is a line of statslog's JSON Lines.
 type jsonRow struct {
-	Time      json.RawMessage   `json:"time"`
+	Time      any               `json:"time"`
 	Start     string            `json:"start"`
 	Window    string            `json:"window"`
 	Seconds   *float64          `json:"seconds"`
@@ -99,8 +99,10 @@ func (p *Parser) jsonRow(text []byte) error {
 		return errNoRow
 	}
 	stamp := row.end(text)
-	if !stamp.Dated {
-		return badFigure([]byte("time"), bytes.Trim(row.Time, `"`))
+	if !stamp.Dated && row.Time == nil {
+		return errors.New(`"time" is missing`)
+	} else if !stamp.Dated {
+		return badFigure([]byte("time"), fmt.Append(nil, row.Time))
 	}
 	var f Figures
 	if err := row.window(&f, stamp); err != nil {
@@ -128,8 +130,8 @@ func (p *Parser) jsonRow(text []byte) error {
 // end returns the stamp of the row in text. A host's slog handler may have given the
 // time another form or name, or dropped it.
 func (row *jsonRow) end(text []byte) Stamp {
-	if row.Time != nil {
-		return wrapperStamp(jsonText(row.Time))
+	if written, ok := row.Time.(string); ok {
+		return wrapperStamp(written)
 	}
 	if r, _, err := jsonRecord(text); err == nil && r.stamp().Dated {
 		return r.stamp()

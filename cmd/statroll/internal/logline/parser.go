@@ -41,6 +41,12 @@ type Parser struct {
 	header *Header
 	// queue holds the further lines of the last record.
 	queue []wrapped
+	csv   csvReader
+	// lastTime is the time in the last record, which the next is likely to share.
+	lastTime struct {
+		text  string
+		stamp Stamp
+	}
 }
 
 // SetHeader says which header, if any, the file of the next lines has.

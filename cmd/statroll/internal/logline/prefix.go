@@ -40,7 +40,7 @@ var (
 func (p *Parser) stripPrefixes(w *wrapped) {
 	for range maxNesting {
 		w.text = bytes.TrimPrefix(w.text, []byte("\ufeff"))
-		if isStamp(w.text) && w.text[len("0000-00-00")] == ' ' || bytes.HasPrefix(w.text, []byte("{")) {
+		if isStamp(w.text) && w.text[len("0000-00-00")] == ' ' || !mayHavePrefix(w.text) {
 			return
 		}
 		if w.stripPrefix(0) {
@@ -52,6 +52,17 @@ func (p *Parser) stripPrefixes(w *wrapped) {
 		}
 		w.file = cmp.Or(p.fileName(path), w.file)
 	}
+}
+
+// mayHavePrefix spares records the patterns: no prefix begins with a brace or a
+// quote, or with one of logfmt's usual first fields.
+func mayHavePrefix(text []byte) bool {
+	for _, start := range []string{"{", `"`, "time=", "ts=", "level="} {
+		if _, ok := cut(text, start); ok {
+			return false
+		}
+	}
+	return true
 }
 
 // stripPrefix removes one prefix that begins at from, and all before it.

@@ -3,12 +3,7 @@ package logline
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -26,14 +21,25 @@ var (
 	programFields = []string{"kubernetes.container_name", "kubernetes.container.name", "container_name", "container.name", "container", "_systemd_unit"}
 	fileFields    = []string{"log.file.path"}
 	// groupings are members that only gather others.
-	groupings = regexp.MustCompile(`^((_source|fields|resource|attributes|attrs|labels|stream|result)\.)+`)
+	groupings = []string{"_source", "fields", "resource", "attributes", "attrs", "labels", "stream", "result"}
 )
+
+// ungrouped takes the groupings off the front of a field's path.
+func ungrouped(path string) string {
+	for {
+		first, rest, dotted := strings.Cut(path, ".")
+		if !dotted || !slices.Contains(groupings, first) {
+			return path
+		}
+		path = rest
+	}
+}
 
 // get returns the value of the first of names that the record has.
 func (r record) get(names []string) string {
 	for _, name := range names {
 		for _, f := range r {
-			if f.value != "" && f.value != "-" && strings.EqualFold(f.name, name) {
+			if len(f.name) == len(name) && f.value != "" && f.value != "-" && strings.EqualFold(f.name, name) {
 				return f.value
 			}
 		}
@@ -56,7 +62,11 @@ func (r record) message() string {
 }
 
 func (r record) origin() string {
-	return strings.Trim(cmp.Or(r.get(podFields), r.get(hostFields))+"/"+strings.Trim(r.get(programFields), "/"), "/")
+	origin := cmp.Or(r.get(podFields), r.get(hostFields))
+	if program := strings.Trim(r.get(programFields), "/"); program != "" {
+		origin += "/" + program
+	}
+	return strings.Trim(origin, "/")
 }
 
 func (r record) stamp() Stamp { return wrapperStamp(r.get(timeFields)) }
@@ -67,53 +77,6 @@ func (r record) file() string {
 		return ""
 	}
 	return r.get(fileFields)
-}
-
-// jsonRecord decodes the object with which text begins, and returns any further
-// objects of the same array.
-func jsonRecord(text []byte) (r record, rest []byte, err error) {
-	var members map[string]json.RawMessage
-	dec := json.NewDecoder(bytes.NewReader(text))
-	if err := dec.Decode(&members); err != nil {
-		return nil, nil, err
-	}
-	return record{}.addMembers("", members, 0), bytes.TrimLeft(text[dec.InputOffset():], ", ]"), nil
-}
-
-// maxMemberDepth is how far down in nested objects fields are looked for.
-const maxMemberDepth = 8
-
-func (r record) addMembers(path string, members map[string]json.RawMessage, depth int) record {
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		raw := members[name]
-		if name = path + name; strings.Contains(name, ".") {
-			name = groupings.ReplaceAllString(name, "")
-		}
-		var inner map[string]json.RawMessage
-		if raw[0] == '{' && depth < maxMemberDepth && json.Unmarshal(raw, &inner) == nil && (inner["window"] == nil || inner["stat"] == nil) {
-			r = r.addMembers(name+".", inner, depth+1)
-		} else {
-			r = append(r, field{name, jsonText(raw)})
-		}
-	}
-	return r
-}
-
-// jsonText returns a string, the journal's array of bytes or Elasticsearch's
-// array of strings as text, and any other value as it is written.
-func jsonText(raw json.RawMessage) string {
-	var text string
-	var octets []byte
-	var texts []string
-	switch {
-	case (raw[0] == '"' || raw[0] == 'n') && json.Unmarshal(raw, &text) == nil:
-		return text
-	case raw[0] == '[' && json.Unmarshal(raw, &octets) == nil:
-		return string(octets)
-	case raw[0] == '[' && json.Unmarshal(raw, &texts) == nil:
-		return strings.Join(texts, "\n")
-	}
-	return string(raw)
 }
 
 // zapRecord decodes the time, level, caller, message and JSON fields that zap's
@@ -135,46 +98,4 @@ func zapRecord(text []byte, ended bool) (record, error) {
 		}
 	}
 	return r, nil
-}
-
-var logfmtName = regexp.MustCompile(`(?:^|[\s:])([\w.@-]+)=`)
-
-// logfmtRecord decodes name=value and name="value". A value with no quotes runs
-// up to the next name, since logrus can be told to leave them out. What comes
-// before the first name is its terminal format: level, time and message.
-func logfmtRecord(text []byte, ended bool) (record, error) {
-	if !ended && !bytes.HasSuffix(text, []byte(`"`)) {
-		return nil, ErrCut
-	}
-	if again := bytes.LastIndex(text, []byte(`time="2`)); again > 0 && bytes.Contains(text[:again], []byte(`time="`)) && text[again-1] != '_' {
-		r, err := logfmtRecord(text[again:], ended)
-		return r, cmp.Or(err, ErrGlued)
-	}
-	var r record
-	name, rest := "", string(text)
-	for {
-		value, quoted := "", strings.HasPrefix(rest, `"`)
-		if quoted {
-			literal, err := strconv.QuotedPrefix(rest)
-			if err != nil {
-				return nil, &WrapperError{fmt.Sprintf("the quotes of the field %s do not close", name)}
-			}
-			value, _ = strconv.Unquote(literal)
-			rest = rest[len(literal):]
-		}
-		next := logfmtName.FindStringSubmatchIndex(rest)
-		if next == nil {
-			next = []int{len(rest), len(rest), len(rest), len(rest)}
-		}
-		if !quoted {
-			value = strings.TrimSpace(rest[:next[0]])
-		}
-		if at := firstStamp([]byte(value)); name == "" && at >= 0 {
-			r = append(r, field{"date", value[at:]})
-		}
-		r = append(r, field{name, value})
-		if name, rest = rest[next[2]:next[3]], rest[next[1]:]; name == "" {
-			return r, nil
-		}
-	}
 }

@@ -140,7 +140,6 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 var (
 	indentedMember = regexp.MustCompile(`^\s*"[^"]+" ?: ?"`)
 	zapConsole     = regexp.MustCompile(`^((?:[^\s:]+\.[a-z]\S*?:(?:\d+:)?)?)(?:\S+\t)?(?i:info)\t`)
-	logfmtMessage  = regexp.MustCompile(`(^|\s)(msg|message|log)="`)
 )
 
 // decode returns the fields of the record that w's text is, or nil for a bare line.
@@ -181,10 +180,10 @@ func (p *Parser) decode(w *wrapped) (record, error) {
 	if indentedMember.Match(front) {
 		return nil, errIndented
 	}
-	if r, err := csvRecord(w, front, p.header); r != nil || err != nil {
+	if r, err := p.csvRecord(w, front); r != nil || err != nil {
 		return r, err
 	}
-	if logfmtMessage.Match(front) || isGoClient(w.text) {
+	if hasLogfmtMessage(front) || isGoClient(w.text) {
 		w.file = cmp.Or(p.fileName(grepPrefix.Find(w.text)), w.file)
 		return logfmtRecord(w.text, w.ended)
 	}
@@ -210,7 +209,10 @@ func (p *Parser) fromRecord(w wrapped, r record) (*Line, error) {
 		return nil, errNesting
 	}
 	w.addOrigin(r.origin())
-	w.setStamp(r.stamp())
+	if text := r.get(timeFields); text != p.lastTime.text {
+		p.lastTime.text, p.lastTime.stamp = text, wrapperStamp(text)
+	}
+	w.setStamp(p.lastTime.stamp)
 	w.file = cmp.Or(r.file(), w.file)
 
 	message := r.message()
@@ -221,15 +223,14 @@ func (p *Parser) fromRecord(w wrapped, r record) (*Line, error) {
 		w.complete(&p.line)
 		return &p.line, nil
 	}
+	// A record that was decoded to its end has all of its message.
+	w.ended = true
+	first, others, _ := bytes.Cut([]byte(message), []byte("\n"))
 	var lines []wrapped
-	for text := range strings.Lines(message) {
-		// A record that was decoded to its end has all of its message.
-		w.text, w.ended = []byte(strings.TrimSuffix(text, "\n")), true
+	for text := range bytes.Lines(others) {
+		w.text = bytes.TrimSuffix(text, []byte("\n"))
 		lines = append(lines, w)
 	}
-	if len(lines) == 0 {
-		return nil, nil
-	}
-	p.queue = slices.Insert(p.queue, 0, lines[1:]...)
-	return p.unwrap(lines[0])
+	w.text, p.queue = first, slices.Insert(p.queue, 0, lines...)
+	return p.unwrap(w)
 }

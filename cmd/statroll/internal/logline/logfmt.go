@@ -1,0 +1,82 @@
+package logline
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const spaces = " \t\n\f\r"
+
+// hasLogfmtMessage reports whether text has a field msg, message or log in quotes.
+func hasLogfmtMessage(text []byte) bool {
+	for {
+		before, after, found := bytes.Cut(text, []byte(`="`))
+		if !found {
+			return false
+		}
+		name := before[bytes.LastIndexAny(before, spaces)+1:]
+		if string(name) == "msg" || string(name) == "message" || string(name) == "log" {
+			return true
+		}
+		text = text[len(text)-len(after)-1:] // The quote stays, so that what follows begins no name.
+	}
+}
+
+// cutLogfmtName splits text around its first "name=" that follows a space, a colon or nothing.
+func cutLogfmtName(text string) (before, name, after string) {
+	start := 0 // Of the word in hand, or -1 if that cannot be a name.
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '=' && start >= 0 && start < i:
+			return text[:max(0, start-1)], text[start:i], text[i+1:]
+		case isDigit(c), 'a' <= c|0x20 && c|0x20 <= 'z', c == '_', c == '.', c == '@', c == '-':
+		case c == ':' || strings.IndexByte(spaces, c) >= 0:
+			start = i + 1
+		default:
+			start = -1
+		}
+	}
+	return text, "", ""
+}
+
+// logfmtRecord decodes name=value and name="value". A value with no quotes runs
+// up to the next name, since logrus can be told to leave them out. What comes
+// before the first name is its terminal format: level, time and message.
+func logfmtRecord(text []byte, ended bool) (record, error) {
+	if !ended && !bytes.HasSuffix(text, []byte(`"`)) {
+		return nil, ErrCut
+	}
+	if again := bytes.LastIndex(text, []byte(`time="2`)); again > 0 && bytes.Contains(text[:again], []byte(`time="`)) && text[again-1] != '_' {
+		r, err := logfmtRecord(text[again:], ended)
+		return r, cmp.Or(err, ErrGlued)
+	}
+	var r record
+	name, rest := "", string(text)
+	for {
+		value, quoted := "", strings.HasPrefix(rest, `"`)
+		if quoted {
+			literal, err := strconv.QuotedPrefix(rest)
+			if err != nil {
+				return nil, &WrapperError{fmt.Sprintf("the quotes of the field %s do not close", name)}
+			}
+			value, _ = strconv.Unquote(literal)
+			rest = rest[len(literal):]
+		}
+		before, next, after := cutLogfmtName(rest)
+		if !quoted {
+			value = strings.TrimSpace(before)
+		}
+		if name == "" {
+			if at := firstStamp([]byte(value)); at >= 0 {
+				r = append(r, field{"date", value[at:]})
+			}
+		}
+		r = append(r, field{name, value})
+		if name, rest = next, after; name == "" {
+			return r, nil
+		}
+	}
+}
