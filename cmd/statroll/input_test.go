@@ -173,6 +173,16 @@ func TestDamageIsReportedAndTheRestUsed(t *testing.T) {
 		})
 	}
 
+	t.Run("among many lines of another stat", func(t *testing.T) {
+		var others []string
+		for i := range 40 {
+			others = append(others, counted(at("08:01"), "TOPIC_PUT_SIZE", fmt.Sprint(i), "Minute", 200))
+		}
+		others[30] = strings.Replace(others[30], "200", "2x0", 1)
+		dir := logDir(t, others[0], first, strings.Join(others[1:], ""), second)
+		assert.Contains(t, top(t, dir).stderr, `stats.log:32: skipped: cannot read "2x0"`)
+		assert.Equal(t, []string{"2", "39"}, ask(t, "minute_lines", "list", dir))
+	})
 	t.Run("junk among few lines", func(t *testing.T) {
 		assert.Equal(t, []string{"a 210"}, top(t, logDir(t, "\x01\x02\x03\x04\x05\x06\xff\n", first, second)).sums(t))
 	})

@@ -50,6 +50,11 @@ type block struct {
 	rowsEnd int
 }
 
+func (b *block) goesOnWith(line *logline.Line) bool {
+	sameLayout := line.Labels == nil || b.labels == nil || len(line.Labels) == len(b.labels)
+	return b.fits(&line.Rows[0].Figures) && sameLayout && (line.SameHead || line.Head == b.Head)
+}
+
 // parsedRow says where a row's key, and then its figures, end in batch.data.
 type parsedRow struct{ keyEnd, end int32 }
 
@@ -206,19 +211,14 @@ func (w *worker) parse(b *batch) {
 		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}
 	w.parser.SetHeader(b.header)
-	var open *block
 	for len(text) > 0 {
 		end := bytes.IndexByte(text, '\n')
 		raw := text[:end]
 		line, err := w.parser.Parse(raw, true)
 		text = text[end+1:]
 		b.lines++
-		// Most lines are of a stat that is not selected, and like the one before.
-		if line != nil && line.SameHead && open != nil && !w.keep && open.lines >= referenceLines && open.fits(&line.Rows[0].Figures) {
-			open.lines++
-			continue
-		}
-		for open = w.take(b, line, err); w.parser.More(); {
+		open := w.take(b, line, err)
+		for w.parser.More() {
 			line, err = w.parser.Next()
 			open = w.take(b, line, err)
 		}
@@ -226,6 +226,11 @@ func (w *worker) parse(b *batch) {
 			if path, ok := logline.TailHeader(raw); ok {
 				b.blocks = append(b.blocks, block{Head: logline.Head{File: path}, heading: true})
 			}
+		} else if !w.keep && open.lines >= referenceLines {
+			// Most lines are of a stat that is not selected, and like the one before.
+			var alike int
+			text, alike = w.parser.SkipAlike(text)
+			open.lines, b.lines = open.lines+alike, b.lines+alike
 		}
 	}
 	if len(b.rest) > 0 {
@@ -249,10 +254,8 @@ func (w *worker) take(b *batch, line *logline.Line, err error) *block {
 		return nil
 	}
 
-	n, first := len(b.blocks), &line.Rows[0].Figures
-	opens := n == 0 || !b.blocks[n-1].fits(first) || len(line.Labels) != len(b.blocks[n-1].labels) && line.Labels != nil && b.blocks[n-1].labels != nil || !line.SameHead && line.Head != b.blocks[n-1].Head
-	if opens {
-		b.blocks = append(b.blocks, block{Head: line.Head, shape: shapeOf(first)})
+	if n := len(b.blocks); n == 0 || !b.blocks[n-1].goesOnWith(line) {
+		b.blocks = append(b.blocks, block{Head: line.Head, shape: shapeOf(&line.Rows[0].Figures)})
 		w.keep = w.wants(line.Stat)
 	}
 	s := &b.blocks[len(b.blocks)-1]

@@ -1,6 +1,7 @@
 package logline
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -32,14 +33,79 @@ func (p *Parser) keyedFast(text []byte, ended bool) bool {
 	return isPlain(rest) && readFigures(&row.Figures, rest, ended) == nil
 }
 
-// plainKey returns where text has its first bracket or brace or ESC, with which
+// SkipAlike passes over the lines at the start of text that differ from the last one
+// read only in key and figures, and that Parse would read with no error. It checks
+// their form and converts nothing. It may stop early.
+func (p *Parser) SkipAlike(text []byte) (rest []byte, lines int) {
+	last := &p.rows[0].Figures
+	if len(p.prefix) == 0 || last.Window != Minute || last.Has&HasSpan != 0 || last.Kind > Timing {
+		return text, 0
+	}
+	for bytes.HasPrefix(text, p.prefix) {
+		rest = text[len(p.prefix):]
+		rest = rest[plainKey(rest):]
+		// With this much left, no step below can run off the end.
+		const enough = 128
+		if len(rest) < enough || len(text)-len(rest) > MaxLine-enough {
+			break
+		}
+		var n int
+		if last.Kind == Counter {
+			n = counterLength(rest)
+		} else {
+			n = timingLength(rest)
+		}
+		if rest[n] == '\r' {
+			n++
+		}
+		if n <= 1 || rest[n] != '\n' {
+			break
+		}
+		text, lines = rest[n+1:], lines+1
+	}
+	return text, lines
+}
+
+// counterLength returns the length of what follows a counter's key in text, or 0 if
+// that is not of the usual form.
+func counterLength(text []byte) int {
+	const front, rate, average = keyEnd + "In One Minute, SUM: ", " TPS: ", " AVGPT: "
+	n := len(front) + countDigits(text[len(front):])
+	if string(text[:len(front)]) != front || n == len(front) || string(text[n:n+len(rate)]) != rate {
+		return 0
+	}
+	if n = endOfHundredths(text, n+len(rate)); n == 0 || string(text[n:n+len(average)]) != average {
+		return 0
+	}
+	return endOfHundredths(text, n+len(average))
+}
+
+// timingLength is counterLength for a timing.
+func timingLength(text []byte) int {
+	const front, average = keyEnd + "In One Minute, TIMES: ", " AVGRT: "
+	n := len(front) + countDigits(text[len(front):])
+	if string(text[:len(front)]) != front || n == len(front) || string(text[n:n+len(average)]) != average {
+		return 0
+	}
+	return endOfHundredths(text, n+len(average))
+}
+
+// endOfHundredths returns where the number with two decimals at text[from] ends, or 0.
+func endOfHundredths(text []byte, from int) int {
+	if n := countDigits(text[from:]); n > 0 && isHundredths(text[from+n:]) {
+		return from + n + len(".00")
+	}
+	return 0
+}
+
+// plainKey returns where text has its first newline, bracket, brace or ESC, with which
 // a key ends or could be taken for part of another shape. It may stop earlier.
 func plainKey(text []byte) (n int) {
 	zeros := func(w uint64) uint64 { return (w - eachByte) &^ w & highBits }
 	for ; len(text)-n >= 8; n += 8 {
 		w := binary.LittleEndian.Uint64(text[n:])
 		// With these bits set, ESC, '[' and '{' are one byte, and so is ';'.
-		if found := zeros(w^']'*eachByte) | zeros((w|0x60*eachByte)^'{'*eachByte); found != 0 {
+		if found := zeros(w^']'*eachByte) | zeros(w^'\n'*eachByte) | zeros((w|0x60*eachByte)^'{'*eachByte); found != 0 {
 			return n + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -96,12 +162,18 @@ func fastLevel(f *Figures, text []byte) bool {
 	return ok
 }
 
+// countDigits returns with how many digits b's first 8 bytes begin.
+func countDigits(b []byte) int {
+	w := binary.LittleEndian.Uint64(b) ^ '0'*eachByte
+	return bits.TrailingZeros64((w|(w+0x76*eachByte))&highBits) / 8
+}
+
 // eightDigits returns the number in the n digits with which b's first 8 bytes
 // begin.
 func eightDigits(b []byte) (value int64, n int) {
-	w := binary.LittleEndian.Uint64(b) ^ '0'*eachByte
-	n = bits.TrailingZeros64((w|(w+0x76*eachByte))&highBits) / 8
-	w <<= uint(64-8*n) & 63
+	n = countDigits(b)
+	// Leading zeros fill the word. Each step then joins neighbours: digits, pairs, fours.
+	w := (binary.LittleEndian.Uint64(b) ^ '0'*eachByte) << (uint(64-8*n) & 63)
 	w = (w * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
 	w = (w * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
 	return int64(w * (10000<<32 + 1) >> 32), n

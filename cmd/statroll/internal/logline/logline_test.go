@@ -274,6 +274,43 @@ func TestNeighboursOfEveryLength(t *testing.T) {
 	}
 }
 
+// TestSkipAlikeSkipsOnlyWhatParseReads damages a line at each byte, in several ways.
+func TestSkipAlikeSkipsOnlyWhatParseReads(t *testing.T) {
+	const timing = "[S] [k] Stats In One Minute, TIMES: 6 AVGRT: 0.10"
+	after := strings.Repeat("\n", 200)
+	for _, whole := range []string{front + counter + "\n", front + timing + "\r\n"} {
+		texts := []string{strings.Replace(whole, "[k]", "["+strings.Repeat("k", MaxLine)+"]", 1)}
+		for i := range len(whole) {
+			texts = append(texts, whole[:i]+whole[i+1:])
+			for _, put := range []string{"x", "7", " ", "\n", "\xff", "123456789012345678901"} {
+				texts = append(texts, whole[:i]+put+whole[i:], whole[:i]+put+whole[i+1:])
+			}
+		}
+		var p Parser
+		read, err := p.Parse([]byte(strings.TrimSuffix(whole, "\n")), true)
+		require.NoError(t, err)
+		rest, lines := p.SkipAlike([]byte(whole + whole + after))
+		require.Equal(t, []any{after, 2}, []any{string(rest), lines})
+
+		for _, text := range texts {
+			if rest, lines := p.SkipAlike([]byte(text + after)); lines > 0 {
+				first, others, _ := strings.Cut(text+after, "\n")
+				require.Equal(t, []any{others, 1}, []any{string(rest), lines}, "%q", text)
+				line, err := new(Parser).Parse([]byte(first), true)
+				require.NoError(t, err, "%q", text)
+				require.Equal(t, []any{read.Head, read.Rows[0].Kind}, []any{line.Head, line.Rows[0].Kind}, "%q", text)
+			}
+		}
+	}
+	for _, other := range []string{front + counter + " SPAN: 5s", front + strings.Replace(counter, "Minute", "Hour", 1), front + timing, `{"log":"` + front + counter + `"}`} {
+		var p Parser
+		_, err := p.Parse([]byte(other), true)
+		require.NoError(t, err)
+		_, lines := p.SkipAlike([]byte(front + counter + after))
+		assert.Zero(t, lines, other)
+	}
+}
+
 func TestNeighboursDoNotAllocate(t *testing.T) {
 	var p Parser
 	text := []byte(front + counter)
