@@ -281,13 +281,21 @@ func TestTotalsAreWhatWasRecorded(t *testing.T) {
 }
 
 func TestTotalsAfterTheClockIsSetBack(t *testing.T) {
+	for _, period := range []time.Duration{0, time.Minute} {
+		for _, back := range []time.Duration{2 * time.Hour, 10*time.Minute + 20*time.Second} {
+			t.Run(fmt.Sprint("period ", period, ", by ", back), func(t *testing.T) { setClockBack(t, period, back) })
+		}
+	}
+}
+
+func setClockBack(t *testing.T, period, back time.Duration) {
 	h := newHost(t, at("08:00"))
-	h.start(0)
+	h.start(period)
 	puts := h.Counter("TOPIC_PUT_NUMS", statsset.Options{Labels: []string{"topic"}})
 	for minute := range 200 {
 		puts.Add(5, "steady")
 		if h.pass(time.Minute); minute == 150 {
-			h.pass(-2 * time.Hour)
+			h.pass(-back)
 			puts.Add(1, "steady")
 		}
 	}

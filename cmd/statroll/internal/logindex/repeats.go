@@ -130,7 +130,7 @@ func (l *Log) findConflicts() error {
 
 	rows := l.newStampRows()
 	return l.merge(overlapping, func(c *cursor, series *Series, f *logline.Figures) {
-		if f.Window == logline.Minute && f.Kind != logline.Gauge {
+		if f.Window <= logline.Period && f.Kind != logline.Gauge {
 			if h := rows.add(c.run, series, f); h != nil {
 				h.Stamp = c.stamp.Wall
 			}
@@ -152,9 +152,13 @@ func (l *Log) findConflicts() error {
 	})
 }
 
-// contradict reports whether two minutes of a series, with Stamp as a wall time,
-// cannot be from one log.
+// contradict reports whether two minutes or periods of a series, with Stamp as a wall
+// time, cannot be from one log.
 func contradict(a, b *pendingRow) bool {
+	// A host may log periods of several lengths, and minutes besides, to different files.
+	if a.run.file != b.run.file && (a.Window == logline.Period || b.Window == logline.Period) && !sameWindow(&a.Figures, &b.Figures) {
+		return false
+	}
 	inside := func(h *pendingRow) bool { return h.run.first.Wall < h.Stamp && h.Stamp < h.run.last.Wall }
 	// A log may have a brief minute under the stamp of another, and be cut in two
 	// between them.

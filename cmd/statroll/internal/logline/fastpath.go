@@ -33,6 +33,26 @@ func (p *Parser) keyedFast(text []byte, ended bool) bool {
 	return isPlain(rest) && readFigures(&row.Figures, rest, ended) == nil
 }
 
+// nextStatFast reads a line that is like the last one up to its stat, if that is ordinary.
+func (p *Parser) nextStatFast(text []byte, ended bool) bool {
+	const statEnd = "] ["
+	from := len(p.prefix) - len(statEnd) - len(p.line.Stat)
+	if len(p.prefix) == 0 || !bytes.HasPrefix(text, p.prefix[:from]) {
+		return false
+	}
+	to := from
+	for to < len(text) && ('A' <= text[to] && text[to] <= 'Z' || isDigit(text[to]) || text[to] == '_') {
+		to++
+	}
+	rest, ok := cut(text[to:], statEnd)
+	if !ok || to == from || !p.keyedFast(rest, ended) {
+		return false
+	}
+	p.line.Stat, p.line.SameHead = p.name(text[from:to]), false
+	p.prefix = append(p.prefix[:from], text[from:to+len(statEnd)]...)
+	return true
+}
+
 // SkipAlike passes over the lines at the start of text that differ from the last one
 // read only in key and figures, and that Parse would read with no error. It checks
 // their form and converts nothing. It may stop early.

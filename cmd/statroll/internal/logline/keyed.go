@@ -10,6 +10,8 @@ import (
 // keyEnd stands between the key and the window of a keyed line.
 const keyEnd = "] Stats "
 
+var errNoKey = errors.New("no [STAT] [key] before the figures")
+
 func hasWindow(text []byte) bool {
 	text = text[len(keyEnd):]
 	return bytes.HasPrefix(text, []byte("In ")) || bytes.HasPrefix(text, []byte("Every "))
@@ -28,11 +30,11 @@ func (p *Parser) keyed(text []byte, end int, ended bool) error {
 		open = bytes.LastIndexByte(head[:max(0, bytes.LastIndex(head, []byte("] [")))], '[')
 	}
 	if open < 0 {
-		return errors.New("no [STAT] [key] before the figures")
+		return errNoKey
 	}
 	stat, key, ok := bytes.Cut(head[open+1:], []byte("] ["))
 	if !ok || bytes.ContainsAny(stat, " []") {
-		return errors.New("no [STAT] [key] before the figures")
+		return errNoKey
 	}
 	if bytes.Contains(key, []byte(" - [")) && hasStamp(key) {
 		return ErrGlued
@@ -54,8 +56,8 @@ func (p *Parser) keyed(text []byte, end int, ended bool) error {
 
 // readWindow reads "One Minute," or "10 Seconds,", and returns what follows.
 func readWindow(f *Figures, text []byte) (rest []byte, ok bool) {
-	for w, name := range [...]string{Minute: "One Minute,", Hour: "One Hour,", Day: "One Day,"} {
-		if rest, ok = cut(text, name); ok && name != "" {
+	for w, name := range [...]string{Minute: "One Minute,", Period: "", Hour: "One Hour,", Day: "One Day,"} {
+		if rest, ok = cut(text, name); ok && Window(w) != Period {
 			f.Window = Window(w)
 			return rest, true
 		}

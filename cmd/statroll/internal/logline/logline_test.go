@@ -323,6 +323,7 @@ func FuzzParse(f *testing.F) {
 	for _, text := range wholeLines(f) {
 		f.Add([]byte(text), []byte(text), true)
 		f.Add([]byte(front+counter), []byte(text[:len(text)/2]+text), false)
+		f.Add([]byte(strings.Replace(text, " - [", " - [OTHER_", 1)), []byte(text), true)
 	}
 	for _, text := range wrappedLines {
 		f.Add([]byte(text), []byte(text), true)

@@ -66,6 +66,9 @@ func (p *Parser) Parse(text []byte, ended bool) (*Line, error) {
 		if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedFast(text[n:], ended) {
 			return &p.line, nil
 		}
+		if p.nextStatFast(text, ended) {
+			return &p.line, nil
+		}
 	}
 	p.queue = nil
 	return p.unwrap(wrapped{text: text, ended: ended})
@@ -102,7 +105,7 @@ func (p *Parser) bare(text []byte, ended bool) (*Line, error) {
 	case found && err == nil:
 		return &p.line, nil
 	}
-	if !found && (ended || !begunLine(text)) {
+	if !found && (ended || !begunLine.Match(text)) {
 		return nil, nil
 	}
 	if at := lastLineStart(text); at > 0 {
@@ -144,7 +147,7 @@ func (p *Parser) parse(text []byte, ended bool) (found bool, err error) {
 		return true, p.storm(text, ended)
 	}
 	if bytes.Contains(text, []byte("Stats In One ")) || bytes.Contains(text, []byte("Stats Every 5 ")) {
-		return true, errors.New("no [STAT] [key] before the figures")
+		return true, errNoKey
 	}
 	if bytes.Contains(text, []byte(" - [")) && begunKeyed.Match(text) {
 		return true, ErrCut
@@ -163,17 +166,12 @@ var shapes = []struct {
 	{[]byte("yesterday get message total:"), dailyTotal("get")},
 }
 
-// begunKeyed matches a keyed line that stops before its window. Unrelated lines
-// start with tags such as [BUG], but have no thread-less layout and no "_".
+// begunKeyed matches a keyed line that stops before its window. Unrelated lines start
+// with tags such as [BUG] too, but those have a thread's name before the dash, or no "_".
 var begunKeyed = regexp.MustCompile(`INFO - \[[A-Z0-9]+_[A-Z0-9_]*(\]|\] \[[^\]]*|\] \[[^\]]*\]( S[a-z]*( [A-Za-z ]*)?)?)?$|INFO - \[[^\]]+\] \[[^\]]*\] Stats`)
 
-// begunLine reports whether text, with nothing after it, may be the front of a
-// stat line.
-func begunLine(text []byte) bool {
-	return stampFront.Match(text)
-}
-
-var stampFront = regexp.MustCompile(`^(\{("|$)|time=|2(\d{0,3}|\d{3}-[-\d :.,]*(I|IN|INF|INFO( +-( \[.*)?)?)?)$)`)
+// begunLine matches text that, with nothing after it, may be the front of a stat line.
+var begunLine = regexp.MustCompile(`^(\{("|$)|time=|2(\d{0,3}|\d{3}-[-\d :.,]*(I|IN|INF|INFO( +-( \[.*)?)?)?)$)`)
 
 // lastLineStart returns where the last line begins in text that may hold half
 // a line and then a whole one.
@@ -256,76 +254,4 @@ func (p *Parser) name(b []byte) string {
 
 func (p *Parser) addRow(key []byte, f Figures) {
 	p.line.Rows = append(p.line.Rows, Row{Key: key, Figures: f})
-}
-
-var (
-	colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
-	// pasted matches what a terminal or a ticket adds to a line, or else a name
-	// in brackets, which must stay as it is.
-	pasted = regexp.MustCompile(colourCode.String() + `|\x{a0}|\[[^\]]*\]`)
-)
-
-// isPlain reports whether text has nothing for stripPasted to look at.
-func isPlain(text []byte) bool {
-	return bytes.IndexByte(text, 0x1b) < 0 && !bytes.Contains(text, []byte("\u00a0"))
-}
-
-// stripPasted takes colours and no-break spaces out of a line. Inside a name they
-// may be real, and go only if they bear the signature of grep --color.
-func stripPasted(text []byte) []byte {
-	if isPlain(text) {
-		return text
-	}
-	if bytes.Contains(text, []byte("\x1b[K")) {
-		text = colourCode.ReplaceAll(text, nil)
-	}
-	if bytes.HasPrefix(text, []byte(`{"`)) {
-		return text
-	}
-	return trimRight(pasted.ReplaceAllFunc(text, func(match []byte) []byte {
-		switch match[0] {
-		case '[':
-			return match
-		case 0x1b:
-			return nil
-		}
-		return []byte(" ")
-	}))
-}
-
-func trimRight(b []byte) []byte {
-	for len(b) > 0 && isSpace(b[len(b)-1]) {
-		b = b[:len(b)-1]
-	}
-	return b
-}
-
-func trimLeft(b []byte) []byte {
-	for len(b) > 0 && isSpace(b[0]) {
-		b = b[1:]
-	}
-	return b
-}
-
-// isSpace includes Ctrl-Z, with which DOS tools end a file.
-func isSpace(c byte) bool {
-	return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == 0x1a)
-}
-
-// cut returns what follows prefix in b.
-func cut(b []byte, prefix string) ([]byte, bool) {
-	if len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix {
-		return b[len(prefix):], true
-	}
-	return b, false
-}
-
-// word splits b after its first word.
-func word(b []byte) (w, rest []byte) {
-	b = trimLeft(b)
-	n := 0
-	for n < len(b) && !isSpace(b[n]) {
-		n++
-	}
-	return b[:n], b[n:]
 }

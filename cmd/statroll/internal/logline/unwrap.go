@@ -137,10 +137,7 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 	return line, err
 }
 
-var (
-	indentedMember = regexp.MustCompile(`^\s*"[^"]+" ?: ?"`)
-	zapConsole     = regexp.MustCompile(`^((?:[^\s:]+\.[a-z]\S*?:(?:\d+:)?)?)(?:\S+\t)?(?i:info)\t`)
-)
+var zapConsole = regexp.MustCompile(`^((?:[^\s:]+\.[a-z]\S*?:(?:\d+:)?)?)(?:\S+\t)?(?i:info)\t`)
 
 // decode returns the fields of the record that w's text is, or nil for a bare line.
 func (p *Parser) decode(w *wrapped) (record, error) {
@@ -177,7 +174,7 @@ func (p *Parser) decode(w *wrapped) (record, error) {
 		}
 		return r, nil
 	}
-	if indentedMember.Match(front) {
+	if isIndentedMember(front) {
 		return nil, errIndented
 	}
 	if r, err := p.csvRecord(w, front); r != nil || err != nil {
@@ -197,6 +194,16 @@ func jsonOpening(text []byte) int {
 		return -1
 	}
 	return len(before) - 1
+}
+
+// isIndentedMember reports whether text begins with "name": and a string.
+func isIndentedMember(text []byte) bool {
+	text, opened := cut(trimLeft(text), `"`)
+	name, text, _ := bytes.Cut(text, []byte(`"`))
+	text, _ = cut(text, " ")
+	text, colon := cut(text, ":")
+	text, _ = cut(text, " ")
+	return opened && len(name) > 0 && colon && bytes.HasPrefix(text, []byte(`"`))
 }
 
 func isGoClient(text []byte) bool {
