@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -257,7 +258,7 @@ func TestARestartKeepsTheRetiredKeys(t *testing.T) {
 }
 
 func TestRetiringWithoutATickStaysSmall(t *testing.T) {
-	const clients = 8000
+	clients := statstest.Size(8000, 800)
 	opts := statsset.Options{Labels: []string{"client", "topic"}, MaxKeys: 100}
 	for name, visit := range map[string]func(m *manager.Manager, msgs *statsset.Counter, rt *statsset.Distribution, lag *statsset.Gauge, client string){
 		"by key": func(_ *manager.Manager, msgs *statsset.Counter, rt *statsset.Distribution, lag *statsset.Gauge, client string) {
@@ -283,8 +284,8 @@ func TestRetiringWithoutATickStaysSmall(t *testing.T) {
 				}
 				assert.Less(t, heap()-before, int64(2<<20), "keeping every key would take over 6 MB")
 				r.close()
-				r.log.requireAddsUp(t, "MSGS", clients)
-				r.log.requireAddsUp(t, "RT", clients)
+				r.log.requireAddsUp(t, "MSGS", int64(clients))
+				r.log.requireAddsUp(t, "RT", int64(clients))
 			})
 		}
 	}
