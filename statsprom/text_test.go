@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsprom"
 	"github.com/statroll/statroll/statsset"
@@ -119,7 +120,7 @@ func TestHandlerWritesWhatClientGolangWould(t *testing.T) {
 		{"/", protobuf, "gzip"},
 		{"/?name[]=statroll_ticks_total&name[]=m.dotted", "", ""},
 	}
-	for seed := range uint64(24) {
+	for seed := range uint64(statstest.Size(24, 5)) {
 		runningBroker(t, everyHostValue(), func(t *testing.T, b *broker) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			recordOddStats(random, b.m)
