@@ -64,6 +64,7 @@ func TestEpisodesOfARate(t *testing.T) {
 	}{
 		"at the very start":           {series(puts, "k", 200, level(600, 6000, 0, 8)), []string{"spike k 00:00 00:08"}},
 		"an early fall for good":      {series(puts, "k", 200, level(600, 6000, 0, 30)), []string{"drop k 00:30 03:20"}},
+		"retries at the start":        {series(puts, "%RETRY%g", 200, level(0, 600, 0, 30)), []string{"spike %RETRY%g 00:00 00:30"}},
 		"an early new level":          {series(puts, "k", 900, level(600, 6000, 30, 900)), []string{"spike k 00:30 06:30"}},
 		"an early end":                {steadyKey + series(puts, "k", 31, level(600, 0, 30, 31)), []string{"drop k 00:30 10:00"}},
 		"back shortly before the end": {series(puts, "k", 200, level(600, 60, 15, 170)), []string{"drop k 00:15 02:50"}},
@@ -148,6 +149,42 @@ func TestReportOnAnyHostsStats(t *testing.T) {
 		assert.Equal(t, []string{"spike REQUESTS /a 2026-03-01T08:30:00 2026-03-01T08:45:00", "slow LATENCY /b 2026-03-01T09:20:00 2026-03-01T09:35:00"},
 			ask(t, "kind stat key start end", "report", filepath.Join(h.dir, name)), name)
 	}
+}
+
+func TestFailuresThatBeginAndStayAreASpike(t *testing.T) {
+	for want, fail := range map[string]func(h *host){
+		"HTTP_ERRORS /a": func(h *host) {
+			h.Counter("HTTP_ERRORS", statsset.Options{Labels: []string{"route"}}).AddN(40, 40, "/a")
+		},
+		"HTTP_REQUESTS /a@503": func(h *host) { httpRequests(h).AddN(40, 40, "/a", "503") },
+		"CALLS error.type=timeout": func(h *host) {
+			h.Counter("CALLS", statsset.Options{OpenLabels: true}).AddN(40, 40, statsset.Key(statsset.Label{Name: "error.type", Value: "timeout"}))
+		},
+		"": func(h *host) { httpRequests(h).AddN(40, 40, "/a", "204") },
+	} {
+		h := newHost(t, at("08:00"))
+		h.start(0)
+		for minute := range 30 {
+			httpRequests(h).AddN(6000, 6000, "/a", "200")
+			h.Counter("HTTP_ERRORS", statsset.Options{Labels: []string{"route"}}).AddN(6000, 6000, "/b")
+			h.Counter("CALLS", statsset.Options{OpenLabels: true}).AddN(6000, 6000, statsset.Key(statsset.Label{Name: "method", Value: "get"}))
+			if minute >= 20 {
+				fail(h)
+			}
+			h.pass(time.Minute)
+		}
+		h.stop()
+		if want != "" {
+			want = "spike " + want + " 2026-03-01T08:20:00"
+		}
+		for _, name := range logNames {
+			assert.Equal(t, want, strings.Join(ask(t, "kind stat key start", "report", filepath.Join(h.dir, name)), "\n"), name)
+		}
+	}
+}
+
+func httpRequests(h *host) *statsset.Counter {
+	return h.Counter("HTTP_REQUESTS", statsset.Options{Labels: []string{"route", "status"}})
 }
 
 func TestQuantilesAcrossAFleet(t *testing.T) {

@@ -245,6 +245,7 @@ func TestSourcesByTheNamesOfFiles(t *testing.T) {
 			"stats.log-mq-b-20260301": steady("07:56", "08:00", "k", 2)}, []string{"mq-b 30", "mq-a 20"}},
 		"with their archives": {files{"mq-a.stats.log": a, "mq-a.stats.1.log.gz": gzipped(t, steady("07:51", "08:00", "k", 1)),
 			"stats-mq-b.log": b, "stats-mq-b.log.1": steady("07:56", "08:00", "k", 2)}, []string{"mq-b 30", "mq-a 20"}},
+		"with periods":          {files{"a.log": strings.ReplaceAll(a, "One Minute", "60 Seconds"), "b.log": strings.ReplaceAll(b, "One Minute", "60 Seconds")}, []string{"b 20", "a 10"}},
 		"addresses":             {files{"10.0.0.1.log": a, "10.0.0.2.log": b}, []string{"10.0.0.2 20", "10.0.0.1 10"}},
 		"and a copy of one":     {files{"a.log": a, "b.log": b, "ticket.txt": b}, []string{"b 20", "a 10"}},
 		"with no key in common": {files{"a.log": a, "b.log": steady("08:01", "08:10", "other", 2)}, []string{"b 20", "a 10"}},

@@ -89,6 +89,8 @@ type key struct {
 	// Either baseline may be nil. The rate of a timing is that of its calls.
 	rate, timing *baseline
 	isTiming     bool
+	// isFailure marks a key that counts failures, of which there are usually none.
+	isFailure bool
 
 	// born is the first minute of a key that came while the source was running,
 	// and beside is the stat's total in the minute before.
@@ -113,7 +115,7 @@ const newAfter = 10
 func (f *Finder) newKey(t *logindex.Track, s *source, end int64) *key {
 	stat := t.Series.Stat
 	k := &key{track: t, stat: s.stat(stat), isTiming: stat.Kind() == logline.Timing, born: end, isNew: s.running >= newAfter}
-	k.beside = k.stat.last
+	k.beside, k.isFailure = k.stat.last, f.isFailure(t.Series)
 	fromStart := end-s.began <= calmMinutes*60
 	_, rocketMQ := catalog.Lookup(stat.Name)
 	switch {
@@ -168,15 +170,17 @@ func (k *key) add(end int64, totals logindex.Totals, s *source) {
 	k.stat.open += amount
 	// A new key has no baseline to go by. But failures are usually none, and one
 	// key is not usually more than all the others.
-	if k.isNew && end == k.born && (amount > k.beside || isFailure(k.track.Series)) {
+	if k.isNew && end == k.born && (amount > k.beside || k.isFailure) {
 		k.rate.ready, k.rate.last = true, end
 	}
 	k.rate.add(newSample(end, amount, 1/k.rate.least))
 	k.track.Keep = k.rate.open != nil && !k.endsVisit(k.rate.open) || k.rate.change.isOpen()
 }
 
-func isFailure(s *logindex.Series) bool {
-	return strings.HasPrefix(s.Key, "%RETRY%") || strings.HasPrefix(s.Key, "%DLQ%") ||
+func (f *Finder) isFailure(s *logindex.Series) bool {
+	role := catalog.MiddlewareRole(s.Stat.Name, func(name string) bool { return f.log.Stat(name) != nil })
+	return role == catalog.Errors || s.Stat.IsFailure(s.Key) ||
+		strings.HasPrefix(s.Key, "%RETRY%") || strings.HasPrefix(s.Key, "%DLQ%") ||
 		slices.Contains([]string{"SNDBCK_PUT_NUMS", "SNDBCK2DLQ_TIMES", "DLQ_PUT_NUMS", "CONSUME_FAILED_TPS"}, s.Stat.Name)
 }
 
@@ -208,13 +212,13 @@ func (k *key) episodes() (found []*Episode) {
 			e = &excursion{Range: when.Range{From: k.born - 60, To: e.From}, up: true, tally: tally{sum: e.baseline * minutes, weight: minutes}}
 		}
 		// A key that came to stay is no spike.
-		if first := k.isNew && e.up && e.From < k.born; !first || isFailure(k.track.Series) || !e.settled && e.mean() >= leastShare*k.beside {
+		if first := k.isNew && e.up && e.From < k.born; !first || k.isFailure || !e.settled && e.mean() >= leastShare*k.beside {
 			rates = append(rates, e.rateEpisode(k.track))
 		}
 	}
 	// A daily job may be running as the log begins, so routine is ruled out first.
 	rates = withoutRoutine(rates)
-	if change := k.rate.lastingChange(); change != nil {
+	if change := k.rate.lastingChange(); change != nil && (change.up || !k.isFailure) {
 		if i := slices.IndexFunc(rates, func(e *Episode) bool { return e.To == change.From }); i >= 0 {
 			if rates = slices.Delete(rates, i, i+1); !change.up || change.mean() >= leastSpike*k.rate.least {
 				rates = append(rates, change.rateEpisode(k.track))
