@@ -106,7 +106,15 @@ func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	require.NoError(p.t, chromedp.Do(ctx, steps...))
 }
 
+// click first waits for the view that the URL names. The driver finds an element's place
+// and then clicks there, so a view that arrived in between would move the element away.
 func (p *tab) click(selector string) {
+	p.t.Helper()
+	p.expect("document.body?.dataset.hash === location.hash", true)
+	p.clickNow(selector)
+}
+
+func (p *tab) clickNow(selector string) {
 	p.t.Helper()
 	p.do(chromedp.Click(chromedp.CSS(selector)))
 }

@@ -34,11 +34,11 @@ func pageSlowLink(t *testing.T, b browser) {
 	p := b.open(t, s.url+putsView)
 	p.expectText(tableKeys, "orders")
 	s.atOnce(func() {
-		p.click("#search")
+		p.clickNow("#search")
 		p.press("topic-11")
-		p.click(`[data-span="hour"]`)
-		p.click(`[data-mode="this"]`)
-		p.click(`[data-sort="key"]`)
+		p.clickNow(`[data-span="hour"]`)
+		p.clickNow(`[data-mode="this"]`)
+		p.clickNow(`[data-sort="key"]`)
 	})
 	p.expectText(".choice [aria-current]", "Hour", "So far")
 	p.expectText(tableKeys, "topic-110", "topic-111")
@@ -46,8 +46,8 @@ func pageSlowLink(t *testing.T, b browser) {
 	p.expect(`document.getElementById("search").value`, "topic-11")
 
 	s.atOnce(func() {
-		p.click(`[data-span="day"]`)
-		p.click(`nav [data-id="GROUP_GET_NUMS"] a`)
+		p.clickNow(`[data-span="day"]`)
+		p.clickNow(`nav [data-id="GROUP_GET_NUMS"] a`)
 	})
 	p.expectText("h1", "GROUP_GET_NUMS")
 	p.expect("location.hash", "#span=day&mode=this&stat=GROUP_GET_NUMS")

@@ -45,6 +45,7 @@ async function refresh() {
   const mine = ++latest;
   const began = performance.now();
   const state = readState();
+  const { hash } = location;
   try {
     const list = await getInWindow("stats", {}, state);
     const view = await content(state, list);
@@ -55,6 +56,7 @@ async function refresh() {
     if (mine !== latest) return;
     showStatus(error);
   }
+  document.body.dataset.hash = hash; // says when the page has caught up with its URL
   // A server that answers slowly is asked less often, and a hidden tab asks nothing.
   const wait = Math.min(Math.max(refreshMS, 3 * (performance.now() - began)), slowestRefreshMS);
   if (!paused && !document.hidden) timer = setTimeout(refresh, wait);
