@@ -134,7 +134,7 @@ func Nearest(typed string, names []string) string {
 // Derived returns the stats that count again, in bytes or by queue or for a whole
 // broker, what others count by topic and group.
 func Derived() []string {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(stats)), func(name string) bool {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(stats)), func(name string) bool {
 		return stats[name].Unit != "bytes" && !strings.HasPrefix(name, "QUEUE_") && !strings.HasPrefix(name, "BROKER_")
 	})
 }

@@ -166,9 +166,6 @@ func (t *Writer) writeObject(before string, cells []Cell, after string) {
 // appendJSONString keeps keys with invalid UTF-8 distinct, and also escapes the
 // characters that encoding/json leaves for a terminal to act on.
 func appendJSONString(b []byte, s string) []byte {
-	if !needsJSONEscape(s) {
-		return append(append(append(b, '"'), s...), '"')
-	}
 	quoted, _ := json.Marshal(hexEscape(s, func(rune) bool { return false })) // A string always encodes.
 	for _, r := range string(quoted) {
 		if !unseen(r) {
@@ -180,14 +177,4 @@ func appendJSONString(b []byte, s string) []byte {
 		}
 	}
 	return b
-}
-
-// needsJSONEscape is false for ASCII that encoding/json would leave as it is.
-func needsJSONEscape(s string) bool {
-	for i := range len(s) {
-		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
-			return true
-		}
-	}
-	return false
 }
