@@ -34,7 +34,7 @@ func (h *host) alsoSlog(path string, period time.Duration, rename func(slog.Attr
 }
 
 // TestTotalsWithStartsAndClosesAtAnyFraction reads each log alone and all of them as
-// copies. It also sets minutes beside a second subscription's longer periods.
+// copies. It also sets them beside a second subscription's longer periods.
 func TestTotalsWithStartsAndClosesAtAnyFraction(t *testing.T) {
 	for seed := range uint64(*seeds) {
 		random := rand.New(rand.NewPCG(seed, 21))
@@ -68,14 +68,16 @@ func TestTotalsWithStartsAndClosesAtAnyFraction(t *testing.T) {
 			h.stop()
 		}
 		in := func(name string) string { return filepath.Join(h.dir, name) }
-		inputs := [][]string{{in("stats.log")}, {in("stats.jsonl")}, {in("slog.log")}, {longer}, {h.dir}}
-		if period == 0 {
-			inputs = append(inputs, []string{"--one-source", h.dir, longer})
-		}
+		inputs := [][]string{{in("stats.log")}, {in("stats.jsonl")}, {in("slog.log")}, {longer}, {h.dir}, {"--one-source", h.dir, longer},
+			{"--one-source", in("stats.jsonl"), longer}}
 		for _, args := range inputs {
 			got := top(t, append(args, "--by", "source")...)
 			assert.Equal(t, []string{fmt.Sprint(recorded)}, got.fields(t, "sum"), "seed %d, period %s, %s: %s", seed, period, args, got.stderr)
 			assert.NotContains(t, got.stderr, "warning")
+		}
+		// Text rounds spans to the second, which may hide that two periods are parts of a third.
+		if got := top(t, "--one-source", in("stats.log"), longer, "--by", "source"); !strings.Contains(got.stderr, "may count twice") {
+			assert.Equal(t, []string{fmt.Sprint(recorded)}, got.fields(t, "sum"), "seed %d, period %s, text: %s", seed, period, got.stderr)
 		}
 	}
 }
@@ -150,4 +152,16 @@ func TestALogBeginsWithItsMinutesAndNotWithItsClosingDay(t *testing.T) {
 	}
 	h.stop()
 	assert.Contains(t, run(t, "list", filepath.Join(h.dir, "stats.log")).stdout, "2026-03-01 16:03 to 16:05:50")
+}
+
+func TestBriefPeriodsThatMayCountTwiceAreNamed(t *testing.T) {
+	dir := t.TempDir()
+	const front = "2026-03-01 08:57:35 INFO - [JOBS] [a] Stats In "
+	for name, text := range map[string]string{
+		"short.log": front + "5 Seconds, SUM: 3 TPS: 10.00 AVGPT: 1.00 SPAN: 0s\n" + front + "5 Seconds, SUM: 6 TPS: 20.00 AVGPT: 1.00 SPAN: 0s\n",
+		"long.log":  front + "30 Seconds, SUM: 9 TPS: 15.00 AVGPT: 1.00 SPAN: 1s\n",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+	}
+	assert.Contains(t, run(t, "top", "--stat", "JOBS", "--one-source", dir).stderr, "may count twice")
 }

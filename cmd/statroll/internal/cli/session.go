@@ -134,6 +134,9 @@ func (s *session) walk(records pass, use func(*logindex.Record)) (logindex.Tally
 	if tally.Repeats > 0 {
 		s.note(fmt.Sprintf("dropped %s, as overlapping copies or a crash leave them", count(tally.Repeats, "repeated line")))
 	}
+	if tally.Doubtful > 0 {
+		s.warn(fmt.Sprintf("%s of brief periods may count twice; if the files are of subscriptions with different periods, read only one", count(tally.Doubtful, "line")))
+	}
 	for w, n := range coarse {
 		if n > 0 && s.window == "auto" {
 			s.note(fmt.Sprintf("used %s where the log has no minute lines", count(n, logline.Window(w).String()+" line")))

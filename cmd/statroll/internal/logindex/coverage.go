@@ -64,6 +64,14 @@ func (s shape) level() level {
 	return level(1 + s.window.Seconds() + s.length)
 }
 
+// seconds returns how long a period took, by what its line says.
+func (s shape) seconds() float64 {
+	if s.partial {
+		return s.span
+	}
+	return float64(s.length)
+}
+
 // subSecond reports whether the writer ran for about a second at most. Only then
 // can a line follow an equal one under the same stamp and be real.
 func (s shape) subSecond() bool { return s.partial && s.span < 1.5 }
@@ -109,6 +117,9 @@ type segment struct {
 	shape       shape
 	first, last logline.Stamp
 	walls       when.Range
+	// heartbeats counts a period's lines of that stat. Only they show that two brief
+	// periods have one stamp and one span.
+	heartbeats int
 }
 
 // lateStamp is the longest step between two minutes' stamps with none missing.
@@ -119,7 +130,7 @@ func (r *run) addCoverage(family Family, s shape, stamp logline.Stamp) {
 	walls := s.touches(s.covers(stamp.Wall), stamp.Wall)
 	if s.window != logline.Minute {
 		if n := len(r.segments); n == 0 || r.segments[n-1].walls != walls || r.segments[n-1].shape != s || r.segments[n-1].family != family {
-			r.segments = append(r.segments, segment{family, s, stamp, stamp, walls})
+			r.segments = append(r.segments, segment{family: family, shape: s, first: stamp, last: stamp, walls: walls})
 		}
 		return
 	}
@@ -132,7 +143,7 @@ func (r *run) addCoverage(family Family, s shape, stamp logline.Stamp) {
 			return
 		}
 	}
-	r.segments = append(r.segments, segment{family, s, stamp, stamp, walls})
+	r.segments = append(r.segments, segment{family: family, shape: s, first: stamp, last: stamp, walls: walls})
 	r.openSegment[family] = len(r.segments)
 }
 
@@ -172,13 +183,16 @@ func (l *Log) buildCoverage() {
 	l.Span = when.Range{From: math.MaxInt64, To: math.MinInt64}
 	for _, s := range l.Sources {
 		s.joinLateStamps()
+		s.divided = l.findDivided(s)
 		for f := range s.coverage {
 			s.coverage[f] = make(map[level]Ranges)
 		}
 		for _, r := range s.runs {
 			for _, p := range r.segments {
 				covers := l.instants(r, p.shape.window, p.first, p.last, p.walls)
-				s.coverage[p.family][p.shape.level()] = append(s.coverage[p.family][p.shape.level()], covers)
+				if !r.isDivided(p.family, p.shape, covers) {
+					s.coverage[p.family][p.shape.level()] = append(s.coverage[p.family][p.shape.level()], covers)
+				}
 				// A partial hour or day reaches back to before the writer started, where the
 				// minutes beside it say when that was.
 				if p.shape.partial && p.shape.window >= logline.Hour && r.file.hasMinutes && l.query.Window == nil {
@@ -206,6 +220,8 @@ func (l *Log) uses(r *run, family Family, s shape, touches when.Range) bool {
 		return true
 	case l.query.Window != nil && s.window != logline.Period:
 		return true
+	case r.isDivided(family, s, touches):
+		return false
 	case l.query.Window == nil && r.file.hasMinutes && (s.partial || r.writer.heartbeat && r.main != r):
 		// A step of the clock moves the stamps of minutes out of their hour. So in
 		// a file with minutes, a partial or late hour may repeat them, unseen.

@@ -13,6 +13,8 @@ type Tally struct {
 	// the range that another window stands in for.
 	Used, Unused [logline.Day + 1]int64
 	Repeats      int64
+	// Doubtful rows were used, but may hold what another file has as well.
+	Doubtful int64
 	// Undated rows are left out of any range but all time.
 	Undated int64
 	// Straddling rows are hours or days that lie only partly in the range.
@@ -213,7 +215,11 @@ func (p *pass) place(c *cursor, series *Series, f *logline.Figures) *placement {
 
 func (p *pass) flush() {
 	for i := range p.rows.rows {
-		p.emit(&p.rows.rows[i].Record)
+		h := &p.rows.rows[i]
+		if h.Selected && !p.query.KeepRepeats && p.rows.mayOverlap(h) {
+			p.tally.Doubtful++
+		}
+		p.emit(&h.Record)
 	}
 	p.rows.reset()
 }

@@ -202,6 +202,9 @@ func (c *collector) run(file *input.File, s *block, stat *Stat) *run {
 	switch family := FamilyOf(s.Stat, s.kind); {
 	case s.Stamp.Dated:
 		r.addCoverage(family, s.shape, s.Stamp)
+		if s.window == logline.Period && s.Stat == catalog.Heartbeat {
+			r.segments[len(r.segments)-1].heartbeats += s.lines
+		}
 	case s.kind != logline.Gauge:
 		if finest, ok := r.writer.undated[stat]; !ok || s.level() < finest {
 			r.writer.undated[stat] = s.level()

@@ -110,6 +110,8 @@ type Source struct {
 	useOffsets bool
 	// coverage holds the time that each family's lines cover, by level.
 	coverage [families]map[level]Ranges
+	// divided has the periods that finer ones stand in for.
+	divided map[periodID]bool
 	// undated holds the finest level of each stat's lines that have no stamp.
 	undated map[*Stat]level
 }

@@ -94,6 +94,10 @@ func sameWindow(a, b *logline.Figures) bool {
 	if x.subSecond() != y.subSecond() {
 		return false
 	}
+	// What is a whole period to one subscription is a partial one to another with a longer period.
+	if x.window == logline.Period && x.partial != y.partial {
+		return math.Abs(x.seconds()-y.seconds()) <= 1
+	}
 	// An hour that is printed again after a crash may have run for less.
 	return x.window >= logline.Hour || x.partial == y.partial && math.Round(x.span) == math.Round(y.span)
 }
@@ -122,6 +126,7 @@ func (l *Log) findConflicts() error {
 	l.conflicts, l.agreements = make(map[[2]*run]bool), make(map[[2]*run]bool)
 	var overlapping cursors
 	for _, s := range l.Sources {
+		s.divided = l.findDivided(s)
 		overlapping = append(overlapping, l.overlaps(s)...)
 	}
 	if len(overlapping) == 0 {
@@ -130,6 +135,14 @@ func (l *Log) findConflicts() error {
 
 	rows := l.newStampRows()
 	return l.merge(overlapping, func(c *cursor, series *Series, f *logline.Figures) {
+		if f.Window == logline.Period {
+			// A period may be about as long as its last part, and yet has other figures.
+			s := shapeOf(f)
+			touches := l.instants(c.run, f.Window, c.stamp, c.stamp, s.touches(s.covers(c.stamp.Wall), c.stamp.Wall))
+			if c.run.isDivided(FamilyOf(series.Stat.Name, f.Kind), s, touches) {
+				return
+			}
+		}
 		if f.Window <= logline.Period && f.Kind != logline.Gauge {
 			if h := rows.add(c.run, series, f); h != nil {
 				h.Stamp = c.stamp.Wall
