@@ -9,6 +9,8 @@ require (
 	github.com/prometheus/common v0.72.0
 	github.com/rcrowley/go-metrics v0.0.0-20250401214520-65e299d6c5c9
 	github.com/statroll/statroll v0.0.0
+	github.com/statroll/statroll/statsotel v0.0.0
+	github.com/statroll/statroll/statsprom v0.0.0
 	github.com/stretchr/testify v1.12.1
 	github.com/uber-go/tally/v4 v4.1.17
 	go.opentelemetry.io/otel v1.48.0
@@ -42,4 +44,8 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-replace github.com/statroll/statroll => ../
+replace (
+	github.com/statroll/statroll => ..
+	github.com/statroll/statroll/statsotel => ../statsotel
+	github.com/statroll/statroll/statsprom => ../statsprom
+)

@@ -8,6 +8,8 @@ require (
 	github.com/chromedp/chromedp v0.24.8
 	github.com/prometheus/client_golang v1.24.1
 	github.com/statroll/statroll v0.0.0
+	github.com/statroll/statroll/statsotel v0.0.0
+	github.com/statroll/statroll/statsprom v0.0.0
 	github.com/stretchr/testify v1.12.1
 	go.opentelemetry.io/collector/component/componenttest v0.165.0
 	go.opentelemetry.io/collector/confmap v1.71.0
@@ -103,4 +105,10 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-replace github.com/statroll/statroll => ../
+// These hold for the whole workspace, whatever versions its modules require of each other.
+// go.work cannot say so: it may replace its own modules only at a named version.
+replace (
+	github.com/statroll/statroll => ..
+	github.com/statroll/statroll/statsotel => ../statsotel
+	github.com/statroll/statroll/statsprom => ../statsprom
+)

@@ -4,6 +4,7 @@ go 1.25.0
 
 require (
 	github.com/statroll/statroll v0.0.0
+	github.com/statroll/statroll/statsprom v0.0.0
 	github.com/stretchr/testify v1.12.1
 )
 
@@ -25,4 +26,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-replace github.com/statroll/statroll => ../..
+replace (
+	github.com/statroll/statroll => ../..
+	github.com/statroll/statroll/statsprom => ../../statsprom
+)

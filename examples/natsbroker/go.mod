@@ -6,6 +6,7 @@ require (
 	github.com/nats-io/nats-server/v2 v2.15.3
 	github.com/nats-io/nats.go v1.56.0
 	github.com/statroll/statroll v0.0.0
+	github.com/statroll/statroll/statsprom v0.0.0
 	github.com/stretchr/testify v1.12.1
 	golang.org/x/sync v0.21.0
 	golang.org/x/term v0.47.0
@@ -38,4 +39,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-replace github.com/statroll/statroll => ../..
+replace (
+	github.com/statroll/statroll => ../..
+	github.com/statroll/statroll/statsprom => ../../statsprom
+)

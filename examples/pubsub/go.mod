@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/statroll/statroll v0.0.0
+	github.com/statroll/statroll/statsprom v0.0.0
 	github.com/stretchr/testify v1.12.1
 	github.com/tidwall/redcon v1.6.4
 	golang.org/x/sync v0.21.0
@@ -29,4 +30,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-replace github.com/statroll/statroll => ../..
+replace (
+	github.com/statroll/statroll => ../..
+	github.com/statroll/statroll/statsprom => ../../statsprom
+)
