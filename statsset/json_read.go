@@ -129,8 +129,10 @@ func (s *Stat) isKey(key string) bool {
 	if s.Options.OpenLabels || key == OverflowKey {
 		return key == OverflowKey || keytext.IsPairs(key)
 	}
-	labels, ok := s.Labels(key)
-	return ok && keytext.Join(labels...) == key
+	parts, ok := keytext.Parts(key, len(s.Options.Labels))
+	return ok && !slices.ContainsFunc(parts, func(part string) bool {
+		return part != OverflowKey && part != string(keytext.AppendValue(nil, keytext.Unescape(part), len(parts) > 1))
+	})
 }
 
 // inferLabels takes the names of the labels from a row, since a forwarded report
@@ -149,7 +151,8 @@ func (s *Stat) inferLabels(rows []rowJSON) {
 		err = object.Decode(&value)
 		names, values = append(names, keytext.Unescape(fmt.Sprint(name))), append(values, keytext.Unescape(fmt.Sprint(value)))
 	}
-	if s.Options.OpenLabels = keytext.Join(values...) != rows[i].Key; !s.Options.OpenLabels {
+	parts, _ := keytext.Parts(rows[i].Key, len(values))
+	if s.Options.OpenLabels = !slices.EqualFunc(parts, values, func(part, value string) bool { return keytext.Unescape(part) == value }); !s.Options.OpenLabels {
 		s.Options.Labels = names
 	}
 }

@@ -5,13 +5,15 @@ import "github.com/statroll/statroll/internal/keytext"
 // LabelType is the type of a label's value. Only open labels can be other than strings.
 type LabelType uint8
 
-// The types. A LabelJSON is any other value, such as a list, as JSON text.
+// The types. A LabelJSON is any other value, such as a list, as JSON text. A LabelFolded,
+// whose text is [OverflowKey], stands for the many values that a full set has counted together.
 const (
 	LabelString = LabelType(keytext.String)
 	LabelInt    = LabelType(keytext.Int)
 	LabelFloat  = LabelType(keytext.Float)
 	LabelBool   = LabelType(keytext.Bool)
 	LabelJSON   = LabelType(keytext.JSON)
+	LabelFolded = LabelType(keytext.Folded)
 )
 
 // Label is one part of a key. Its Value is text, such as "200", "0.5" or "true".
@@ -35,18 +37,11 @@ func Key(labels ...Label) string {
 }
 
 // Pairs returns the labels of a printed key of this stat with their names, whether
-// they are open or not. It returns false for the overflow row.
+// they are open or not. It returns false for the overflow row, in which all are folded.
 func (s *Stat) Pairs(key string) (labels []Label, ok bool) {
-	if s.Options.OpenLabels {
-		pairs, ok := keytext.SplitPairs(key)
-		for _, p := range pairs {
-			labels = append(labels, Label{p.Name, p.Value, LabelType(p.Type)})
-		}
-		return labels, ok
-	}
-	values, ok := s.Labels(key)
-	for i, value := range values {
-		labels = append(labels, Label{Name: s.Options.Labels[i], Value: value})
+	pairs, ok := keytext.Labels(key, s.Options.Labels)
+	for _, p := range pairs {
+		labels = append(labels, Label{p.Name, p.Value, LabelType(p.Type)})
 	}
 	return labels, ok
 }

@@ -80,7 +80,7 @@ type Row struct {
 }
 
 // Labels returns the label values of a printed key of this stat, as a write gives
-// them. It returns false for the overflow row.
+// them. It returns false if any of them is folded: see [Stat.Pairs].
 func (s *Stat) Labels(key string) ([]string, bool) { return core.Options(s.Options).Split(key) }
 
 // AllRows yields Rows with a row of zeros for every idle key, in order.

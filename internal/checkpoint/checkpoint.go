@@ -17,7 +17,7 @@ import (
 )
 
 // Version is the format that Save writes.
-const Version = 2
+const Version = 3
 
 // The envelope is the same in every version, so that any release can tell a
 // newer file from a damaged one: the magic, a version, the payload, and a

@@ -22,7 +22,7 @@ func (o Options) Split(key string) ([]string, bool) {
 	if !o.OpenLabels {
 		return keytext.Split(key, len(o.Labels))
 	}
-	if key == keytext.Overflow {
+	if keytext.IsFolded(key, nil) {
 		return nil, false
 	}
 	return []string{key}, true
@@ -47,13 +47,10 @@ func (o Options) field(label string) (field, bool) {
 
 // print returns a value as it stands in keys.
 func (f field) print(value string) string {
-	switch f.arity {
-	case 0:
+	if f.arity == 0 {
 		return string(keytext.AppendPairText(nil, value))
-	case 1:
-		return keytext.Join(value)
 	}
-	return keytext.Join("", value)[1:]
+	return string(keytext.AppendValue(nil, value, f.arity > 1))
 }
 
 // of returns the printed value in a key other than the overflow row's, if it has one.
@@ -140,4 +137,24 @@ func (k *keySet[B]) indexed(f field, value string, create bool) ([]*entry[B], bo
 		k.indexes[f.name] = x
 	}
 	return x.buckets[maphash.String(x.seed, value)].entries, true
+}
+
+// appendGroupKey appends the printed key of the group that a row belongs to. A folded label
+// stays folded, and a group that has no other is the overflow row.
+func appendGroupKey(dst []byte, key string, by []field) []byte {
+	start, kept := len(dst), false
+	for i := 0; i < len(by) && key != keytext.Overflow; i++ {
+		if i > 0 {
+			dst = append(dst, keytext.Separator)
+		}
+		if printed, _ := by[i].of(key); printed == keytext.Overflow {
+			dst = append(dst, printed...)
+		} else {
+			dst, kept = keytext.AppendValue(dst, keytext.Unescape(printed), len(by) > 1), true
+		}
+	}
+	if !kept {
+		return append(dst[:start], keytext.Overflow...)
+	}
+	return dst
 }

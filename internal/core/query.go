@@ -81,20 +81,14 @@ func mergeRows(rows []Row) (total summary.Summary) {
 // group merges the rows that agree on some labels. The overflow row stays as it is. An
 // open label counts by its text, and one that a key lacks as empty.
 func group(rows []Row, spec *Spec, by []string) (groups []Row) {
-	fields, values := make([]field, len(by)), make([]string, len(by))
+	fields := make([]field, len(by))
 	for i, label := range by {
 		fields[i], _ = spec.field(label)
 	}
 	at := map[string]int{}
 	var key []byte
 	for _, row := range rows {
-		if key = append(key[:0], keytext.Overflow...); row.Key != keytext.Overflow {
-			for i, f := range fields {
-				printed, _ := f.of(row.Key)
-				values[i] = keytext.Unescape(printed)
-			}
-			key = keytext.Append(key[:0], values)
-		}
+		key = appendGroupKey(key[:0], row.Key, fields)
 		if i, ok := at[string(key)]; ok {
 			groups[i].Summary = summary.Merge(groups[i].Summary, row.Summary)
 		} else {

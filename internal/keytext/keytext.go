@@ -5,32 +5,39 @@
 package keytext
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
 const (
-	// Overflow is the printed key of a set's overflow row. No real key prints
-	// like it.
+	// Overflow is the printed form of a label that was folded, and of the row in which
+	// every label was. No real value prints like it.
 	Overflow = "(other)"
+	// escapedOverflow is how a real value with that text prints.
+	escapedOverflow = `\x28other)`
 	// Separator stands between the labels of a key.
 	Separator = '@'
 )
 
 // Append appends the printed form of a key's labels to dst.
 func Append(dst []byte, labels []string) []byte {
-	if len(labels) == 1 && labels[0] == Overflow {
-		return append(appendHex(dst, Overflow[0]), Overflow[1:]...)
-	}
-	several := len(labels) > 1
 	for i, label := range labels {
 		if i > 0 {
 			dst = append(dst, Separator)
 		}
-		dst = AppendEscaped(dst, label, func(r rune) bool { return breaksField(r) || several && r == Separator })
+		dst = AppendValue(dst, label, len(labels) > 1)
 	}
 	return dst
+}
+
+// AppendValue appends the printed form of one label, which may be one of several.
+func AppendValue(dst []byte, value string, several bool) []byte {
+	if value == Overflow {
+		return append(dst, escapedOverflow...)
+	}
+	return AppendEscaped(dst, value, func(r rune) bool { return breaksField(r) || several && r == Separator })
 }
 
 // Join returns the printed form of a key's labels.
@@ -38,26 +45,58 @@ func Join(labels ...string) string {
 	return string(Append(nil, labels))
 }
 
-// Split returns the labels of a printed key from a set with n labels. It
-// returns false for the overflow row, and for a key with another number of
-// labels.
+// Split returns the labels of a printed key from a set with n labels. It returns false
+// for a folded row, and for a key with another number of labels.
 func Split(key string, n int) ([]string, bool) {
+	labels, ok := Parts(key, n)
+	for i, label := range labels {
+		if label == Overflow {
+			return nil, false
+		}
+		labels[i] = Unescape(label)
+	}
+	return labels, ok
+}
+
+// Parts is like Split, but leaves the labels as they print, so that a folded one is
+// Overflow. It returns false for the row in which every label is folded.
+func Parts(key string, n int) ([]string, bool) {
 	switch {
 	case key == Overflow:
 		return nil, false
 	case n == 0:
 		return nil, key == ""
 	case n == 1:
-		return []string{Unescape(key)}, true
+		return []string{key}, true
 	}
-	labels := strings.Split(key, string(Separator))
-	if len(labels) != n {
-		return nil, false
+	if parts := strings.Split(key, string(Separator)); len(parts) == n {
+		return parts, true
 	}
-	for i, label := range labels {
-		labels[i] = Unescape(label)
+	return nil, false
+}
+
+// Labels returns the labels of a printed key with their names, which are nil if the set's
+// labels are open. It returns false for the row in which every label is folded.
+func Labels(key string, names []string) (pairs []Pair, ok bool) {
+	if len(names) == 0 {
+		return SplitPairs(key)
 	}
-	return labels, true
+	parts, ok := Parts(key, len(names))
+	for i, part := range parts {
+		if pairs = append(pairs, Pair{names[i], Unescape(part), String}); part == Overflow {
+			pairs[i].Type = Folded
+		}
+	}
+	return pairs, ok
+}
+
+// IsFolded reports whether any label is folded in a printed key, whose labels are named as for Labels.
+func IsFolded(key string, names []string) bool {
+	if !strings.Contains(key, Overflow) {
+		return false
+	}
+	pairs, ok := Labels(key, names)
+	return !ok || slices.ContainsFunc(pairs, func(p Pair) bool { return p.Type == Folded })
 }
 
 // Name returns a stat's name as it prints between brackets.

@@ -20,7 +20,7 @@ func TestPrintedForms(t *testing.T) {
 		`a\x20b\x5d\x0a\x5c\xff`: {"a b]\n\\\xff"},
 		`\xc2\xa0\xe2\x80\xa8`:   {"\u00a0\u2028"},
 		`\x28other)`:             {"(other)"},
-		`(other)@x`:              {"(other)", "x"},
+		`\x28other)@x`:              {"(other)", "x"},
 		``:                       {""},
 	} {
 		require.Equal(t, want, Join(labels...))
@@ -55,4 +55,26 @@ func TestEveryKeyIsOneFieldAndReadsBack(t *testing.T) {
 			require.Equal(t, slices.Equal(labels, other), Matches(key, other))
 		}
 	}
+}
+
+func TestARealValueIsNeverTakenForAFoldedOne(t *testing.T) {
+	names := []string{"client", "result"}
+	for key, want := range map[string][]Pair{
+		"(other)@error":         {{"client", Overflow, Folded}, {"result", "error", String}},
+		Join(Overflow, "error"): {{"client", Overflow, String}, {"result", "error", String}},
+	} {
+		folded := want[0].Type == Folded
+		fixed, _ := Labels(key, names)
+		require.Equal(t, want, fixed)
+		require.Equal(t, folded, IsFolded(key, names))
+		_, writable := Split(key, 2)
+		require.Equal(t, !folded, writable)
+
+		open, _ := Labels(JoinPairs(want), nil)
+		require.Equal(t, want, open)
+		require.Equal(t, folded, IsFolded(JoinPairs(want), nil))
+		require.Equal(t, folded, want[0].Exported() == Overflow)
+	}
+	require.True(t, IsFolded(Overflow, names))
+	require.False(t, IsFolded("not(other)@error", names))
 }

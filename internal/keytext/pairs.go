@@ -22,6 +22,7 @@ const (
 	Float
 	Bool
 	JSON
+	Folded // it stands for many values, and its text is Overflow
 )
 
 const jsonPrefix = "json:"
@@ -30,6 +31,15 @@ const jsonPrefix = "json:"
 type Pair struct {
 	Name, Value string
 	Type        Type
+}
+
+// Exported returns the value for an output that quotes text itself, such as JSON or a
+// Prometheus label. Distinct strings stay distinct, and distinct from a folded label.
+func (p Pair) Exported() string {
+	if p.Value == Overflow && p.Type != Folded {
+		return escapedOverflow
+	}
+	return ValidUTF8(p.Value)
 }
 
 // JoinPairs returns the printed key. Of pairs with one name the last counts, and a value
@@ -50,7 +60,7 @@ func JoinPairs(pairs []Pair) string {
 			key = AppendPairText(append(key, jsonPrefix...), value)
 		case ok:
 			key = append(key, value...)
-		case typeOf(p.Value) != String:
+		case typeOf(p.Value) != String && p.Value != Overflow:
 			key = append(AppendPairText(append(key, '"'), p.Value), '"')
 		default:
 			key = AppendPairText(key, p.Value)
@@ -61,6 +71,9 @@ func JoinPairs(pairs []Pair) string {
 
 // AppendPairText appends a name or a value as it prints in a pair, without quotes.
 func AppendPairText(dst []byte, s string) []byte {
+	if s == Overflow {
+		return append(dst, escapedOverflow...)
+	}
 	return AppendEscaped(dst, s, func(r rune) bool { return breaksField(r) || r == ',' || r == '=' || r == '"' })
 }
 
@@ -81,6 +94,8 @@ func canonical(value string, t Type) (string, bool) {
 		return value, value == "true" || value == "false"
 	case JSON:
 		return value, json.Valid([]byte(value))
+	case Folded:
+		return Overflow, true
 	}
 	return "", false
 }
@@ -89,6 +104,9 @@ func canonical(value string, t Type) (string, bool) {
 func typeOf(text string) Type {
 	if strings.HasPrefix(text, jsonPrefix) {
 		return JSON
+	}
+	if text == Overflow {
+		return Folded
 	}
 	// Parsing allocates its error, so most strings are ruled out first.
 	if text != "" && strings.IndexByte("0123456789+-Ntf", text[0]) >= 0 {

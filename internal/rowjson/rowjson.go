@@ -106,13 +106,7 @@ func appendRange[F Figures](dst []byte, f F) []byte {
 // labels is one of a set with open labels.
 func AppendKey(dst []byte, names []string, key string) []byte {
 	dst = appendQuoted(append(dst, `"key":`...), key)
-	if len(names) > 0 {
-		if values, ok := keytext.Split(key, len(names)); ok {
-			dst = appendObject(append(dst, `,"labels":`...), names, values)
-		}
-		return dst
-	}
-	pairs, _ := keytext.SplitPairs(key)
+	pairs, _ := keytext.Labels(key, names)
 	if len(pairs) == 0 {
 		return dst
 	}
@@ -123,33 +117,26 @@ func AppendKey(dst []byte, names []string, key string) []byte {
 	return append(dst[:len(dst)-1], '}')
 }
 
-// appendTyped appends an open label's value, as a string if JSON has no other form
+// appendTyped appends a label's value, as a string if JSON has no other form
 // for it, as for NaN.
 func appendTyped(dst []byte, p keytext.Pair) []byte {
-	var compact bytes.Buffer
-	if p.Type == keytext.String || !utf8.ValidString(p.Value) || json.Compact(&compact, []byte(p.Value)) != nil {
-		return AppendString(dst, p.Value)
+	if p.Type != keytext.String && utf8.ValidString(p.Value) {
+		var compact bytes.Buffer
+		if json.Compact(&compact, []byte(p.Value)) == nil {
+			return appendEscaped(dst, compact.String(), false)
+		}
 	}
-	return appendEscaped(dst, compact.String(), false)
+	return appendQuoted(dst, p.Exported())
 }
 
 // AppendMap appends an object of strings, sorted by name.
 func AppendMap(dst []byte, m map[string]string) []byte {
-	names := slices.Sorted(maps.Keys(m))
-	values := make([]string, len(names))
-	for i, name := range names {
-		values[i] = m[name]
-	}
-	return appendObject(dst, names, values)
-}
-
-func appendObject(dst []byte, names, values []string) []byte {
 	dst = append(dst, '{')
-	for i, name := range names {
+	for i, name := range slices.Sorted(maps.Keys(m)) {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = AppendString(append(AppendString(dst, name), ':'), values[i])
+		dst = AppendString(append(AppendString(dst, name), ':'), m[name])
 	}
 	return append(dst, '}')
 }
