@@ -7,7 +7,6 @@ import (
 	"log"
 
 	"github.com/statroll/statroll"
-	"github.com/statroll/statroll/statsset"
 )
 
 func main() {
@@ -15,7 +14,7 @@ func main() {
 	check(err)
 	defer func() { check(m.Close(context.Background())) }()
 
-	puts := m.Counter("TOPIC_PUT_NUMS", statsset.Options{Labels: []string{"topic"}})
+	puts := m.Counter("TOPIC_PUT_NUMS", statroll.SetOptions{Labels: []string{"topic"}})
 	puts.Add(3, "orders") // on the hot path, from any goroutine
 }
 
