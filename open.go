@@ -27,9 +27,6 @@ type Options struct {
 //
 // It fails as [manager.New] and [statslog.OpenFile] do, such as when another
 // process is using the history file, and then leaves nothing open.
-//
-// The broker kit's OpenLogs prints a stats.log of its own, so give that kit a
-// manager from [manager.New].
 func Open(dir string, opts Options) (*manager.Manager, error) {
 	opts.Manager.HistoryFile = cmp.Or(opts.Manager.HistoryFile, filepath.Join(dir, "stats.history"))
 	m, err := manager.New(opts.Manager)
@@ -37,11 +34,12 @@ func Open(dir string, opts Options) (*manager.Manager, error) {
 		return nil, err
 	}
 	// A manager that never started leaves its history as it was when it closes.
-	file, err := statslog.OpenFile(filepath.Join(dir, "stats.log"), opts.File)
+	path := filepath.Join(dir, "stats.log")
+	file, err := statslog.OpenFile(path, opts.File)
 	if err != nil {
 		return nil, errors.Join(err, m.Close(context.Background()))
 	}
-	err = m.Subscribe("log", statslog.Consumer(file, opts.Lines), manager.SubscribeOptions{Cleanup: file.Close})
+	err = m.Subscribe("log", statslog.Consumer(file, opts.Lines), manager.SubscribeOptions{Cleanup: file.Close, File: path})
 	if err != nil {
 		return nil, errors.Join(err, file.Close(), m.Close(context.Background()))
 	}

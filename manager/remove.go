@@ -30,6 +30,7 @@ func (m *Manager) Unsubscribe(ctx context.Context, name string) error {
 	}
 	var subs []*subscription
 	m.subs, subs = split(m.subs, func(s *subscription) bool { return s.name == name })
+	m.leaveFiles(subs)
 	m.dropFinished()
 	m.removedSubs = slices.Concat(m.removedSubs, subs)
 	m.forget(name)

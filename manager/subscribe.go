@@ -41,6 +41,10 @@ type SubscribeOptions struct {
 	// Cleanup is called once, after the last report. Close, or Unsubscribe, returns
 	// its error.
 	Cleanup func() error
+	// File is the path of the log that the consumer prints to, if any. Of the
+	// subscriptions with one File and one Period, a stat goes only to the earliest
+	// that wants it, so that no line is printed twice.
+	File string
 }
 
 const defaultQueueSize = 16
@@ -54,6 +58,8 @@ type subscription struct {
 	wanted     map[string]bool // what the patterns said of each stat; m.mu guards it
 	cleanup    func() error
 	cleanupErr atomic.Error
+	file       string          // the option File, resolved
+	ahead      []*subscription // the earlier ones that share file and period; m.mu guards it
 
 	mu       sync.Mutex
 	inFlight []*delivery // the hours and days that are queued or being consumed
@@ -95,7 +101,9 @@ func (m *Manager) Subscribe(name string, consume func(context.Context, *statsset
 	if opts.Period > 0 {
 		s.period = m.engine.AddPeriod(opts.Period, m.now(), m.phase == running)
 		m.sampler.replan()
-	} else {
+	}
+	m.shareFile(s)
+	if opts.Period == 0 {
 		m.arrive(s)
 	}
 	m.subs = append(m.subs, s)
@@ -121,6 +129,7 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 		s.reports.Size = max(s.reports.Size, 3)
 	}
 	s.reports.Victim = oldestOfFinest
+	s.file = resolve(opts.File)
 	for _, pattern := range slices.Concat(opts.Allow, opts.Deny) {
 		re, err := regexp.Compile(pattern)
 		if err != nil {
@@ -140,8 +149,8 @@ func oldestOfFinest(queued []*delivery) (victim int) {
 	return victim
 }
 
-// wants applies Allow and Deny. The caller holds m.mu.
-func (s *subscription) wants(stat string) bool {
+// allows applies Allow and Deny. The caller holds m.mu.
+func (s *subscription) allows(stat string) bool {
 	if len(s.patterns) == 0 {
 		return true
 	}
@@ -157,6 +166,9 @@ func (s *subscription) wants(stat string) bool {
 func (s *subscription) send(r *statsset.Report, from *replay) {
 	own := *r
 	own.Stats = slices.DeleteFunc(slices.Clone(r.Stats), func(stat statsset.Stat) bool { return !s.wants(stat.Name) })
+	if len(s.ahead) > 0 && len(own.Stats) == 0 {
+		return
+	}
 	d := &delivery{&own, from}
 	if hourOrDay(r.Window) {
 		s.mu.Lock()

@@ -106,6 +106,9 @@ func (e *entry) subscribe(m *manager.Manager, c Consumer) error {
 	opts := manager.SubscribeOptions{Period: e.period, QueueSize: e.queue, Workers: e.workers, Cleanup: c.Cleanup}
 	if e.scope == ownScope {
 		opts.Allow, opts.Deny = sources(e.points.Allow), sources(e.points.Deny)
+		if e.log != nil {
+			opts.File = e.log.path
+		}
 		return m.Subscribe(e.name, c.Consume, opts)
 	}
 	return m.Subscribe(e.name, func(ctx context.Context, r *statsset.Report) error {

@@ -25,7 +25,9 @@ type logFile struct {
 // keyed lines to stats.log, as opts says, the store's to store.log, and the
 // "yesterday" lines to broker.log. The manager's Close closes them.
 //
-// Call it once, before the manager's Start: a second call prints every line again.
+// A file that the manager already prints to, such as the stats.log of statroll.Open,
+// keeps the options that it has, and gets each line once.
+//
 // If a file cannot be opened, the error names it and nothing is printed. After the
 // manager's Close it fails with [manager.ErrClosed]. A nil kit, or one on a nil
 // manager, opens nothing.
@@ -47,7 +49,8 @@ func (k *Kit) OpenLogs(dir string, opts statslog.Options) error {
 	}
 	for i, l := range logs {
 		var err error
-		if l.file, err = statslog.OpenFile(filepath.Join(dir, l.name), l.limits); err != nil {
+		l.wants.File = filepath.Join(dir, l.name)
+		if l.file, err = statslog.OpenFile(l.wants.File, l.limits); err != nil {
 			return abandon(err, logs[:i])
 		}
 	}
