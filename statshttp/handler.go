@@ -83,6 +83,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // ServeHTTP routes by the end of the path, since the prefix is unknown.
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header()[pageHeader] = nil
 	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Referrer-Policy", "same-origin")

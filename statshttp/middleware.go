@@ -3,8 +3,8 @@ package statshttp
 import (
 	"cmp"
 	"net/http"
-	"path"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
@@ -16,12 +16,13 @@ import (
 type MiddlewareOptions struct {
 	// Prefix starts each stat's name. The default is "HTTP_".
 	Prefix string
-	// KeepMinutes is [statsset.Options.KeepMinutes] for the stats by route, as for
-	// an error ratio or a p99 over the last five minutes.
+	// KeepMinutes is [statsset.Options.KeepMinutes] for the stats by route. The
+	// default is 60.
 	KeepMinutes int
 	// Mux is the mux behind the handler. Give it when something between the two
 	// passes on a copy of the request, as [http.TimeoutHandler] and any caller of
-	// WithContext do, since the mux then sets Pattern on the copy alone.
+	// WithContext do, since the mux then sets Pattern on the copy alone. It is of
+	// no use if the path changes on the way, as under [http.StripPrefix].
 	Mux *http.ServeMux
 	// Route names the route for another router, and replaces Mux and Pattern. It
 	// is called after the handler, and returns "" if nothing matched. It must not
@@ -29,12 +30,13 @@ type MiddlewareOptions struct {
 	Route func(*http.Request) string
 }
 
-const unmatchedRoute = "(unmatched)"
-
 type middleware struct {
 	m    *manager.Manager
 	next http.Handler
 	opts MiddlewareOptions
+
+	// Whether a route has ever been seen, and whether one has been hidden.
+	seenRoute, missedRoute atomic.Bool
 
 	requests, errors, panics, received, sent *statsset.Counter
 	latency                                  *statsset.Distribution
@@ -51,18 +53,22 @@ type middleware struct {
 //	HTTP_PANICS          route          panics
 //	HTTP_IN_FLIGHT                      requests in progress
 //
-// The route is the pattern that matched, such as "GET /users/{id}", or else
-// "(unmatched)". A panic counts as status 500 and goes on to the server.
-// [http.ErrAbortHandler] counts as no panic, and keeps a status that was already
-// written. A hijacked connection has status 101 unless another was written, and
-// no latency, and what passes over it is not counted.
+// The route is the pattern that matched, such as "GET /users/{id}", or "(unmatched)"
+// if none did. Where next hides the pattern it is "(unknown)", and the manager's
+// Logger is told once. Requests that a [Handler] answers are not recorded.
+//
+// The status is 499 if the client left before one was written. It is 500, whatever
+// was written, if the server broke the response off: by a panic, which goes on to
+// the server, by [http.ErrAbortHandler], which counts as no panic, or at the write
+// deadline. A hijacked connection has status 101 unless another was written, and no
+// latency, and what passes over it is not counted.
 //
 // Handlers with one prefix share their stats. Middleware panics if KeepMinutes is
 // out of range, or the manager has one of these names with other options.
 func Middleware(m *manager.Manager, next http.Handler, opts MiddlewareOptions) http.Handler {
 	prefix := cmp.Or(opts.Prefix, "HTTP_")
 	byRoute := func(unit, help string, more ...string) statsset.Options {
-		return statsset.Options{Labels: append([]string{"route"}, more...), Unit: unit, Help: help, KeepMinutes: opts.KeepMinutes}
+		return statsset.Options{Labels: append([]string{"route"}, more...), Unit: unit, Help: help, KeepMinutes: cmp.Or(opts.KeepMinutes, 60)}
 	}
 	return &middleware{
 		m: m, next: next, opts: opts,
@@ -76,65 +82,57 @@ func Middleware(m *manager.Manager, next http.Handler, opts MiddlewareOptions) h
 	}
 }
 
+// pageHeader tells the page's traffic from the host's. The page's script sends it, so that
+// its requests are never in flight. Since any client could, only the handler's word keeps
+// a request out of the other stats: it gives the response this header with no value, which
+// passes through wrappers and is not sent.
+const pageHeader = "Statroll-Page"
+
 func (mw *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{start: mw.m.Now(), head: r.Method == http.MethodHead, path: r.URL.Path, outerPattern: r.Pattern, pattern: r.Pattern}
-	if mw.opts.Mux != nil {
-		// A handler that has timed out still runs, and may change the URL, so ask first.
-		_, x.pattern = mw.opts.Mux.Handler(r)
+	if r.Header[pageHeader] == nil {
+		mw.inFlight.Add(1)
+		defer mw.inFlight.Add(-1)
 	}
+	start, clues := mw.m.Now(), mw.routeClues(r)
+	x := newExchange(r)
 	inner := x.countBody(r)
-	mw.inFlight.Add(1)
 	returned := false
 	defer func() {
-		mw.inFlight.Add(-1)
-		if inner != r {
-			// Outer handlers read the pattern, and the server removes the form's files.
-			r.Pattern, r.MultipartForm = inner.Pattern, inner.MultipartForm
-		}
+		handBack(inner, r)
 		cause := recover()
 		if cause != nil {
 			defer panic(cause)
 		}
-		route := mw.route(x, inner)
-		if cause != nil && cause != http.ErrAbortHandler { //nolint:errorlint // as the server compares it
-			mw.panics.Inc(route)
-			x.status = http.StatusInternalServerError
-		} else if !returned {
-			x.setStatus(http.StatusInternalServerError)
+		if value, marked := w.Header()[pageHeader]; marked && value == nil {
+			return
 		}
-		mw.record(x, route)
+		took := mw.m.Now().Sub(start)
+		panicked := cause != nil && cause != http.ErrAbortHandler //nolint:errorlint // as the server compares it
+		status := http.StatusInternalServerError
+		if !panicked {
+			status = x.finish(w, returned)
+		}
+		route := mw.route(r, clues, cmp.Or(x.written, status))
+
+		mw.requests.Inc(route, strconv.Itoa(status))
+		countIf(mw.errors, status >= http.StatusInternalServerError, route)
+		countIf(mw.panics, panicked, route)
+		if !x.hijacked {
+			mw.latency.ObserveDuration(took, route)
+		}
+		mw.received.Add(x.body.read.Load(), route)
+		mw.sent.Add(x.sent, route)
 	}()
 	mw.next.ServeHTTP(x.watch(w), inner)
 	returned = true
 }
 
-func (mw *middleware) route(x *exchange, r *http.Request) string {
-	if mw.opts.Route != nil {
-		return cmp.Or(mw.opts.Route(r), unmatchedRoute)
+// countIf makes the route's key even when there is nothing to count. Prometheus sees no
+// increase in a series that is born at 1.
+func countIf(c *statsset.Counter, happened bool, route string) {
+	if happened {
+		c.Inc(route)
+	} else {
+		c.AddN(0, 0, route)
 	}
-	pattern := x.pattern
-	if r.Pattern != x.outerPattern {
-		pattern = r.Pattern
-	}
-	// When the mux redirects to add a slash it can give the client's path as the pattern.
-	redirected := x.status == http.StatusMovedPermanently || x.status == http.StatusTemporaryRedirect
-	if pattern == "" || redirected && pattern == path.Clean(x.path)+"/" {
-		return unmatchedRoute
-	}
-	return pattern
-}
-
-func (mw *middleware) record(x *exchange, route string) {
-	mw.requests.Inc(route, strconv.Itoa(cmp.Or(x.status, http.StatusOK)))
-	if x.status >= http.StatusInternalServerError {
-		mw.errors.Inc(route)
-	}
-	if !x.hijacked {
-		mw.latency.ObserveDuration(mw.m.Now().Sub(x.start), route)
-	}
-	if x.head {
-		x.sent = 0 // the server discards the body
-	}
-	mw.received.Add(x.body.read.Load(), route)
-	mw.sent.Add(x.sent, route)
 }

@@ -3,9 +3,12 @@ package statshttp_test
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"log"
+	"log/slog"
+	"maps"
 	"mime/multipart"
 	"net"
 	"net/http"
@@ -22,6 +25,7 @@ import (
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statshttp"
+	"github.com/statroll/statroll/statslog"
 )
 
 // sums maps a stat's keys to their sums or levels.
@@ -109,7 +113,7 @@ func TestMiddlewareRecordsWhatTheClientGot(t *testing.T) {
 			assert.Equal(t, sums{fmt.Sprint("/a/{id}@", c.status): 1}, sumsOf(m, "HTTP_REQUESTS"))
 			assert.Equal(t, sums{"/a/{id}": c.received}, sumsOf(m, "HTTP_REQUEST_BYTES"))
 			assert.Equal(t, sums{"/a/{id}": c.sent}, sumsOf(m, "HTTP_RESPONSE_BYTES"))
-			assert.Empty(t, sumsOf(m, "HTTP_PANICS"))
+			assert.Equal(t, sums{"/a/{id}": 0}, sumsOf(m, "HTTP_PANICS"))
 			assert.Equal(t, c.status >= 500, sumsOf(m, "HTTP_ERRORS")["/a/{id}"] == 1)
 		})
 	}
@@ -130,12 +134,12 @@ func TestMiddlewareOnPanics(t *testing.T) {
 	}{
 		"a panic":            {brokenHandler, false, "500", sums{"/a": 1}, "(?s)out of range.*brokenHandler"},
 		"behind the timeout": {brokenHandler, true, "500", sums{"/a": 1}, "out of range"},
-		"an abort":           {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, false, "500", sums{}, "^$"},
+		"an abort":           {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, false, "500", sums{"/a": 0}, "^$"},
 		"a late abort": {func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusPartialContent)
 			panic(http.ErrAbortHandler)
-		}, false, "206", sums{}, "^$"},
-		"an exit": {func(http.ResponseWriter, *http.Request) { runtime.Goexit() }, false, "500", sums{}, "^$"},
+		}, false, "500", sums{"/a": 0}, "^$"},
+		"an exit": {func(http.ResponseWriter, *http.Request) { runtime.Goexit() }, false, "500", sums{"/a": 0}, "^$"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, mux := unstarted(t), http.NewServeMux()
@@ -152,7 +156,7 @@ func TestMiddlewareOnPanics(t *testing.T) {
 
 			assert.Regexp(t, c.logged, logged.String())
 			assert.Equal(t, sums{"/a@" + c.status: 1}, sumsOf(m, "HTTP_REQUESTS"))
-			assert.Equal(t, c.status == "500", sumsOf(m, "HTTP_ERRORS")["/a"] == 1)
+			assert.Equal(t, sums{"/a": 1}, sumsOf(m, "HTTP_ERRORS"))
 			assert.Equal(t, c.panics, sumsOf(m, "HTTP_PANICS"))
 			assert.Equal(t, sums{"": 0}, sumsOf(m, "HTTP_IN_FLIGHT"))
 		})
@@ -236,39 +240,112 @@ func statusLine(t *testing.T, server *httptest.Server, request string) string {
 	return strings.TrimSpace(line)
 }
 
-func TestMiddlewareOnAHijack(t *testing.T) {
-	m := unstarted(t)
-	server, wait := serveOnce(t, statshttp.Middleware(m, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if conn, _, err := w.(http.Hijacker).Hijack(); assert.NoError(t, err) {
-			fmt.Fprint(conn, "raw\n")
-			assert.NoError(t, conn.Close())
-		}
-	}), statshttp.MiddlewareOptions{}), io.Discard)
-	assert.Equal(t, "raw", statusLine(t, server, "GET / HTTP/1.1\r\nHost: a\r\n\r\n"))
-	wait()
-	assert.Equal(t, sums{"(unmatched)@101": 1}, sumsOf(m, "HTTP_REQUESTS"))
-	assert.Empty(t, sumsOf(m, "HTTP_LATENCY"))
-}
-
 func TestMiddlewareLetsAServerRefuseABodyUnread(t *testing.T) {
 	server, _ := serveOnce(t, statshttp.Middleware(unstarted(t), http.NotFoundHandler(), statshttp.MiddlewareOptions{}), io.Discard)
 	const headOnly = "PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 9999999\r\n\r\n"
 	assert.Equal(t, "HTTP/1.1 404 Not Found", statusLine(t, server, headOnly))
 }
 
-func TestMiddlewareHandsBackThePatternAndTheForm(t *testing.T) {
+func TestMiddlewareHandsBackThePatternItsValuesAndTheForm(t *testing.T) {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	require.NoError(t, form.WriteField("a", "b"))
 	require.NoError(t, form.Close())
-	request := httptest.NewRequest(http.MethodPost, "/upload", &body)
+	request := httptest.NewRequest(http.MethodPost, "/upload/7", &body)
 	request.Header.Set("Content-Type", form.FormDataContentType())
 	mux := http.NewServeMux()
-	mux.HandleFunc("/upload", func(_ http.ResponseWriter, r *http.Request) { assert.Equal(t, "b", r.FormValue("a")) })
+	mux.HandleFunc("/upload/{id}", func(_ http.ResponseWriter, r *http.Request) { assert.Equal(t, "b", r.FormValue("a")) })
 
 	statshttp.Middleware(unstarted(t), mux, statshttp.MiddlewareOptions{}).ServeHTTP(httptest.NewRecorder(), request)
-	assert.Equal(t, "/upload", request.Pattern)
+	assert.Equal(t, "/upload/{id}", request.Pattern)
+	assert.Equal(t, "7", request.PathValue("id"))
+	assert.Equal(t, "b", request.Form.Get("a"))
 	assert.NotNil(t, request.MultipartForm, "the server removes an upload's files through it")
+}
+
+func TestMiddlewareSaysOnceThatRoutesAreHidden(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/users/{id}", func(w http.ResponseWriter, r *http.Request) {
+		if r.PathValue("id") == "gone" {
+			http.NotFound(w, r)
+		}
+	})
+	copying := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { mux.ServeHTTP(w, r.WithContext(r.Context())) })
+	guard := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/admin" {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else {
+			mux.ServeHTTP(w, r)
+		}
+	})
+	hidden := sums{"(unknown)@200": 2, "(unknown)@404": 2}
+	for name, c := range map[string]struct {
+		next     http.Handler
+		mux      *http.ServeMux
+		prefix   string
+		want     sums
+		warnings int
+	}{
+		"WithContext":           {copying, nil, "", hidden, 1},
+		"TimeoutHandler":        {http.TimeoutHandler(mux, time.Hour, ""), nil, "", hidden, 1},
+		"MaxBytesHandler":       {http.MaxBytesHandler(mux, 1), nil, "", hidden, 1},
+		"StripPrefix":           {http.StripPrefix("/v1", mux), nil, "/v1", hidden, 1},
+		"StripPrefix, with Mux": {http.StripPrefix("/v1", mux), mux, "/v1", hidden, 1},
+		"WithContext, with Mux": {copying, mux, "", sums{"/users/{id}@200": 2, "/users/{id}@404": 1, "(unmatched)@404": 1}, 0},
+		"a guard":               {guard, nil, "", sums{"/users/{id}@200": 2, "/users/{id}@404": 1, "(unknown)@401": 1}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var logged bytes.Buffer
+				m, err := manager.New(manager.Options{Logger: slog.New(slog.NewTextHandler(&logged, nil))})
+				require.NoError(t, err)
+				handler := statshttp.Middleware(m, c.next, statshttp.MiddlewareOptions{Mux: c.mux})
+				for _, path := range []string{"/users/secret", "/users/secret", "/users/gone", "/admin"} {
+					fetch(handler, c.prefix+path)
+				}
+				synctest.Wait()
+				assert.Equal(t, c.want, sumsOf(m, "HTTP_REQUESTS"))
+				assert.Equal(t, c.warnings, strings.Count(logged.String(), "cannot see which route"))
+				assert.NotContains(t, logged.String(), "secret")
+			})
+		})
+	}
+}
+
+func TestARoutesErrorsStartAtZeroAndPrintNothing(t *testing.T) {
+	r, mux := newRig(t, statshttp.Options{}), http.NewServeMux()
+	var lines bytes.Buffer
+	require.NoError(t, r.Subscribe("log", statslog.Consumer(&lines, statslog.Options{}), manager.SubscribeOptions{}))
+	mux.HandleFunc("/a", func(http.ResponseWriter, *http.Request) {})
+	fetch(statshttp.Middleware(r.Manager, mux, statshttp.MiddlewareOptions{}), "/a")
+	r.run(2 * time.Minute)
+	assert.Equal(t, sums{"/a": 0}, sumsOf(r.Manager, "HTTP_ERRORS"))
+	assert.Contains(t, lines.String(), "[HTTP_REQUESTS] [/a@200]")
+	assert.NotContains(t, lines.String(), "[HTTP_ERRORS] [/a]")
+}
+
+func TestThePageIsNotTheHostsTraffic(t *testing.T) {
+	m, mux := unstarted(t), http.NewServeMux()
+	mux.Handle("/stats/", statshttp.Handler(m, statshttp.Options{}))
+	mux.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) { maps.Copy(w.Header(), r.Header) })
+	server := httptest.NewServer(statshttp.Middleware(m, http.TimeoutHandler(mux, time.Hour, ""), statshttp.MiddlewareOptions{Mux: mux}))
+	defer server.Close()
+	asPage := func(path string) string {
+		request, err := http.NewRequest(http.MethodGet, server.URL+path, nil)
+		require.NoError(t, err)
+		request.Header.Set("Statroll-Page", "1")
+		response, err := server.Client().Do(request)
+		require.NoError(t, err)
+		body, err := io.ReadAll(response.Body)
+		require.NoError(t, errors.Join(err, response.Body.Close()))
+		return string(body)
+	}
+	asPage("/stats/")
+	asPage("/stats/assets/main.js")
+	assert.Contains(t, asPage("/stats/api/rows?stat=HTTP_IN_FLIGHT"), `"value":0,`)
+	asPage("/echo")
+	server.Close()
+	assert.Equal(t, sums{"/echo@200": 1}, sumsOf(m, "HTTP_REQUESTS"), "a client's word hides nothing")
 }
 
 func TestMiddlewareWithoutAManager(t *testing.T) {

@@ -16,7 +16,7 @@ export const address = (route, params = {}) =>
 export async function get(route, params) {
   let response, text;
   try {
-    response = await fetch(address(route, params), { signal: AbortSignal.timeout(timeoutMS) });
+    response = await fetch(address(route, params), { headers: { "Statroll-Page": "1" }, signal: AbortSignal.timeout(timeoutMS) });
     text = await response.text();
   } catch (error) {
     throw new Silence(error.name === "TimeoutError" ? "it timed out" : "the connection failed");

@@ -1,0 +1,222 @@
+package statshttp_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statshttp"
+)
+
+// wire is a loopback server with the middleware around one route, for one request.
+type wire struct {
+	*httptest.Server
+	m    *manager.Manager
+	done chan struct{}
+}
+
+// overBothProtocols runs a test with a way to start servers of HTTP/1.1, and again of HTTP/2.
+func overBothProtocols(t *testing.T, test func(t *testing.T, start func(http.Handler, time.Duration) *wire)) {
+	for name, http2 := range map[string]bool{"HTTP1": false, "HTTP2": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, func(h http.Handler, writeTimeout time.Duration) *wire {
+				w, mux := &wire{m: unstarted(t), done: make(chan struct{})}, http.NewServeMux()
+				mux.Handle("/", h)
+				recorded := statshttp.Middleware(w.m, mux, statshttp.MiddlewareOptions{})
+				w.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+					defer close(w.done)
+					assert.Equal(t, http2, r.ProtoMajor == 2)
+					if r.URL.Path == "/patient" {
+						assert.NoError(t, http.NewResponseController(rw).SetWriteDeadline(time.Time{}))
+					}
+					recorded.ServeHTTP(rw, r)
+				}))
+				var protocols http.Protocols
+				protocols.SetHTTP1(!http2)
+				protocols.SetUnencryptedHTTP2(http2)
+				w.Config.Protocols, w.Config.WriteTimeout = &protocols, writeTimeout
+				w.Start()
+				w.Client().Transport.(*http.Transport).Protocols = &protocols
+				t.Cleanup(w.Close)
+				return w
+			})
+		})
+	}
+}
+
+// get reads a whole reply. It calls onHeader, if given, once the header has arrived.
+func (w *wire) get(ctx context.Context, path string, onHeader func()) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.URL+path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := w.Client().Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if onHeader != nil {
+		onHeader()
+	}
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
+}
+
+func (w *wire) recorded(t *testing.T, status string, errors float64) {
+	t.Helper()
+	<-w.done
+	assert.Equal(t, sums{"/@" + status: 1}, sumsOf(w.m, "HTTP_REQUESTS"))
+	assert.Equal(t, sums{"/": errors}, sumsOf(w.m, "HTTP_ERRORS"))
+	assert.Equal(t, sums{"/": 0}, sumsOf(w.m, "HTTP_PANICS"))
+}
+
+// proxyTo returns a reverse proxy for a loopback server with this handler.
+func proxyTo(t *testing.T, upstream http.HandlerFunc) http.Handler {
+	server := httptest.NewServer(upstream)
+	t.Cleanup(server.Close)
+	target, err := url.Parse(server.URL)
+	require.NoError(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport, proxy.ErrorLog = server.Client().Transport, log.New(io.Discard, "", 0)
+	return proxy
+}
+
+func TestAClientThatLeavesIsNoServerError(t *testing.T) {
+	overBothProtocols(t, func(t *testing.T, start func(http.Handler, time.Duration) *wire) {
+		for name, wrap := range map[string]func(http.HandlerFunc) http.Handler{
+			"nothing is written":         func(h http.HandlerFunc) http.Handler { return h },
+			"a proxy writes 502":         func(h http.HandlerFunc) http.Handler { return proxyTo(t, h) },
+			"TimeoutHandler writes 503":  func(h http.HandlerFunc) http.Handler { return http.TimeoutHandler(h, time.Hour, "") },
+			"the handler answers anyway": func(h http.HandlerFunc) http.Handler { return then(h, "late") },
+		} {
+			t.Run(name, func(t *testing.T) {
+				ctx, leave := context.WithCancel(t.Context())
+				w := start(wrap(func(_ http.ResponseWriter, r *http.Request) { leave(); <-r.Context().Done() }), time.Hour)
+				require.ErrorIs(t, w.get(ctx, "/", nil), context.Canceled)
+				w.recorded(t, "499", 0)
+			})
+		}
+		t.Run("a proxy aborts in mid-body", func(t *testing.T) {
+			ctx, leave := context.WithCancel(t.Context())
+			w := start(proxyTo(t, func(w http.ResponseWriter, r *http.Request) { flush(w); <-r.Context().Done() }), 0)
+			require.ErrorIs(t, w.get(ctx, "/", leave), context.Canceled)
+			w.recorded(t, "200", 0)
+		})
+	})
+}
+
+func flush(w http.ResponseWriter) {
+	fmt.Fprint(w, "some")
+	_ = http.NewResponseController(w).Flush()
+}
+
+func then(h http.HandlerFunc, body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { h(w, r); fmt.Fprint(w, body) }
+}
+
+func TestAResponseThatIsCutOffIsAnError(t *testing.T) {
+	const timeout = 100 * time.Millisecond
+	overrun := func(http.ResponseWriter, *http.Request) { time.Sleep(2 * timeout) }
+	overBothProtocols(t, func(t *testing.T, start func(http.Handler, time.Duration) *wire) {
+		for name, c := range map[string]struct {
+			serve   http.Handler
+			timeout time.Duration
+		}{
+			"the upstream dies":          {proxyTo(t, func(w http.ResponseWriter, _ *http.Request) { flush(w); panic(http.ErrAbortHandler) }), 0},
+			"a late reply in the buffer": {then(overrun, "short"), timeout},
+			"a late reply beyond it":     {then(overrun, string(make([]byte, 1<<20))), timeout},
+			"a late reply with no body":  {http.HandlerFunc(overrun), timeout},
+			"the handler's own deadline": {then(func(w http.ResponseWriter, r *http.Request) {
+				assert.NoError(t, http.NewResponseController(w).SetWriteDeadline(time.Now().Add(timeout)))
+				overrun(w, r)
+			}, "short"), 0},
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				w := start(c.serve, c.timeout)
+				require.Error(t, w.get(t.Context(), "/", nil))
+				w.recorded(t, "500", 1)
+			})
+		}
+	})
+}
+
+func TestADeadlineThatWasLiftedIsNoError(t *testing.T) {
+	const timeout = time.Second // the outer handler must get to lift it, however slow the machine
+	overBothProtocols(t, func(t *testing.T, start func(http.Handler, time.Duration) *wire) {
+		w := start(then(func(http.ResponseWriter, *http.Request) { time.Sleep(timeout) }, "short"), timeout)
+		require.NoError(t, w.get(t.Context(), "/patient", nil))
+		w.recorded(t, "200", 0)
+	})
+}
+
+// onlyUnwrap is a wrapper as net/http advises them, and flushAndUnwrap one that streams too.
+type (
+	onlyUnwrap     struct{ http.ResponseWriter }
+	flushAndUnwrap struct{ onlyUnwrap }
+)
+
+func (w onlyUnwrap) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w flushAndUnwrap) Flush()                  { _ = http.NewResponseController(w.ResponseWriter).Flush() }
+
+func TestAHijackIsSeenThroughWrappers(t *testing.T) {
+	type writer = http.ResponseWriter
+	for name, wrap := range map[string]func(writer) writer{
+		"none":       func(w writer) writer { return w },
+		"Unwrap":     func(w writer) writer { return onlyUnwrap{w} },
+		"twice":      func(w writer) writer { return onlyUnwrap{onlyUnwrap{w}} },
+		"with Flush": func(w writer) writer { return flushAndUnwrap{onlyUnwrap{w}} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, mux := unstarted(t), http.NewServeMux()
+			var given writer
+			mux.HandleFunc("/", func(w writer, _ *http.Request) {
+				methods := func(w writer) [2]bool {
+					_, flushes := w.(http.Flusher)
+					_, hijacks := w.(http.Hijacker)
+					return [2]bool{flushes, hijacks}
+				}
+				assert.Equal(t, methods(given), methods(w))
+				if conn, _, err := http.NewResponseController(w).Hijack(); assert.NoError(t, err) {
+					fmt.Fprint(conn, "raw\n")
+					assert.NoError(t, conn.Close())
+				}
+			})
+			recorded := statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{})
+			server, wait := serveOnce(t, http.HandlerFunc(func(w writer, r *http.Request) {
+				given = wrap(w)
+				recorded.ServeHTTP(given, r)
+			}), io.Discard)
+			assert.Equal(t, "raw", statusLine(t, server, "GET / HTTP/1.1\r\nHost: a\r\n\r\n"))
+			wait()
+			assert.Equal(t, sums{"/@101": 1}, sumsOf(m, "HTTP_REQUESTS"))
+			assert.Empty(t, sumsOf(m, "HTTP_LATENCY"))
+		})
+	}
+}
+
+func TestAClientTooSlowToSendHasNotLeft(t *testing.T) {
+	m, mux := unstarted(t), http.NewServeMux()
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		assert.NoError(t, http.NewResponseController(w).SetReadDeadline(time.Now()))
+		if _, err := io.ReadAll(r.Body); err != nil {
+			w.WriteHeader(http.StatusRequestTimeout)
+		}
+	})
+	server, wait := serveOnce(t, statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{}), io.Discard)
+	assert.Equal(t, "HTTP/1.1 408 Request Timeout", statusLine(t, server, "PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n"))
+	wait()
+	assert.Equal(t, sums{"/@408": 1}, sumsOf(m, "HTTP_REQUESTS"))
+}
