@@ -24,6 +24,7 @@ import (
 
 	"github.com/puzpuzpuz/xsync/v3"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/timeline"
 )
@@ -35,6 +36,8 @@ import (
 // A nil *Manager, for a library whose user wants no stats, works and keeps nothing: its
 // sets ignore writes and read as empty, and it never calls a consumer, poll or Cleanup.
 type Manager struct {
+	bridgeLink
+
 	opts    Options
 	now     func() timeline.Instant
 	engine  *core.Engine
@@ -67,6 +70,9 @@ type Manager struct {
 	closeErr error // set before closed is closed
 }
 
+// bridgeLink keeps the embedded field unexported.
+type bridgeLink = bridge.Link
+
 // phase only moves forward. close.go has the steps of closing.
 type phase int
 
@@ -95,7 +101,8 @@ func New(opts Options) (*Manager, error) {
 			return nil, m.historyError(err)
 		}
 	}
-	m.callbacks, m.giveUp = context.WithCancel(context.Background())
+	m.callbacks, m.giveUp = context.WithCancel(bridge.NewContext(m))
+	m.bridgeLink = bridge.NewLink(m.rename)
 	m.own.declare(m)
 	if fault.err != nil {
 		m.own.history.Inc(fault.cause)

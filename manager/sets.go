@@ -83,6 +83,19 @@ func (m *Manager) create(spec core.Spec) declaration {
 	return d
 }
 
+func (m *Manager) rename(from, to string) bool {
+	m.declaring.Lock()
+	defer m.declaring.Unlock()
+	d, known := m.declared.Load(from)
+	if !known || m.engine.Lookup(to) != nil {
+		return false
+	}
+	m.declared.Store(to, d) // first, or a read would take the set for one that is only restored
+	m.engine.Rename((*core.Set)(d.table), to)
+	m.declared.Delete(from)
+	return true
+}
+
 // Lookup returns the named set for reading, without declaring it. It also finds
 // a set that the history file restored; declaring that name replaces the set, so
 // look it up anew each time.

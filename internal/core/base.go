@@ -49,7 +49,8 @@ type base struct {
 	// the latest birth of a released key.
 	now, mergedAt, releasedBorn uint32
 
-	batches atomic.Uint64 // how many polls' batches have changed the set
+	batches atomic.Uint64        // how many polls' batches have changed the set
+	renamed atomic.Pointer[Spec] // spec with the present name, if that has changed
 
 	refused           [causes]atomic.Int64 // since start
 	reported          [causes]atomic.Int64 // how many of those TakeLosses has returned

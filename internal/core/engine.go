@@ -56,6 +56,19 @@ func (e *Engine) register(s *Set) {
 	e.byName[s.spec.Name], e.sorted = s, nil
 }
 
+// Rename gives a set a name that no other has.
+func (e *Engine) Rename(s *Set, name string) {
+	e.stepMu.Lock()
+	defer e.stepMu.Unlock()
+	e.namesMu.Lock()
+	defer e.namesMu.Unlock()
+	spec := *s.Spec()
+	delete(e.byName, spec.Name)
+	spec.Name = name
+	s.base.renamed.Store(&spec)
+	e.byName[name], e.sorted = s, nil
+}
+
 // Lookup returns the named set, or nil.
 func (e *Engine) Lookup(name string) *Set {
 	e.namesMu.Lock()
@@ -68,7 +81,7 @@ func (e *Engine) Sets() []*Set {
 	e.namesMu.Lock()
 	defer e.namesMu.Unlock()
 	if e.sorted == nil {
-		e.sorted = slices.SortedFunc(maps.Values(e.byName), func(a, b *Set) int { return strings.Compare(a.spec.Name, b.spec.Name) })
+		e.sorted = slices.SortedFunc(maps.Values(e.byName), func(a, b *Set) int { return strings.Compare(a.Spec().Name, b.Spec().Name) })
 	}
 	return e.sorted
 }

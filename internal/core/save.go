@@ -30,7 +30,7 @@ func (e *Engine) Save(w *wire.Writer) {
 		if stored, ok := s.keys.(storedSet); ok && len(s.spec.Labels) <= maxStoredLabels {
 			mark := len(w.Buf)
 			w.Bool(true)
-			saveSpec(w, &s.spec)
+			saveSpec(w, s.Spec())
 			if !stored.save(w) {
 				w.Buf = w.Buf[:mark]
 			}

@@ -81,7 +81,7 @@ func (s *Set) InitDiscarding(spec Spec) {
 }
 
 // Spec returns the declaration, which the caller must not change.
-func (s *Set) Spec() *Spec { return &s.spec }
+func (s *Set) Spec() *Spec { return cmp.Or(s.base.renamed.Load(), &s.spec) }
 
 // Len returns the number of keys, without the overflow row.
 func (s *Set) Len() int {
