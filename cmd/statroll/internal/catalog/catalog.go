@@ -25,6 +25,15 @@ type Stat struct {
 	Means string
 	// Mind warns of the usual misreading.
 	Mind string
+
+	// Declared says that the log gave the labels, the unit and what follows.
+	Declared bool
+	// Distribution tells a distribution from a counter of time.
+	Distribution bool
+	// Open says that each key names its own labels.
+	Open bool
+	// NoTotal says that the keys are unlike things, which do not add up.
+	NoTotal bool
 }
 
 // Lookup returns what is known of a stat of RocketMQ or of the engine.
@@ -50,6 +59,9 @@ func Faults() []string {
 
 // Label is one named part of a key, as printed.
 type Label struct{ Name, Value string }
+
+// Folded reports whether the label stands for many values, which a full set did not keep.
+func (l Label) Folded() bool { return l.Value == keytext.Overflow }
 
 // openLabels splits a key such as code=200,route=/a, and returns nil for any other.
 func openLabels(key string) (labels []Label) {

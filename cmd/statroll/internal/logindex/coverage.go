@@ -128,6 +128,9 @@ const lateStamp = 90
 
 func (r *run) addCoverage(family Family, s shape, stamp logline.Stamp) {
 	walls := s.touches(s.covers(stamp.Wall), stamp.Wall)
+	if n := len(r.cut); s.partial && s.window <= logline.Period && (n == 0 || r.cut[n-1].walls != walls) {
+		r.cut = append(r.cut, segment{shape: s, first: stamp, last: stamp, walls: walls})
+	}
 	if s.window != logline.Minute {
 		if n := len(r.segments); n == 0 || r.segments[n-1].walls != walls || r.segments[n-1].shape != s || r.segments[n-1].family != family {
 			r.segments = append(r.segments, segment{family: family, shape: s, first: stamp, last: stamp, walls: walls})
@@ -193,6 +196,9 @@ func (l *Log) buildCoverage() {
 				if !r.isDivided(p.family, p.shape, covers) {
 					s.coverage[p.family][p.shape.level()] = append(s.coverage[p.family][p.shape.level()], covers)
 				}
+				if p.shape.window <= logline.Period {
+					s.ran[p.family] = append(s.ran[p.family], covers)
+				}
 				// A partial hour or day reaches back to before the writer started, where the
 				// minutes beside it say when that was.
 				if p.shape.partial && p.shape.window >= logline.Hour && r.file.hasMinutes && l.query.Window == nil {
@@ -201,7 +207,9 @@ func (l *Log) buildCoverage() {
 				l.Span = when.Range{From: min(l.Span.From, covers.From), To: max(l.Span.To, covers.To)}
 			}
 		}
-		for _, levels := range s.coverage {
+		l.inferRuns(s)
+		for family, levels := range s.coverage {
+			s.ran[family] = Union(s.ran[family])
 			for level, ranges := range levels {
 				levels[level] = Union(ranges)
 			}
@@ -290,6 +298,9 @@ func (s *Source) Fine(family Family) Ranges {
 	}
 	return Union(fine)
 }
+
+// Running is like Minutes, with the time that periods of any length cover.
+func (s *Source) Running(family Family) Ranges { return s.ran[family] }
 
 // Ranges are sorted, and neither overlap nor touch.
 type Ranges []when.Range

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
@@ -39,6 +41,7 @@ func Load(files []input.File, q Query) (*Log, error) {
 	if err == nil {
 		log.splitSources()
 		log.buildCoverage()
+		log.describeMiddleware()
 		log.selectSources()
 	}
 	if err != nil {
@@ -257,6 +260,7 @@ func (c *collector) lookUp(stat *Stat, key []byte) (*Series, error) {
 	series := stat.series[string(key)]
 	if series == nil {
 		series = &Series{Stat: stat, Key: string(key), ID: len(c.series), overflow: string(key) == keytext.Overflow}
+		series.folded = series.overflow || strings.Contains(series.Key, keytext.Overflow) && slices.ContainsFunc(stat.Labels(series.Key), catalog.Label.Folded)
 		switch {
 		case stat.Selected && c.query.Filter.Selects(stat, series.Key):
 			if c.counts[selected] >= c.query.MaxKeys {

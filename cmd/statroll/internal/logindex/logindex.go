@@ -87,6 +87,14 @@ func (l *Log) Stats() []*Stat {
 // Time returns an instant in the zone of the answer.
 func (l *Log) Time(instant int64) time.Time { return time.Unix(instant, 0).In(l.Zone) }
 
+// ZoneName names the zone in which times are shown, or is empty if that is unknown.
+func (l *Log) ZoneName() string {
+	if !l.ZoneKnown {
+		return ""
+	}
+	return l.Zone.String()
+}
+
 // Source is one broker or client: a folder, or a writer in it that is known by
 // a wrapper, by its JSON Lines or by the names of its files.
 type Source struct {
@@ -97,6 +105,11 @@ type Source struct {
 	Engine bool
 
 	index int
+	// declared says that the log names its runs.
+	declared bool
+	// starts and endings are where its runs began and ended.
+	starts  []int64
+	endings []ending
 	// ownName is false if Name is only that of the one folder that there is.
 	ownName bool
 	writers []*writer
@@ -110,6 +123,8 @@ type Source struct {
 	useOffsets bool
 	// coverage holds the time that each family's lines cover, by level.
 	coverage [families]map[level]Ranges
+	// ran is the time that each family's minutes and periods cover.
+	ran [families]Ranges
 	// divided has the periods that finer ones stand in for.
 	divided map[periodID]bool
 	// undated holds the finest level of each stat's lines that have no stamp.
@@ -189,8 +204,8 @@ type Series struct {
 	ID int
 
 	use use
-	// overflow marks the (other) row.
-	overflow bool
+	// overflow marks the (other) row, and folded any row with such a label.
+	overflow, folded bool
 	// next is the series that followed this one last time. Keys come in the same
 	// order every minute, so it saves most lookups.
 	next *Series
@@ -198,6 +213,9 @@ type Series struct {
 
 // IsOverflow reports whether the series is the (other) row.
 func (s *Series) IsOverflow() bool { return s.overflow }
+
+// IsFolded reports whether any of the key's labels is (other).
+func (s *Series) IsFolded() bool { return s.folded }
 
 // use says what becomes of a series' rows.
 type use uint8

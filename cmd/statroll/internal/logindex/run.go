@@ -30,6 +30,9 @@ type run struct {
 	segments    []segment
 	openSegment [families]int
 
+	// cut are its minutes and periods that have SPAN.
+	cut []segment
+
 	// holds says which uses of series it has rows of.
 	holds   [ignored]bool
 	extents []extent
