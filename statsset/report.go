@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/grouping"
 	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/statsitem"
 )
 
@@ -82,6 +84,16 @@ type Row struct {
 // Labels returns the label values of a printed key of this stat, as a write gives
 // them. It returns false if any of them is folded: see [Stat.Pairs].
 func (s *Stat) Labels(key string) ([]string, bool) { return core.Options(s.Options).Split(key) }
+
+// Merge returns the figures of two of this stat's keys together, as a query's By does. It is
+// [statsitem.Summary.Merge], except that a gauge of times, ages or ratios gives the larger level.
+func (s *Stat) Merge(a, b statsitem.Summary) statsitem.Summary {
+	rule := grouping.Sum
+	if s.Kind == KindGauge {
+		rule = grouping.Of(s.Name, s.Options.Unit)
+	}
+	return statsitem.Summary(summary.Group(rule, summary.Summary(a), summary.Summary(b)))
+}
 
 // AllRows yields Rows with a row of zeros for every idle key, in order.
 func (s *Stat) AllRows() iter.Seq[Row] {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statroll/statroll/internal/grouping"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
@@ -85,12 +86,12 @@ func group(rows []Row, spec *Spec, by []string) (groups []Row) {
 	for i, label := range by {
 		fields[i], _ = spec.field(label)
 	}
-	at := map[string]int{}
+	at, rule := map[string]int{}, grouping.Of(spec.Name, spec.Unit)
 	var key []byte
 	for _, row := range rows {
 		key = appendGroupKey(key[:0], row.Key, fields)
 		if i, ok := at[string(key)]; ok {
-			groups[i].Summary = summary.Merge(groups[i].Summary, row.Summary)
+			groups[i].Summary = summary.Group(rule, groups[i].Summary, row.Summary)
 		} else {
 			groups = append(groups, Row{string(key), row.Summary})
 			at[groups[len(groups)-1].Key] = len(groups) - 1

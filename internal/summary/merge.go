@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/grouping"
 	"github.com/statroll/statroll/internal/sketch"
 )
 
@@ -16,10 +17,27 @@ func Merge(a, b Summary) Summary {
 	if a.Kind() != Gauge {
 		return add(a, b, max(a.Elapsed(), b.Elapsed()))
 	}
-	// A key that had no level in the window adds nothing to its range.
+	// A key that had no level in the window adds nothing to its range, which must still hold the sum.
 	x, y := a.levels(), b.levels()
 	sum := cell.Range{Min: x.Min + y.Min, Max: x.Max + y.Max, Last: x.Last.Plus(y.Last), Known: x.Known || y.Known}
+	sum.Min, sum.Max = min(sum.Min, sum.Last.Value()), max(sum.Max, sum.Last.Value())
 	return OfLevel(sum, min(a.Elapsed(), b.Elapsed()))
+}
+
+// Group is Merge for two keys of one stat, whose levels combine by a rule.
+func Group(rule grouping.Rule, a, b Summary) Summary {
+	if rule == grouping.Sum || a.Kind() != Gauge || b.Kind() != Gauge {
+		return Merge(a, b)
+	}
+	if b.Value() > a.Value() {
+		a, b = b, a
+	}
+	// The largest level was never below any key's Min.
+	r, other := a.levels(), b.levels()
+	if r.Known && other.Known {
+		r.Min, r.Max = max(r.Min, other.Min), max(r.Max, other.Max)
+	}
+	return OfLevel(r, a.Elapsed())
 }
 
 // Append returns the figures of one window and then another.
