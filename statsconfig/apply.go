@@ -97,9 +97,9 @@ func (e *entry) makeLog(logs openLogs) (Consumer, error) {
 	if e.log.format == stormLines {
 		points := e.points
 		points.Allow, points.Deny = nil, nil // subscribe applies them
-		return Consumer{statslog.StormConsumer(log, points), log.release}, nil
+		return Consumer{statslog.StormConsumer(log.File, points), log.release}, nil
 	}
-	return Consumer{statslog.Consumer(log, e.log.lines), log.release}, nil
+	return Consumer{statslog.Consumer(log.File, e.log.lines), log.release}, nil
 }
 
 func (e *entry) subscribe(m *manager.Manager, c Consumer) error {

@@ -6,11 +6,9 @@
 package statslog
 
 import (
-	"cmp"
 	"context"
 	"io"
 
-	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -40,25 +38,22 @@ type Options struct {
 //
 // The consumer keeps each gauge's range from one line to the next, so make one
 // for each subscription. It is safe for concurrent use, though a minute that comes
-// out of order counts in another line's range. It gives w whole lines, many at a
-// time, returns the first error that w gave, and never closes w. If w has a Sync
-// method, as a [File] has, it calls that after an hour's or a day's lines.
+// out of order counts in another line's range. It gives w whole lines, no more at a
+// time than a shared pipe keeps together, and never closes w. If a write fails, it asks
+// the manager to let it go on from there later. If w has a Sync method, as a [File]
+// has, it calls that after an hour's or a day's lines.
 func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report) error {
 	out := &output{w: w}
 	chosen := selection{printIdle: opts.PrintIdle, top: opts.Top, ranges: opts.Peaks || opts.JSON} // out's mutex guards it
 	return func(_ context.Context, r *statsset.Report) error {
-		err := out.print(func() {
+		return out.print(r, func() {
 			for stat, rows := range chosen.of(r) {
-				if opts.JSON {
+				if rows = out.track(r, stat, rows); opts.JSON {
 					printJSON(out, r, stat, rows, opts.Histograms)
 				} else {
 					printLines(out, r, stat, rows, opts.Peaks)
 				}
 			}
 		})
-		if r.Window == statsitem.LastHour || r.Window == statsitem.LastDay {
-			err = cmp.Or(err, out.sync())
-		}
-		return err
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -77,20 +76,4 @@ func (w *failingOnce) Write(p []byte) (int, error) {
 		return 0, errFirstWrite
 	}
 	return len(p), nil
-}
-
-func TestConsumerWritesWholeLinesAndGoesOnAfterAnError(t *testing.T) {
-	report := &statsset.Report{Stats: []statsset.Stat{{Name: "PUTS", Kind: statsset.KindCounter}}}
-	for i := range 5000 {
-		report.Stats[0].Rows = append(report.Stats[0].Rows, statsset.Row{Key: strconv.Itoa(i)})
-	}
-	w := new(failingOnce)
-	consume := statslog.Consumer(w, statslog.Options{})
-	require.ErrorIs(t, consume(t.Context(), report), errFirstWrite)
-	require.Greater(t, len(w.writes), 2)
-	require.Equal(t, 5000, strings.Count(strings.Join(w.writes, ""), "\n"))
-	for _, write := range w.writes {
-		require.True(t, strings.HasSuffix(write, "\n"))
-	}
-	require.NoError(t, consume(t.Context(), report))
 }

@@ -3,6 +3,7 @@ package statslog
 import (
 	"cmp"
 	"fmt"
+	"io"
 
 	"github.com/statroll/statroll/statslog/internal/rollfile"
 )
@@ -66,6 +67,14 @@ func OpenFile(path string, opts FileOptions) (*File, error) {
 	return &File{file: file}, nil
 }
 
+// fileOf returns the log that w is, or nil.
+func fileOf(w io.Writer) *rollfile.File {
+	if f, ok := w.(*File); ok {
+		return f.file
+	}
+	return nil
+}
+
 // Write appends p, without buffering or syncing. Each call costs a look at the
 // path, so pass many lines at once. A line may take several calls, but one
 // that still lacks its newline at Close is cut off by the next OpenFile.
@@ -88,8 +97,9 @@ func (f *File) Sync() error {
 }
 
 // Lost returns how many lines failed writes have lost since OpenFile, plus the
-// parts of lines found at the end of the log. It does not count what someone
-// else deleted, and it never waits for a write.
+// parts of lines found at the end of the log. A line that [Consumer] writes at a
+// later try no longer counts, nor does what someone else deleted. It never waits
+// for a write.
 func (f *File) Lost() int64 {
 	return f.file.Lost()
 }

@@ -89,7 +89,7 @@ func (p *stormPrinter) consume(_ context.Context, r *statsset.Report) error {
 		}
 	}
 	headers := slices.SortedFunc(maps.Keys(batches), stormHeader.compare)
-	return p.out.print(func() {
+	return p.out.print(r, func() {
 		now := p.now()
 		prefix := now.In(r.End.Location()).AppendFormat(nil, "2006-01-02 15:04:05,000 ")
 		prefix = appendLeft(prefix, strconv.FormatInt(p.uptime(now).Milliseconds(), 10), 8)

@@ -58,7 +58,7 @@ func (d *Daily) Consumer(w io.Writer) func(context.Context, *statsset.Report) er
 // the named thread of RocketMQ would log them.
 func printer(w io.Writer, thread string, messages func(*statsset.Report) []string) func(context.Context, *statsset.Report) error {
 	var mu sync.Mutex
-	return func(_ context.Context, r *statsset.Report) error {
+	return func(ctx context.Context, r *statsset.Report) error {
 		var lines []byte
 		for _, message := range messages(r) {
 			lines = fmt.Appendf(lines, "%s INFO %s - %s\n", r.End.Format(time.DateTime), thread, message)
@@ -66,12 +66,20 @@ func printer(w io.Writer, thread string, messages func(*statsset.Report) []strin
 		if len(lines) == 0 {
 			return nil
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		if _, err := w.Write(lines); err != nil || r.Window != statsitem.LastDay {
-			return err
+		var write func(context.Context) error
+		write = func(context.Context) error {
+			mu.Lock()
+			defer mu.Unlock()
+			if n, err := w.Write(lines); err != nil {
+				lines = lines[n:]
+				return &manager.RetryError{Err: err, Resume: write}
+			}
+			if r.Window != statsitem.LastDay {
+				return nil
+			}
+			return logsync.Sync(w)
 		}
-		return logsync.Sync(w)
+		return write(ctx)
 	}
 }
 

@@ -40,6 +40,9 @@ func (f *File) heal() error {
 			if info.Size() == f.size && !f.torn {
 				return nil
 			}
+			if info.Size() < f.size {
+				f.files++
+			}
 		}
 		if f.midLine {
 			f.midLine, f.torn = false, true
@@ -72,6 +75,7 @@ func (f *File) open() error {
 		return errors.Join(err, log.Close())
 	}
 	f.log, f.info, f.size, f.nameUnsynced = log, info, unknownSize, true
+	f.files++
 	return nil
 }
 

@@ -52,6 +52,7 @@ type File struct {
 	torn     bool        // log may end in part of a line already counted as lost
 	skipping bool        // the next write continues a line already counted as lost
 	closed   bool
+	files    int64 // how often the log has been opened or found truncated
 
 	lockStuck    bool  // the last wait for the lock timed out
 	unsynced     bool  // log has writes that may not be on disk
@@ -96,23 +97,49 @@ func resolve(path string) (string, error) {
 func (f *File) Write(p []byte) (n int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.closed {
-		err = &fs.PathError{Op: "write", Path: f.path, Err: fs.ErrClosed}
-	} else {
-		n, err = f.write(p)
-		f.unlock()
-	}
-	if err != nil && n < len(p) {
+	if n, err = f.write(p, nil); err != nil && n < len(p) {
 		f.lose(p[n:])
 	}
 	return n, err
 }
 
-func (f *File) write(p []byte) (n int, err error) {
+// Head is the lines with which one writer opens its part of each file.
+type Head struct {
+	Lines func() []byte // may be nil
+	file  int64         // the last that got them, by File.files
+}
+
+// WriteLines is Write for whole lines, which the caller counts if they are lost. The
+// head goes first in each file that has not had it.
+func (f *File) WriteLines(p []byte, head *Head) (n int, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.write(p, head)
+}
+
+// writeHead may take the log past its limit, as a line may.
+func (f *File) writeHead(head *Head) (err error) {
+	if head == nil || head.Lines == nil || head.file == f.files {
+		return nil
+	}
+	if lines := head.Lines(); len(lines) > 0 {
+		_, err = f.append(lines)
+	}
+	if err == nil {
+		head.file = f.files
+	}
+	return err
+}
+
+func (f *File) write(p []byte, head *Head) (n int, err error) {
+	if f.closed {
+		return 0, &fs.PathError{Op: "write", Path: f.path, Err: fs.ErrClosed}
+	}
+	defer f.unlock()
 	if err := f.heal(); err != nil {
 		return 0, err
 	}
-	if f.skipping {
+	if f.skipping && head == nil {
 		n = len(firstLine(p))
 		f.skipping = !endsLine(p[:n])
 	}
@@ -129,6 +156,9 @@ func (f *File) write(p []byte) (n int, err error) {
 			if f.size == unknownSize || f.size+int64(len(part))-f.maxSize > f.maxSize {
 				return n, err
 			}
+		}
+		if err := f.writeHead(head); err != nil {
+			return n, err
 		}
 		kept, err := f.append(part)
 		n += kept
@@ -250,6 +280,9 @@ func (f *File) syncLog() {
 func (f *File) Lost() int64 {
 	return f.lost.Load()
 }
+
+// AddLost changes that count.
+func (f *File) AddLost(lines int64) { f.lost.Add(lines) }
 
 // Close closes the log and waits for the work on backups. Only the first call
 // reports errors.
