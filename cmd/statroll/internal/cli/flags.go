@@ -32,6 +32,9 @@ type options struct {
 	statsGiven []string
 	// calls is --times.
 	calls bool
+	// totals says that the command only adds up, and so can use an hour's or a day's
+	// line where some of its minutes are missing.
+	totals bool
 	// whole is a stat to which keys, topics and groups do not apply.
 	whole string
 	by    []string
@@ -219,8 +222,8 @@ func (o *options) filter() logindex.Filter {
 	}
 	return logindex.Filter{
 		Stats: logindex.NewPatterns(o.stats...), Keys: logindex.NewPatterns(keys...),
-		Topics: logindex.NewPatterns(o.topics...), Groups: logindex.NewPatterns(o.groups...), Whole: o.whole,
-		Except: o.except, Checks: o.checks,
+		Labels: map[string]logindex.Patterns{"topic": logindex.NewPatterns(o.topics...), "group": logindex.NewPatterns(o.groups...)},
+		Whole:  o.whole, Except: o.except, Checks: o.checks,
 	}
 }
 

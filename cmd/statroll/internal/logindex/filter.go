@@ -39,7 +39,9 @@ func (p Patterns) Match(printed string) bool {
 
 // Filter selects series. Its zero value selects all.
 type Filter struct {
-	Stats, Keys, Topics, Groups Patterns
+	Stats, Keys Patterns
+	// Labels selects by the value of each label.
+	Labels map[string]Patterns
 	// Whole is a stat that is kept with all its keys.
 	Whole string
 	// Except are stats that are left out although Stats matches them.
@@ -61,19 +63,24 @@ func (f Filter) NewStat(name string) *Stat {
 }
 
 // Selects reports whether a key of a stat that Stats matches is wanted. Where
-// the parts of a key are unknown, a topic or group may be any of them.
+// the parts of a key are unknown, a label may be any of them.
 func (f Filter) Selects(stat *Stat, key string) bool {
 	if f.Whole != "" && stat.Name == f.Whole {
 		return true
 	}
-	return f.Keys.Match(key) && matchLabel(f.Topics, "topic", stat, key) && matchLabel(f.Groups, "group", stat, key)
+	for name, p := range f.Labels {
+		if !matchLabel(p, name, stat, key) {
+			return false
+		}
+	}
+	return f.Keys.Match(key)
 }
 
 func matchLabel(p Patterns, name string, stat *Stat, key string) bool {
 	if !p.IsSet() {
 		return true
 	}
-	if len(stat.Layouts) == 0 && stat.Labels(key) == nil {
+	if !stat.Declared && len(stat.Layouts) == 0 && stat.Labels(key) == nil {
 		return slices.ContainsFunc(strings.Split(key, string(keytext.Separator)), p.Match)
 	}
 	value, ok := stat.Label(key, name)

@@ -71,9 +71,25 @@ const openMinutes = 4
 // time that its calls took.
 type Totals struct {
 	Sum, Times float64
+	// LogP99 is the sum of the logarithms of the lines' P99, each weighted by its calls,
+	// and P99Calls the sum of those calls.
+	LogP99, P99Calls float64
 	// Seconds is the time that they cover.
 	Seconds int64
 	end     int64
+}
+
+// Add adds a line's figures, but not its time.
+func (t *Totals) Add(f *logline.Figures) {
+	t.Times += f.Calls()
+	if f.Has&logline.HasSum != 0 {
+		t.Sum += f.Total()
+	} else {
+		t.Sum += f.Avg * float64(f.Times)
+	}
+	if f.P99 > 0 && f.Times > 0 {
+		t.LogP99, t.P99Calls = t.LogP99+float64(f.Times)*math.Log(f.P99), t.P99Calls+float64(f.Times)
+	}
 }
 
 // NewMinutes returns Minutes that call visit for each minute that any source
@@ -126,12 +142,7 @@ func (m *Minutes) Add(r *Record) {
 		*open = Totals{end: end}
 	}
 	open.Seconds += r.Covers.Seconds()
-	open.Times += r.Calls()
-	if r.Has&logline.HasSum != 0 {
-		open.Sum += r.Total()
-	} else {
-		open.Sum += r.Avg * float64(r.Times)
-	}
+	open.Add(&r.Figures)
 	if !t.recent {
 		t.recent, t.From.Recent = true, append(t.From.Recent, t)
 	}
