@@ -99,7 +99,11 @@ func (m *Manager) sampleLast() (sampled bool) {
 	m.own.collect()
 	m.own.tick()
 	m.noteUnacked()
-	m.publish(m.reports(m.engine.Stop(m.now(), m.unwanted())))
+	last := m.reports(m.engine.Stop(m.now(), m.unwanted()))
+	for _, w := range last {
+		w.report.Last = true
+	}
+	m.publish(last)
 	return true
 }
 

@@ -19,6 +19,8 @@ package manager
 
 import (
 	"context"
+	"fmt"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -41,6 +43,8 @@ type Manager struct {
 	opts    Options
 	now     func() timeline.Instant
 	engine  *core.Engine
+	run     string // tells this manager from every other
+	began   time.Time
 	own     ownStats
 	history history
 
@@ -91,7 +95,7 @@ func New(opts Options) (*Manager, error) {
 		return nil, err
 	}
 	m := &Manager{
-		opts: opts, now: opts.instants(),
+		opts: opts, now: opts.instants(), run: fmt.Sprintf("%012x", rand.Uint64()>>16), began: opts.Clock.Now().In(opts.Location),
 		declared: xsync.NewMapOf[string, declaration](), closed: make(chan struct{}),
 	}
 	m.engine = core.New(opts.Tick, opts.Location, m.now)

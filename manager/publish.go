@@ -35,7 +35,9 @@ func (m *Manager) unwanted() core.Unwanted {
 
 func (m *Manager) reports(windows []core.Window) (finished []finishedWindow) {
 	for _, w := range windows {
-		finished = append(finished, finishedWindow{m.newReport(w), w.Period})
+		r := m.newReport(w)
+		r.Run, r.RunStart, r.Origin = m.run, m.began, m.run
+		finished = append(finished, finishedWindow{r, w.Period})
 	}
 	return finished
 }

@@ -165,6 +165,7 @@ func (s *subscription) allows(stat string) bool {
 // send queues the subscription's part of a report. The caller holds m.mu.
 func (s *subscription) send(r *statsset.Report, from *replay) {
 	own := *r
+	own.Subscription = s.name
 	own.Stats = slices.DeleteFunc(slices.Clone(r.Stats), func(stat statsset.Stat) bool { return !s.wants(stat.Name) })
 	if len(s.ahead) > 0 && len(own.Stats) == 0 {
 		return

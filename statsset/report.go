@@ -34,6 +34,16 @@ type Report struct {
 	Partial bool
 	// Source is the manager's Source.
 	Source map[string]string
+	// Run tells this run of the manager from every other, and RunStart is when it was made.
+	// They and the next three are set only in a subscription's reports.
+	Run      string
+	RunStart time.Time
+	// Origin is the run that made the report: Run, unless the history file kept it.
+	Origin string
+	// Subscription is the name of the subscription.
+	Subscription string
+	// Last marks the minute or the period that Close ended.
+	Last bool
 	// Stats is sorted by name. A subscription's hour and day reports leave
 	// gauges out.
 	Stats []Stat
