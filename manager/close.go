@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/timeline"
 )
@@ -33,6 +34,7 @@ func (m *Manager) Close(ctx context.Context) error {
 		return m.awaitClose(ctx, self)
 	}
 	defer close(m.closed)
+	bridge.BeginClose(m)
 	m.sampler.halt()
 	m.awaitLastCalls(ctx)
 	var err error

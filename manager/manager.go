@@ -106,7 +106,7 @@ func New(opts Options) (*Manager, error) {
 		}
 	}
 	m.callbacks, m.giveUp = context.WithCancel(bridge.NewContext(m))
-	m.bridgeLink = bridge.NewLink(m.rename)
+	bridge.Init(m, m.rename, opts.Clock.After)
 	m.own.declare(m)
 	if fault.err != nil {
 		m.own.history.Inc(fault.cause)

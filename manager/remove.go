@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/core"
 )
 
@@ -23,6 +24,7 @@ func (m *Manager) Unsubscribe(ctx context.Context, name string) error {
 	if m == nil {
 		return nil
 	}
+	defer bridge.Hurry(m)()
 	m.mu.Lock()
 	if m.phase == closing {
 		m.mu.Unlock()

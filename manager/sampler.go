@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/statsitem"
 )
 
@@ -139,6 +140,7 @@ func (m *Manager) Sync(ctx context.Context) error {
 
 // wait waits for all of the host's code, except the call that ctx belongs to.
 func (m *Manager) wait(ctx context.Context) error {
+	defer bridge.Hurry(m)()
 	m.mu.Lock()
 	subs, polls := slices.Concat(m.subs, m.removedSubs), slices.Concat(m.polls, m.removedPolls)
 	m.mu.Unlock()

@@ -97,9 +97,9 @@ func (e *entry) makeLog(logs openLogs) (Consumer, error) {
 	if e.log.format == stormLines {
 		points := e.points
 		points.Allow, points.Deny = nil, nil // subscribe applies them
-		return Consumer{statslog.StormConsumer(log.File, points), log.release}, nil
+		return Consumer{Consume: statslog.StormConsumer(log.File, points), Cleanup: log.release}, nil
 	}
-	return Consumer{statslog.Consumer(log.File, e.log.lines), log.release}, nil
+	return Consumer{Consume: statslog.Consumer(log.File, e.log.lines), Cleanup: log.release}, nil
 }
 
 func (e *entry) subscribe(m *manager.Manager, c Consumer) error {
@@ -108,6 +108,9 @@ func (e *entry) subscribe(m *manager.Manager, c Consumer) error {
 		opts.Allow, opts.Deny = sources(e.points.Allow), sources(e.points.Deny)
 		if e.log != nil {
 			opts.File = e.log.path
+		}
+		if c.Subscribe != nil {
+			return c.Subscribe(m, opts)
 		}
 		return m.Subscribe(e.name, c.Consume, opts)
 	}

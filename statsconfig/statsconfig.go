@@ -21,6 +21,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -60,6 +61,9 @@ type Consumer struct {
 	Consume func(context.Context, *statsset.Report) error
 	// Cleanup, if set, is called once: after the last report, or when Apply fails.
 	Cleanup func() error
+	// Subscribe, if set, is given an entry of statroll.consumer.register to subscribe in
+	// place of Consume. If it succeeds, cleaning up is its work.
+	Subscribe func(m *manager.Manager, opts manager.SubscribeOptions) error
 }
 
 // Config is a file that has been checked. It never changes, and is safe for

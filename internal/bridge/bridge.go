@@ -4,12 +4,23 @@ package bridge
 import (
 	"context"
 	"sync"
+	"time"
+
+	"github.com/statroll/statroll/internal/timeline"
 )
 
 // Link is embedded in a manager.
 type Link struct {
 	rename func(from, to string) bool
+	after  func(time.Duration) <-chan time.Time
 	shared sync.Map // by a nil pointer to the value's type
+
+	closing    context.Context
+	beginClose context.CancelFunc
+
+	mu      sync.Mutex    // guards these:
+	waiters int           // calls that wait for the consumers
+	hurried chan struct{} // closed while there are any
 }
 
 // Manager is a *manager.Manager, which this package may not import.
@@ -17,8 +28,12 @@ type Manager interface{ link() *Link }
 
 func (l *Link) link() *Link { return l }
 
-// NewLink returns the link of a manager that renames its sets with the given function.
-func NewLink(rename func(from, to string) bool) Link { return Link{rename: rename} }
+// Init sets up the link of a new manager, given how it renames a set and its clock's After.
+func Init(m Manager, rename func(from, to string) bool, after func(time.Duration) <-chan time.Time) {
+	l := m.link()
+	l.rename, l.after, l.hurried = rename, after, make(chan struct{})
+	l.closing, l.beginClose = context.WithCancel(context.Background())
+}
 
 // Rename gives a declared set a name that no set has, and reports whether it did. The set
 // keeps its figures and its handles.
@@ -29,6 +44,49 @@ func Rename(m Manager, from, to string) bool { return m.link().rename(from, to) 
 func Shared[T any](m Manager) *T {
 	value, _ := m.link().shared.LoadOrStore((*T)(nil), new(T))
 	return value.(*T)
+}
+
+// BeginClose is the first step of a manager's Close.
+func BeginClose(m Manager) { m.link().beginClose() }
+
+// Closing returns a context that ends when the manager's Close begins.
+func Closing(m Manager) context.Context { return m.link().closing }
+
+// Hurry says that a call waits for the consumers, until it calls done.
+func Hurry(m Manager) (done func()) {
+	l := m.link()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.waiters++; l.waiters == 1 {
+		close(l.hurried)
+	}
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.waiters--; l.waiters == 0 {
+			l.hurried = make(chan struct{})
+		}
+	}
+}
+
+// Pause holds a consumer up for d on the manager's clock, but not while anyone waits for it.
+func Pause(ctx context.Context, m Manager, d time.Duration) {
+	l := m.link()
+	l.mu.Lock()
+	hurried := l.hurried
+	l.mu.Unlock()
+	select {
+	case <-l.after(d):
+	case <-hurried:
+	case <-l.closing.Done():
+	case <-ctx.Done():
+	}
+}
+
+// PeriodEnd returns the first end of a subscription's period after t, which is in the
+// manager's zone.
+func PeriodEnd(period time.Duration, t time.Time) time.Time {
+	return timeline.Next(t, period, t.Location())
 }
 
 type contextKey struct{}
