@@ -131,7 +131,7 @@ func (c *RocketMQCollector) poll(ctx context.Context, _ *manager.Batch) error {
 		return err
 	}
 	e := newEmitter(c.declared)
-	c.identify(e, c.kit.Store.Runtime().Boot)
+	c.identify(e, c.kit.Runtime().Boot)
 	e.hostValues(&values)
 	batch.families, batch.statuses = e.families(), reportedStatuses(values.Groups)
 	e5 := c.newEmitter5()

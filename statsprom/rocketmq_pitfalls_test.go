@@ -70,7 +70,7 @@ func TestPitfallExporterP99IsTrue(t *testing.T) {
 			if i >= 980 {
 				latency = 40 * time.Millisecond
 			}
-			b.Store.ObservePut(latency)
+			b.Put(storestats.Put{Latency: latency})
 		}
 		pass(time.Minute)
 		assert.InEpsilon(t, 40, b.only("brokeruntime_put_latency_99"), 0.02)
@@ -95,7 +95,7 @@ func TestPitfallEitherSpellingOfTransferred(t *testing.T) {
 			c, err := statsprom.NewRocketMQCollector(m, kit, statsprom.RocketMQOptions{})
 			require.NoError(t, err)
 			pass(time.Second / 2)
-			kit.Store.AddTransferred(50)
+			kit.Get(storestats.Get{Messages: 50})
 			pass(10 * time.Second)
 			assert.EqualValues(t, 5, scrape(t, c).family("rocketmq_brokeruntime_gettransfered_tps10").sum())
 		})

@@ -38,8 +38,7 @@ type Broker struct {
 	putCache, getCache queueCache
 }
 
-// NewBroker declares the broker stats in m.
-func NewBroker(m *manager.Manager, opts Options) *Broker {
+func newBroker(m *manager.Manager, opts Options) *Broker {
 	b := &Broker{m: m, cluster: cmp.Or(opts.Cluster, "DefaultCluster"), detail: !opts.NoQueueDetail, systemTopics: make(map[string]bool)}
 	for _, topic := range opts.SystemTopics {
 		b.systemTopics[topic] = true

@@ -15,7 +15,6 @@ import (
 	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
-	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/storestats"
 )
 
@@ -241,20 +240,6 @@ func TestViewOfUnknownCreatesAndLogsNothing(t *testing.T) {
 	r.run(tick)
 	assert.Equal(t, before, r.keys())
 	assert.Empty(t, r.warnings.lines())
-}
-
-func TestBrokerAlone(t *testing.T) {
-	e, log := newEngine(t, noon, ""), new(buffer)
-	broker := storestats.NewBroker(e.m, storestats.Options{})
-	require.NoError(t, e.m.Subscribe("log", statslog.Consumer(log, statslog.Options{}), manager.SubscribeOptions{}))
-	e.start()
-	broker.Put(storestats.Put{Topic: "orders", Messages: 5})
-	broker.Get(storestats.Get{Topic: "orders", Group: "billing", Messages: 3})
-	e.run(time.Minute)
-	assert.EqualValues(t, 5, log.sum(t, "SUM:", "[TOPIC_PUT_NUMS] [orders]"))
-	assert.EqualValues(t, 3, log.sum(t, "SUM:", "[GROUP_GET_NUMS] [orders@billing]"))
-	_, found := e.m.Lookup("STORE_PUT_NUMS")
-	assert.False(t, found)
 }
 
 func TestWhatIsRetiredStillPrintsAndGivesUpItsPlace(t *testing.T) {

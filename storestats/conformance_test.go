@@ -46,20 +46,17 @@ type event struct {
 // daily totals read sets that they do not own.
 type replay struct {
 	*engine
-	dir   string
-	store *storestats.Store
-	daily *storestats.Daily
+	dir string
+	kit *storestats.Kit
 }
 
 // replayScenario returns what a scenario prints, in the form of want.log.
 func replayScenario(t *testing.T, dir string) []string {
 	r, log := &replay{engine: newEngine(t, midnight, ""), dir: dir}, new(buffer)
 	var err error
-	r.store, err = storestats.NewStore(r.m, storestats.Options{})
+	r.kit, err = storestats.NewWithoutBroker(r.m)
 	require.NoError(t, err)
-	r.daily, err = storestats.NewDaily(r.m, storestats.Options{})
-	require.NoError(t, err)
-	subscribeAll(r.engine, log, statslog.Options{PrintIdle: true}, r.store, r.daily)
+	subscribeAll(r.engine, log, statslog.Options{PrintIdle: true}, r.kit.Store, r.kit.Daily)
 	r.start()
 
 	events := readEvents(t, dir)
@@ -99,21 +96,21 @@ func (r *replay) apply(e event) {
 	case "del_suffix":
 		r.delete(e.stat, "@"+e.key, strings.HasSuffix)
 	case "put":
-		r.store.AddPuts(e.times, e.value)
+		r.kit.Store.AddPuts(e.times, e.value)
 	case "put_latency":
 		for range e.times {
-			r.store.ObservePut(time.Duration(e.value) * ms)
+			r.kit.Store.ObservePut(time.Duration(e.value) * ms)
 		}
 	case "put_failed":
-		r.store.AddFailures(e.value)
+		r.kit.Store.AddFailures(e.value)
 	case "get_found":
-		r.store.AddFound(e.value)
+		r.kit.Store.AddFound(e.value)
 	case "get_miss":
-		r.store.AddMisses(e.value)
+		r.kit.Store.AddMisses(e.value)
 	case "get_transferred":
-		r.store.AddTransferred(e.value)
+		r.kit.Store.AddTransferred(e.value)
 	case "get_latency":
-		r.store.ObserveGet(time.Duration(e.value) * ms)
+		r.kit.Store.ObserveGet(time.Duration(e.value) * ms)
 	case "runtime":
 		r.checkRuntime(fmt.Sprintf("runtime-%d.tsv", e.at.Milliseconds()))
 	default:
@@ -128,9 +125,7 @@ func (r *replay) delete(stat, part string, match func(key, part string) bool) {
 }
 
 func (r *replay) checkRuntime(file string) {
-	info := r.store.Runtime()
-	info.PutMarks, info.GetMarks = r.daily.Marks()
-	got := info.Map(nil)
+	got := r.kit.Runtime().Map(nil)
 	for _, line := range readLines(r.t, r.dir, file) {
 		key, want, _ := strings.Cut(line, "\t")
 		assert.Contains(r.t, got, key, file)

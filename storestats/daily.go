@@ -19,7 +19,7 @@ type Marks struct{ YesterdayMorning, TodayMorning, TodayNow int64 }
 
 // Daily is RocketMQ's daily totals. It declares and stores nothing: it reads the
 // day windows of BROKER_PUT_NUMS_WITHOUT_SYSTEM_TOPIC and its GET twin, or with
-// option V4 those of the [Store], whoever declares them and whenever.
+// option V4 those of the [Store].
 type Daily struct {
 	m     *manager.Manager
 	stats [2]string // for puts and for gets
@@ -29,8 +29,8 @@ type Daily struct {
 	finished   [2]Marks   // TodayNow lacks the window in progress
 }
 
-// NewDaily follows the days of m. It fails only if m is closed.
-func NewDaily(m *manager.Manager, opts Options) (*Daily, error) {
+// newDaily follows the days of m. It fails only if m is closed.
+func newDaily(m *manager.Manager, opts Options) (*Daily, error) {
 	d := &Daily{m: m, stats: [2]string{userPutsStat, userGetsStat}}
 	if opts.V4 {
 		d.stats = [2]string{storePutsStat, storeTransferredStat}
@@ -42,9 +42,8 @@ func NewDaily(m *manager.Manager, opts Options) (*Daily, error) {
 	return d, nil
 }
 
-// Marks returns the marks for messages put and messages read. It may wait for a
-// tick, so keep it off hot paths.
-func (d *Daily) Marks() (puts, gets Marks) {
+// marks returns the marks for messages put and messages read.
+func (d *Daily) marks() (puts, gets Marks) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// Today is read again if it has become yesterday meanwhile.

@@ -6,10 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/statroll/statroll/internal/statstest"
-	"github.com/statroll/statroll/statsset"
 	"github.com/statroll/statroll/storestats"
 )
 
@@ -63,31 +61,6 @@ func TestCloseIsNotMidnight(t *testing.T) {
 		assert.Equal(t, marks(0, 5, 7), r.Runtime().PutMarks)
 		assert.Equal(t, []string{"yesterday put message total: 5"}, messages(r.log.lines("yesterday put")))
 	}
-}
-
-func TestDailyAloneOwnsNothing(t *testing.T) {
-	const source = "BROKER_PUT_NUMS_WITHOUT_SYSTEM_TOPIC"
-	e := newEngine(t, noon, "")
-	daily, err := storestats.NewDaily(e.m, storestats.Options{})
-	require.NoError(t, err)
-	e.start()
-	puts, _ := daily.Marks()
-	assert.Zero(t, puts)
-	_, declared := e.m.Lookup(source)
-	assert.False(t, declared)
-
-	set := e.m.Counter(source, statsset.Options{Labels: []string{"anything"}})
-	set.Add(3, "a")
-	set.Add(4, "b")
-	e.runBy(day, time.Hour)
-	set.Add(10, "a")
-	puts, _ = daily.Marks()
-	assert.Equal(t, marks(0, 7, 17), puts)
-
-	late, err := storestats.NewDaily(e.m, storestats.Options{})
-	require.NoError(t, err)
-	puts, _ = late.Marks()
-	assert.Equal(t, marks(0, 7, 17), puts, "made a day late")
 }
 
 func TestMarksSurviveAClockSetBackByDays(t *testing.T) {

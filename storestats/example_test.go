@@ -94,11 +94,12 @@ func ExampleKit_TopicQueue() {
 // A retired topic keeps its lines, where a deleted one would lose them.
 func ExampleBroker_RetireTopic() {
 	m, minutePasses := mockManager()
-	broker := storestats.NewBroker(m, storestats.Options{})
+	kit, err := storestats.New(m, storestats.Options{})
+	check(err)
 	check(m.Subscribe("log", statslog.Consumer(os.Stdout, statslog.Options{}), manager.SubscribeOptions{Period: time.Minute, Allow: []string{"^TOPIC_PUT_NUMS$"}}))
 	m.Start()
-	broker.Put(storestats.Put{Topic: "reply-7", Messages: 6})
-	broker.RetireTopic("reply-7")
+	kit.Put(storestats.Put{Topic: "reply-7", Messages: 6})
+	kit.Broker.RetireTopic("reply-7")
 	minutePasses()
 	// Output: 2026-03-02 00:00:00 INFO - [TOPIC_PUT_NUMS] [reply-7] Stats In 60 Seconds, SUM: 6 TPS: 0.10 AVGPT: 6.00
 }
@@ -121,12 +122,13 @@ func ExampleKit_Runtime() {
 
 func ExampleBroker_View() {
 	m, minutePasses := mockManager()
-	broker := storestats.NewBroker(m, storestats.Options{})
+	kit, err := storestats.New(m, storestats.Options{})
+	check(err)
 	m.Start()
-	broker.Get(storestats.Get{Topic: "orders", Group: "billing", Messages: 120})
+	kit.Get(storestats.Get{Topic: "orders", Group: "billing", Messages: 120})
 	minutePasses()
 
-	if view, found := broker.View("GROUP_GET_NUMS", "orders@billing"); found {
+	if view, found := kit.Broker.View("GROUP_GET_NUMS", "orders@billing"); found {
 		check(json.NewEncoder(os.Stdout).Encode(view))
 	}
 	check(m.Close(context.Background()))

@@ -12,7 +12,7 @@ import (
 )
 
 // writeAll makes every kind of write.
-func writeAll(kit *storestats.Kit, b *storestats.Broker, s *storestats.Store, c *storestats.Client, bills *storestats.Billing) {
+func writeAll(kit *storestats.Kit, b *storestats.Broker, c *storestats.Client, bills *storestats.Billing) {
 	put, get := storestats.Put{Topic: "orders", Messages: 1}, storestats.Get{Topic: "orders", Messages: 1, HasLag: true}
 	kit.Put(put)
 	kit.Put(storestats.Put{Failed: true})
@@ -34,13 +34,6 @@ func writeAll(kit *storestats.Kit, b *storestats.Broker, s *storestats.Store, c 
 	b.RetireGroup("other")
 	b.DeleteTopic("other")
 	b.DeleteGroup("other")
-	s.AddPuts(1, 1)
-	s.AddFailures(1)
-	s.AddFound(1)
-	s.AddMisses(1)
-	s.AddTransferred(1)
-	s.ObservePut(ms)
-	s.ObserveGet(ms)
 	c.Pull(billing, 1, ms)
 	c.Consume(billing, 1, ms)
 	c.Fail(billing, 1, ms)
@@ -48,7 +41,7 @@ func writeAll(kit *storestats.Kit, b *storestats.Broker, s *storestats.Store, c 
 }
 
 func TestNilKitsIgnoreWrites(t *testing.T) {
-	assert.NotPanics(t, func() { writeAll(nil, nil, nil, nil, nil) })
+	assert.NotPanics(t, func() { writeAll(nil, nil, nil, nil) })
 	assert.NoError(t, (*storestats.Kit)(nil).OpenLogs(t.TempDir(), statslog.Options{}))
 }
 
@@ -60,7 +53,7 @@ func TestKitsOnANilManagerKeepNothing(t *testing.T) {
 	require.NoError(t, kit.OpenLogs(dir, statslog.Options{}))
 	assert.NoDirExists(t, dir)
 	client := storestats.NewClient(nil, opts)
-	writeAll(kit, kit.Broker, kit.Store, client, storestats.NewBilling(nil, opts))
+	writeAll(kit, kit.Broker, client, storestats.NewBilling(nil, opts))
 
 	assert.Equal(t, "0", kit.Runtime().Map(nil)["putMessageTimesTotal"])
 	_, found := kit.Broker.View("TOPIC_PUT_NUMS", "orders")

@@ -6,7 +6,7 @@ import (
 	"github.com/statroll/statroll/statsset"
 )
 
-// Options sets up the kit or any part of it. The zero value is RocketMQ 5.x.
+// Options sets up the kit, a [Client] or a [Billing]. The zero value is RocketMQ 5.x.
 type Options struct {
 	// Cluster is the key of the broker-wide stats, by default "DefaultCluster".
 	Cluster string

@@ -20,10 +20,8 @@ func TestAConflictIsAnError(t *testing.T) {
 
 	m := newEngine(t, noon, "").m
 	m.Gauge("STORE_GET_MISS", statsset.Options{})
-	_, err := storestats.NewStore(m, storestats.Options{})
+	_, err := storestats.New(m, storestats.Options{})
 	require.ErrorContains(t, err, `storestats: statroll: "STORE_GET_MISS" is declared as a gauge`)
-	_, err = storestats.New(m, storestats.Options{})
-	require.ErrorContains(t, err, "STORE_GET_MISS")
 }
 
 func TestAClustersOwnTopicsAreSystemTopics(t *testing.T) {

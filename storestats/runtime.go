@@ -37,15 +37,15 @@ type Runtime struct {
 	// counts are not cumulative.
 	PutBuckets [13]int64
 
-	// PutMarks and GetMarks are the daily totals. They are 0 from a store alone.
+	// PutMarks and GetMarks are the daily totals.
 	PutMarks, GetMarks Marks
 
 	v4 bool
 }
 
-// Runtime returns the store's runtime info. It may wait for a tick, so keep it
-// off hot paths.
-func (s *Store) Runtime() Runtime {
+// Runtime returns the runtime info. It may wait for a tick, so keep it off hot paths.
+func (k *Kit) Runtime() Runtime {
+	s := k.Store
 	rates, minute := s.recent.rates(), s.putLatency.Read(statsitem.LastMinute)
 	found, miss := rates[foundCount], rates[missCount]
 	r := Runtime{
@@ -62,6 +62,7 @@ func (s *Store) Runtime() Runtime {
 		PutBuckets:   bucketsOf(minute),
 		v4:           s.opts.V4,
 	}
+	r.PutMarks, r.GetMarks = k.Daily.marks()
 	if r.PutMessages > 0 {
 		r.PutAverageSize = float64(r.PutBytes) / float64(r.PutMessages)
 	}

@@ -21,8 +21,7 @@ const (
 
 // Store is RocketMQ's store stats: the lines of store.log, and most of the
 // runtime info. Its sets are named STORE_…, have one key each, and print no
-// keyed lines. [Kit.Put] and [Kit.Get] feed it; the Add and Observe methods are
-// for a host that feeds it alone.
+// keyed lines. [Kit.Put] and [Kit.Get] feed it.
 type Store struct {
 	m    *manager.Manager
 	opts Options
@@ -35,10 +34,8 @@ type Store struct {
 	recent recentCounts
 }
 
-// NewStore declares the store stats in m, and polls them each second for their
-// rates. It fails as [New] does.
-func NewStore(m *manager.Manager, opts Options) (_ *Store, err error) {
-	defer refusalAsError(&err)
+// newStore declares the store stats in m, and polls them each second for their rates.
+func newStore(m *manager.Manager, opts Options) (*Store, error) {
 	quiet := func(unit, help string, buckets []float64) statsset.Options {
 		o := fixed(unit, help)
 		o.NoLines, o.Buckets = true, buckets
@@ -68,68 +65,25 @@ func NewStore(m *manager.Manager, opts Options) (_ *Store, err error) {
 
 // put records a write that succeeded.
 func (s *Store) put(messages, bytes int64, took time.Duration) {
-	s.ObservePut(took)
-	s.AddPuts(messages, bytes)
+	s.putLatency.ObserveDuration(max(took, 0))
+	s.puts.Add(messages)
+	s.bytes.Add(bytes)
+}
+
+// fail records a write that stored nothing.
+func (s *Store) fail(took time.Duration) {
+	s.putLatency.ObserveDuration(max(took, 0))
+	s.failures.Inc()
 }
 
 // get records a read, which is a miss if it has no messages.
 func (s *Store) get(messages int64, took time.Duration) {
-	s.ObserveGet(took)
+	s.getLatency.ObserveDuration(max(took, 0))
 	if messages > 0 {
-		s.AddFound(1)
-		s.AddTransferred(messages)
-	} else {
-		s.AddMisses(1)
-	}
-}
-
-// AddPuts records stored messages, and their size in all.
-func (s *Store) AddPuts(messages, bytes int64) {
-	if s != nil {
-		s.puts.Add(messages)
-		s.bytes.Add(bytes)
-	}
-}
-
-// AddFailures records n writes that failed.
-func (s *Store) AddFailures(n int64) {
-	if s != nil {
-		s.failures.Add(n)
-	}
-}
-
-// AddFound records n reads that found messages.
-func (s *Store) AddFound(n int64) {
-	if s != nil {
-		s.found.Add(n)
-	}
-}
-
-// AddMisses records n reads that found nothing.
-func (s *Store) AddMisses(n int64) {
-	if s != nil {
-		s.misses.Add(n)
-	}
-}
-
-// AddTransferred records messages that reads returned.
-func (s *Store) AddTransferred(messages int64) {
-	if s != nil {
+		s.found.Inc()
 		s.transferred.Add(messages)
-	}
-}
-
-// ObservePut records how long one write took, and so counts it in TotalPut.
-func (s *Store) ObservePut(took time.Duration) {
-	if s != nil {
-		s.putLatency.ObserveDuration(max(took, 0))
-	}
-}
-
-// ObserveGet records how long one read took.
-func (s *Store) ObserveGet(took time.Duration) {
-	if s != nil {
-		s.getLatency.ObserveDuration(max(took, 0))
+	} else {
+		s.misses.Inc()
 	}
 }
 

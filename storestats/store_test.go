@@ -129,7 +129,7 @@ func TestUptime(t *testing.T) {
 
 func TestBucketsIncludeTheirLowerEdge(t *testing.T) {
 	r := start(t, noon, storestats.Options{})
-	r.Store.ObservePut(-time.Second)
+	r.Put(storestats.Put{Latency: -time.Second})
 	r.Store.ObservePut(time.Hour)
 	for _, edge := range []time.Duration{1, 10, 50, 100, 200, 500, 1000, 2000, 3000, 4000, 5000, 10000} {
 		r.Store.ObservePut(edge*ms - 1)
@@ -203,8 +203,6 @@ func TestClosedManagerIsRefused(t *testing.T) {
 	r := start(t, noon, storestats.Options{})
 	r.close()
 	_, err := storestats.New(r.m, storestats.Options{})
-	assert.ErrorIs(t, err, manager.ErrClosed)
-	_, err = storestats.NewDaily(r.m, storestats.Options{})
 	assert.ErrorIs(t, err, manager.ErrClosed)
 	assert.ErrorIs(t, r.OpenLogs(t.TempDir(), statslog.Options{}), manager.ErrClosed)
 }
