@@ -59,7 +59,7 @@ func TestGoldenFixedEdges(t *testing.T) {
 	golden(t, "edges.txt", table.String())
 }
 
-func TestFixedBucketsIncludeTheirEdgeAndLittleMore(t *testing.T) {
+func TestFixedBucketsIncludeTheirEdgeAndNothingAbove(t *testing.T) {
 	for _, u := range units {
 		m := newManager(t)
 		d := m.Distribution("D", statsset.Options{Unit: u.unit})
@@ -70,7 +70,7 @@ func TestFixedBucketsIncludeTheirEdgeAndLittleMore(t *testing.T) {
 			round, err := strconv.ParseFloat(strconv.FormatFloat(edge*u.perBase, 'g', 10, 64), 64)
 			require.NoError(t, err)
 			d.Observe(round)
-			d.Observe(max(round*1.032, 1e-9))
+			d.Observe(max(math.Nextafter(round, math.Inf(1)), 1e-9))
 		}
 		counts, _ := buckets(t, c, u.name)
 		for i, edge := range edges {

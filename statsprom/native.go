@@ -1,73 +1,42 @@
 package statsprom
 
 import (
-	"math"
-	"slices"
-
-	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/statroll/statroll/internal/buckets"
 	"github.com/statroll/statroll/statsitem"
 )
 
 const (
-	// nativeSchema gives buckets 1.1% wide. A value is within 1.6% of its bin's centre,
-	// and Prometheus may answer with any point of the centre's bucket: 2.7% in all.
+	// nativeSchema gives buckets 1.1% wide. A value is within 1.6% of its bin's value,
+	// and Prometheus may answer with any point of that one's bucket: 2.7% in all.
 	// Schema 5 would make that 3.7%, for as many occupied buckets.
 	nativeSchema = 6
 	// zeroThreshold is above 0, by which Prometheus knows an empty histogram for native.
-	zeroThreshold = prometheus.DefNativeHistogramZeroThreshold
+	zeroThreshold = 0x1p-128
+	// firstIndex is that of the first bucket above zeroThreshold.
+	firstIndex = -128 << nativeSchema
 	// maxGap is how many empty buckets are cheaper to list than to begin a span after.
 	maxGap = 2
 )
 
-// addNative gives h native buckets. Each bin goes whole to the bucket of its centre,
-// so that no bucket's count ever falls.
+// addNative gives h native buckets.
 func addNative(h *dto.Histogram, s statsitem.Summary, u unit) {
-	var (
-		negative, positive []nativeBucket
-		zeros              uint64
-	)
-	for value, count := range s.Histogram() {
-		magnitude := u.toBase(min(centreOfBin(math.Abs(value)), math.MaxFloat64))
-		switch {
-		case magnitude <= zeroThreshold:
-			zeros += uint64(count)
-		case value < 0:
-			negative = addToBucket(negative, nativeIndex(magnitude), count)
-		default:
-			positive = addToBucket(positive, nativeIndex(magnitude), count)
+	x := buckets.Exponential(s, nativeSchema, u.perBase)
+	for _, list := range []*buckets.List{&x.Negative, &x.Positive} {
+		for len(*list) > 0 && (*list)[0].Index < firstIndex {
+			x.Zeros, *list = x.Zeros+(*list)[0].Count, (*list)[1:]
 		}
 	}
-	slices.Reverse(negative) // they are indexed by magnitude
 	schema, threshold := int32(nativeSchema), zeroThreshold
-	h.Schema, h.ZeroThreshold, h.ZeroCount = &schema, &threshold, &zeros
-	h.NegativeSpan, h.NegativeDelta = spans(negative)
-	h.PositiveSpan, h.PositiveDelta = spans(positive)
-}
-
-type nativeBucket struct {
-	index int32
-	count int64
-}
-
-// nativeIndex returns the least i for which v is at most 2^(i/2^schema).
-func nativeIndex(v float64) int32 {
-	fraction, exponent := math.Frexp(v) // so that a power of two is exact
-	return int32(exponent<<nativeSchema) + int32(math.Ceil(math.Log2(fraction)*(1<<nativeSchema)))
-}
-
-func addToBucket(buckets []nativeBucket, index int32, count int64) []nativeBucket {
-	if n := len(buckets); n > 0 && buckets[n-1].index == index {
-		buckets[n-1].count += count
-		return buckets
-	}
-	return append(buckets, nativeBucket{index, count})
+	h.Schema, h.ZeroThreshold, h.ZeroCount = &schema, &threshold, &x.Zeros
+	h.NegativeSpan, h.NegativeDelta = spans(x.Negative)
+	h.PositiveSpan, h.PositiveDelta = spans(x.Positive)
 }
 
 // spans encodes ascending buckets: runs of neighbours, each placed from the end of
 // the last, and each count as its difference from the one before.
-func spans(buckets []nativeBucket) (spans []*dto.BucketSpan, deltas []int64) {
+func spans(filled buckets.List) (spans []*dto.BucketSpan, deltas []int64) {
 	var (
 		next int32 // the index after the last one listed
 		last int64
@@ -76,16 +45,17 @@ func spans(buckets []nativeBucket) (spans []*dto.BucketSpan, deltas []int64) {
 		deltas, last = append(deltas, count-last), count
 		*spans[len(spans)-1].Length++
 	}
-	for _, b := range buckets {
-		if gap := b.index - next; spans == nil || gap > maxGap {
+	for _, b := range filled {
+		index := b.Index + 1 // Prometheus numbers a bucket by its upper edge
+		if gap := index - next; spans == nil || gap > maxGap {
 			spans = append(spans, &dto.BucketSpan{Offset: &gap, Length: new(uint32)})
 		} else {
 			for range gap {
 				list(0)
 			}
 		}
-		list(b.count)
-		next = b.index + 1
+		list(int64(b.Count))
+		next = index + 1
 	}
 	return spans, deltas
 }

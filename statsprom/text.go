@@ -94,7 +94,7 @@ func (t *textWriter) histograms(f *family) {
 	edges = append(edges, `le="+Inf"}`)
 
 	var labels, bucket []byte
-	counts := make([]uint64, len(edges))
+	var counts []uint64
 	for _, s := range f.list.series {
 		labels, bucket = labels[:0], append(append(bucket[:0], f.name...), "_bucket"...)
 		if s.end > s.start {
@@ -105,7 +105,7 @@ func (t *textWriter) histograms(f *family) {
 			bucket = append(bucket, '{')
 		}
 		summary := f.summary(int(s.row))
-		f.layout.accumulate(counts, summary)
+		counts = f.layout.accumulate(counts, summary)
 		for i, edge := range edges {
 			t.buf = appendValue(append(append(t.buf, bucket...), edge...), float64(counts[i]))
 		}

@@ -30,7 +30,9 @@ type Counter struct {
 	stripes atomic.Pointer[striped[counterStripe]]
 	word    atomic.Uint64
 
-	totals // its lock also guards every move from a word into it
+	mu         spinLock // guards these, and every move from a word into them:
+	wrapped    bool     // since the last Take, sum has left the range of an int64
+	sum, times int64
 }
 
 type counterStripe struct {
@@ -70,23 +72,28 @@ func WasClosed(got uint64) bool { return got&closedBit != 0 }
 // Add records sum and times, unless the cell is closed.
 func (c *Counter) Add(sum, times int64) bool {
 	if !Small(sum, times) {
-		return c.AddLocked(Delta{Sum: sum, Times: times})
+		return c.addLocked(sum, times)
 	}
 	word := c.Word()
 	got := word.Add(Pack(sum, times))
 	return got&GuardMask == 0 || c.Finish(word, got, sum, times)
 }
 
-// AddLocked is Add for a record of any size or sign.
-func (c *Counter) AddLocked(d Delta) bool {
-	c.lock()
+func (c *Counter) addLocked(sum, times int64) bool {
+	c.mu.lock()
 	open := c.word.Load()&closedBit == 0
 	if open {
-		c.hold(d)
+		c.hold(Delta{Sum: sum, Times: times})
 		c.markSpilled()
 	}
-	c.unlock()
+	c.mu.unlockAtomically()
 	return open
+}
+
+// hold adds to the locked totals. The caller has the lock.
+func (c *Counter) hold(d Delta) {
+	c.wrapped = c.wrapped || Wraps(c.sum, d.Sum)
+	c.sum, c.times = c.sum+d.Sum, c.times+d.Times
 }
 
 // markSpilled sends the next Take through the lock, which the caller holds.
@@ -105,13 +112,13 @@ func (c *Counter) Finish(word *atomic.Uint64, got uint64, sum, times int64) bool
 		return false
 	}
 	if got&brinkMask != 0 && takeBack(word, sum, times) {
-		return c.AddLocked(Delta{Sum: sum, Times: times})
+		return c.addLocked(sum, times)
 	}
 	// If the lock is held, the guard bit stays set, and the next writer tries again.
-	if !c.tryLock() {
+	if !c.mu.tryLock() {
 		return true
 	}
-	defer c.unlock()
+	defer c.mu.unlockAtomically()
 	if word.Load()&closedBit != 0 {
 		return true // closing collected this add
 	}
@@ -155,36 +162,38 @@ func (c *Counter) spill(word *atomic.Uint64, next uint64) uint64 {
 	return w
 }
 
-// Take returns what the cell holds, and empties it. It must not run beside another Take,
-// and a Peek beside it may miss what it is taking. For most keys it takes no lock.
-func (c *Counter) Take() Delta {
+// Take returns what the cell holds, and whether that sum wrapped, and empties it. It
+// must not run beside another Take, and a Peek beside it may miss what it is taking. For most keys it takes no lock.
+func (c *Counter) Take() (d Delta, wrapped bool) {
 	w := c.word.Load()
 	// A swap could reopen a word that Close has closed since the load.
 	for w != 0 && w&closedBit == 0 && !c.word.CompareAndSwap(w, 0) {
 		w = c.word.Load()
 	}
-	if w&(spilledBit|closedBit) == 0 && c.stripes.Load() == nil {
-		return unpack(w)
+	if w&closedBit == 0 {
+		d = unpack(w)
 	}
-	c.lock()
-	defer c.unlock()
+	if w&(spilledBit|closedBit) == 0 && c.stripes.Load() == nil {
+		return d, false
+	}
+	c.mu.lock()
+	defer c.mu.unlockAtomically()
 	if s := c.stripes.Load(); s != nil {
 		for i := range s.list {
 			c.spill(&s.list[i].word, 0)
 		}
 	}
-	d := c.held()
-	if c.clear(); w&closedBit == 0 {
-		d.Add(unpack(w))
-	}
-	return d
+	c.hold(d)
+	d, wrapped = Delta{Sum: c.sum, Times: c.times}, c.wrapped
+	c.sum, c.times, c.wrapped = 0, 0, false
+	return d, wrapped
 }
 
 // Peek returns what the cell holds.
 func (c *Counter) Peek() Delta {
-	c.lock()
-	defer c.unlock()
-	a := c.held()
+	c.mu.lock()
+	defer c.mu.unlockAtomically()
+	a := Delta{Sum: c.sum, Times: c.times}
 	if w := c.word.Load(); w&closedBit == 0 {
 		a.Add(unpack(w))
 	}
@@ -199,10 +208,10 @@ func (c *Counter) Peek() Delta {
 // Close closes the cell if it is empty, or regardless with force, and reports
 // whether either holds. Take then gives the rest. The cell gives up its stripes.
 func (c *Counter) Close(force bool) bool {
-	c.lock()
-	defer c.unlock()
+	c.mu.lock()
+	defer c.mu.unlockAtomically()
 	if c.word.Load()&closedBit != 0 {
-		return force || c.empty()
+		return force || c.sum|c.times == 0
 	}
 	if s := c.stripes.Swap(nil); s != nil {
 		for i := range s.list {
@@ -213,7 +222,7 @@ func (c *Counter) Close(force bool) bool {
 		c.spill(&c.word, closedBit)
 		return true
 	}
-	if !c.empty() {
+	if c.sum|c.times != 0 {
 		c.markSpilled()
 		return false
 	}

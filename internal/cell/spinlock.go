@@ -13,13 +13,9 @@ func (l *spinLock) tryLock() bool { return atomic.SwapUint32(&l.held, 1) == 0 }
 
 func (l *spinLock) lock() {
 	for spins := 0; atomic.LoadUint32(&l.held) != 0 || !l.tryLock(); spins++ {
-		pause(spins)
-	}
-}
-
-func pause(spins int) {
-	if spins > 200 {
-		runtime.Gosched() // the holder may be waiting for this CPU
+		if spins > 200 {
+			runtime.Gosched() // the holder may be waiting for this CPU
+		}
 	}
 }
 

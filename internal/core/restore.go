@@ -15,6 +15,7 @@ import (
 // which is of no use if the reader then has a fault. Begin must follow. The sets
 // stand as they were saved until Declare takes them over.
 func (e *Engine) Restore(r *wire.Reader, version uint32) {
+	r.Version = version
 	e.timeline.Decode(r)
 	e.current.Store(e.timeline.Clone())
 	for previous := ""; r.Bool(); {

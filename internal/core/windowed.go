@@ -25,13 +25,14 @@ type windowed[B any] struct {
 	moved     cell.Delta
 	hasExtras bool
 	idlest    uint32 // the least lastActive of the sampled keys
+	wrapped   bool   // a sum has, in this sample
 }
 
 // windowedOps is what differs between counters and distributions, off the hot path.
 type windowedOps[B any] interface {
 	open(e *entry[B])
 	close(e *entry[B], force bool) bool
-	take(e *entry[B], withHistogram bool) cell.Delta
+	take(e *entry[B], withHistogram bool) (d cell.Delta, wrapped bool)
 	peek(e *entry[B], withHistogram bool) cell.Delta
 	rings(e *entry[B]) rings.Rings
 	extra(e *entry[B]) **extra
@@ -111,16 +112,16 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	plain, heads := st.tick && len(w.periods) == 0 && !w.hasExtras, w.timeline.Heads()|timeline.Total
 	for i, e := range w.sampled {
 		w.prefetchAt(w.sampled, i)
-		d := w.take(e, st.withHistogram)
-		if d.Sum|d.Times != 0 || d.Fall != nil {
+		d, wrapped := w.take(e, st.withHistogram)
+		if d.Sum|d.Times != 0 {
 			e.lastActive = st.age
 		}
-		w.idlest = min(w.idlest, e.lastActive)
+		w.idlest, w.wrapped = min(w.idlest, e.lastActive), w.wrapped || wrapped
 		total.Add(d)
 		if !plain {
 			w.accumulate(e, d, st.tick)
-		} else if !d.Empty() {
-			w.rings(e).Add(w.timeline, heads, d)
+		} else if !d.Empty() && w.rings(e).Add(w.timeline, heads, d) {
+			w.wrapped = true
 		}
 		if minute != nil {
 			w.addRow(&rows, e, minute, false, len(w.sampled)-i)
@@ -128,9 +129,14 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	}
 	w.addToTotal(&total)
 	if st.tick {
+		w.wrapped = w.wrapped || w.untallied.Wrapped
 		w.addToRings(w.all, w.untallied.Delta())
 		w.untallied = cell.Total{}
 		w.reviewHotPlaces(st.minute)
+	}
+	if w.wrapped {
+		w.refuse(OutOfRange)
+		w.wrapped = false
 	}
 	return rows.rows, minute != nil
 }
@@ -154,8 +160,8 @@ func (w *windowed[B]) accumulate(e *entry[B], d cell.Delta, tick bool) {
 }
 
 func (w *windowed[B]) addToRings(e *entry[B], d cell.Delta) {
-	if !d.Empty() {
-		w.rings(e).Add(w.timeline, w.timeline.Heads()|timeline.Total, d)
+	if !d.Empty() && w.rings(e).Add(w.timeline, w.timeline.Heads()|timeline.Total, d) {
+		w.wrapped = true
 	}
 }
 
@@ -191,7 +197,8 @@ func (w *windowed[B]) quietThisMinute(e *entry[B]) bool {
 func (w *windowed[B]) release(removed []*entry[B]) {
 	var total, moved cell.Total
 	for _, e := range removed {
-		last := w.take(e, true)
+		last, wrapped := w.take(e, true)
+		w.wrapped = w.wrapped || wrapped
 		if total.Add(last); e.is(evicted) {
 			w.addToPeriods(e, last)
 			if x := w.extraOf(e); x != nil {

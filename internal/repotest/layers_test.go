@@ -14,7 +14,7 @@ import (
 
 // layers is the table of docs/architecture.md. A package imports only from rows above.
 var layers = [][]string{
-	{"internal"}, {"statsitem"}, {"statsset"}, {"manager"}, {"statslog", testRig},
+	{"internal"}, {"statsitem"}, {"statsset"}, {"internal/buckets", "internal/toprows"}, {"manager"}, {"statslog", testRig},
 	{root, "storestats", "subscriberstats", "processstats"}, {"statshttp", "statsprom"}, {"statsconfig"}, {"statsotel"},
 	{"cmd"}, {"bench", "e2e", "examples"},
 }
@@ -31,10 +31,12 @@ const testRig = "internal/statstest"
 const root = "."
 
 func layerOf(dir string) (top string, layer int) {
-	if top, _, _ = strings.Cut(dir, "/"); strings.HasPrefix(dir, testRig) {
-		top = testRig
+	for top = dir; ; top = path.Dir(top) {
+		layer = slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, top) })
+		if layer >= 0 || !strings.Contains(top, "/") {
+			return top, layer
+		}
 	}
-	return top, slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, top) })
 }
 
 func TestImportsFollowTheLayers(t *testing.T) {

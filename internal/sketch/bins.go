@@ -1,44 +1,10 @@
-// Package sketch summarises a stream of float64 values: exact moments and
-// extremes, and quantiles within 1.6% from log-scale bins.
-//
-// A [Recorder] is fast to write and a [Histogram] is its small, immutable form.
 package sketch
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 	"unsafe"
 )
-
-// A bin holds the values that round to one float with five mantissa bits, so
-// its centre is off by at most 1/64 and whole numbers up to 64 are exact. Bins
-// are numbered in the order of their values, with zero in bin 0.
-const (
-	binBits     = 5
-	binsPerPage = 1 << binBits
-	binShift    = 52 - binBits
-	halfBin     = 1 << (binShift - 1)
-	maxBin      = 0x7ff << binBits
-)
-
-// binOf returns a value's bin, with its sign as bit 16.
-func binOf(v float64) uint32 { return uint32((math.Float64bits(v) + halfBin) >> binShift) }
-
-func signedBinOf(v float64) int32 {
-	if v < 0 {
-		return -int32(binOf(-v))
-	}
-	return int32(binOf(v) & (1<<16 - 1))
-}
-
-// centre returns the value that stands for a bin.
-func centre(bin int32) float64 {
-	if bin < 0 {
-		return -centre(-bin)
-	}
-	return min(math.Float64frombits(uint64(bin)<<binShift), math.MaxFloat64)
-}
 
 // binWriter packs ascending bins. Each is a varint of the count's difference
 // from the one before, which is small in a smooth distribution, with a low bit
@@ -62,7 +28,7 @@ func (w binWriter) put(bin int32, count int64) binWriter {
 	return w
 }
 
-// maxBins is the most bins that a histogram has: enough to fill 64 powers of two.
+// maxBins is the most bins that a histogram has: enough to fill 15 powers of ten.
 const maxBins = 2048
 
 // bounded returns the packed bins. If there are too many, those nearest to zero

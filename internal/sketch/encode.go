@@ -32,12 +32,27 @@ func Decode(r *wire.Reader, edges int) *Histogram {
 		exact = append(exact, int64(r.Uint()))
 	}
 	s := figures.withData(bins, exact)
+	if (r.Version == 1 || r.Version == 2) && s.sound() {
+		s = figures.withData(s.cellsAsBins(), exact)
+	}
 	r.Check(count < 1<<60 && s.sound(), "a distribution does not add up")
 	return s
 }
 
+// cellsAsBins renumbers bins that are whole cells, as those of versions 1 and 2 are.
+// Each count keeps the value that stood for it.
+func (s *Histogram) cellsAsBins() []byte {
+	var w binWriter
+	for cell, count := range s.NumberedBins() {
+		value := math.Copysign(cellCentre(uint64(max(cell, -cell))), float64(cell))
+		w = w.put(BinOf(min(max(value, s.Min), s.Max)), count)
+	}
+	return w.buf
+}
+
 func (s *Histogram) sound() bool {
-	left, previous := s.Count, int32(-maxBin-1)
+	maxBin := int32(maxCell + grid.cuts)
+	left, previous := s.Count, -maxBin-1
 	for b := s.bins(); b.next(); previous = b.bin {
 		if b.bin <= previous || b.bin > maxBin || b.count <= 0 || b.count > left {
 			return false

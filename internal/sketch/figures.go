@@ -41,7 +41,7 @@ func (f Figures) Histogram() (*Histogram, error) {
 	var count int64
 	for i, b := range f.Bins {
 		count += b.Count
-		if bin := signedBinOf(b.Value); count > 0 && (i+1 == len(f.Bins) || signedBinOf(f.Bins[i+1].Value) != bin) {
+		if bin := BinOf(b.Value); count > 0 && (i+1 == len(f.Bins) || BinOf(f.Bins[i+1].Value) != bin) {
 			w, count = w.put(bin, count), 0
 		}
 	}

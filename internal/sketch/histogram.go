@@ -93,8 +93,8 @@ func Of(edges, values []float64) *Histogram {
 		if m.add(v); len(edges) > 0 {
 			exact[bucketOf(v, edges)]++
 		}
-		if i+1 == len(values) || signedBinOf(values[i+1]) != signedBinOf(v) {
-			w, from = w.put(signedBinOf(v), int64(i+1-from)), i+1
+		if i+1 == len(values) || BinOf(values[i+1]) != BinOf(v) {
+			w, from = w.put(BinOf(v), int64(i+1-from)), i+1
 		}
 	}
 	h.mean, h.m2 = m.central(h.Count)
@@ -171,7 +171,19 @@ func (h *Histogram) Quantile(q float64) float64 {
 func (h *Histogram) Bins() iter.Seq2[float64, int64] {
 	return func(yield func(float64, int64) bool) {
 		for r := h.bins(); r.next(); {
-			if !yield(min(max(centre(r.bin), h.Min), h.Max), r.count) {
+			if !yield(min(max(ValueOf(r.bin), h.Min), h.Max), r.count) {
+				return
+			}
+		}
+	}
+}
+
+// NumberedBins is Bins with each bin's number. Bins narrows the outer values to Min
+// and Max, so they move as those do, while a number never changes.
+func (h *Histogram) NumberedBins() iter.Seq2[int32, int64] {
+	return func(yield func(int32, int64) bool) {
+		for r := h.bins(); r.next(); {
+			if !yield(r.bin, r.count) {
 				return
 			}
 		}

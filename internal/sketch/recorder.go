@@ -3,6 +3,7 @@ package sketch
 import (
 	"math"
 	"slices"
+	"unsafe"
 )
 
 // Recorder takes finite values. Its zero value is empty, and it is not safe for
@@ -32,7 +33,7 @@ func (m *moments) central(count int64) (mean, m2 float64) {
 	return m.origin + m.offsets/n, m.squares - m.offsets*m.offsets/n
 }
 
-// pages holds one sign's bins, a power of two to a page, made on first use.
+// pages holds one sign's bins, about a power of two to a page, made on first use.
 type pages struct {
 	first uint32
 	list  []*page
@@ -41,13 +42,16 @@ type pages struct {
 type page [binsPerPage]uint32
 
 const (
+	pageBits    = 5
+	binsPerPage = 1 << pageBits
+
 	maxPages  = 64 // from the first to the last
 	keptPages = 32 // by Reset
 )
 
 // Add records at least one value and at most a few, and returns sum plus each in
 // turn. Edges are the ascending upper edges of the exact buckets, the same in every
-// call. It allocates only for a power of two that has no page. It may reorder values.
+// call. It allocates only for a value that has no page. It may reorder values.
 func (r *Recorder) Add(edges []float64, sum float64, values ...float64) float64 {
 	if r.count == 0 || r.count > math.MaxUint32-uint32(len(values)) {
 		r.begin(values[0], edges)
@@ -78,27 +82,33 @@ func (r *Recorder) Add(edges []float64, sum float64, values ...float64) float64 
 	return sum
 }
 
-// addUsual records values for as long as they are positive, have a page and set
-// no record, and returns how many that was. Its loop makes no call.
-func (r *Recorder) addUsual(values []float64, sum float64) (n int, _ float64) {
+// addUsual records values for as long as they are in the grid's tables, have a page
+// and set no record, and returns how many that was. Its loop makes no call.
+func (r *Recorder) addUsual(values []float64, sum float64) (int, float64) {
 	if r.max <= 0 {
 		return 0, sum
 	}
-	origin, first, list := r.origin, r.positive.first, r.positive.list
-	// Positive floats are ordered as their bits are, so one comparison tests both ends.
-	low := math.Float64bits(max(r.min, 0))
-	span := math.Float64bits(r.max) - low
+	// Positive floats are ordered as their bits are. Loading those as integers, and holding
+	// the table's address, spares the loop a few instructions.
+	low, high := uint64(max(int64(math.Float64bits(r.min)), gridLow)), min(math.Float64bits(r.max), gridHigh-1)
+	bits := unsafe.Slice((*uint64)(unsafe.Pointer(&values[0])), len(values))
+	origin, first, list, addends := r.origin, uint64(r.positive.first), r.positive.list, grid.addends[:]
 	var offsets, squares float64
+	n := 0
 	for ; n < len(values); n++ {
-		v := values[n]
-		bin := binOf(v)
-		i := uint(bin>>binBits - first)
-		if math.Float64bits(v)-low > span || i >= uint(len(list)) || list[i] == nil {
+		b := bits[n]
+		if b < low || b > high {
+			break
+		}
+		v, bin := values[n], gridBin(b, addends)
+		i := bin>>pageBits - first
+		if i >= uint64(len(list)) || list[i] == nil {
 			break
 		}
 		list[i][bin%binsPerPage]++
+		sum += values[n]
 		d := v - origin
-		sum, offsets, squares = sum+v, offsets+d, squares+d*d
+		offsets, squares = offsets+d, squares+d*d
 	}
 	r.offsets, r.squares = r.offsets+offsets, r.squares+squares
 	return n, sum
@@ -106,7 +116,7 @@ func (r *Recorder) addUsual(values []float64, sum float64) (n int, _ float64) {
 
 // addUnusual records any value that can have a page.
 func (r *Recorder) addUnusual(v float64) bool {
-	switch bin := signedBinOf(v); {
+	switch bin := BinOf(v); {
 	case bin == 0:
 		r.zeros++
 	case bin < 0 && !r.negative.add(uint32(-bin)), bin > 0 && !r.positive.add(uint32(bin)):
@@ -168,18 +178,13 @@ func (r *Recorder) Histogram() *Histogram {
 			}
 		}
 	}
-	zeros := int64(r.zeros)
-	if r.positive.first == 0 && len(r.positive.list) > 0 {
-		// Once a subnormal value has made page 0, zeros land there.
-		zeros += int64(r.positive.list[0][0])
-	}
-	if zeros > 0 {
-		w = w.put(0, zeros)
+	if r.zeros > 0 {
+		w = w.put(0, int64(r.zeros))
 	}
 	for i, page := range r.positive.list {
 		for j := 0; page != nil && j < binsPerPage; j++ {
-			if bin := r.positive.bin(i, j); page[j] > 0 && bin > 0 {
-				w = w.put(bin, int64(page[j]))
+			if page[j] > 0 {
+				w = w.put(r.positive.bin(i, j), int64(page[j]))
 			}
 		}
 	}
@@ -203,11 +208,11 @@ func (r *Recorder) Reset() {
 }
 
 func (p *pages) bin(page, offset int) int32 {
-	return int32((int(p.first)+page)<<binBits + offset)
+	return int32((int(p.first)+page)<<pageBits + offset)
 }
 
 func (p *pages) add(bin uint32) bool {
-	at := bin >> binBits
+	at := bin >> pageBits
 	if len(p.list) == 0 {
 		p.first = at
 	}

@@ -23,7 +23,7 @@ func TestMergedHistogramsMatchTheSortedValues(t *testing.T) {
 		for i := range values {
 			v := math.Pow(10, float64(seed%20)*(rng.Float64()-0.5)) * []float64{1, 1, 1, -1, 0}[rng.IntN(5)]
 			if seed%7 == 0 && i == 0 {
-				r.Add(edges, 0, 1e-310) // leaves page 0 in place, which zeros then share
+				r.Add(edges, 0, 1e-310) // leaves a page far from the others
 				take(&r)
 			}
 			bucket, _ := slices.BinarySearch(edges, v)
@@ -69,7 +69,7 @@ func TestMergedHistogramsMatchTheSortedValues(t *testing.T) {
 func TestCountsGoPast32Bits(t *testing.T) {
 	var r Recorder
 	r.Add(nil, 0, 2)
-	r.count, r.positive.list[0][0] = math.MaxUint32-1, math.MaxUint32-1
+	r.count, r.positive.list[0][BinOf(2)%binsPerPage] = math.MaxUint32-1, math.MaxUint32-1
 	for range 3 {
 		r.Add(nil, 0, 2)
 	}
@@ -118,5 +118,16 @@ func TestBucketsIncludeTheirUpperEdge(t *testing.T) {
 		for v := -0.5; v <= float64(len(edges)); v += 0.5 {
 			require.Equal(t, min(int(math.Ceil(v)), len(edges)), bucketOf(v, edges))
 		}
+	}
+}
+
+func BenchmarkRecorderAdd(b *testing.B) {
+	rng, values := rand.New(rand.NewPCG(1, 2)), make([]float64, 4096)
+	for i := range values {
+		values[i] = 5 * math.Exp(rng.NormFloat64())
+	}
+	var r Recorder
+	for i := 0; b.Loop(); i += 64 {
+		r.Add(nil, 0, values[i%len(values):][:64]...)
 	}
 }

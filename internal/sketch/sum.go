@@ -36,8 +36,8 @@ func (u *Sum) addBins(s *Histogram) {
 	var page *[binsPerPage]int64
 	var at int32
 	for r := s.bins(); r.next(); {
-		if page == nil || r.bin>>binBits != at {
-			at = r.bin >> binBits
+		if page == nil || r.bin>>pageBits != at {
+			at = r.bin >> pageBits
 			if page = u.pages[at]; page == nil {
 				page = new([binsPerPage]int64)
 				u.pages[at] = page
@@ -56,7 +56,7 @@ func (u *Sum) Histogram() *Histogram {
 	for _, at := range slices.Sorted(maps.Keys(u.pages)) {
 		for i, count := range u.pages[at] {
 			if count > 0 {
-				w = w.put(at<<binBits+int32(i), count)
+				w = w.put(at<<pageBits+int32(i), count)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"math"
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -69,16 +70,18 @@ func (s Summary) levels() (r cell.Range) {
 }
 
 func add(a, b Summary, elapsed time.Duration) Summary {
-	if a.Kind() == Counter {
-		sum := addCounters(a, b, elapsed)
-		if a.histogram == nil && b.histogram == nil {
-			return sum
-		}
-		aAdded, aSubtracted := a.Split()
-		bAdded, bSubtracted := b.Split()
-		return sum.WithSplit(Merge(aAdded, bAdded), Merge(aSubtracted, bSubtracted))
-	}
 	d := cell.Delta{Times: a.times + b.times}
+	if a.Kind() == Counter {
+		_, aDecimals, _ := a.Decimal()
+		_, bDecimals, _ := b.Decimal()
+		// The coarser sum may be too large for the finer one's decimals, which then give way.
+		decimals := max(aDecimals, bDecimals)
+		for decimals > min(aDecimals, bDecimals) && (math.Abs(a.Value())+math.Abs(b.Value()))*float64(Scale(decimals)) >= 1<<62 {
+			decimals--
+		}
+		d.Sum = a.unitsAt(decimals) + b.unitsAt(decimals)
+		return OfCounter(d, decimals, elapsed)
+	}
 	// Quantiles of only some of the values would pass for those of all.
 	if d.Float = a.Value() + b.Value(); (a.histogram != nil || a.times == 0) && (b.histogram != nil || b.times == 0) {
 		d.Histogram = sketch.Merge(a.histogram, b.histogram)
@@ -86,17 +89,12 @@ func add(a, b Summary, elapsed time.Duration) Summary {
 	return OfDistribution(d, elapsed)
 }
 
-// addCounters gives an exact sum with the finer decimals of the two, if that fits.
-func addCounters(a, b Summary, elapsed time.Duration) Summary {
-	if a.form() > b.form() {
-		a, b = b, a
+// unitsAt returns a counter's sum in units of another decimal, rounded.
+func (s Summary) unitsAt(decimals int) int64 {
+	units, own, _ := s.Decimal()
+	if decimals >= own {
+		return units * Scale(decimals-own)
 	}
-	if a.form() >= counterForm {
-		scale := Scale(b.form() - a.form())
-		if units := a.number * scale; scale == 1 || units/scale == a.number {
-			d := cell.Delta{Sum: units + b.number, Times: a.times + b.times, Float: cell.Carry(units, b.number)}
-			return OfCounter(d, b.form()-counterForm, elapsed)
-		}
-	}
-	return OfFloatSum(a.Value()+b.Value(), a.times+b.times, elapsed)
+	scale := Scale(own - decimals)
+	return units/scale + units%scale*2/scale
 }

@@ -53,6 +53,9 @@ func (w *Writer) Time(t time.Time) {
 // Reader reads what a Writer wrote. After the first fault every method returns
 // zero, so a decoder need only check Err at the end.
 type Reader struct {
+	// Version is that of the file, for the decoders whose format has changed.
+	Version uint32
+
 	rest []byte
 	err  error
 }
