@@ -13,8 +13,10 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -27,12 +29,13 @@ type ForwardOptions struct {
 	Header http.Header
 	// Timeout limits each attempt. The default is 10 seconds.
 	Timeout time.Duration
-	// Retries is how many more attempts follow a failed one. The default is 3,
-	// and a negative value means none.
+	// Retries is how many more attempts follow a failed one at once, before the report
+	// is left to wait for a tick. The default is 3. A negative value means that a report
+	// has one attempt, and is lost if that fails.
 	Retries int
 	// Backoff is the wait before the first retry, by default 500 ms. Each later
-	// wait is twice the one before, and up to a half is added at random. A longer
-	// Retry-After, in seconds, is obeyed. No wait is over 30 seconds.
+	// wait is twice the one before, up to 30 seconds, and up to a half is added at
+	// random. A longer Retry-After is obeyed, for up to an hour.
 	Backoff time.Duration
 	// Transport makes the requests, for a host with TLS settings of its own. The
 	// default uses the environment's proxy, and keeps no connection open.
@@ -53,16 +56,19 @@ type forwarder struct {
 	shown  string // for errors, since the rest of a URL may hold a secret
 	opts   ForwardOptions
 	client http.Client
+	// limit is the size of body that the receiver is thought to take, or 0 until it refuses one.
+	limit atomic.Int64
 }
 
 // Forward returns a consumer for the manager's Subscribe that sends each report
 // to an http or https URL as one JSON POST. It fails for a bad URL or option.
 //
-// Only a 2xx status is a success, and redirects are not followed. It retries a
-// network error, a timeout, 408, 429 and any 5xx with the same body, so a report
-// can arrive twice: a receiver drops repeats by the body's source, consumer,
-// window, start and time. A report that it gives up on is an error, which the
-// manager counts in STATROLL_CONSUMER_FAULTS.
+// Only a 2xx status is a success, and redirects are not followed. After a network
+// error, a timeout, 408, 429 or any 5xx it sends the same body again until that is
+// taken, while later reports wait in the subscription's queue. So a body can arrive
+// twice, and a receiver drops repeats by its "id". A report that is refused as too
+// large is sent in parts. Any other status loses the report, which the manager counts
+// in STATROLL_CONSUMER_FAULTS.
 //
 // The consumer is safe for concurrent use, returns when its context ends, and
 // needs no clean-up.
@@ -125,51 +131,93 @@ func forwardHeader(given http.Header) (http.Header, error) {
 }
 
 func (f *forwarder) consume(ctx context.Context, r *statsset.Report) error {
-	body := f.body(r)
-	backoff := min(f.opts.Backoff, forwardLongestWait)
-	for attempt := 1; ; attempt++ {
-		retry, asked, err := f.post(ctx, body)
-		if err == nil {
-			return nil
+	d := &delivery{f: f, parts: []*statsset.Report{r}, backoff: min(f.opts.Backoff, forwardLongestWait)}
+	return d.send(ctx)
+}
+
+// delivery is a report on its way.
+type delivery struct {
+	f     *forwarder
+	parts []*statsset.Report // those not yet taken
+	body  []byte             // of the first of them, once it has been sent
+
+	failures int
+	backoff  time.Duration
+}
+
+// send posts the parts in turn. It returns a [manager.RetryError] rather than wait long.
+func (d *delivery) send(ctx context.Context) error {
+	for len(d.parts) > 0 {
+		if d.body == nil {
+			d.encode()
 		}
-		err = fmt.Errorf("statshttp: forwarding to %s, attempt %d: %w", f.shown, attempt, err)
-		if !retry || attempt > f.opts.Retries {
+		status, asked, err := d.f.post(ctx, d.body)
+		if err == nil {
+			d.parts, d.body = d.parts[1:], nil
+			continue
+		}
+		if d.shrink(status) {
+			continue
+		}
+		d.failures++
+		err = fmt.Errorf("statshttp: forwarding to %s, attempt %d: %w", d.f.shown, d.failures, err)
+		passing := status == 0 || status/100 == 5 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+		if !passing || d.f.opts.Retries < 0 {
 			return err
 		}
 		// A fleet's windows end together, and its retries should not.
-		wait := max(backoff+rand.N(backoff/2+1), asked)
-		select {
-		case <-time.After(min(wait, forwardLongestWait)):
-		case <-ctx.Done():
-			return err
+		wait := max(min(d.backoff+rand.N(d.backoff/2+1), forwardLongestWait), asked)
+		d.backoff = min(2*d.backoff, forwardLongestWait)
+		if d.failures > d.f.opts.Retries || wait > forwardLongestWait || !sleep(ctx, wait) {
+			return &manager.RetryError{Err: err, After: wait, Resume: d.send, Rest: joinParts(d.parts)}
 		}
-		backoff = min(2*backoff, forwardLongestWait)
+	}
+	return nil
+}
+
+// sleep reports whether the wait ended before ctx did.
+func sleep(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
-// post makes one attempt. After a failure it says whether another might
-// succeed, and how long the receiver asked to be left alone.
-func (f *forwarder) post(ctx context.Context, body []byte) (retry bool, asked time.Duration, err error) {
+// post makes one attempt. After a failure it gives the status, or 0 if there was no
+// reply, and how long the receiver asked to be left alone.
+func (f *forwarder) post(ctx context.Context, body []byte) (status int, asked time.Duration, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, f.url, bytes.NewReader(body))
 	if err != nil {
-		return false, 0, err
+		return 0, 0, err
 	}
 	req.Header = f.opts.Header.Clone()
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	resp, err := f.client.Do(req)
 	if err != nil {
-		return true, 0, cmp.Or(errors.Unwrap(err), err) // without the URL
+		return 0, 0, cmp.Or(errors.Unwrap(err), err) // without the URL
 	}
 	defer func() { _ = resp.Body.Close() }()
 	_, _ = io.CopyN(io.Discard, resp.Body, forwardLongestReply)
 
-	code := resp.StatusCode
-	if code/100 == 2 {
-		return false, 0, nil
+	if status = resp.StatusCode; status/100 == 2 {
+		return status, 0, nil
 	}
-	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 32); err == nil {
-		asked = time.Duration(seconds) * time.Second
+	return status, retryAfter(resp.Header), fmt.Errorf("status %d %s", status, http.StatusText(status))
+}
+
+// retryAfter reads a number of seconds, or a date, which is by the receiver's clock.
+func retryAfter(header http.Header) time.Duration {
+	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
 	}
-	retry = code/100 == 5 || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests
-	return retry, asked, fmt.Errorf("status %d %s", code, http.StatusText(code))
+	date, err := http.ParseTime(header.Get("Retry-After"))
+	if err != nil {
+		return 0
+	}
+	if now, err := http.ParseTime(header.Get("Date")); err == nil {
+		return date.Sub(now)
+	}
+	return time.Until(date)
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -69,43 +70,6 @@ func (r *forwardRig) lost(consumer, cause string) int64 {
 	faults, _ := r.Lookup("STATROLL_CONSUMER_FAULTS")
 	s, _ := faults.Read(statsitem.SinceStart, consumer, cause)
 	return s.Sum()
-}
-
-func TestForwardToAServerThatFails(t *testing.T) {
-	const works, hangs, fails = 0, 1, 2
-	var mode, requests, received atomic.Int32
-	r := newForwardRig(t, func(w http.ResponseWriter, req *http.Request) {
-		requests.Add(1)
-		_, _ = io.Copy(io.Discard, req.Body)
-		switch mode.Load() {
-		case works:
-			received.Add(1)
-		case hangs:
-			<-req.Context().Done()
-		case fails:
-			w.WriteHeader(http.StatusInternalServerError)
-		}
-	}, statshttp.ForwardOptions{Timeout: time.Second, Retries: 1, Backoff: time.Millisecond})
-	step := func(next, wantReceived int32, wantLost int64) {
-		t.Helper()
-		mode.Store(next)
-		r.period()
-		require.NoError(t, r.Sync(t.Context()))
-		assert.Equal(t, wantReceived, received.Load())
-		assert.Equal(t, wantLost, r.lost("http", "error"))
-	}
-	step(works, 1, 0)
-	step(hangs, 1, 1)
-	step(fails, 1, 2)
-	step(works, 2, 2)
-	assert.EqualValues(t, 6, requests.Load())
-	r.server.Close()
-	step(works, 2, 3)
-
-	require.NoError(t, r.Close(t.Context()))
-	assert.EqualValues(t, 4, r.lost("http", "error"), "the last report too")
-	assert.EqualValues(t, 5, r.puts.Total(statsitem.SinceStart).Sum())
-	assert.Zero(t, r.lost("other", "error")+r.lost("other", "dropped"))
 }
 
 func TestForwardToAServerThatHangsForEver(t *testing.T) {
@@ -173,7 +137,8 @@ func TestForwardRequest(t *testing.T) {
 		`{"stat":"RT","kind":"distribution","unit":"ms","total":{"sum":4,"times":1,"tps":0.5,`+spread+`},"rows":[`+
 		`{"key":"","sum":4,"times":1,"tps":0.5,`+spread+`}]},`+
 		`{"stat":"SLOTS","kind":"gauge","display_name":"slots","cluster":true,"total":{"sum":4,"times":1,"tps":0,`+spread+`},"rows":[`+
-		`{"key":"","value":4,"age_seconds":0,"min":4,"max":4}]}]}`+"\n", bodies[0])
+		`{"key":"","value":4,"age_seconds":0,"min":4,"max":4}]}],"run":"R","id":"I"}`+"\n",
+		regexp.MustCompile(`"run":"\w+","id":"[0-9a-f]{32}"`).ReplaceAllString(bodies[0], `"run":"R","id":"I"`))
 }
 
 // forwardReplies is a transport that gives one reply to everything, and notes when.
@@ -203,7 +168,6 @@ func TestForwardRetries(t *testing.T) {
 		"no retries":  {status: 500, opts: statshttp.ForwardOptions{Retries: -1}},
 		"capped":      {status: 408, opts: statshttp.ForwardOptions{Backoff: 16 * s}, waits: []time.Duration{16 * s, 30 * s, 30 * s}},
 		"retry after": {status: 429, header: http.Header{"Retry-After": {"7"}}, waits: []time.Duration{7 * s, 7 * s, 7 * s}},
-		"too long":    {status: 503, header: http.Header{"Retry-After": {"86400"}}, waits: []time.Duration{30 * s, 30 * s, 30 * s}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -225,6 +189,19 @@ func TestForwardRetries(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnAttemptThatHangsIsCutOffAndLeftForLater(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
+		_, _ = io.Copy(io.Discard, req.Body)
+		<-req.Context().Done()
+	}))
+	defer server.Close()
+	forward, err := statshttp.Forward(server.URL, statshttp.ForwardOptions{Timeout: 20 * time.Millisecond, Retries: 1, Backoff: time.Millisecond})
+	require.NoError(t, err)
+	var retry *manager.RetryError
+	require.ErrorAs(t, forward(t.Context(), new(statsset.Report)), &retry)
+	assert.ErrorContains(t, retry, "attempt 2")
 }
 
 func TestForwardErrorsKeepSecrets(t *testing.T) {
