@@ -139,8 +139,7 @@ func appendStormValue(dst []byte, stat *statsset.Stat, row statsset.Row) []byte 
 	case stat.Kind == statsset.KindDistribution:
 		return javanum.AppendDouble(dst, row.Avg())
 	case stat.Kind == statsset.KindCounter:
-		units, _ := row.Decimal()
-		return javanum.AppendDecimal(dst, units, stat.Options.Decimals)
+		return appendCount(dst, row.Summary, stat.Options.Decimals)
 	case row.Whole():
 		return strconv.AppendInt(dst, row.Sum(), 10)
 	}

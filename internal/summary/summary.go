@@ -2,6 +2,7 @@
 package summary
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -185,4 +186,17 @@ func (s Summary) Range() (low, high float64, known bool) {
 		return s.Value(), s.Value(), true
 	}
 	return s.histogram.Min, s.histogram.Max, true
+}
+
+// CompareSize orders the rows of one stat by a counter's sum, a distribution's count or a
+// gauge's level. Times decides between equal sums, so an idle key is below one that recorded zeros.
+func CompareSize(a, b Summary) (order int) {
+	switch {
+	case a.form() == distributionForm || b.form() == distributionForm:
+	case a.form() == b.form() && (a.form() >= counterForm || a.form() == wholeLevelForm):
+		order = cmp.Compare(a.number, b.number)
+	default:
+		order = cmp.Compare(a.Value(), b.Value())
+	}
+	return cmp.Or(order, cmp.Compare(a.times, b.times))
 }
