@@ -70,31 +70,6 @@ func TestNegativeDurationCountsAsZero(t *testing.T) {
 	}
 }
 
-func TestSumThatWrapsIsCounted(t *testing.T) {
-	const half = math.MaxInt64/2 + 1
-	for name, record := range map[string]func(*rig, *statsset.Counter){
-		"within a tick":  func(_ *rig, c *statsset.Counter) { c.Add(half, "a"); c.Add(half, "a") },
-		"by a small one": func(_ *rig, c *statsset.Counter) { c.Add(math.MaxInt64, "a"); c.Inc("a") },
-		"across ticks":   func(r *rig, c *statsset.Counter) { c.Add(half, "a"); r.run(time.Minute); c.Add(half, "a") },
-		"across keys":    func(_ *rig, c *statsset.Counter) { c.Add(half, "a"); c.Add(half, "b") },
-		"downwards":      func(_ *rig, c *statsset.Counter) { c.Add(math.MinInt64, "a"); c.Add(-1, "a") },
-		"in one key only": func(r *rig, c *statsset.Counter) {
-			for range 2 {
-				c.Add(half, "a")
-				c.Add(1-half, "b")
-				r.run(time.Minute)
-			}
-		},
-	} {
-		r := start(t, noon)
-		r.Counter("SOUND", byTopic).Add(math.MaxInt64, "a")
-		record(r, r.Counter("C", byTopic))
-		r.run(time.Minute)
-		require.Equal(t, map[string]float64{"C@out_of_range": 1}, levels(r.Manager, "STATROLL_OVERFLOW"), name)
-		require.Len(t, r.warnings.lines("range of 64 bits", "stat=C"), 1, name)
-	}
-}
-
 func TestLevelLeftByAddDoesNotExpire(t *testing.T) {
 	r := start(t, noon)
 	g := r.Gauge("G", statsset.Options{Labels: []string{"topic"}, IdleAfter: time.Minute})

@@ -25,12 +25,11 @@ func TestDecimalsAreExact(t *testing.T) {
 	h.Inc()
 	h.AddN(2, 2)
 	cost.Add(3, "c")
-	for _, bad := range []float64{math.NaN(), math.Inf(1), 1e13} {
+	for _, bad := range []float64{math.NaN(), math.Inf(1)} {
 		cost.AddFloat(bad, "a")
 	}
-	h.Add(1e13)
 	require.Equal(t, map[string]float64{"a": 4, "b": 7, "c": 3}, levels(r.Manager, "COST"))
-	require.Equal(t, map[string]float64{"COST@not_finite": 2, "COST@out_of_range": 2}, levels(r.Manager, "STATROLL_OVERFLOW"))
+	require.Equal(t, map[string]float64{"COST@not_finite": 2}, levels(r.Manager, "STATROLL_OVERFLOW"))
 	r.run(time.Minute)
 	s := h.Read(statsitem.LastMinute)
 	units, decimals := s.Decimal()

@@ -102,10 +102,7 @@ func (o *ownStats) collect() {
 const missedKey = "writes did not reach their key"
 
 func lossMessage(cause string) string {
-	switch cause {
-	case core.OutOfRange.String():
-		return "a sum left the range of 64 bits"
-	case core.Forgotten.String():
+	if cause == core.Forgotten.String() {
 		return "a gauge forgot dropped or deleted increments, and their decrements may take it below zero"
 	}
 	return missedKey

@@ -31,20 +31,28 @@ func (s Summary) Sum() int64 {
 	return int64(max(v, math.MinInt64))
 }
 
-// Whole reports whether Value is kept as a whole number: for a counter without
-// Decimals, never for a distribution, and for a gauge unless it was given a float.
+// Whole reports whether Value is kept as a whole number: for a counter without Decimals
+// whose sum fits 64 bits, never for a distribution, and for a gauge unless it was given a float.
 func (s Summary) Whole() bool {
 	_, whole := summary.Summary(s).Whole()
 	return whole
 }
 
 // Decimal returns a counter's exact sum, which is units divided by 10 to the power of
-// decimals. For any other figures it returns Sum and 0.
+// decimals. For any other figures, and a sum whose units outgrow 64 bits, it returns Sum and 0.
 func (s Summary) Decimal() (units int64, decimals int) {
 	if units, decimals, exact := summary.Summary(s).Decimal(); exact {
 		return units, decimals
 	}
 	return s.Sum(), 0
+}
+
+// Split returns a counter's figures since start as two that never fall, for a backend that
+// takes a fall for a restart: the positive sums and times, and the negative ones, negated.
+// The figures are their difference. In any other window it returns s and zeros.
+func (s Summary) Split() (added, subtracted Summary) {
+	a, b := summary.Summary(s).Split()
+	return Summary(a), Summary(b)
 }
 
 // Times returns a counter's times, or the number of a distribution's values.

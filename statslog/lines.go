@@ -71,10 +71,17 @@ type figures struct {
 }
 
 func (f figures) appendSum(line []byte, s statsitem.Summary) []byte {
-	units, _ := s.Decimal()
-	line = javanum.AppendDecimal(append(line, "SUM: "...), units, f.decimals)
+	line = appendCount(append(line, "SUM: "...), s, f.decimals)
 	line = f.fraction(append(line, " TPS: "...), s.TPS())
 	return f.fraction(append(line, " AVGPT: "...), s.Avg())
+}
+
+// appendCount appends a counter's sum, with its decimals.
+func appendCount(dst []byte, s statsitem.Summary, decimals int) []byte {
+	if units, own := s.Decimal(); own > 0 || s.Whole() {
+		return javanum.AppendDecimal(dst, units, decimals)
+	}
+	return strconv.AppendFloat(dst, s.Value(), 'f', decimals, 64)
 }
 
 func (f figures) appendTimes(line []byte, s statsitem.Summary) []byte {

@@ -106,6 +106,9 @@ func appendFigures(b []byte, s statsitem.Summary, elapsed time.Duration) []byte 
 	if s.Elapsed() != elapsed {
 		b = rowjson.AppendFloat(append(b, `,"seconds":`...), s.Elapsed().Seconds())
 	}
+	if _, subtracted := s.Split(); subtracted != (statsitem.Summary{}) {
+		b = append(rowjson.AppendFigures(append(b, `,"subtracted":{`...), subtracted), '}')
+	}
 	if counts := s.Buckets(); len(counts) > 0 {
 		b = append(b, `,"bucket_times":[`...)
 		for _, n := range counts {

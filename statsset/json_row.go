@@ -22,14 +22,15 @@ type rowJSON struct {
 	Start   *time.Time      `json:"start"`
 	Seconds *float64        `json:"seconds"`
 
-	Sum       json.Number     `json:"sum"`
-	Times     int64           `json:"times"`
-	Min       *float64        `json:"min"`
-	Max       *float64        `json:"max"`
-	Last      float64         `json:"last"`
-	StdDev    float64         `json:"stddev"`
-	Histogram [][]json.Number `json:"histogram"`
-	Buckets   []int64         `json:"bucket_times"`
+	Sum        json.Number     `json:"sum"`
+	Times      int64           `json:"times"`
+	Min        *float64        `json:"min"`
+	Max        *float64        `json:"max"`
+	Last       float64         `json:"last"`
+	StdDev     float64         `json:"stddev"`
+	Histogram  [][]json.Number `json:"histogram"`
+	Buckets    []int64         `json:"bucket_times"`
+	Subtracted *rowJSON        `json:"subtracted"`
 
 	Value json.Number `json:"value"`
 	Float bool        `json:"float"`
@@ -52,8 +53,8 @@ func (in *rowJSON) summary(kind Kind, opts Options, seconds float64) (statsitem.
 	}
 	switch kind {
 	case KindCounter:
-		units, err := readUnits(in.Sum, opts.Decimals)
-		return statsitem.Summary(summary.OfCounter(cell.Delta{Sum: units, Times: in.Times}, opts.Decimals, elapsed)), err
+		s, err := in.counter(opts.Decimals, elapsed)
+		return statsitem.Summary(s), err
 	case KindDistribution:
 		values, err := in.values(len(opts.Buckets))
 		return statsitem.Summary(summary.OfDistribution(values, elapsed)), err
@@ -62,15 +63,23 @@ func (in *rowJSON) summary(kind Kind, opts Options, seconds float64) (statsitem.
 	return statsitem.Summary(summary.OfLevel(levels, elapsed)), err
 }
 
-// readUnits returns a counter's sum exactly, in units of its last decimal.
-func readUnits(sum json.Number, decimals int) (int64, error) {
-	whole, fraction := splitDecimal(sum)
-	if fraction = strings.TrimRight(fraction, "0"); whole != "" && len(fraction) <= decimals {
-		if units, err := strconv.ParseInt(whole+fraction+strings.Repeat("0", decimals-len(fraction)), 10, 64); err == nil {
-			return units, nil
-		}
+// counter returns a counter's figures, whose sum is exact if its units fit 64 bits.
+func (in *rowJSON) counter(decimals int, elapsed time.Duration) (s summary.Summary, err error) {
+	whole, fraction := splitDecimal(in.Sum)
+	fraction = strings.TrimRight(fraction, "0")
+	sum, err := in.Sum.Float64()
+	if err != nil || len(fraction) > decimals {
+		return s, fmt.Errorf("sum %.40q is not a finite number with %d decimals", in.Sum, decimals)
 	}
-	return 0, fmt.Errorf("sum %.40q is not a number of 64 bits with %d decimals", sum, decimals)
+	s = summary.OfFloatSum(sum, in.Times, elapsed)
+	if units, err := strconv.ParseInt(whole+fraction+strings.Repeat("0", decimals-len(fraction)), 10, 64); err == nil {
+		s = summary.OfCounter(cell.Delta{Sum: units, Times: in.Times}, decimals, elapsed)
+	}
+	if in.Subtracted != nil {
+		subtracted, err := in.Subtracted.counter(decimals, 0)
+		return s.WithSplit(summary.Merge(s, subtracted), subtracted), err
+	}
+	return s, nil
 }
 
 // splitDecimal returns the digits before and after the point. A program that

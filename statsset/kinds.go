@@ -23,13 +23,14 @@ func (c *Counter) Add(n int64, labels ...string) { c.set().Add(n, 1, labels) }
 // may be zero or negative.
 func (c *Counter) AddN(n, times int64, labels ...string) { c.set().Add(n, times, labels) }
 
-// AddFloat records a value of v, once, rounded to the set's Decimals. NaN, infinities
-// and values out of range are dropped and counted.
+// AddFloat records a value of v, once. It is rounded up or down to the set's Decimals, and
+// what that leaves is carried to later amounts, so small ones add up, in their key and in
+// the total. NaN and infinities are dropped and counted.
 func (c *Counter) AddFloat(v float64, labels ...string) { c.set().AddFloat(v, labels) }
 
 // AddDuration records a duration, once, in the set's unit, or in milliseconds if that is
-// not a time. What rounding leaves over is carried to the key's next duration, so a
-// thousand times 0.4 ms are 400 ms. A negative duration counts as 0.
+// not a time. It is rounded as by AddFloat, so a thousand times 0.4 ms are 400 ms. A
+// negative duration counts as 0.
 func (c *Counter) AddDuration(d time.Duration, labels ...string) { c.set().AddDuration(d, labels) }
 
 // Item creates the key if there is room, and returns a new handle on it. Keep

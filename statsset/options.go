@@ -65,8 +65,8 @@ type Options struct {
 	// were active in them, which for a gauge is all. See [Table.ReadMinutes]. A restart
 	// does not keep them.
 	KeepMinutes int
-	// Decimals, up to 9, makes a counter's sums exact to that many decimal places. Each
-	// one leaves a tenth of the range: with 6, a sum may reach 9.2 million million.
+	// Decimals, up to 9, makes a counter's sums exact to that many decimal places. A sum of
+	// more than 2^63 such units goes on as a float: with 6, from 9.2 million million.
 	Decimals int
 	// OpenLabels lets each key have labels of its own, in place of Labels. Every call
 	// then takes a single string, from [Key].

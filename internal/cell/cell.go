@@ -13,30 +13,7 @@ import (
 	"runtime"
 	"sync/atomic"
 	"unsafe"
-
-	"github.com/statroll/statroll/internal/sketch"
 )
-
-// Delta is what was recorded over some stretch of time.
-type Delta struct {
-	Sum       int64   // of a counter
-	Times     int64   // of a counter, or a distribution's count
-	Float     float64 // a distribution's sum
-	Histogram *sketch.Histogram
-}
-
-// Add adds a later delta.
-func (a *Delta) Add(b Delta) {
-	a.Sum += b.Sum
-	a.Times += b.Times
-	a.Float += b.Float
-	if b.Histogram != nil {
-		a.Histogram = sketch.Merge(a.Histogram, b.Histogram)
-	}
-}
-
-// Empty reports whether the delta holds nothing.
-func (a Delta) Empty() bool { return a.Sum|a.Times == 0 && a.Histogram == nil }
 
 // linePair is the distance at which two words stop slowing each other down:
 // processors fetch cache lines in pairs.

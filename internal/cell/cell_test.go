@@ -20,7 +20,7 @@ import (
 func TestWordCannotOverflowBehindAHeldLock(t *testing.T) {
 	const writers, each, sum, times = 64, 200, 1<<fastSumBits - 1, 1<<fastTimesBits - 1
 	var c Counter
-	c.mu.lock()
+	c.lock()
 	var started atomic.Int32
 	var group sync.WaitGroup
 	for range writers {
@@ -34,9 +34,9 @@ func TestWordCannotOverflowBehindAHeldLock(t *testing.T) {
 	for started.Load() < writers {
 		runtime.Gosched()
 	}
-	c.mu.unlock()
+	c.unlock()
 	group.Wait()
-	require.Equal(t, Delta{Sum: writers * each * sum, Times: writers * each * times}, takeCounter(&c))
+	require.Equal(t, Delta{Sum: writers * each * sum, Times: writers * each * times}, c.Take())
 }
 
 // TestClosingLosesNoAcceptedWrite races writers against stripes that come and go.
@@ -69,14 +69,14 @@ func TestClosingLosesNoAcceptedWrite(t *testing.T) {
 		if d.Close(force, nil) {
 			defer d.Open()
 		}
-		fromCounter.Add(takeCounter(&c))
+		fromCounter.Add(c.Take())
 		fromDistribution.Add(d.Take(true, nil))
 	}
 	for i := range 3000 {
 		if i%2 == 0 {
-			c.mu.lock()
+			c.lock()
 			c.contended()
-			c.mu.unlock()
+			c.unlock()
 			d.base.mu.lock()
 			d.stripes.CompareAndSwap(nil, newStriped[paddedStripe]())
 			d.base.mu.unlock()
@@ -104,9 +104,51 @@ func TestCalmDistributionShedsItsStripes(t *testing.T) {
 	}
 }
 
-func takeCounter(c *Counter) Delta {
-	d, _ := c.Take()
-	return d
+// A writer may pick its word, and be descheduled until the cell has closed and opened again.
+func TestCloseRefusesAWriterThatHasPickedItsStripe(t *testing.T) {
+	for _, force := range []bool{false, true} {
+		var c Counter
+		stripes := newStriped[counterStripe]()
+		c.stripes.Store(stripes)
+		require.True(t, c.Close(force))
+		c.Open()
+		for i := range stripes.list {
+			word := &stripes.list[i].word
+			got := word.Add(Pack(3, 1))
+			require.NotZero(t, got&GuardMask)
+			require.False(t, c.Finish(word, got, 3, 1))
+		}
+		require.Zero(t, c.Take())
+	}
+}
+
+func TestClosedCounterRefusesAnyNumberOfAdds(t *testing.T) {
+	const times = 1<<fastTimesBits - 1
+	var c Counter
+	require.True(t, c.Close(false))
+	for range 1 << (64 - timesShift) / times { // enough to carry out of the word
+		require.False(t, c.Add(1, times))
+	}
+	require.Zero(t, c.Take())
+}
+
+func TestRounderKeepsWhatItOwesWhenItGetsStripes(t *testing.T) {
+	var r Rounder
+	var rests [1000]int32
+	var total int64
+	for i := range rests {
+		if i == 1 {
+			r.stripe()
+			r.mu.unlock()
+		}
+		total += r.Round(&rests[i], Parts/5*2)
+	}
+	owed := int64(0)
+	for i := range r.stripes.Load().list {
+		owed += int64(r.stripes.Load().list[i].word.Load())
+	}
+	require.Equal(t, int64(400*Parts), total*Parts+owed)
+	require.InDelta(t, 400, total, 2)
 }
 
 func TestCounterReadsEveryStripe(t *testing.T) {
@@ -125,7 +167,7 @@ func TestCounterReadsEveryStripe(t *testing.T) {
 			require.False(t, c.Close(false))
 		}
 		require.Equal(t, want, c.Peek())
-		require.Equal(t, want, takeCounter(&c))
+		require.Equal(t, want, c.Take())
 		require.Zero(t, c.Peek())
 	}
 }
@@ -147,7 +189,7 @@ func TestCounterWhoseWordMovesUnderASpillGetsStripes(t *testing.T) {
 	c.word.Add(5) // another writer's
 	require.True(t, c.Finish(&c.word, got, 1<<36, 0))
 	require.NotNil(t, c.stripes.Load())
-	require.Equal(t, Delta{Sum: 2<<36 + 5}, takeCounter(&c))
+	require.Equal(t, Delta{Sum: 2<<36 + 5}, c.Take())
 }
 
 func TestDistributionReadsEveryStripe(t *testing.T) {

@@ -30,9 +30,7 @@ type Counter struct {
 	stripes atomic.Pointer[striped[counterStripe]]
 	word    atomic.Uint64
 
-	mu         spinLock // guards these, and every move from a word into them:
-	wrapped    bool     // since the last Take, sum has left the range of an int64
-	sum, times int64
+	totals // its lock also guards every move from a word into it
 }
 
 type counterStripe struct {
@@ -72,28 +70,23 @@ func WasClosed(got uint64) bool { return got&closedBit != 0 }
 // Add records sum and times, unless the cell is closed.
 func (c *Counter) Add(sum, times int64) bool {
 	if !Small(sum, times) {
-		return c.addLocked(sum, times)
+		return c.AddLocked(Delta{Sum: sum, Times: times})
 	}
 	word := c.Word()
 	got := word.Add(Pack(sum, times))
 	return got&GuardMask == 0 || c.Finish(word, got, sum, times)
 }
 
-func (c *Counter) addLocked(sum, times int64) bool {
-	c.mu.lock()
+// AddLocked is Add for a record of any size or sign.
+func (c *Counter) AddLocked(d Delta) bool {
+	c.lock()
 	open := c.word.Load()&closedBit == 0
 	if open {
-		c.hold(Delta{Sum: sum, Times: times})
+		c.hold(d)
 		c.markSpilled()
 	}
-	c.mu.unlockAtomically()
+	c.unlock()
 	return open
-}
-
-// hold adds to the locked totals. The caller has the lock.
-func (c *Counter) hold(d Delta) {
-	c.wrapped = c.wrapped || Wraps(c.sum, d.Sum)
-	c.sum, c.times = c.sum+d.Sum, c.times+d.Times
 }
 
 // markSpilled sends the next Take through the lock, which the caller holds.
@@ -112,13 +105,13 @@ func (c *Counter) Finish(word *atomic.Uint64, got uint64, sum, times int64) bool
 		return false
 	}
 	if got&brinkMask != 0 && takeBack(word, sum, times) {
-		return c.addLocked(sum, times)
+		return c.AddLocked(Delta{Sum: sum, Times: times})
 	}
 	// If the lock is held, the guard bit stays set, and the next writer tries again.
-	if !c.mu.tryLock() {
+	if !c.tryLock() {
 		return true
 	}
-	defer c.mu.unlockAtomically()
+	defer c.unlock()
 	if word.Load()&closedBit != 0 {
 		return true // closing collected this add
 	}
@@ -162,38 +155,36 @@ func (c *Counter) spill(word *atomic.Uint64, next uint64) uint64 {
 	return w
 }
 
-// Take returns what the cell holds, and whether that sum wrapped, and empties it. It
-// must not run beside another Take, and a Peek beside it may miss what it is taking. For most keys it takes no lock.
-func (c *Counter) Take() (d Delta, wrapped bool) {
+// Take returns what the cell holds, and empties it. It must not run beside another Take,
+// and a Peek beside it may miss what it is taking. For most keys it takes no lock.
+func (c *Counter) Take() Delta {
 	w := c.word.Load()
 	// A swap could reopen a word that Close has closed since the load.
 	for w != 0 && w&closedBit == 0 && !c.word.CompareAndSwap(w, 0) {
 		w = c.word.Load()
 	}
-	if w&closedBit == 0 {
-		d = unpack(w)
-	}
 	if w&(spilledBit|closedBit) == 0 && c.stripes.Load() == nil {
-		return d, false
+		return unpack(w)
 	}
-	c.mu.lock()
-	defer c.mu.unlockAtomically()
+	c.lock()
+	defer c.unlock()
 	if s := c.stripes.Load(); s != nil {
 		for i := range s.list {
 			c.spill(&s.list[i].word, 0)
 		}
 	}
-	c.hold(d)
-	d, wrapped = Delta{Sum: c.sum, Times: c.times}, c.wrapped
-	c.sum, c.times, c.wrapped = 0, 0, false
-	return d, wrapped
+	d := c.held()
+	if c.clear(); w&closedBit == 0 {
+		d.Add(unpack(w))
+	}
+	return d
 }
 
 // Peek returns what the cell holds.
 func (c *Counter) Peek() Delta {
-	c.mu.lock()
-	defer c.mu.unlockAtomically()
-	a := Delta{Sum: c.sum, Times: c.times}
+	c.lock()
+	defer c.unlock()
+	a := c.held()
 	if w := c.word.Load(); w&closedBit == 0 {
 		a.Add(unpack(w))
 	}
@@ -208,10 +199,10 @@ func (c *Counter) Peek() Delta {
 // Close closes the cell if it is empty, or regardless with force, and reports
 // whether either holds. Take then gives the rest. The cell gives up its stripes.
 func (c *Counter) Close(force bool) bool {
-	c.mu.lock()
-	defer c.mu.unlockAtomically()
+	c.lock()
+	defer c.unlock()
 	if c.word.Load()&closedBit != 0 {
-		return force || c.sum|c.times == 0
+		return force || c.empty()
 	}
 	if s := c.stripes.Swap(nil); s != nil {
 		for i := range s.list {
@@ -222,7 +213,7 @@ func (c *Counter) Close(force bool) bool {
 		c.spill(&c.word, closedBit)
 		return true
 	}
-	if c.sum|c.times != 0 {
+	if !c.empty() {
 		c.markSpilled()
 		return false
 	}

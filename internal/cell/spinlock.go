@@ -13,9 +13,13 @@ func (l *spinLock) tryLock() bool { return atomic.SwapUint32(&l.held, 1) == 0 }
 
 func (l *spinLock) lock() {
 	for spins := 0; atomic.LoadUint32(&l.held) != 0 || !l.tryLock(); spins++ {
-		if spins > 200 {
-			runtime.Gosched() // the holder may be waiting for this CPU
-		}
+		pause(spins)
+	}
+}
+
+func pause(spins int) {
+	if spins > 200 {
+		runtime.Gosched() // the holder may be waiting for this CPU
 	}
 }
 

@@ -15,13 +15,12 @@ type Total struct {
 	sum, times int64
 	float      exactSum
 	histograms sketch.Sum
-	// Wrapped says that the whole sum has left the range of an int64.
-	Wrapped bool
+	fall       *Delta
 }
 
 // Add adds a later delta.
 func (t *Total) Add(d Delta) {
-	t.Wrapped = t.Wrapped || Wraps(t.sum, d.Sum)
+	d.Float += Carry(t.sum, d.Sum)
 	t.sum, t.times = t.sum+d.Sum, t.times+d.Times
 	if d.Float != 0 {
 		t.float.add(d.Float)
@@ -29,12 +28,14 @@ func (t *Total) Add(d Delta) {
 	if d.Histogram != nil {
 		t.histograms.Add(d.Histogram)
 	}
+	if d.Fall != nil {
+		t.fall = AddFalls(t.fall, d.Fall)
+	}
 }
 
 // AddTotal adds a later total, and leaves it as it is.
 func (t *Total) AddTotal(u *Total) {
-	t.Add(Delta{u.sum, u.times, u.float.overflow, u.histograms.Histogram()})
-	t.Wrapped = t.Wrapped || u.Wrapped
+	t.Add(Delta{u.sum, u.times, u.float.overflow, u.histograms.Histogram(), u.fall})
 	for _, part := range u.float.parts {
 		t.float.add(part)
 	}
@@ -42,11 +43,8 @@ func (t *Total) AddTotal(u *Total) {
 
 // Delta returns the total.
 func (t *Total) Delta() Delta {
-	return Delta{t.sum, t.times, t.float.rounded(), t.histograms.Histogram()}
+	return Delta{t.sum, t.times, t.float.rounded(), t.histograms.Histogram(), t.fall}
 }
-
-// Wraps reports whether a + b leaves the range of an int64.
-func Wraps(a, b int64) bool { return (a+b < a) != (b < 0) }
 
 // exactSum is Shewchuk's sum without rounding: floats whose bits do not overlap,
 // from the smallest to the largest.

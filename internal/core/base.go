@@ -19,13 +19,12 @@ const (
 	WrongLabels
 	LongKey
 	NotFinite
-	OutOfRange // a counter's sum wrapped, or its amount was too large
-	Forgotten  // a gauge's uncounted adds were more than can be remembered
+	Forgotten // a gauge's uncounted adds were more than can be remembered
 	causes
 )
 
 func (c Cause) String() string {
-	return [causes]string{"full", "labels", "long_key", "not_finite", "out_of_range", "forgotten"}[c]
+	return [causes]string{"full", "labels", "long_key", "not_finite", "forgotten"}[c]
 }
 
 // base is what every set has, whatever its keys hold.

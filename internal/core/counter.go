@@ -40,8 +40,10 @@ func (s *Set) addUnusual(sum, times int64, labels []string) {
 	if s == nil {
 		return
 	}
-	if units, ok := s.unitsOf(sum); ok {
+	if units, fits := s.unitsOf(sum); fits {
 		s.addUnits(units, times, labels)
+	} else {
+		s.addLarge(float64(sum)*float64(s.scale), times, labels)
 	}
 }
 
@@ -72,85 +74,99 @@ func (s *Set) addUnits(units, times int64, labels []string) {
 	s.addRetrying(units, times, labels)
 }
 
-// AddFloat records one amount, rounded to the set's decimals.
+// addLarge records a whole number of units that an int64 cannot hold.
+func (s *Set) addLarge(units float64, times int64, labels []string) {
+	d := cell.OfUnits(units, times)
+	s.counters.write(labels, int64(min(max(units, 0), 1<<62)), func(e *counterEntry) bool { return e.body.cell.AddLocked(d) })
+}
+
+// AddFloat records one amount.
 func (s *Set) AddFloat(v float64, labels []string) {
 	if s == nil {
 		return
 	}
-	if units, ok := s.unitsOfFloat(v); ok {
-		s.addUnits(units, 1, labels)
+	if a, ok := s.amountOf(v); ok {
+		s.addAmount(a, labels)
+	} else if finite(v) {
+		s.addLarge(v*float64(s.scale), 1, labels)
+	} else {
+		s.base.refuse(NotFinite)
 	}
 }
 
 // AddDuration records one duration in the set's unit.
 func (s *Set) AddDuration(d time.Duration, labels []string) {
-	if s == nil {
-		return
-	}
-	if e := s.counters.find(labels); e == nil || !s.addDuration(e, d) {
-		s.counters.write(labels, s.durationVote(d), func(e *counterEntry) bool { return s.addDuration(e, d) })
+	if s != nil && s.durationStep != 0 {
+		s.addAmount(s.amountOfDuration(d), labels)
+	} else if s != nil { // the last decimal is less than a nanosecond
+		s.AddFloat(s.inUnit(d), labels)
 	}
 }
 
-// unitsOf returns an amount in units of the set's last decimal, or counts that it has none.
-func (s *Set) unitsOf(n int64) (int64, bool) {
-	if s.scale != 1 && (n > math.MaxInt64/s.scale || n < math.MinInt64/s.scale) {
-		s.base.refuse(OutOfRange)
-		return 0, false
+func (s *Set) addAmount(a amount, labels []string) {
+	e := entryOf[counterBody](s.counters.table.Quick()(labels))
+	if e == nil && !s.counters.full.Load() {
+		e = s.counters.find(labels)
 	}
-	return n * s.scale, true
+	if e == nil || !s.tryAmount(e, &a) {
+		s.counters.write(labels, a.vote(), func(e *counterEntry) bool { return s.tryAmount(e, &a) })
+	}
 }
 
-func (s *Set) unitsOfFloat(v float64) (int64, bool) {
-	units := math.Round(v * float64(s.scale))
-	if !finite(v) {
-		s.base.refuse(NotFinite)
-	} else if math.Abs(units) >= 1<<63 {
-		s.base.refuse(OutOfRange)
-	} else {
-		return int64(units), true
-	}
-	return 0, false
-}
-
-// addDuration adds a duration rounded to the nearest unit, and carries what that rounds
-// off to the key's next one. A negative duration counts as 0.
-func (s *Set) addDuration(e *counterEntry, d time.Duration) bool {
-	if d = max(d, 0); s.durationStep == 0 { // the last decimal is less than a nanosecond
-		units, ok := s.unitsOfFloat(s.inUnit(d))
-		return !ok || e.body.cell.Add(units, 1)
-	}
-	units, part := int64(d/s.durationStep), int32(d%s.durationStep)
-	for step := int32(s.durationStep); part != 0; {
-		old := e.remainder.Load()
-		next, carry := old+part, int64(0)
-		if next >= step-step/2 {
-			next, carry = next-step, 1
+// tryAmount rounds an amount, for good, and offers it to a key's cell.
+func (s *Set) tryAmount(e *counterEntry, a *amount) bool {
+	if a.parts != 0 {
+		if !e.living() {
+			return false // what rounding leaves belongs to the key's successor
 		}
-		if !e.remainder.CompareAndSwap(old, next) {
-			continue
-		}
-		if e.body.cell.Add(units+carry, 1) {
-			return true
-		}
-		e.remainder.Add(old - next) // the write will be repeated
-		return false
+		a.units, a.parts = a.units+s.rounder.Round(&e.rest, a.parts), 0
 	}
-	return e.body.cell.Add(units, 1)
+	return e.body.cell.Add(a.units, 1)
 }
 
-func (s *Set) durationVote(d time.Duration) int64 {
-	return int64(min(math.Ceil(s.inUnit(d)*float64(s.scale)), 1<<62))
+// amount is whole units of a set's last decimal, and a fraction of one more.
+type amount struct {
+	units int64
+	parts int32 // from 0, and below cell.Parts
+}
+
+// vote returns what the amount counts towards a hot place.
+func (a amount) vote() int64 { return a.units + int64(min(a.parts, 1)) }
+
+// unitsOf returns a whole number in units of the set's last decimal, if they fit.
+func (s *Set) unitsOf(n int64) (units int64, fits bool) {
+	return n * s.scale, s.scale == 1 || n <= math.MaxInt64/s.scale && n >= math.MinInt64/s.scale
+}
+
+// amountOf returns false for a number that is too large, or not finite.
+func (s *Set) amountOf(v float64) (amount, bool) {
+	units := v * float64(s.scale)
+	whole := math.Floor(units)
+	// Few decimal fractions are floats, so a fraction within the float's own error is none.
+	fraction, noise := units-whole, math.Abs(units)*0x1p-51+0.5/cell.Parts
+	a := amount{units: int64(whole)}
+	if min(fraction, 1-fraction) > noise {
+		a.parts = int32(fraction*cell.Parts + 0.5)
+	} else if fraction >= 0.5 {
+		a.units++
+	}
+	return a, math.Abs(units) < 1<<63
+}
+
+// amountOfDuration counts a negative duration as 0.
+func (s *Set) amountOfDuration(d time.Duration) amount {
+	d = max(d, 0)
+	return amount{int64(d / s.durationStep), int32(d%s.durationStep) * s.partsPerNano}
 }
 
 type counterOps struct{}
 
-func (counterOps) open(e *counterEntry)                            { e.body.cell.Open() }
-func (counterOps) close(e *counterEntry, force bool) bool          { return e.body.cell.Close(force) }
-func (counterOps) take(e *counterEntry, _ bool) (cell.Delta, bool) { return e.body.cell.Take() }
-func (counterOps) peek(e *counterEntry, _ bool) cell.Delta         { return e.body.cell.Peek() }
-func (counterOps) rings(e *counterEntry) rings.Rings               { return &e.body.rings }
-func (counterOps) extra(e *counterEntry) **extra                   { return &e.body.extra }
+func (counterOps) open(e *counterEntry)                    { e.body.cell.Open() }
+func (counterOps) close(e *counterEntry, force bool) bool  { return e.body.cell.Close(force) }
+func (counterOps) take(e *counterEntry, _ bool) cell.Delta { return e.body.cell.Take() }
+func (counterOps) peek(e *counterEntry, _ bool) cell.Delta { return e.body.cell.Peek() }
+func (counterOps) rings(e *counterEntry) rings.Rings       { return &e.body.rings }
+func (counterOps) extra(e *counterEntry) **extra           { return &e.body.extra }
 
 func (counterOps) prefetch(run []*counterEntry, t *timeline.Timeline) int64 {
 	n, hour := prefetchEntries(run), t.Heads().Last()

@@ -111,8 +111,10 @@ func (h *CounterHandle) finish(e *counterEntry, word *atomic.Uint64, got uint64,
 }
 
 func (h *CounterHandle) addUnusual(sum, times int64) {
-	if units, ok := h.set.unitsOf(sum); ok {
+	if units, fits := h.set.unitsOf(sum); fits {
 		h.addUnits(units, times)
+	} else {
+		h.set.Add(sum, times, h.labels)
 	}
 }
 
@@ -123,23 +125,30 @@ func (h *CounterHandle) addUnits(units, times int64) {
 	}
 }
 
-// AddFloat records one amount, rounded to the set's decimals.
+// AddFloat records one amount.
 func (h *CounterHandle) AddFloat(v float64) {
 	if h == nil {
 		return
 	}
-	if units, ok := h.set.unitsOfFloat(v); ok {
-		h.addUnits(units, 1)
+	if a, ok := h.set.amountOf(v); ok {
+		h.addAmount(a)
+	} else {
+		h.set.AddFloat(v, h.labels)
 	}
 }
 
 // AddDuration records one duration in the set's unit.
 func (h *CounterHandle) AddDuration(d time.Duration) {
-	if h == nil {
-		return
+	if h != nil && h.set.durationStep != 0 {
+		h.addAmount(h.set.amountOfDuration(d))
+	} else if h != nil {
+		h.AddFloat(h.set.inUnit(d))
 	}
-	if e := h.entry.Load(); e == nil || !h.set.addDuration(e, d) {
-		h.write(h.set.durationVote(d), func(e *counterEntry) bool { return h.set.addDuration(e, d) })
+}
+
+func (h *CounterHandle) addAmount(a amount) {
+	if e := h.entry.Load(); e == nil || !h.set.tryAmount(e, &a) {
+		h.write(a.vote(), func(e *counterEntry) bool { return h.set.tryAmount(e, &a) })
 		h.aim()
 	}
 }

@@ -94,8 +94,8 @@ func (d distributionOps) close(e *distributionEntry, force bool) bool {
 	return e.body.cell.Close(force, d.edges)
 }
 
-func (d distributionOps) take(e *distributionEntry, withHistogram bool) (cell.Delta, bool) {
-	return e.body.cell.Take(withHistogram, d.edges), false
+func (d distributionOps) take(e *distributionEntry, withHistogram bool) cell.Delta {
+	return e.body.cell.Take(withHistogram, d.edges)
 }
 
 func (d distributionOps) peek(e *distributionEntry, withHistogram bool) cell.Delta {

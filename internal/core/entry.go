@@ -27,8 +27,8 @@ type entry[B any] struct {
 	// sampled, so whoever holds a sleeping key's state may read it too.
 	lastActive uint32
 
-	// remainder is what a counter's AddDuration has rounded off, in nanoseconds. The body has no room for it.
-	remainder atomic.Int32
+	// rest is what a counter's cell.Rounder has rounded off. The body has no room for it.
+	rest int32
 }
 
 func entryOf[B any](k *keytable.Key) *entry[B] { return (*entry[B])(unsafe.Pointer(k)) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
@@ -23,6 +24,8 @@ type Set struct {
 	unit         time.Duration // of recorded durations
 	scale        int64         // of a counter's amounts: 10 to the power of its decimals
 	durationStep time.Duration // the length of that last decimal
+	partsPerNano int32         // of such a step
+	rounder      *cell.Rounder
 }
 
 // anySet is a set of any kind. A new kind embeds a keySet, which gives it the first
@@ -57,10 +60,11 @@ func (s *Set) init(spec Spec, e *Engine) {
 	spec.Options = spec.Clone()
 	s.spec, s.unit, s.scale = spec, cmp.Or(spec.TimeUnit(), time.Millisecond), summary.Scale(spec.Decimals)
 	s.durationStep = s.unit / time.Duration(s.scale)
+	s.partsPerNano = int32(cell.Parts / max(s.durationStep, 1))
 	switch spec.Kind {
 	case summary.Counter:
 		s.counters = newWindowed[counterBody](&s.spec, counterOps{})
-		s.keys = s.counters
+		s.keys, s.rounder = s.counters, new(cell.Rounder)
 	case summary.Distribution:
 		s.distributions = newWindowed[distributionBody](&s.spec, distributionOps{spec.Buckets})
 		s.keys = s.distributions

@@ -25,14 +25,13 @@ type windowed[B any] struct {
 	moved     cell.Delta
 	hasExtras bool
 	idlest    uint32 // the least lastActive of the sampled keys
-	wrapped   bool   // a sum has, in this sample
 }
 
 // windowedOps is what differs between counters and distributions, off the hot path.
 type windowedOps[B any] interface {
 	open(e *entry[B])
 	close(e *entry[B], force bool) bool
-	take(e *entry[B], withHistogram bool) (d cell.Delta, wrapped bool)
+	take(e *entry[B], withHistogram bool) cell.Delta
 	peek(e *entry[B], withHistogram bool) cell.Delta
 	rings(e *entry[B]) rings.Rings
 	extra(e *entry[B]) **extra
@@ -112,16 +111,16 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	plain, heads := st.tick && len(w.periods) == 0 && !w.hasExtras, w.timeline.Heads()|timeline.Total
 	for i, e := range w.sampled {
 		w.prefetchAt(w.sampled, i)
-		d, wrapped := w.take(e, st.withHistogram)
-		if d.Sum|d.Times != 0 {
+		d := w.take(e, st.withHistogram)
+		if d.Sum|d.Times != 0 || d.Fall != nil {
 			e.lastActive = st.age
 		}
-		w.idlest, w.wrapped = min(w.idlest, e.lastActive), w.wrapped || wrapped
+		w.idlest = min(w.idlest, e.lastActive)
 		total.Add(d)
 		if !plain {
 			w.accumulate(e, d, st.tick)
-		} else if !d.Empty() && w.rings(e).Add(w.timeline, heads, d) {
-			w.wrapped = true
+		} else if !d.Empty() {
+			w.rings(e).Add(w.timeline, heads, d)
 		}
 		if minute != nil {
 			w.addRow(&rows, e, minute, false, len(w.sampled)-i)
@@ -129,14 +128,9 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	}
 	w.addToTotal(&total)
 	if st.tick {
-		w.wrapped = w.wrapped || w.untallied.Wrapped
 		w.addToRings(w.all, w.untallied.Delta())
 		w.untallied = cell.Total{}
 		w.reviewHotPlaces(st.minute)
-	}
-	if w.wrapped {
-		w.refuse(OutOfRange)
-		w.wrapped = false
 	}
 	return rows.rows, minute != nil
 }
@@ -160,8 +154,8 @@ func (w *windowed[B]) accumulate(e *entry[B], d cell.Delta, tick bool) {
 }
 
 func (w *windowed[B]) addToRings(e *entry[B], d cell.Delta) {
-	if !d.Empty() && w.rings(e).Add(w.timeline, w.timeline.Heads()|timeline.Total, d) {
-		w.wrapped = true
+	if !d.Empty() {
+		w.rings(e).Add(w.timeline, w.timeline.Heads()|timeline.Total, d)
 	}
 }
 
@@ -197,8 +191,7 @@ func (w *windowed[B]) quietThisMinute(e *entry[B]) bool {
 func (w *windowed[B]) release(removed []*entry[B]) {
 	var total, moved cell.Total
 	for _, e := range removed {
-		last, wrapped := w.take(e, true)
-		w.wrapped = w.wrapped || wrapped
+		last := w.take(e, true)
 		if total.Add(last); e.is(evicted) {
 			w.addToPeriods(e, last)
 			if x := w.extraOf(e); x != nil {

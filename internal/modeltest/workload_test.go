@@ -196,16 +196,19 @@ func (r *run) countTo(s *set, labels []string) {
 	r.record(s, labels, f)
 }
 
-// countFraction adds a float that rounds to so many units of the set's last decimal.
+// countFraction adds floats that come to so many units of the set's last decimal each,
+// or two whose fractions of a unit make up for each other.
 func (r *run) countFraction(s *set, h *statsitem.Counter, units int64, labels []string) {
-	v := (float64(units) + pick(r, 0, 0, 0.4, -0.4)) / math.Pow10(s.Decimals)
-	r.notef("%s.AddFloat(%v, %.20q), by handle: %v", s.name, v, labels, h != nil)
-	if h != nil {
-		h.AddFloat(v)
-	} else {
-		s.counter.AddFloat(v, labels...)
+	for _, off := range pick(r, []float64{0}, []float64{0.25, -0.25}, []float64{-0.25, 0.25}) {
+		v := (float64(units) + off) / math.Pow10(s.Decimals)
+		r.notef("%s.AddFloat(%v, %.20q), by handle: %v", s.name, v, labels, h != nil)
+		if h != nil {
+			h.AddFloat(v)
+		} else {
+			s.counter.AddFloat(v, labels...)
+		}
+		r.record(s, labels, figures{sum: units, times: 1})
 	}
-	r.record(s, labels, figures{sum: units, times: 1})
 }
 
 func (r *run) observe() {

@@ -1,6 +1,7 @@
 package rings
 
 import (
+	"math"
 	"math/bits"
 	"unsafe"
 
@@ -9,7 +10,7 @@ import (
 	"github.com/statroll/statroll/internal/wire"
 )
 
-// Counter is a counter key's rings, in one of three forms. A key has room for one pointer,
+// Counter is a counter key's rings, in one of four forms. A key has room for one pointer,
 // so that points as many bytes into the block as the form's number. A tick can then tell
 // which parts of the block to prefetch before it has any of them.
 type Counter struct{ tagged unsafe.Pointer }
@@ -18,6 +19,7 @@ const (
 	listForm = iota
 	packedForm
 	wideForm
+	extendedForm
 	formMask = 3
 )
 
@@ -45,6 +47,19 @@ type wideSlots struct {
 	slots [timeline.Slots + 1]figures
 }
 
+// extended is the form of a key that has had a negative amount, or a sum past 64 bits.
+type extended struct {
+	low  Counter // in one of the other forms; its sums wrap
+	high *highSlots
+	fall *cell.Delta // since start
+}
+
+// highSlots has the Float of each slot's delta.
+type highSlots struct {
+	tick  int64 // the one that last wrote it
+	slots [timeline.Slots + 1]float64
+}
+
 type figures struct{ sum, times int64 }
 
 func (f figures) plus(g figures) figures { return figures{f.sum + g.sum, f.times + g.times} }
@@ -70,23 +85,69 @@ func (c *Counter) makePacked(t *timeline.Timeline) {
 	c.tagged = unsafe.Add(unsafe.Pointer(&packedSlots{tick: t.Tick()}), packedForm)
 }
 
+func (c *Counter) extended() *extended { return (*extended)(unsafe.Add(c.tagged, -extendedForm)) }
+
+func (c *Counter) extend() *extended {
+	if c.form() != extendedForm {
+		c.tagged = unsafe.Add(unsafe.Pointer(&extended{low: *c}), extendedForm)
+	}
+	return c.extended()
+}
+
+// low returns the rings that hold the times, and the lowest 64 bits of the sums.
+func (c *Counter) low() *Counter {
+	if c.form() == extendedForm {
+		return &c.extended().low
+	}
+	return c
+}
+
 // Add implements [Rings].
-func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) (wrapped bool) {
-	f := figures{d.Sum, d.Times}
+func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) {
+	if wrapped := c.low().add(t, slots, figures{d.Sum, d.Times}); wrapped != 0 {
+		c.extend().addHigh(t, wrapped, math.Copysign(1<<64, float64(d.Sum)))
+	}
+	if d.Float != 0 {
+		c.extend().addHigh(t, slots, d.Float)
+	}
+	if d.Fall != nil && slots&timeline.Total != 0 {
+		x := c.extend()
+		x.fall = cell.AddFalls(x.fall, d.Fall)
+	}
+}
+
+func (x *extended) addHigh(t *timeline.Timeline, slots timeline.Mask, high float64) {
+	if x.high == nil {
+		x.high = new(highSlots)
+	}
+	for i := range t.Reused(timeline.AllSlots, x.high.tick).Each() {
+		x.high.slots[i] = 0
+	}
+	x.high.tick = t.Tick()
+	for i := range slots.Each() {
+		x.high.slots[i] += high
+	}
+}
+
+// add returns the slots whose sums wrapped.
+func (c *Counter) add(t *timeline.Timeline, slots timeline.Mask, f figures) (wrapped timeline.Mask) {
 	if c.form() == listForm {
 		if c.addSample(t, slots, f) {
-			return false
+			return 0
 		}
 		list := c.list()
 		c.makePacked(t)
 		for s := list; s != nil; s = s.older {
-			wrapped = c.Add(t, s.current(t), cell.Delta{Sum: s.sum, Times: s.times}) || wrapped
+			c.add(t, s.current(t), s.figures)
 		}
 	}
 	if c.form() == packedForm {
 		p := c.packed()
 		if slots&timeline.Total != 0 {
-			wrapped, p.total = wrapped || cell.Wraps(p.total.sum, f.sum), p.total.plus(f)
+			if cell.Carry(p.total.sum, f.sum) != 0 {
+				wrapped = timeline.Total
+			}
+			p.total = p.total.plus(f)
 		}
 		if slots = p.add(t, slots&timeline.AllSlots, f); slots == 0 {
 			return wrapped
@@ -99,7 +160,10 @@ func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) (
 	}
 	w.tick = t.Tick()
 	for i := range slots.Each() {
-		wrapped, w.slots[i] = wrapped || cell.Wraps(w.slots[i].sum, f.sum), w.slots[i].plus(f)
+		if cell.Carry(w.slots[i].sum, f.sum) != 0 {
+			wrapped |= 1 << i
+		}
+		w.slots[i] = w.slots[i].plus(f)
 	}
 	return wrapped
 }
@@ -137,7 +201,7 @@ func (p *packedSlots) add(t *timeline.Timeline, slots timeline.Mask, f figures) 
 		slot := &p.slots[slots.First()]
 		if fits && (*slot|packed)&topBits == 0 {
 			*slot += packed
-		} else if sum, fits := unpack(*slot).plus(f).pack(); fits && !cell.Wraps(unpack(*slot).sum, f.sum) {
+		} else if sum, fits := unpack(*slot).plus(f).pack(); fits {
 			*slot = sum
 		} else {
 			break
@@ -185,15 +249,33 @@ func (p *packedSlots) slot(i int) figures {
 
 // Sum implements [Rings].
 func (c *Counter) Sum(t *timeline.Timeline, slots timeline.Mask) cell.Delta {
-	var sum figures
 	if c.form() == packedForm && slots != 0 && slots&(slots-1) == 0 { // as for each row of a report
+		var sum figures
 		if p := c.packed(); t.Reused(slots, p.tick) == 0 {
 			sum = p.slot(slots.First())
 		}
-	} else {
-		c.each(t, slots, func(_ int, f figures) { sum = sum.plus(f) })
+		return cell.Delta{Sum: sum.sum, Times: sum.times}
 	}
-	return cell.Delta{Sum: sum.sum, Times: sum.times}
+	var sum figures
+	var high float64
+	c.low().each(t, slots, func(_ int, f figures) { high, sum = high+cell.Carry(sum.sum, f.sum), sum.plus(f) })
+	d := cell.Delta{Sum: sum.sum, Times: sum.times, Float: high + c.high(t, slots)}
+	if c.form() == extendedForm && slots == timeline.Total {
+		d.Fall = c.extended().fall
+	}
+	return d
+}
+
+// high adds up what the slots' sums have beyond 64 bits.
+func (c *Counter) high(t *timeline.Timeline, slots timeline.Mask) (sum float64) {
+	if c.form() != extendedForm || c.extended().high == nil {
+		return 0
+	}
+	h := c.extended().high
+	for i := range (slots &^ t.Reused(slots, h.tick)).Each() {
+		sum += h.slots[i]
+	}
+	return sum
 }
 
 // Clear implements [Rings].
@@ -209,32 +291,46 @@ func (c *Counter) Prefetch(hour int) int64 {
 	return p.tick + p.slots[7] + p.slots[15] + p.slots[hour]
 }
 
+// storedHigh, in a stored mask, says that each slot also has its sum beyond 64 bits.
+const storedHigh = timeline.Total
+
 // Encode implements [Rings].
 func (c *Counter) Encode(w *wire.Writer, t *timeline.Timeline) bool {
 	var used timeline.Mask
 	var slots [timeline.Slots]figures
-	c.each(t, timeline.AllSlots, func(i int, f figures) {
+	c.low().each(t, timeline.AllSlots, func(i int, f figures) {
 		if slots[i] = slots[i].plus(f); f != (figures{}) {
 			used |= 1 << i
 		}
 	})
+	for i := 0; c.form() == extendedForm && i < timeline.Slots; i++ {
+		if c.high(t, 1<<i) != 0 {
+			used |= 1<<i | storedHigh
+		}
+	}
 	w.Uint(uint64(used))
-	for i := range used.Each() {
+	for i := range (used & timeline.AllSlots).Each() {
 		w.Int(slots[i].times)
 		w.Int(slots[i].sum - slots[i].times) // one byte where every record is a 1
+		if used&storedHigh != 0 {
+			w.Float(c.high(t, 1<<i))
+		}
 	}
 	return used != 0
 }
 
 // Decode implements [Rings].
 func (c *Counter) Decode(r *wire.Reader, t *timeline.Timeline, _ int) bool {
-	used := decodeMask(r)
+	used := decodeMask(r, timeline.AllSlots|storedHigh)
 	if bits.OnesCount64(uint64(used)) > 3*maxSamples {
 		c.makePacked(t) // spares making a list first
 	}
-	for i := range used.Each() {
-		times := r.Int()
-		c.Add(t, 1<<i, cell.Delta{Sum: times + r.Int(), Times: times})
+	for i := range (used & timeline.AllSlots).Each() {
+		d := cell.Delta{Times: r.Int()}
+		if d.Sum = d.Times + r.Int(); used&storedHigh != 0 {
+			d.Float = r.Float()
+		}
+		c.Add(t, 1<<i, d)
 	}
 	return used != 0
 }

@@ -47,10 +47,10 @@ func (b *distributionSlots) histogram(slot int) **sketch.Histogram {
 }
 
 // Add implements [Rings].
-func (h *Distribution) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) bool {
+func (h *Distribution) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) {
 	if h.block == nil {
 		if h.addSample(t, distributionSample{t.Tick(), slots, observed{d.Times, d.Float}, d.Histogram}) {
-			return false
+			return
 		}
 		h.block = &distributionSlots{tick: t.Tick()}
 		for _, s := range h.list {
@@ -59,7 +59,6 @@ func (h *Distribution) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Del
 		h.list = nil
 	}
 	h.block.add(t, slots, observed{d.Times, d.Float}, d.Histogram)
-	return false
 }
 
 func (h *Distribution) addSample(t *timeline.Timeline, s distributionSample) bool {
@@ -164,7 +163,7 @@ func (h *Distribution) Encode(w *wire.Writer, t *timeline.Timeline) bool {
 
 // Decode implements [Rings].
 func (h *Distribution) Decode(r *wire.Reader, t *timeline.Timeline, edges int) bool {
-	used := decodeMask(r)
+	used := decodeMask(r, timeline.AllSlots)
 	for i := range used.Each() {
 		h.Add(t, 1<<i, cell.Delta{Times: r.Int(), Float: r.Float(), Histogram: sketch.Decode(r, edges)})
 	}

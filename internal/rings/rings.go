@@ -16,8 +16,8 @@ import (
 
 // Rings is the history of a counter's or a distribution's key.
 type Rings interface {
-	// Add adds a delta to each of the slots, and reports whether a whole sum wrapped.
-	Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) (wrapped bool)
+	// Add adds a delta to each of the slots. Only the total since start keeps its Fall.
+	Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta)
 	// Sum adds up slots of one ring, or gives the total since start.
 	Sum(t *timeline.Timeline, slots timeline.Mask) cell.Delta
 	// Clear frees the history.
@@ -30,8 +30,8 @@ type Rings interface {
 
 const maxSamples = 4
 
-func decodeMask(r *wire.Reader) timeline.Mask {
+func decodeMask(r *wire.Reader, allowed timeline.Mask) timeline.Mask {
 	mask := timeline.Mask(r.Uint())
-	r.Check(mask&^timeline.AllSlots == 0, "a slot is outside the rings")
-	return mask & timeline.AllSlots
+	r.Check(mask&^allowed == 0, "a slot is outside the rings")
+	return mask & allowed
 }

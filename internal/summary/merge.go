@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"math"
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -70,18 +69,16 @@ func (s Summary) levels() (r cell.Range) {
 }
 
 func add(a, b Summary, elapsed time.Duration) Summary {
-	d := cell.Delta{Times: a.times + b.times}
 	if a.Kind() == Counter {
-		_, aDecimals, _ := a.Decimal()
-		_, bDecimals, _ := b.Decimal()
-		// The coarser sum may be too large for the finer one's decimals, which then give way.
-		decimals := max(aDecimals, bDecimals)
-		for decimals > min(aDecimals, bDecimals) && (math.Abs(a.Value())+math.Abs(b.Value()))*float64(Scale(decimals)) >= 1<<62 {
-			decimals--
+		sum := addCounters(a, b, elapsed)
+		if a.histogram == nil && b.histogram == nil {
+			return sum
 		}
-		d.Sum = a.unitsAt(decimals) + b.unitsAt(decimals)
-		return OfCounter(d, decimals, elapsed)
+		aAdded, aSubtracted := a.Split()
+		bAdded, bSubtracted := b.Split()
+		return sum.WithSplit(Merge(aAdded, bAdded), Merge(aSubtracted, bSubtracted))
 	}
+	d := cell.Delta{Times: a.times + b.times}
 	// Quantiles of only some of the values would pass for those of all.
 	if d.Float = a.Value() + b.Value(); (a.histogram != nil || a.times == 0) && (b.histogram != nil || b.times == 0) {
 		d.Histogram = sketch.Merge(a.histogram, b.histogram)
@@ -89,12 +86,17 @@ func add(a, b Summary, elapsed time.Duration) Summary {
 	return OfDistribution(d, elapsed)
 }
 
-// unitsAt returns a counter's sum in units of another decimal, rounded.
-func (s Summary) unitsAt(decimals int) int64 {
-	units, own, _ := s.Decimal()
-	if decimals >= own {
-		return units * Scale(decimals-own)
+// addCounters gives an exact sum with the finer decimals of the two, if that fits.
+func addCounters(a, b Summary, elapsed time.Duration) Summary {
+	if a.form() > b.form() {
+		a, b = b, a
 	}
-	scale := Scale(own - decimals)
-	return units/scale + units%scale*2/scale
+	if a.form() >= counterForm {
+		scale := Scale(b.form() - a.form())
+		if units := a.number * scale; scale == 1 || units/scale == a.number {
+			d := cell.Delta{Sum: units + b.number, Times: a.times + b.times, Float: cell.Carry(units, b.number)}
+			return OfCounter(d, b.form()-counterForm, elapsed)
+		}
+	}
+	return OfFloatSum(a.Value()+b.Value(), a.times+b.times, elapsed)
 }

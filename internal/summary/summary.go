@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"time"
+	"unsafe"
 
 	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/sketch"
@@ -40,6 +41,7 @@ type Summary struct {
 	times  int64
 	meta   int64 // the elapsed time or a gauge's age, above the form
 	// histogram is a distribution's. For a gauge it has no values, and holds only Min and Max.
+	// For a counter it is the head of a split.
 	histogram *sketch.Histogram
 }
 
@@ -48,7 +50,8 @@ const (
 	distributionForm = 1 + iota
 	wholeLevelForm
 	floatLevelForm
-	counterForm // plus the number of decimals
+	floatSumForm // a counter whose sum has outgrown 64 bits
+	counterForm  // plus the number of decimals
 
 	formBits = 4
 )
@@ -65,7 +68,36 @@ func (s Summary) form() int { return int(s.meta & (1<<formBits - 1)) }
 
 // OfCounter returns the summary of a sum in units of its last decimal.
 func OfCounter(d cell.Delta, decimals int, elapsed time.Duration) Summary {
+	if d.Float != 0 {
+		return OfFloatSum(d.Units()/float64(Scale(decimals)), d.Times, elapsed)
+	}
 	return Summary{number: d.Sum, times: d.Times, meta: meta(counterForm+decimals, elapsed)}
+}
+
+// OfFloatSum returns the summary of a counter whose sum is too large to be exact.
+func OfFloatSum(sum float64, times int64, elapsed time.Duration) Summary {
+	return Summary{number: floatBits(sum), times: times, meta: meta(floatSumForm, elapsed)}
+}
+
+// split is the two parts of a counter that has had negative amounts.
+type split struct {
+	head              sketch.Histogram // unused, and first, so that a Summary's one pointer can hold it
+	added, subtracted Summary
+}
+
+// WithSplit returns a counter's figures, with the two whose difference they are.
+func (s Summary) WithSplit(added, subtracted Summary) Summary {
+	s.histogram = &(&split{added: added, subtracted: subtracted}).head
+	return s
+}
+
+// Split returns what WithSplit was given, or else s and zeros.
+func (s Summary) Split() (added, subtracted Summary) {
+	if s.histogram == nil || s.Kind() != Counter {
+		return s, Summary{}
+	}
+	parts := (*split)(unsafe.Pointer(s.histogram))
+	return parts.added.WithElapsed(s.Elapsed()), parts.subtracted.WithElapsed(s.Elapsed())
 }
 
 // OfDistribution returns the summary of observed values.
@@ -110,7 +142,7 @@ func saturate(v float64) float64 {
 
 // Empty reports whether nothing was recorded. A gauge always has a level.
 func (s Summary) Empty() bool {
-	return s.times == 0 && (s.form() == distributionForm || s.form() >= counterForm && s.number == 0)
+	return s.times == 0 && (s.form() == distributionForm || s.form() >= floatSumForm && s.number == 0)
 }
 
 // Kind returns the kind of the figures, or 0 for the zero Summary.
@@ -128,7 +160,7 @@ func (s Summary) Kind() Kind {
 
 // Decimal returns the sum or the level in units of its last decimal, unless it is a float.
 func (s Summary) Decimal() (units int64, decimals int, exact bool) {
-	if s.form() == distributionForm || s.form() == floatLevelForm {
+	if s.form() == distributionForm || s.form() == floatLevelForm || s.form() == floatSumForm {
 		return 0, 0, false
 	}
 	return s.number, max(s.form()-counterForm, 0), true
@@ -179,10 +211,10 @@ func (s Summary) Histogram() *sketch.Histogram {
 
 // Range returns the least and the greatest value or level, if they are known.
 func (s Summary) Range() (low, high float64, known bool) {
-	switch s.histogram {
-	case nil:
+	switch {
+	case s.histogram == nil || s.form() >= floatSumForm:
 		return 0, 0, false
-	case steady:
+	case s.histogram == steady:
 		return s.Value(), s.Value(), true
 	}
 	return s.histogram.Min, s.histogram.Max, true

@@ -1,0 +1,82 @@
+package cell
+
+import (
+	"math"
+
+	"github.com/statroll/statroll/internal/sketch"
+)
+
+// Delta is what was recorded over some stretch of time.
+type Delta struct {
+	Sum   int64 // of a counter, in units of its last decimal
+	Times int64 // of a counter, or a distribution's count
+	// Float is a distribution's sum. For a counter it is the multiple of 2^64 that Sum has no
+	// room for, so the two together are exact, in whatever order deltas are added.
+	Float     float64
+	Histogram *sketch.Histogram
+	// Fall is a counter's negative sums and times, negated. The fields above have them too.
+	// It is nil if there were none, and never changed in place.
+	Fall *Delta
+}
+
+// OfUnits returns the delta of a whole number of units, however large.
+func OfUnits(units float64, times int64) Delta {
+	units = min(max(units, -math.MaxFloat64), math.MaxFloat64)
+	low := math.Remainder(units, 1<<64)
+	if low == 1<<63 {
+		low = -low
+	}
+	return Delta{Sum: int64(low), Times: times, Float: units - low}
+}
+
+// Units returns a counter's sum, rounded to a float.
+func (a *Delta) Units() float64 { return float64(a.Sum) + a.Float }
+
+// Add adds a later delta.
+func (a *Delta) Add(b Delta) {
+	a.Float += b.Float + Carry(a.Sum, b.Sum)
+	a.Sum += b.Sum
+	a.Times += b.Times
+	if b.Histogram != nil {
+		a.Histogram = sketch.Merge(a.Histogram, b.Histogram)
+	}
+	if b.Fall != nil {
+		a.Fall = AddFalls(a.Fall, b.Fall)
+	}
+}
+
+// AddFalls returns the sum of two values of Fall.
+func AddFalls(a, b *Delta) *Delta {
+	if a == nil {
+		return b
+	}
+	sum := *a
+	sum.Add(*b)
+	return &sum
+}
+
+// Carry returns what a + b loses by wrapping.
+func Carry(a, b int64) float64 {
+	switch {
+	case (a+b < a) == (b < 0):
+		return 0
+	case b < 0:
+		return -(1 << 64)
+	}
+	return 1 << 64
+}
+
+// Empty reports whether the delta holds nothing.
+func (a Delta) Empty() bool {
+	return a.Sum|a.Times == 0 && a.Histogram == nil && a.Float == 0 && a.Fall == nil
+}
+
+// fall returns the negative parts of one record, negated.
+func (a Delta) fall() (fall Delta) {
+	if a.Units() < 0 {
+		fall.Sum, fall.Float = ^a.Sum, -a.Float
+		fall.Add(Delta{Sum: 1})
+	}
+	fall.Times = max(-a.Times, 0)
+	return fall
+}
