@@ -1,12 +1,14 @@
 package statsprom_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsprom"
@@ -18,9 +20,14 @@ import (
 func createdSince(t *testing.T, start time.Time, c prometheus.Collector) samples {
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(c)
-	h := promhttp.HandlerFor(registry, promhttp.HandlerOpts{EnableOpenMetrics: true, EnableOpenMetricsTextCreatedSamples: true})
-	_, text := ask(t, h, "/", "application/openmetrics-text", "")
-	all := parse(t, text)
+	families, err := registry.Gather()
+	require.NoError(t, err)
+	var text strings.Builder
+	for _, family := range families {
+		_, err := expfmt.MetricFamilyToOpenMetrics(&text, family, expfmt.WithCreatedLines())
+		require.NoError(t, err)
+	}
+	all := parse(t, text.String())
 	for series := range all {
 		all[series] -= float64(start.Unix())
 	}
