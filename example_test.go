@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/benbjohnson/clock"
@@ -35,7 +36,11 @@ func ExampleOpen() {
 
 	text, err := os.ReadFile(filepath.Join(dir, "stats.log"))
 	check(err)
-	fmt.Print(string(text))
+	for line := range strings.Lines(string(text)) {
+		if strings.Contains(line, "] Stats ") { // the other lines describe the run and the stats
+			fmt.Print(line)
+		}
+	}
 	// Output:
 	// 1970-01-01 00:00:05 INFO - [PUTS] [orders] Stats In One Minute, SUM: 3 TPS: 0.60 AVGPT: 3.00 SPAN: 5s
 	// 1970-01-01 00:00:05 INFO - [STATROLL_TICKS] [sampler] Stats In One Minute, SUM: 1 TPS: 0.20 AVGPT: 1.00 SPAN: 5s

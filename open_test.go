@@ -79,7 +79,7 @@ func TestOpenPassesItsOptionsOn(t *testing.T) {
 		backups, err := filepath.Glob(filepath.Join(dir, "stats-*.log"))
 		require.NoError(t, err)
 		require.NotEmpty(t, backups)
-		assert.Contains(t, read(t, backups[0]), `"source":{"host":"a"}`)
+		assert.Contains(t, read(t, backups[len(backups)-1]), `"source":{"host":"a"}`)
 	})
 }
 

@@ -35,7 +35,7 @@ func Example() {
 		Clock:       mock,
 	})
 	check(err)
-	check(m.Subscribe("log", statslog.Consumer(os.Stdout, statslog.Options{PrintIdle: false}), manager.SubscribeOptions{
+	check(m.Subscribe("log", statslog.Consumer(os.Stdout, statslog.Options{RowsOnly: true}), manager.SubscribeOptions{
 		Deny: []string{"^STATROLL_"},
 	}))
 	m.Start()

@@ -64,7 +64,7 @@ func newRig(t testing.TB, at time.Time, opts manager.Options, log *buffer) *rig 
 	r := &rig{statstest.New(t, clock, opts), t, handClock{clock}, log, warnings}
 	r.CloseMayFail = true
 	if log != nil {
-		require.NoError(t, r.Subscribe("log", statslog.Consumer(log, statslog.Options{}), manager.SubscribeOptions{}))
+		require.NoError(t, r.Subscribe("log", statslog.Consumer(log, statslog.Options{RowsOnly: true}), manager.SubscribeOptions{}))
 	}
 	return r
 }

@@ -104,7 +104,7 @@ func TestSampleReachesEveryOutput(t *testing.T) {
 		assert.Contains(t, readLog(t, dir, "stats.log"), "[__emit-count] [default] Stats In One "+window+", SUM: 120 ")
 	}
 	jsonLines := readLog(t, dir, "stats.jsonl")
-	assert.Equal(t, 2*6, strings.Count(jsonLines, "\n"), "two keys, idle or not, in six periods")
+	assert.Equal(t, 2*6, strings.Count(jsonLines, `"key":`), "two keys, idle or not, in six periods")
 	assert.Equal(t, 1, strings.Count(jsonLines, `"sum":120,`))
 }
 

@@ -26,7 +26,7 @@ func TestClosePrintsTheGauges(t *testing.T) {
 			m, err := manager.New(manager.Options{Location: time.UTC})
 			require.NoError(t, err)
 			var log bytes.Buffer
-			require.NoError(t, m.Subscribe("log", statslog.Consumer(&log, statslog.Options{}), manager.SubscribeOptions{Allow: []string{"LAG"}}))
+			require.NoError(t, m.Subscribe("log", statslog.Consumer(&log, statslog.Options{RowsOnly: true}), manager.SubscribeOptions{Allow: []string{"LAG"}}))
 			m.Start()
 			m.Gauge("LAG", statsset.Options{}).Set(42)
 			time.Sleep(ran)

@@ -9,10 +9,12 @@ import (
 	"context"
 	"io"
 
+	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/statsset"
 )
 
-// Options sets up a [Consumer]. The zero value prints RocketMQ's lines.
+// Options sets up a [Consumer]. The zero value prints RocketMQ's lines, after
+// a header for each report and declarations of their stats.
 type Options struct {
 	// PrintIdle prints a line of zeros for every idle key, as RocketMQ does.
 	// Otherwise a key that goes quiet prints one such line and then nothing.
@@ -30,6 +32,9 @@ type Options struct {
 	// into the overflow row, or for a gauge left out. A set declared with NoTotal
 	// prints whole, since its keys do not add up.
 	Top int
+	// RowsOnly leaves out the headers and declarations. The statroll command must then
+	// do without the stats' units and labels, the zone, and which run wrote a line.
+	RowsOnly bool
 }
 
 // Consumer returns a consumer for the manager's Subscribe that prints to w. It
@@ -45,13 +50,34 @@ type Options struct {
 func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report) error {
 	out := &output{w: w}
 	chosen := selection{printIdle: opts.PrintIdle, top: opts.Top, ranges: opts.Peaks || opts.JSON} // out's mutex guards it
+	d, appendDeclaration := declarer{escape: keytext.Name}, appendTextDeclaration                  // and these
+	if opts.JSON {
+		d.escape, appendDeclaration = keytext.ValidUTF8, appendJSONDeclaration
+	}
+	begun := false
+	out.head = func() (lines []byte) {
+		if !begun { // the first report says it all
+			begun = true
+			return nil
+		}
+		for _, members := range d.reopen() {
+			lines = append(appendDeclaration(lines, d.end, members), '\n')
+		}
+		return lines
+	}
 	return func(_ context.Context, r *statsset.Report) error {
 		return out.print(r, func() {
-			for stat, rows := range chosen.of(r) {
-				if rows = out.track(r, stat, rows); opts.JSON {
-					printJSON(out, r, stat, rows, opts.Histograms)
+			stats := collect(chosen.of(r))
+			if !opts.RowsOnly {
+				for _, members := range d.open(r, stats) {
+					out.endLine(appendDeclaration(out.buf, r.End, members))
+				}
+			}
+			for _, s := range stats {
+				if rows := out.track(r, s.stat, s.rows); opts.JSON {
+					printJSON(out, r, s.stat, rows, opts.Histograms)
 				} else {
-					printLines(out, r, stat, rows, opts.Peaks)
+					printLines(out, r, s.stat, rows, opts.Peaks)
 				}
 			}
 		})

@@ -20,7 +20,7 @@ func ExampleConsumer() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	consumer := statslog.Consumer(os.Stdout, statslog.Options{JSON: true})
+	consumer := statslog.Consumer(os.Stdout, statslog.Options{JSON: true, RowsOnly: true})
 	if err := m.Subscribe("json", consumer, manager.SubscribeOptions{Allow: []string{"^PUTS$"}}); err != nil {
 		log.Fatal(err)
 	}
@@ -42,7 +42,7 @@ func ExampleConsumer_top() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	consumer := statslog.Consumer(os.Stdout, statslog.Options{Top: 1, Peaks: true})
+	consumer := statslog.Consumer(os.Stdout, statslog.Options{Top: 1, Peaks: true, RowsOnly: true})
 	if err := m.Subscribe("log", consumer, manager.SubscribeOptions{Period: time.Minute, Deny: []string{"^STATROLL_"}}); err != nil {
 		log.Fatal(err)
 	}
@@ -71,7 +71,7 @@ func ExampleSlogConsumer() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	consumer := statslog.SlogConsumer(slog.New(slog.NewTextHandler(os.Stdout, nil)), statslog.SlogOptions{Top: 100})
+	consumer := statslog.SlogConsumer(slog.New(slog.NewTextHandler(os.Stdout, nil)), statslog.SlogOptions{Top: 100, RowsOnly: true})
 	if err := m.Subscribe("slog", consumer, manager.SubscribeOptions{Allow: []string{"^PUTS$"}}); err != nil {
 		log.Fatal(err)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -48,8 +49,11 @@ func everyShape(t *testing.T, opts statslog.Options, period time.Duration) strin
 		gets.Add(46, "too few")
 		require.NoError(t, m.Close(context.Background()))
 	})
-	return out.String()
+	// The rows are what scripts rely on, whatever stands between them.
+	return declarations.ReplaceAllString(out.String(), "")
 }
+
+var declarations = regexp.MustCompile(`(?m)^.*(INFO - #statroll |"statroll":\{).*\n`)
 
 func TestConsumerGolden(t *testing.T) {
 	for name, got := range map[string]string{

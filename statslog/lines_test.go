@@ -21,6 +21,7 @@ import (
 func printed(t *testing.T, opts statslog.Options, containing string, record func(*manager.Manager)) (lines []string) {
 	t.Helper()
 	var out bytes.Buffer
+	opts.RowsOnly = true
 	synctest.Test(t, func(t *testing.T) {
 		m, err := manager.New(manager.Options{Location: time.UTC, Logger: slog.New(slog.DiscardHandler)})
 		require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -23,18 +24,23 @@ type SlogOptions struct {
 	Top       int
 	// Histograms adds each distribution's histogram, as in [Options].
 	Histograms bool
+	// RowsOnly leaves out the headers and declarations, as in [Options].
+	RowsOnly bool
 }
 
 // SlogConsumer returns a consumer for the manager's Subscribe that logs one record
 // for each row that [Consumer] would print. A nil logger means [slog.Default].
 //
 // A record has the window's end as its time, the message "stats", and the other
-// members of a JSON line as attributes, with "source" and "labels" as groups.
+// members of a JSON line as attributes, with "source" and "labels" as groups. A header
+// has the message "stats report" and a declaration "stats declaration", each with its
+// members in the group "statroll".
 //
 // The consumer is safe for concurrent use. It goes on after an error of the
 // logger's handler, and returns the first.
 func SlogConsumer(logger *slog.Logger, opts SlogOptions) func(context.Context, *statsset.Report) error {
-	var mu sync.Mutex // guards rows
+	var mu sync.Mutex // guards these
+	d := declarer{escape: keytext.ValidUTF8}
 	rows := selection{printIdle: opts.PrintIdle, top: opts.Top, ranges: true}
 	return func(ctx context.Context, r *statsset.Report) (err error) {
 		mu.Lock()
@@ -44,9 +50,19 @@ func SlogConsumer(logger *slog.Logger, opts SlogOptions) func(context.Context, *
 			rows.carried = nil
 			return nil
 		}
-		for stat, rows := range rows.of(r) {
-			head := statAttrs(r, stat)
-			for row := range rows {
+		stats := collect(rows.of(r))
+		if !opts.RowsOnly {
+			// A logger that samples by message then keeps the header, which says how many rows to expect.
+			message := "stats report"
+			for _, members := range d.open(r, stats) {
+				record := slog.NewRecord(r.End, opts.Level, message, 0)
+				record.AddAttrs(slog.GroupAttrs(group, members...))
+				err, message = cmp.Or(err, handler.Handle(ctx, record)), "stats declaration"
+			}
+		}
+		for _, s := range stats {
+			stat, head := s.stat, statAttrs(r, s.stat)
+			for row := range s.rows {
 				if ctx.Err() != nil { // Close has stopped waiting
 					return ctx.Err()
 				}

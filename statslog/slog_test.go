@@ -23,7 +23,7 @@ func TestRecordsHaveTheMembersOfJSONLines(t *testing.T) {
 func compareRecordsWithLines(t *testing.T, histograms bool) {
 	var records strings.Builder
 	lines := printed(t, statslog.Options{JSON: true, PrintIdle: true, Top: 2, Histograms: histograms}, "", func(m *manager.Manager) {
-		consume := statslog.SlogConsumer(slog.New(slog.NewJSONHandler(&records, nil)), statslog.SlogOptions{Level: slog.LevelWarn, PrintIdle: true, Top: 2, Histograms: histograms})
+		consume := statslog.SlogConsumer(slog.New(slog.NewJSONHandler(&records, nil)), statslog.SlogOptions{Level: slog.LevelWarn, RowsOnly: true, PrintIdle: true, Top: 2, Histograms: histograms})
 		require.NoError(t, m.Subscribe("slog", consume, manager.SubscribeOptions{Deny: []string{"^STATROLL_"}}))
 		gets := m.Counter("GETS", statsset.Options{Labels: []string{"topic", "group"}, Unit: "bytes"})
 		for i, topic := range []string{"a b", "订单", "c"} {

@@ -96,7 +96,7 @@ func ExampleBroker_RetireTopic() {
 	m, minutePasses := mockManager()
 	kit, err := storestats.New(m, storestats.Options{})
 	check(err)
-	check(m.Subscribe("log", statslog.Consumer(os.Stdout, statslog.Options{}), manager.SubscribeOptions{Period: time.Minute, Allow: []string{"^TOPIC_PUT_NUMS$"}}))
+	check(m.Subscribe("log", statslog.Consumer(os.Stdout, statslog.Options{RowsOnly: true}), manager.SubscribeOptions{Period: time.Minute, Allow: []string{"^TOPIC_PUT_NUMS$"}}))
 	m.Start()
 	kit.Put(storestats.Put{Topic: "reply-7", Messages: 6})
 	kit.Broker.RetireTopic("reply-7")

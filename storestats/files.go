@@ -35,6 +35,7 @@ func (k *Kit) OpenLogs(dir string, opts statslog.Options) error {
 	if k == nil || k.Store.m == nil {
 		return nil
 	}
+	opts.RowsOnly = opts.RowsOnly || !opts.JSON // RocketMQ's stats.log has nothing else
 	keyed := func(w io.Writer) func(context.Context, *statsset.Report) error { return statslog.Consumer(w, opts) }
 	logs := []*logFile{
 		{name: "stats.log", consumer: keyed},

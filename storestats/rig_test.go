@@ -96,6 +96,7 @@ func startOn(e *engine, opts storestats.Options, log *buffer) *rig {
 }
 
 func subscribeAll(e *engine, log *buffer, opts statslog.Options, store *storestats.Store, daily *storestats.Daily) {
+	opts.RowsOnly = true
 	require.NoError(e.t, e.m.Subscribe("stats", statslog.Consumer(log, opts), manager.SubscribeOptions{}))
 	require.NoError(e.t, e.m.Subscribe("store", store.Consumer(log), manager.SubscribeOptions{}))
 	require.NoError(e.t, e.m.Subscribe("daily", daily.Consumer(log), manager.SubscribeOptions{}))

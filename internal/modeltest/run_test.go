@@ -259,9 +259,9 @@ func (r *run) subscribe(period time.Duration) {
 	out := new(output)
 	r.outputs[period] = out
 	var text, json, idle bytes.Buffer
-	printText := statslog.Consumer(&text, statslog.Options{})
-	printJSON := statslog.Consumer(&json, statslog.Options{JSON: true})
-	printIdle := statslog.Consumer(&idle, statslog.Options{PrintIdle: true})
+	printText := statslog.Consumer(&text, statslog.Options{RowsOnly: true})
+	printJSON := statslog.Consumer(&json, statslog.Options{JSON: true, RowsOnly: true})
+	printIdle := statslog.Consumer(&idle, statslog.Options{PrintIdle: true, RowsOnly: true})
 	r.must(r.m.Subscribe(fmt.Sprint("every ", period), func(ctx context.Context, got *statsset.Report) error {
 		out.mu.Lock()
 		defer out.mu.Unlock()
