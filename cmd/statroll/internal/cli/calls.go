@@ -8,6 +8,7 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 )
 
 // timesFlag lets a command take a timing for the count of its calls.
@@ -16,7 +17,7 @@ func (o *options) timesFlag(cmd *cobra.Command) {
 }
 
 func (o *options) checkTimes(stat *logindex.Stat) error {
-	if o.calls && !isTiming(stat) {
+	if o.calls && !meaning.IsTiming(stat) {
 		return fmt.Errorf("--times cannot apply: %s is a %s, not a timing", stat.Name, kindName(stat))
 	}
 	return nil
@@ -24,14 +25,14 @@ func (o *options) checkTimes(stat *logindex.Stat) error {
 
 // kindOf and unitOf are those of a stat as --times makes it.
 func (o *options) kindOf(stat *logindex.Stat) logline.Kind {
-	if o.calls && isTiming(stat) {
+	if o.calls && meaning.IsTiming(stat) {
 		return logline.Counter
 	}
 	return stat.Kind()
 }
 
 func (o *options) unitOf(stat *logindex.Stat) string {
-	if o.calls && isTiming(stat) {
+	if o.calls && meaning.IsTiming(stat) {
 		return "calls"
 	}
 	return stat.Unit
@@ -44,7 +45,7 @@ func (o *options) counting(use func(*logindex.Record)) func(*logindex.Record) {
 	}
 	var counted logindex.Record
 	return func(r *logindex.Record) {
-		if counted = *r; r.Kind <= logline.Timing && isTiming(r.Series.Stat) {
+		if counted = *r; r.Kind <= logline.Timing && meaning.IsTiming(r.Series.Stat) {
 			counted.Figures = logline.Figures{Kind: logline.Counter, Window: r.Window, Has: logline.HasSum, Sum: r.Times}
 			if calls := r.Calls(); r.Has&logline.HasTimes == 0 && math.Abs(calls) < 1<<62 {
 				counted.Sum = int64(calls)

@@ -114,7 +114,7 @@ func (c *crossCheck) caveat(total float64) string {
 
 // crossChecks returns a check of a stat's whole total for each source, or nil.
 func (s *session) crossChecks(stat string) map[*logindex.Source]*crossCheck {
-	if _, ok := crossChecked[stat]; !ok || len(s.keys)+len(s.topics)+len(s.groups) > 0 {
+	if _, ok := crossChecked[stat]; !ok || len(s.keys)+len(s.labels) > 0 {
 		return nil
 	}
 	checks := make(map[*logindex.Source]*crossCheck)

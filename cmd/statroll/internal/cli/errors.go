@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 )
 
 func statName(s *logindex.Stat) string { return s.Name }
@@ -47,7 +49,7 @@ func (s *session) countedStat(timingHint ...string) (*logindex.Stat, error) {
 	if s.calls || stat.Kind() == logline.Counter {
 		return stat, s.checkTimes(stat)
 	}
-	if !isTiming(stat) {
+	if !meaning.IsTiming(stat) {
 		timingHint = nil
 	}
 	return nil, withHints(fmt.Errorf("%s is a %s, not a count", stat.Name, kindName(stat)), append(timingHint, `"top" and "plot" take every kind of stat.`)...)
@@ -116,7 +118,7 @@ func (s *session) noStat(wanted ...string) error {
 			hints = append(hints, fmt.Sprintf("Did you mean --stat %s --key %s?", logline.StoreRates, name))
 		} else if name == logline.PutLatency || name == logline.StoreRates {
 			hints = append(hints, "RocketMQ writes them to store.log.")
-			if timing := s.foremost(measuresTime); timing != nil && name == logline.PutLatency {
+			if timing := s.foremost(meaning.MeasuresTime); timing != nil && name == logline.PutLatency {
 				hints = append(hints, fmt.Sprintf(`Other timings go to "top" or "plot", as in "statroll top --stat %s".`, shellQuote(timing.Name)))
 			}
 		} else if name == catalog.FallSize {
@@ -142,9 +144,9 @@ func (s *session) noStat(wanted ...string) error {
 // suits reports whether the command has an answer for a stat.
 func (s *session) suits(stat *logindex.Stat) bool {
 	if s.calls {
-		return isTiming(stat)
+		return meaning.IsTiming(stat)
 	}
-	return stat.Kind() == logline.Counter || measuresTime(stat) && (s.command == "top" || s.command == "plot")
+	return stat.Kind() == logline.Counter || meaning.MeasuresTime(stat) && (s.command == "top" || s.command == "plot")
 }
 
 func (s *session) coversHint() string { return "The log covers " + s.period(s.Span) + "." }
@@ -182,24 +184,28 @@ func (s *session) hasSelectedKey(stat *logindex.Stat) bool {
 func (s *session) noKey(stats []*logindex.Stat) error {
 	stats = slices.DeleteFunc(stats, func(stat *logindex.Stat) bool { return stat.Name == s.whole })
 	var asked, hints []string
-	for _, flag := range []struct {
-		name  string
-		typed []string
-	}{{byKey, s.keys}, {"topic", s.topics}, {"group", s.groups}} {
-		if len(flag.typed) == 0 {
+	for i, name := range append([]string{byKey}, slices.Sorted(maps.Keys(s.labels))...) {
+		patterns := s.labels[name]
+		if i == 0 {
+			patterns = s.keys
+		}
+		if len(patterns) == 0 {
 			continue
 		}
-		present := valuesOf(stats, flag.name)
-		for _, typed := range flag.typed {
-			asked = append(asked, "--"+flag.name+" "+typed)
+		present := valuesOf(stats, name)
+		for _, typed := range patterns {
+			asked = append(asked, selecting(name, typed))
 			if near := catalog.Nearest(typed, present); near != "" && near != typed {
-				hints = append(hints, fmt.Sprintf("Did you mean --%s %s?", flag.name, near))
+				hints = append(hints, fmt.Sprintf("Did you mean %s?", selecting(name, near)))
 			}
 		}
-		if len(present) == 0 {
+		switch {
+		case len(present) == 0:
 			hints = append(hints, layoutHint(stats[0]))
-		} else {
-			hints = append(hints, fmt.Sprintf("The %ss are %s.", flag.name, some(present, 10)))
+		case i == 0 || slices.Contains(labelsWithFlags, name):
+			hints = append(hints, fmt.Sprintf("The %ss are %s.", name, some(present, 10)))
+		default:
+			hints = append(hints, fmt.Sprintf("The values of %s are %s.", name, some(present, 10)))
 		}
 	}
 	return withHints(fmt.Errorf("no key of %s matches %s", some(names(stats, statName), 3), strings.Join(asked, " ")), hints...)

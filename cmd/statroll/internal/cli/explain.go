@@ -176,8 +176,7 @@ func (e *explanation) line(number int, line *logline.Line) {
 	e.number = number
 	stat := logindex.Filter{}.NewStat(line.Stat)
 	stat.Learn(line.Unit, line.Labels)
-	role := catalog.MiddlewareRole(stat.Name, func(string) bool { return false })
-	describe(stat, role, line.Rows[0].Kind, []string{string(line.Rows[0].Key)})
+	stat.Guess(line.Rows[0].Kind, []string{string(line.Rows[0].Key)}, func(string) bool { return false })
 	e.say("stat", stat.Name, cmp.Or(stat.Means, "A stat of the program that wrote the log."))
 	e.time(line)
 

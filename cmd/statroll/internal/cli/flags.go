@@ -21,7 +21,9 @@ const defaultMaxKeys = 1_000_000
 
 // options holds the flags that several subcommands have.
 type options struct {
-	stats, keys, topics, groups, sources []string
+	stats, keys, sources []string
+	// labels has the patterns for each label.
+	labels map[string][]string
 	// except and checks are those of logindex.Filter.
 	except, checks []string
 	// command is the subcommand's name.
@@ -35,7 +37,7 @@ type options struct {
 	// totals says that the command only adds up, and so can use an hour's or a day's
 	// line where some of its minutes are missing.
 	totals bool
-	// whole is a stat to which keys, topics and groups do not apply.
+	// whole is a stat to which keys and labels do not apply.
 	whole string
 	by    []string
 	limit int
@@ -121,26 +123,54 @@ func (o *options) statFlag(cmd *cobra.Command, usage string, defaults ...string)
 // oneStatFlag is for a command that answers for one stat, by default the
 // messages written or, if the question names groups, those read.
 func (o *options) oneStatFlag(cmd *cobra.Command) {
-	o.statFlag(cmd, "the stat's `name` (default "+catalog.Puts+", or "+catalog.Gets+" for groups)")
+	o.statFlag(cmd, "the stat's `name` (default "+catalog.DefaultStat(false)+", or "+catalog.DefaultStat(true)+" for groups)")
 	cmd.PersistentPreRun = func(*cobra.Command, []string) {
-		switch {
-		case len(o.stats) > 0:
-		case len(o.groups) > 0 || slices.Contains(o.by, "group"):
-			o.stats = []string{catalog.Gets}
-		default:
-			o.stats = []string{catalog.Puts}
+		if len(o.stats) == 0 {
+			o.stats = []string{catalog.DefaultStat(len(o.labels["group"]) > 0 || slices.Contains(o.by, "group"))}
 		}
 	}
 }
 
 func (o *options) keyFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
+	o.labels = make(map[string][]string)
 	f.StringArrayVar(&o.keys, "key", nil, "only keys like a `pattern`, with * and ?; may be repeated")
-	f.StringArrayVar(&o.topics, "topic", nil, "only topics like a `pattern`")
-	f.StringArrayVar(&o.groups, "group", nil, "only groups like a `pattern`")
-	for _, name := range []string{"key", "topic", "group"} {
+	f.Var(labelValue{o.labels, ""}, "label", "only keys with a label like this, as `name=pattern`; may be repeated")
+	for _, name := range labelsWithFlags {
+		f.Var(labelValue{o.labels, name}, name, "only "+name+"s like a `pattern`")
 		complete(cmd, name)
 	}
+	complete(cmd, "key")
+	complete(cmd, "label")
+}
+
+var labelsWithFlags = []string{"topic", "group"}
+
+// labelValue is a flag that selects by one label or, if it has no name, by any.
+type labelValue struct {
+	patterns map[string][]string
+	name     string
+}
+
+func (labelValue) String() string { return "" }
+func (labelValue) Type() string   { return "pattern" }
+
+func (l labelValue) Set(pattern string) error {
+	if ok := false; l.name == "" {
+		if l.name, pattern, ok = strings.Cut(pattern, "="); !ok || l.name == "" {
+			return errors.New("write a label's name and a pattern, as in tenant=acme")
+		}
+	}
+	l.patterns[l.name] = append(l.patterns[l.name], pattern)
+	return nil
+}
+
+// selecting returns the flag that selects by a key or a label, as typed.
+func selecting(name, pattern string) string {
+	if name == byKey || slices.Contains(labelsWithFlags, name) {
+		return "--" + name + " " + pattern
+	}
+	return "--label " + name + "=" + pattern
 }
 
 func (o *options) byFlag(cmd *cobra.Command, usage string, defaults ...string) {
@@ -220,10 +250,13 @@ func (o *options) filter() logindex.Filter {
 			keys = append(keys, other)
 		}
 	}
+	labels := make(map[string]logindex.Patterns)
+	for name, typed := range o.labels {
+		labels[name] = logindex.NewPatterns(typed...)
+	}
 	return logindex.Filter{
-		Stats: logindex.NewPatterns(o.stats...), Keys: logindex.NewPatterns(keys...),
-		Labels: map[string]logindex.Patterns{"topic": logindex.NewPatterns(o.topics...), "group": logindex.NewPatterns(o.groups...)},
-		Whole:  o.whole, Except: o.except, Checks: o.checks,
+		Stats: logindex.NewPatterns(o.stats...), Keys: logindex.NewPatterns(keys...), Labels: labels,
+		Whole: o.whole, Except: o.except, Checks: o.checks,
 	}
 }
 

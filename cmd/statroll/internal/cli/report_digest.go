@@ -9,6 +9,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 )
 
@@ -70,7 +71,7 @@ func (d *digest) add(r *logindex.Record) {
 	}
 	if stat := r.Series.Stat; d.last == nil || d.last.stat != stat {
 		if d.stats[stat] == nil {
-			d.stats[stat] = &statDigest{stat: stat, timing: isTiming(stat)}
+			d.stats[stat] = &statDigest{stat: stat, timing: meaning.IsTiming(stat)}
 		}
 		d.last = d.stats[stat]
 	}
@@ -105,7 +106,7 @@ func (d *digest) finish() error {
 func (d *digest) ranked(fits func(*statDigest) bool) (stats []*statDigest) {
 	prominence := make(map[*statDigest]int)
 	for _, s := range d.stats {
-		if s.amount != (sum{}) && !isEngines(s.stat) && fits(s) {
+		if s.amount != (sum{}) && !meaning.IsOwn(s.stat) && fits(s) {
 			stats, prominence[s] = append(stats, s), d.prominence(s.stat)
 		}
 	}
@@ -173,7 +174,7 @@ func under(k *keyDigest) render.Cell {
 func (d *digest) failuresTable() *answer {
 	ans := &answer{heading: "Failures", columns: []render.Column{{Title: "FAILURES, BY KEY"}, numberColumn("", "FAILED"), numberColumn("", "OF ALL")}}
 	shown := 0
-	for _, s := range d.ranked(func(s *statDigest) bool { return !isSize(s.stat) }) {
+	for _, s := range d.ranked(func(s *statDigest) bool { return !meaning.IsSize(s.stat) }) {
 		failing := slices.DeleteFunc(slices.Clone(s.keys), func(k *keyDigest) bool { return !s.stat.IsFailure(k.series.Key) })
 		if len(failing) == 0 {
 			continue

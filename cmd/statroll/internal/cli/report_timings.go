@@ -7,6 +7,7 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 )
 
@@ -75,8 +76,8 @@ func (s *statDigest) slowestKeys() []*keyDigest {
 // spreadTables returns one table of timings and one of other distributions.
 func (d *digest) spreadTables() []*answer {
 	stats, omitted := d.largest(true)
-	timings := slices.DeleteFunc(slices.Clone(stats), func(s *statDigest) bool { return !measuresTime(s.stat) })
-	others := slices.DeleteFunc(stats, func(s *statDigest) bool { return measuresTime(s.stat) })
+	timings := slices.DeleteFunc(slices.Clone(stats), func(s *statDigest) bool { return !meaning.MeasuresTime(s.stat) })
+	others := slices.DeleteFunc(stats, func(s *statDigest) bool { return meaning.MeasuresTime(s.stat) })
 	tables := []*answer{spreadTable("Latency", "TIMING, SLOWEST KEYS", timings), spreadTable("Distributions", "DISTRIBUTION, HIGHEST KEYS", others)}
 	last := tables[min(1, len(others))]
 	last.omitted = omitted

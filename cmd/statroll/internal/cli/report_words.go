@@ -11,6 +11,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
@@ -24,7 +25,7 @@ func isOfGroup(e *episode.Episode) bool {
 
 // isOfCalls reports whether an episode is in the rate of a timing's calls.
 func isOfCalls(e *episode.Episode) bool {
-	return (e.Kind == episode.Spike || e.Kind == episode.Drop) && isTiming(e.Stat)
+	return (e.Kind == episode.Spike || e.Kind == episode.Drop) && meaning.IsTiming(e.Stat)
 }
 
 // where names an episode's sources, unless the input has only one.
@@ -62,7 +63,7 @@ func sizeUnit(e *episode.Episode) string {
 		return "writes"
 	case isOfStore(e):
 		return "puts"
-	case isTiming(e.Stat):
+	case meaning.IsTiming(e.Stat):
 		return "calls"
 	}
 	return e.Stat.Unit

@@ -58,7 +58,6 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 	}
 
 	s := &session{app: a, options: o, Log: log, span: when.Always(), paths: paths}
-	s.describeMiddleware()
 	switch {
 	case len(log.Stats()) == 0:
 		err = withHints(fmt.Errorf("no stat lines in %s", count(int64(len(files)), "file")),

@@ -92,6 +92,11 @@ func (t *Totals) Add(f *logline.Figures) {
 	}
 }
 
+// Merge adds the figures of other lines, but not their time.
+func (t *Totals) Merge(more *Totals) {
+	t.Sum, t.Times, t.LogP99, t.P99Calls = t.Sum+more.Sum, t.Times+more.Times, t.LogP99+more.LogP99, t.P99Calls+more.P99Calls
+}
+
 // NewMinutes returns Minutes that call visit for each minute that any source
 // covers, in order. With wary, a key that ends with no line of zeros is unknown
 // even if nothing else shows that its source loses lines.
