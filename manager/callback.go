@@ -51,7 +51,9 @@ func (c *caller) call(f func(context.Context) error) (err error) {
 		if err == nil {
 			return
 		}
-		c.count(cause)
+		if !errors.Is(err, errPostponed) {
+			c.count(cause)
+		}
 		if !wasFailing {
 			c.own.warn("a "+c.what+" failed", c.what, c.name, "error", err)
 		}
@@ -63,6 +65,9 @@ func (c *caller) call(f func(context.Context) error) (err error) {
 
 // errAbandoned ends a call that is neither a success nor a fault.
 var errAbandoned = errors.New("abandoned")
+
+// errPostponed marks a failure that has lost nothing.
+var errPostponed = errors.New("it will be tried again")
 
 // lost counts work that never reached the host's code.
 func (c *caller) lost(cause string) {

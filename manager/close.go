@@ -13,13 +13,16 @@ import (
 )
 
 // Close calls the polls that ask for it, samples once more, reports the partial
-// minute with its gauges, and waits for the consumers until ctx ends; reports
-// still queued then are dropped and counted.
-// It reports the partial hour and day too, unless the history file has taken
-// them for the next run; that file is saved even if ctx has ended. It leaves no
+// minute with its gauges, and waits for the consumers. It reports the partial hour
+// and day too, unless the history file has taken them for the next run. It leaves no
 // goroutine behind, except one that is stuck in the host's code.
 //
-// The error says that ctx ended first, that the history could not be saved, or
+// It keeps a deadline of ctx that is still ahead. If ctx has ended or is cancelled, it
+// waits on until no consumer has finished a report for 2 seconds, and for 10 at most.
+// Reports still queued then are counted as dropped, and the history file keeps the hours
+// and days among them. That file is saved whatever ctx says.
+//
+// The error says that a consumer was given up, that the history could not be saved, or
 // that a Cleanup failed. Later calls wait for the first and return the same.
 //
 // A consumer or poll that calls Close must pass the context that it was given.
@@ -30,6 +33,7 @@ func (m *Manager) Close(ctx context.Context) error {
 		return nil
 	}
 	self := m.callerOf(ctx)
+	ctx = dropPastDeadline(ctx)
 	if !m.refuseWork(self) {
 		return m.awaitClose(ctx, self)
 	}
@@ -53,6 +57,9 @@ func (m *Manager) refuseWork(self *caller) bool {
 		return false
 	}
 	m.phase, m.closer = closing, self
+	for _, s := range m.subs {
+		s.end()
+	}
 	for _, p := range m.polls {
 		if p.caller == self {
 			p.stop() // Close runs on its context, and it cannot be called while it waits here
@@ -71,10 +78,13 @@ func (m *Manager) refuseWork(self *caller) bool {
 // so a poll that hangs must not use up ctx.
 func (m *Manager) awaitLastCalls(ctx context.Context) {
 	timeout := lastCallTimeout
+	if ctx.Err() != nil {
+		timeout = grace / 2
+	}
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = min(timeout, time.Until(deadline)/2)
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	for _, p := range m.polls {
 		if p.last != nil && p.wait(ctx) != nil {
@@ -100,7 +110,6 @@ func (m *Manager) sampleLast() (sampled bool) {
 	m.ageWaits(m.now())
 	m.own.collect()
 	m.own.tick()
-	m.noteUnacked()
 	last := m.reports(m.engine.Stop(m.now(), m.unwanted()))
 	for _, w := range last {
 		w.report.Last = true
@@ -114,6 +123,7 @@ func (m *Manager) sampleLast() (sampled bool) {
 // lose the day.
 func (m *Manager) handOver(ctx context.Context) (err error) {
 	if h := &m.history; h.state == historyOn {
+		h.saves.Close(nil)
 		h.saves.Discard()
 		_ = h.saves.Wait(context.Background()) // it cannot fail
 		if err = m.save(); err == nil {
@@ -133,14 +143,16 @@ func (m *Manager) handOver(ctx context.Context) (err error) {
 // tried only if every consumer has taken the partial minute, and the file goes
 // only when every consumer has taken them too.
 func (m *Manager) replaceFileWithLines(ctx context.Context) error {
+	ctx, release := m.withGrace(ctx)
+	defer release()
 	m.mu.Lock()
 	subs := m.subscribers(core.NoPeriod)
-	awaited := len(m.absent) > 0 || slices.ContainsFunc(m.replays, func(r *replay) bool { return len(r.waiting) > 0 })
+	awaited := len(m.absent) > 0 || len(m.replays) > 0
 	m.mu.Unlock()
 	// consumed waits for the consumers, and returns how many reports they have lost.
 	consumed := func() (losses int64, ok bool) {
 		for _, s := range subs {
-			if s.caller == m.closer || s.reports.Wait(ctx) != nil || s.failing.Load() {
+			if s.caller == m.closer || s.turns.Wait(ctx) != nil || s.failing.Load() {
 				return 0, false
 			}
 			losses += s.losses.Load()
@@ -176,21 +188,27 @@ func (m *Manager) recorded() bool {
 	})
 }
 
-// drain waits for the host's code until ctx ends.
+// drain waits for the host's code until ctx and its grace end.
 func (m *Manager) drain(ctx context.Context) error {
+	ctx, release := m.withGrace(ctx)
+	defer release()
 	for _, s := range m.subs {
-		s.finish()
+		if s.cleanup == nil {
+			s.turns.Close(nil)
+		} else {
+			s.turns.Close(s.cleanUp)
+		}
 	}
 	var errs []error
-	if err := m.wait(ctx); err != nil {
-		errs = append(errs, fmt.Errorf("statroll: gave up waiting for consumers and polls: %w", err))
+	if m.wait(ctx) != nil {
+		errs = append(errs, fmt.Errorf("statroll: gave up waiting for consumers and polls: %w", context.Cause(ctx)))
 		for _, s := range slices.Concat(m.subs, m.removedSubs) {
-			s.dropQueued()
+			s.abandon()
 		}
 		m.giveUp()
 	}
 	for _, s := range m.subs {
-		errs = append(errs, s.cleanupErr.Load())
+		errs = append(errs, s.err(), s.cleanupErr.Load())
 	}
 	return errors.Join(errs...)
 }
@@ -204,10 +222,12 @@ func (m *Manager) awaitClose(ctx context.Context, self *caller) error {
 	if self != nil {
 		return nil // the first call is waiting for this very callback
 	}
+	ctx, release := m.withGrace(ctx)
+	defer release()
 	select {
 	case <-m.closed:
 		return m.closeErr
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 }

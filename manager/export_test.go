@@ -15,7 +15,7 @@ func StepAndWaitFor(m *Manager, subscription string) {
 	m.mu.Unlock()
 	for _, s := range m.subs {
 		if s.name == subscription {
-			_ = s.reports.Wait(context.Background())
+			_ = s.turns.Wait(context.Background())
 		}
 	}
 	_ = m.history.saves.Wait(context.Background())

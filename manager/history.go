@@ -69,7 +69,7 @@ func (m *Manager) openHistory() (fault historyFault, err error) {
 	if err != nil {
 		return fault, errors.Join(err, h.file.Close())
 	}
-	if m.restored.source == nil {
+	if payload == nil || fault.err != nil {
 		m.absent = []subscriber{{name: anyone}}
 	}
 	h.state = historyOn
@@ -86,8 +86,11 @@ func (h *history) saveSoon() {
 func (m *Manager) save() error {
 	h := &m.history
 	w := &wire.Writer{Buf: make([]byte, 0, h.size+h.size/8)}
+	// An hour that ended between the two would be in both.
+	m.mu.Lock()
 	m.engine.Save(w)
-	t := m.trailer(len(w.Buf))
+	t := m.trailer()
+	m.mu.Unlock()
 	t.encode(w)
 	h.size = len(w.Buf)
 
@@ -99,7 +102,7 @@ func (m *Manager) save() error {
 			m.own.warn("the history could not be saved", "file", m.opts.HistoryFile, "error", err)
 		}
 		h.lastSave = saveFailed
-	case len(t.unacked)+len(t.replays) > 0:
+	case len(t.replays) > 0:
 		h.lastSave = savedUnacked
 	default:
 		h.lastSave = savedAllAcked

@@ -3,8 +3,8 @@
 // subscribers.
 //
 // For each window, a counter's reports add up to exactly what was recorded. The
-// only exceptions are an explicit delete, a crash, and a consumer that fails or
-// falls behind, which is counted.
+// only exceptions are an explicit delete, a crash, and a consumer that fails for
+// good or is given up at Close, which is counted.
 //
 // The engine counts its own work in ordinary counters:
 //
@@ -13,6 +13,7 @@
 //	                                          and, for statsotel, scopes, instruments
 //	STATROLL_EVICTED          stat            keys evicted or given up
 //	STATROLL_CONSUMER_FAULTS  consumer, cause dropped, error, panic, unclaimed
+//	STATROLL_CONSUMER_DELAYS  consumer, cause merged, retried
 //	STATROLL_POLL_FAULTS      poll, cause     slow, error, panic
 //	STATROLL_HISTORY_FAULTS   cause           corrupt, newer, foreign, save, changed
 package manager
@@ -25,6 +26,7 @@ import (
 	"time"
 
 	"github.com/puzpuzpuz/xsync/v3"
+	"go.uber.org/atomic"
 
 	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/core"
@@ -52,8 +54,9 @@ type Manager struct {
 	declared  *xsync.MapOf[string, declaration]
 
 	// callbacks is the parent of the contexts that the host's code is given.
-	callbacks context.Context
-	giveUp    context.CancelFunc
+	callbacks  context.Context
+	giveUp     context.CancelFunc
+	progressed atomic.Time // when a consumer last returned, on the system's clock
 
 	mu      sync.Mutex // orders the calls that drive the engine, and guards these:
 	phase   phase
@@ -64,11 +67,12 @@ type Manager struct {
 	// Close waits for those that were removed, too, until their last call returns.
 	removedSubs  []*subscription
 	removedPolls []*poll
+	standIns     []*subscription
 	// restart.go and replay.go own the rest.
-	restored      restored
-	replays       []*replay    // oldest first
-	absent        []subscriber // the history's roster, less those that have subscribed
-	resumed, aged timeline.Instant
+	endedWhileDown []finishedWindow // until Start
+	replays        []*replay        // oldest first
+	absent         []subscriber     // the history's roster, less those that have subscribed
+	resumed, aged  timeline.Instant
 
 	closed   chan struct{}
 	closeErr error // set before closed is closed

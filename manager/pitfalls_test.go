@@ -322,7 +322,7 @@ func TestPitfallSlowConsumerHangsTheHost(t *testing.T) {
 			sleep(time.Minute)
 		}
 		require.EqualValues(t, 100, log.sum(t, "- [PUTS]", "One Minute"))
-		for key, want := range map[string]int64{"blocks@dropped": 101 - 17, "panics@panic": 101, "exits@panic": 101, "fails@error": 101} {
+		for key, want := range map[string]int64{"blocks@dropped": 0, "panics@panic": 101, "exits@panic": 101, "fails@error": 101} {
 			require.Equal(t, want, own(m, "STATROLL_CONSUMER_FAULTS", key), key)
 		}
 
@@ -332,7 +332,7 @@ func TestPitfallSlowConsumerHangsTheHost(t *testing.T) {
 		require.ErrorIs(t, m.Close(ctx), context.DeadlineExceeded)
 		require.Equal(t, 3*time.Second, time.Since(began))
 		log.requireAddsUp(t, "PUTS", 100)
-		require.EqualValues(t, 104-1, own(m, "STATROLL_CONSUMER_FAULTS", "blocks@dropped"))
+		require.EqualValues(t, 16, own(m, "STATROLL_CONSUMER_FAULTS", "blocks@dropped"))
 		close(release)
 		synctest.Wait()
 		require.EqualValues(t, 1, blocked.Load())

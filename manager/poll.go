@@ -80,14 +80,17 @@ type poll struct {
 	follows bool
 	removed bool
 	shown   *core.Batch
+	// While a batch is overdue, the one shown expires at expiresAt, on the monotonic clock.
+	overdue   bool
+	expiresAt time.Duration
 }
 
 // Poll calls fill at Start, or at once if that has passed, and then once a
 // period until Close or [Manager.RemovePoll], which ends its context. Each batch
-// replaces the one before in one step, so a key that it leaves out has no row. A
-// call that fails or panics leaves the old rows, which age. While a call runs,
-// later ones are skipped. No tick or read waits for a poll, and its faults are
-// counted under name in STATROLL_POLL_FAULTS.
+// replaces the one before in one step, so a key that it leaves out has no row. While
+// a call runs, later ones are skipped. If calls fail or hang, the old rows stay for
+// a minute, or a period if that is longer, and are then removed. No tick or read waits
+// for a poll, and its faults are counted under name in STATROLL_POLL_FAULTS.
 //
 // It fails for a bad option, and then calls nothing.
 func (m *Manager) Poll(name string, fill func(context.Context, *Batch) error, opts PollOptions) error {
@@ -128,7 +131,22 @@ func (p *poll) step(wall time.Time) {
 	}
 }
 
+// expire removes levels that would pass for fresh ones.
+func (p *poll) expire(now time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.overdue && now >= p.expiresAt {
+		p.replace(new(core.Batch))
+	}
+}
+
 func (p *poll) trigger(due time.Time) {
+	expiresAt := p.m.now().Mono + max(p.opts.Period, time.Minute)
+	p.mu.Lock()
+	if !p.overdue {
+		p.overdue, p.expiresAt = true, expiresAt
+	}
+	p.mu.Unlock()
 	if p.opts.Leader == nil {
 		p.offer(&p.fills, due)
 	} else {
@@ -137,7 +155,7 @@ func (p *poll) trigger(due time.Time) {
 }
 
 func (p *poll) offer(q *queue.Queue[time.Time], due time.Time) {
-	if _, skipped := q.Push(due); skipped && !q.Closed() {
+	if q.Push(due) && !q.Closed() {
 		p.lost("slow")
 	}
 }
@@ -180,8 +198,13 @@ func (p *poll) show(levels *core.Batch) {
 	if p.follows || p.removed {
 		levels = new(core.Batch)
 	}
+	p.replace(levels)
+}
+
+// replace shows a batch. The caller holds p.mu.
+func (p *poll) replace(levels *core.Batch) {
 	p.m.engine.Replace(p.shown, levels)
-	p.shown = levels
+	p.shown, p.overdue = levels, false
 }
 
 // stop refuses further calls.

@@ -86,6 +86,33 @@ func TestFaultyPollsAreCountedAndDelayNothing(t *testing.T) {
 	})
 }
 
+func TestLevelsOfAFailingPollGoAfterAMinute(t *testing.T) {
+	for _, hangs := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			m, log := live(t, manager.Options{})
+			g, began := m.Gauge("G", byTopic), time.Now()
+			require.NoError(t, m.Poll("store", func(_ context.Context, b *manager.Batch) error {
+				b.Set(g, 7, "orders")
+				if ran := time.Since(began); ran < 6*time.Minute || ran > 3*time.Hour {
+					return nil
+				} else if hangs {
+					time.Sleep(3*time.Hour - ran)
+				}
+				return errors.New("the store is down")
+			}, manager.PollOptions{}))
+			sleep(6*time.Minute + 55*time.Second)
+			require.Equal(t, 1, g.Len())
+			sleep(5 * time.Second)
+			require.Zero(t, g.Len())
+			sleep(3 * time.Hour)
+			require.Equal(t, []string{
+				"2000-01-01 00:05:00 INFO - [G] [orders] Stats Every 5 Minutes, Value: 7",
+				"2000-01-01 03:05:00 INFO - [G] [orders] Stats Every 5 Minutes, Value: 7",
+			}, log.lines("- [G]"))
+		})
+	}
+}
+
 func TestReadsNeverSeeHalfABatch(t *testing.T) {
 	r := start(t, noon)
 	a, b := r.Gauge("A", byTopic), r.Gauge("B", byTopic)

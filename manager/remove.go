@@ -7,15 +7,17 @@ import (
 	"slices"
 
 	"github.com/statroll/statroll/internal/bridge"
-	"github.com/statroll/statroll/internal/core"
 )
 
-// Unsubscribe ends every subscription with this name. Each consumes the reports
-// that it has queued, and then its Cleanup is called; it gets no part of the
-// windows in progress. Unsubscribe waits for that until ctx ends, when the reports
-// still queued are dropped and counted. The history stops waiting for the name too.
+// Unsubscribe ends every subscription with this name. Each consumes the reports that it
+// has queued and, if it has a Period, the part of that which has passed. Then its Cleanup
+// is called. Unsubscribe waits for that as [Manager.Close] does. The history stops waiting
+// for the name too.
 //
-// The error says that ctx ended first or that a Cleanup failed. An unknown name
+// A subscription of the same name that follows within a minute, likewise with a Period or
+// without, goes on where this one ended.
+//
+// The error says that a consumer was given up or that a Cleanup failed. An unknown name
 // is no error.
 //
 // A consumer or poll that calls it must pass the context that it was given, and
@@ -30,17 +32,19 @@ func (m *Manager) Unsubscribe(ctx context.Context, name string) error {
 		m.mu.Unlock()
 		return ErrClosed
 	}
-	var subs []*subscription
-	m.subs, subs = split(m.subs, func(s *subscription) bool { return s.name == name })
+	subs := m.cutFor(name)
+	m.subs, _ = split(m.subs, func(s *subscription) bool { return s.name == name })
 	m.leaveFiles(subs)
 	m.dropFinished()
 	m.removedSubs = slices.Concat(m.removedSubs, subs)
 	m.forget(name)
 	for _, s := range subs {
-		s.reports.Close(func() {
+		s.end()
+		s.turns.Close(func() {
 			defer s.cancel()
 			s.cleanUp()
 		})
+		m.addStandIn(s)
 	}
 	m.releasePeriods(subs)
 	m.mu.Unlock()
@@ -48,28 +52,18 @@ func (m *Manager) Unsubscribe(ctx context.Context, name string) error {
 	if m.callerOf(ctx) != nil {
 		return nil // if it waited, it could be for itself
 	}
+	ctx, release := m.withGrace(dropPastDeadline(ctx))
+	defer release()
 	var errs []error
 	for _, s := range subs {
-		if err := s.reports.Wait(ctx); err != nil {
-			errs = append(errs, fmt.Errorf("statroll: gave up waiting for subscription %q: %w", name, err))
-			s.dropQueued()
+		if s.turns.Wait(ctx) != nil {
+			errs = append(errs, fmt.Errorf("statroll: gave up waiting for subscription %q: %w", name, context.Cause(ctx)))
+			s.abandon()
 			s.cancel()
 		}
-		errs = append(errs, s.cleanupErr.Load())
+		errs = append(errs, s.err(), s.cleanupErr.Load())
 	}
 	return errors.Join(errs...)
-}
-
-// releasePeriods releases each period that only removed subscriptions used. The
-// caller holds m.mu.
-func (m *Manager) releasePeriods(removed []*subscription) {
-	released := map[int]bool{core.NoPeriod: true}
-	for _, s := range removed {
-		if !released[s.period] && len(m.subscribers(s.period)) == 0 {
-			released[s.period] = true
-			m.engine.RemovePeriod(s.period)
-		}
-	}
 }
 
 // RemovePoll ends every poll with this name, and removes the rows of its last
@@ -110,7 +104,7 @@ func (m *Manager) RemovePoll(ctx context.Context, name string) error {
 // dropFinished forgets the removed subscriptions and polls whose last call has
 // returned. The caller holds m.mu.
 func (m *Manager) dropFinished() {
-	m.removedSubs, _ = split(m.removedSubs, func(s *subscription) bool { return s.reports.Idle() })
+	m.removedSubs, _ = split(m.removedSubs, func(s *subscription) bool { return s.turns.Idle() })
 	m.removedPolls, _ = split(m.removedPolls, func(p *poll) bool { return p.checks.Idle() && p.fills.Idle() })
 }
 

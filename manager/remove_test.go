@@ -75,10 +75,10 @@ func TestUnsubscribeDrainsAndCleansUp(t *testing.T) {
 		require.ErrorIs(t, m.Unsubscribe(t.Context(), "slow"), failure)
 		require.NoError(t, m.Unsubscribe(t.Context(), "slow"))
 		sleep(7 * time.Second)
-		require.Len(t, *stays, 38)
+		require.Len(t, *stays, 48)
 		require.NoError(t, m.Close(t.Context()))
-		require.Equal(t, []int{3}, atCleanup)
-		require.Equal(t, 3, consumed)
+		require.Equal(t, []int{4}, atCleanup, "three periods, and the one in progress")
+		require.Equal(t, 4, consumed)
 		log.requireAddsUp(t, "PUTS", 7)
 		require.ErrorIs(t, m.Unsubscribe(t.Context(), "keep"), manager.ErrClosed)
 		require.ErrorIs(t, m.RemovePoll(t.Context(), "any"), manager.ErrClosed)
@@ -148,13 +148,14 @@ func TestRemovePollEndsItsCallAndSparesOtherRows(t *testing.T) {
 	})
 }
 
-func TestAPeriodEndsWithItsLastSubscription(t *testing.T) {
+func TestAPeriodEndsAMinuteAfterItsLastSubscription(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m, _ := live(t, manager.Options{})
 		puts, hourly := m.Counter("PUTS", byTopic), manager.SubscribeOptions{Period: time.Hour}
 		keep(t, m, hourly)
-		puts.Add(100, "orders")
 		require.NoError(t, m.Unsubscribe(t.Context(), "keep"))
+		puts.Add(100, "orders")
+		sleep(70 * time.Second)
 		reports := keep(t, m, hourly)
 		puts.Add(1, "orders")
 		require.NoError(t, m.Close(t.Context()))

@@ -67,7 +67,7 @@ func TestOwedReportsOutlastRunsThatNeverSubscribe(t *testing.T) {
 	}
 	require.Equal(t, firstRunsLines, h.log.lines("- [PUTS]", "SUM: 100"))
 	require.EqualValues(t, 3, h.log.sum(t, "- [OTHER]", "One Day"))
-	require.Less(t, len(h.read()), 2000, "the file has let go of the earlier engines")
+	require.Less(t, len(h.read()), 2000, "the file has let go of the reports")
 }
 
 func TestReplayThatWasNotConsumedOutlastsACrash(t *testing.T) {
@@ -135,16 +135,35 @@ func TestTooManyWaitingRunsLoseAnHourBeforeADay(t *testing.T) {
 	h := newHost(t)
 	h.firstRun()
 	var unclaimed int64
-	for hour := range time.Duration(7) {
+	for hour := range time.Duration(18) {
 		r := h.unsubscribed(noon.Add((24 + hour) * time.Hour))
 		r.Counter("OTHER", byTopic).Inc("orders")
 		r.close()
 		unclaimed += own(r.Manager, "STATROLL_CONSUMER_FAULTS", "log@unclaimed")
 	}
-	h.start(noon.Add(30 * time.Hour)).close()
-	require.Equal(t, firstRunsLines, h.log.lines("- [PUTS]", "SUM: 100"))
-	require.EqualValues(t, 3, unclaimed)
-	require.EqualValues(t, 3, h.log.sum(t, "- [OTHER]", "One Hour"))
+	h.start(noon.Add(41 * time.Hour)).close()
+	require.EqualValues(t, 100, h.log.sum(t, "- [PUTS]", "One Day"))
+	require.EqualValues(t, 4, unclaimed)
+	require.EqualValues(t, 14, h.log.sum(t, "- [OTHER]", "One Hour"))
+}
+
+func TestHostWithOnlyAPeriodIsOwedNothing(t *testing.T) {
+	for _, hadNoPeriod := range []bool{false, true} {
+		h, at := newHost(t), noon
+		if hadNoPeriod {
+			h.firstRun()
+		}
+		for range 20 {
+			r := h.unsubscribed(at.Add(time.Hour))
+			require.NoError(t, r.Subscribe("log", statslog.Consumer(h.log, statslog.Options{}), manager.SubscribeOptions{Period: time.Hour}))
+			r.Start()
+			r.runBy(3*time.Hour, time.Hour)
+			r.close()
+			at = r.Now()
+			require.Empty(t, r.warnings.lines())
+		}
+		require.Empty(t, h.log.lines("unclaimed"))
+	}
 }
 
 func TestUnsubscribeEndsTheWaitForAName(t *testing.T) {

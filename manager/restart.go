@@ -8,43 +8,38 @@ import (
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/internal/wire"
-	"github.com/statroll/statroll/statsitem"
 )
 
 // A restart has four steps:
 //
-//	restore  New decodes the engine and the trailer. Hours and days that were
-//	         unacked, or that ended during the downtime, become replays.
+//	restore  New decodes the engine and the trailer. Hours and days that were not
+//	         consumed, or that ended during the downtime, become replays.
 //	declare  Each set that the host declares takes over its restored figures.
 //	resume   Start begins the running time, and sends the replays.
 //	claim    A subscription that comes later gets those that waited for its name.
 
-// restored is what restore leaves for resume.
-type restored struct {
-	source *savedEngine
-	ended  []*replay // during the downtime
-}
-
 // restore replaces the new engine, unless the payload is corrupt.
 func (m *Manager) restore(version uint32, payload []byte) error {
-	r := wire.NewReader(payload)
-	engine := m.decodeEngine(version, r)
-	t := decodeTrailer(r, version, len(payload))
-	if err := r.Done(); err != nil {
-		return fmt.Errorf("%w: %w", checkpoint.ErrCorrupt, err)
+	engine, t, err := m.decode(version, payload)
+	if err != nil {
+		return err
 	}
-
 	m.engine, m.absent, m.replays = engine, t.roster, t.replays
-	m.restored.source = &savedEngine{version, payload[:t.engineSize]}
-	for _, window := range []statsitem.Window{statsitem.LastHour, statsitem.LastDay} {
-		if names := t.unackedBy(window); len(names) > 0 {
-			for _, w := range m.reports(engine.Replay(timeline.Window(window))) {
-				m.replays = append(m.replays, &replay{source: m.restored.source, window: window, report: w.report, waiting: names})
-			}
-		}
-	}
-	m.endDowntime(m.now())
+	m.endedWhileDown = m.reports(engine.Begin(m.now()))
 	return nil
+}
+
+func (m *Manager) decode(version uint32, payload []byte) (engine *core.Engine, t trailer, err error) {
+	r := wire.NewReader(payload)
+	if engine = m.decodeEngine(version, r); version < 3 {
+		t = m.decodeOldTrailer(r, version, engine)
+	} else {
+		t = m.decodeTrailer(r)
+	}
+	if err := r.Done(); err != nil {
+		return nil, t, fmt.Errorf("%w: %w", checkpoint.ErrCorrupt, err)
+	}
+	return engine, t, nil
 }
 
 // decodeEngine returns an engine that is of no use if the reader then has a
@@ -55,23 +50,20 @@ func (m *Manager) decodeEngine(version uint32, r *wire.Reader) *core.Engine {
 	return engine
 }
 
-// endDowntime finishes the restored hour and day, if they have ended by now.
-func (m *Manager) endDowntime(now timeline.Instant) {
-	for _, w := range m.reports(m.engine.Begin(now)) {
-		m.restored.ended = append(m.restored.ended, &replay{source: m.restored.source, window: w.report.Window, open: true, report: w.report})
-	}
-}
-
 // resume starts the running time, and returns when. The caller holds m.mu.
 func (m *Manager) resume() timeline.Instant {
 	now := m.now()
-	m.endDowntime(now) // nothing has run since New either
-	for _, r := range m.restored.ended {
-		r.waiting = names(m.roster())
-	}
-	m.replays, m.restored = slices.Concat(m.replays, m.restored.ended), restored{}
 	m.resumed, m.aged = now, now
-	m.claim(m.subscribers(core.NoPeriod)...)
-	m.boundReplays()
+	m.replayToAll(slices.Concat(m.endedWhileDown, m.reports(m.engine.Begin(now)))) // nothing has run since New either
+	m.endedWhileDown = nil
 	return now
+}
+
+// replayToAll owes the whole roster windows that ended after the history file was
+// saved, and sends what is owed to those who are present. The caller holds m.mu.
+func (m *Manager) replayToAll(ended []finishedWindow) {
+	for _, w := range ended {
+		m.replays = append(m.replays, &replay{report: w.report, waiting: names(m.roster())})
+	}
+	m.claim(m.subscribers(core.NoPeriod)...)
 }

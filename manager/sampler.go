@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -101,7 +102,13 @@ func (m *Manager) step() {
 func (m *Manager) advance() time.Time {
 	m.own.collect()
 	now := m.now()
-	m.noteUnacked()
+	m.expireStandIns(now.Mono)
+	for _, s := range m.subs {
+		s.resumeIfDue(now.Mono)
+	}
+	for _, p := range m.polls {
+		p.expire(now.Mono)
+	}
 	if m.engine.TickDue(now) {
 		m.own.tick()
 	}
@@ -111,7 +118,6 @@ func (m *Manager) advance() time.Time {
 	if slices.ContainsFunc(windows, func(w finishedWindow) bool { return w.report.Window == statsitem.LastMinute }) {
 		m.ageWaits(now)
 		m.holdForAbsent(windows)
-		m.boundReplays()
 		m.dropFinished()
 		m.history.saveSoon()
 	}
@@ -132,10 +138,8 @@ func (m *Manager) Sync(ctx context.Context) error {
 	if m.callerOf(ctx) != nil {
 		return nil // if it waited, two callbacks in Sync would wait for each other
 	}
-	if err := m.history.saves.Wait(ctx); err != nil {
-		return err
-	}
-	return m.wait(ctx)
+	// A save can warn, and a consumer that finishes can ask for a save.
+	return cmp.Or(m.history.saves.Wait(ctx), m.wait(ctx), m.history.saves.Wait(ctx))
 }
 
 // wait waits for all of the host's code, except the call that ctx belongs to.
@@ -147,7 +151,7 @@ func (m *Manager) wait(ctx context.Context) error {
 	self := m.callerOf(ctx)
 	for _, s := range subs {
 		if s.caller != self {
-			if err := s.reports.Wait(ctx); err != nil {
+			if err := s.turns.Wait(ctx); err != nil {
 				return err
 			}
 		}

@@ -20,10 +20,10 @@ func TestCloseOnAFullDiskKeepsTheDay(t *testing.T) {
 		cancelled bool
 		want      int64
 	}{
-		"the log is full too":          {fullFrom: statsitem.LastMinute, want: 60_000},
-		"the log fills at the hour":    {fullFrom: statsitem.LastHour, want: 60_000},
-		"the log has room":             {fullFrom: statsitem.Period, want: 60_007},
-		"there is no time for the log": {fullFrom: statsitem.Period, cancelled: true, want: 60_000},
+		"the log is full too":       {fullFrom: statsitem.LastMinute, want: 60_000},
+		"the log fills at the hour": {fullFrom: statsitem.LastHour, want: 60_000},
+		"the log has room":          {fullFrom: statsitem.Period, want: 60_007},
+		"the context has ended":     {fullFrom: statsitem.Period, cancelled: true, want: 60_007},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h, full := newHost(t), false

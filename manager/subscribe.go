@@ -5,15 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/atomic"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/core"
-	"github.com/statroll/statroll/internal/queue"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -31,10 +31,13 @@ type SubscribeOptions struct {
 	// Allow and Deny are regular expressions that are searched for in a stat's
 	// name. A stat must match one of Allow, or none of Deny. Give one list at most.
 	Allow, Deny []string
-	// QueueSize is how many reports may wait, by default 16. A full queue drops
-	// its oldest report of the finest window, and counts it. Without a Period the
-	// least is 3, since a minute, an hour and a day end together.
+	// QueueSize is how many reports may wait, by default 16. A full queue merges its two
+	// oldest reports of the finest window into a longer one, as after a pause. Without a
+	// Period the least is 3, since a minute, an hour and a day end together.
 	QueueSize int
+	// DropOldest has a full queue drop the older of those two and count it, as Storm's
+	// does. It suits a consumer whose output does not say how long a window was.
+	DropOldest bool
 	// Workers is how many reports are consumed at once, by default 1. With more,
 	// the consumer must be safe for concurrent use, and order is lost.
 	Workers int
@@ -51,30 +54,30 @@ const defaultQueueSize = 16
 
 type subscription struct {
 	*caller
-	reports    queue.Queue[*delivery]
-	period     int // the engine's index, or core.NoPeriod
+	backlog
+	m          *Manager
+	consume    func(context.Context, *statsset.Report) error // nil for a stand-in
+	period     int                                           // the engine's index, or core.NoPeriod
 	patterns   []*regexp.Regexp
-	allow      bool            // whether the patterns allow or deny
-	wanted     map[string]bool // what the patterns said of each stat; m.mu guards it
+	allow      bool // whether the patterns allow or deny
 	cleanup    func() error
 	cleanupErr atomic.Error
-	file       string          // the option File, resolved
-	ahead      []*subscription // the earlier ones that share file and period; m.mu guards it
+	file       string // the option File, resolved
 
-	mu       sync.Mutex
-	inFlight []*delivery // the hours and days that are queued or being consumed
-}
-
-// delivery is one subscription's part of a report.
-type delivery struct {
-	report *statsset.Report
-	replay *replay // nil for a window that has just finished
+	// m.mu guards the rest.
+	wanted    map[string]bool  // what the patterns said of each stat
+	ahead     []*subscription  // the earlier ones that share file and period
+	beforeCut *statsset.Report // the start of the period in progress, if another's call has cut it off
+	// standin.go owns these.
+	collected   []*statsset.Report
+	standsUntil time.Duration
 }
 
 // Subscribe sends finished windows to consume, away from the sampler, from now
-// until Close or [Manager.Unsubscribe]. A consumer that blocks, fails or panics
-// loses only its own reports, and is counted under name in
-// STATROLL_CONSUMER_FAULTS. Its context ends when either call stops waiting for it.
+// until Close or [Manager.Unsubscribe]. Its context ends when either call stops
+// waiting for it. A consumer that blocks or returns a [RetryError] holds up only its own
+// reports, and loses none. Any other error, or a panic, loses that report, and is counted
+// under name in STATROLL_CONSUMER_FAULTS.
 //
 // Keep name the same from run to run: the history file keeps the hours and days
 // of an earlier run for it, even if it subscribes after Start or a run later.
@@ -93,20 +96,19 @@ func (m *Manager) Subscribe(name string, consume func(context.Context, *statsset
 	if m.phase == closing {
 		return ErrClosed
 	}
-	s.caller = m.newCaller("consumer", name, m.own.consumers)
-	s.reports.Handle = func(d *delivery) {
-		defer s.ack(d)
-		_ = s.call(func(ctx context.Context) error { return consume(ctx, d.report) }) // call has counted it
-	}
+	s.m, s.caller = m, m.newCaller("consumer", name, m.own.consumers)
 	if opts.Period > 0 {
 		s.period = m.engine.AddPeriod(opts.Period, m.now(), m.phase == running)
 		m.sampler.replan()
 	}
 	m.shareFile(s)
-	if opts.Period == 0 {
-		m.arrive(s)
-	}
 	m.subs = append(m.subs, s)
+	m.relieveStandIn(s)
+	if opts.Period == 0 {
+		if m.arrive(s); m.phase == running {
+			m.claim(s)
+		}
+	}
 	return nil
 }
 
@@ -123,13 +125,15 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 	case opts.Workers < 0:
 		return nil, errors.New("option Workers is negative")
 	}
-	s := &subscription{period: core.NoPeriod, allow: len(opts.Allow) > 0, wanted: map[string]bool{}, cleanup: opts.Cleanup}
-	s.reports.Size, s.reports.Workers = cmp.Or(opts.QueueSize, defaultQueueSize), cmp.Or(opts.Workers, 1)
-	if opts.Period == 0 {
-		s.reports.Size = max(s.reports.Size, 3)
+	s := &subscription{
+		consume: consume, period: core.NoPeriod, allow: len(opts.Allow) > 0, wanted: map[string]bool{},
+		cleanup: opts.Cleanup, file: resolve(opts.File),
 	}
-	s.reports.Victim = oldestOfFinest
-	s.file = resolve(opts.File)
+	if s.size, s.dropOldest = cmp.Or(opts.QueueSize, defaultQueueSize), opts.DropOldest; opts.Period == 0 {
+		s.size = max(s.size, 3)
+	}
+	s.turns.Size, s.turns.Workers, s.turns.Handle = math.MaxInt, cmp.Or(opts.Workers, 1), s.takeTurn
+	s.size += min(s.turns.Workers, math.MaxInt-s.size)
 	for _, pattern := range slices.Concat(opts.Allow, opts.Deny) {
 		re, err := regexp.Compile(pattern)
 		if err != nil {
@@ -138,15 +142,6 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 		s.patterns = append(s.patterns, re)
 	}
 	return s, nil
-}
-
-func oldestOfFinest(queued []*delivery) (victim int) {
-	for i, d := range queued {
-		if d.report.Window < queued[victim].report.Window {
-			victim = i
-		}
-	}
-	return victim
 }
 
 // allows applies Allow and Deny. The caller holds m.mu.
@@ -163,57 +158,59 @@ func (s *subscription) allows(stat string) bool {
 }
 
 // send queues the subscription's part of a report. The caller holds m.mu.
-func (s *subscription) send(r *statsset.Report, from *replay) {
+func (s *subscription) send(r *statsset.Report, restored bool) {
+	if s.consume == nil {
+		s.collected = append(s.collected, r)
+		return
+	}
 	own := *r
 	own.Subscription = s.name
 	own.Stats = slices.DeleteFunc(slices.Clone(r.Stats), func(stat statsset.Stat) bool { return !s.wants(stat.Name) })
 	if len(s.ahead) > 0 && len(own.Stats) == 0 {
 		return
 	}
-	d := &delivery{&own, from}
-	if hourOrDay(r.Window) {
-		s.mu.Lock()
-		s.inFlight = append(s.inFlight, d)
-		s.mu.Unlock()
-	}
-	push := s.reports.Push
-	if from != nil {
-		push = s.reports.PushPastSize // replays come all at once, however quick the consumer is
-	}
-	if victim, dropped := push(d); dropped {
-		s.ack(victim)
-		s.lost("dropped")
-	}
+	s.push(&delivery{report: &own, stored: r, restored: restored})
 }
 
-// ack notes that a report was consumed or counted as lost, so no run sends it again.
-func (s *subscription) ack(d *delivery) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.inFlight = slices.DeleteFunc(s.inFlight, func(other *delivery) bool { return other == d })
-}
-
-func (s *subscription) unacked() []*delivery {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.inFlight)
-}
-
-// dropQueued acks nothing, so that after Close the next run sends the hours and
-// days among the dropped reports again.
-func (s *subscription) dropQueued() {
-	for range s.reports.Discard() {
-		s.lost("dropped")
+// Flush has the subscriptions with this name consume all that they can now: the reports that
+// wait for another try and, if they have a Period, the part of it that has passed. The rest
+// of that period follows at its usual end. Flush waits for them until ctx ends.
+//
+// The error says that ctx ended first, or that a consumer asked for another try. A consumer
+// or poll that calls it must pass the context that it was given, and then waits for nothing.
+func (m *Manager) Flush(ctx context.Context, name string) error {
+	if m == nil {
+		return nil
 	}
+	defer bridge.Hurry(m)()
+	m.mu.Lock()
+	if m.phase == closing {
+		m.mu.Unlock()
+		return ErrClosed
+	}
+	subs := m.cutFor(name)
+	for _, s := range subs {
+		s.resumeIfDue(forever)
+	}
+	m.mu.Unlock()
+
+	if m.callerOf(ctx) != nil {
+		return nil // if it waited, it could be for itself
+	}
+	var errs []error
+	for _, s := range subs {
+		errs = append(errs, s.turns.Wait(ctx), s.err())
+	}
+	return errors.Join(errs...)
 }
 
-// finish lets the queue run dry, and then cleans up.
-func (s *subscription) finish() {
-	if s.cleanup == nil {
-		s.reports.Close(nil)
-	} else {
-		s.reports.Close(s.cleanUp)
-	}
+// cutFor sends the subscriptions with a name their periods in progress, and returns them.
+// The caller holds m.mu.
+func (m *Manager) cutFor(name string) []*subscription {
+	_, subs := split(m.subs, func(s *subscription) bool { return s.name == name })
+	m.step()
+	m.cut(func(s *subscription) bool { return slices.Contains(subs, s) }, periodsOf(subs)...)
+	return subs
 }
 
 func (s *subscription) cleanUp() {

@@ -97,23 +97,6 @@ func TestFilters(t *testing.T) {
 	require.Equal(t, []string{"emit"}, names((*denied)[0]))
 }
 
-func TestFullQueueKeepsTheCoarseWindows(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		m, _ := live(t, manager.Options{})
-		release := make(chan struct{})
-		var got []string
-		require.NoError(t, m.Subscribe("slow", func(_ context.Context, r *statsset.Report) error {
-			<-release
-			got = append(got, r.Window.String()+r.End.Format(" 15:04"))
-			return nil
-		}, manager.SubscribeOptions{QueueSize: 4}))
-		sleep(150 * time.Minute)
-		close(release)
-		synctest.Wait()
-		require.Equal(t, []string{"last_minute 00:01", "last_hour 01:00", "last_hour 02:00", "last_minute 02:29", "last_minute 02:30"}, got)
-	})
-}
-
 func TestWorkersAndCleanup(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m, _ := live(t, manager.Options{})

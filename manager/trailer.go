@@ -1,119 +1,154 @@
 package manager
 
 import (
+	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 
+	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/internal/summary"
+	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/internal/wire"
 	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
 )
 
 // trailer is what follows the engine in the history file: who has yet to get
 // what. docs/history-file.md gives the format.
 type trailer struct {
-	unacked    []unacked
-	engineSize int // the bytes before the trailer
-	roster     []subscriber
-	replays    []*replay
+	roster  []subscriber
+	replays []*replay // oldest first
 }
 
-// unacked is the engine's last hour or day, which a subscription had not consumed
-// when the file was saved. Without it, a crash after that save would lose the line.
-type unacked struct {
-	subscription string
-	window       statsitem.Window
-}
-
-// trailer returns the present state, in a form that needs no lock.
-func (m *Manager) trailer(engineSize int) trailer {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	t := trailer{engineSize: engineSize, roster: m.roster()}
-	for name, d := range m.inFlight() {
-		if u := (unacked{name, d.report.Window}); d.replay == nil && !slices.Contains(t.unacked, u) {
-			t.unacked = append(t.unacked, u)
-		}
-	}
+// trailer returns the present state, in a form that needs no lock. The caller holds m.mu.
+func (m *Manager) trailer() trailer {
+	t := trailer{roster: m.roster()}
 	for _, r := range m.replays {
-		saved := *r
-		if saved.waiting = m.owed(r); len(saved.waiting) > 0 {
-			t.replays = append(t.replays, &saved)
+		t.replays = append(t.replays, &replay{r.report, slices.Clone(r.waiting), r.waited})
+	}
+	for _, s := range m.subs {
+		if s.caller == m.closer {
+			continue // it is inside Close, and consumes the rest once that has returned
+		}
+		for _, report := range s.toSave() {
+			i := slices.IndexFunc(t.replays, func(r *replay) bool { return r.report == report })
+			if i < 0 {
+				i, t.replays = len(t.replays), append(t.replays, &replay{report: report})
+			}
+			t.replays[i].waiting = append(t.replays[i].waiting, s.name)
 		}
 	}
+	slices.SortStableFunc(t.replays, func(a, b *replay) int {
+		return cmp.Or(a.report.End.Compare(b.report.End), cmp.Compare(a.report.Window, b.report.Window))
+	})
 	return t
 }
 
-func (t *trailer) unackedBy(window statsitem.Window) (subscriptions []string) {
-	for _, u := range t.unacked {
-		if u.window == window {
-			subscriptions = append(subscriptions, u.subscription)
-		}
-	}
-	return subscriptions
-}
-
 func (t *trailer) encode(w *wire.Writer) {
-	w.Len(len(t.unacked))
-	for _, u := range t.unacked {
-		w.String(u.subscription)
-		w.Bool(u.window == statsitem.LastDay)
-	}
-	w.Uint(uint64(t.engineSize))
 	w.Len(len(t.roster))
 	for _, s := range t.roster {
 		w.String(s.name)
 		w.Int(int64(s.waited))
 	}
 	w.Len(len(t.replays))
-	for i, r := range t.replays {
-		fresh := i == 0 || r.source != t.replays[i-1].source
-		if w.Bool(fresh); fresh {
-			w.Uint(uint64(r.source.version))
-			w.String(string(r.source.data))
-		}
-		w.Bool(r.window == statsitem.LastDay)
-		w.Bool(r.open)
+	for _, r := range t.replays {
 		w.Int(int64(r.waited))
 		w.Len(len(r.waiting))
 		for _, name := range r.waiting {
 			w.String(name)
 		}
+		encodeReport(w, r.report)
 	}
 }
 
-func decodeTrailer(r *wire.Reader, version uint32, payloadSize int) (t trailer) {
-	window := func() statsitem.Window {
-		if r.Bool() {
-			return statsitem.LastDay
-		}
-		return statsitem.LastHour
-	}
+func (m *Manager) decodeTrailer(r *wire.Reader) trailer {
+	t := trailer{roster: decodeRoster(r)}
 	for range r.Len() {
-		t.unacked = append(t.unacked, unacked{r.String(), window()})
-	}
-	if version == 1 {
-		t.engineSize, t.roster = payloadSize, []subscriber{{name: anyone}}
-		return t
-	}
-	if size := r.Uint(); r.Check(size <= uint64(payloadSize), "the engine runs past the end") {
-		t.engineSize = int(size)
-	}
-	for range r.Len() {
-		t.roster = append(t.roster, subscriber{r.String(), time.Duration(r.Int())})
-	}
-	var source *savedEngine
-	for range r.Len() {
-		if r.Bool() {
-			source = &savedEngine{uint32(r.Uint()), []byte(r.String())}
-		}
-		if !r.Check(source != nil, "a replay has no engine") {
+		next := decodeWait(r)
+		if next.report = m.decodeReport(r); r.Err() != nil {
 			break
-		}
-		next := &replay{source: source, window: window(), open: r.Bool(), waited: time.Duration(r.Int())}
-		for range r.Len() {
-			next.waiting = append(next.waiting, r.String())
 		}
 		t.replays = append(t.replays, next)
 	}
 	return t
+}
+
+func decodeRoster(r *wire.Reader) (roster []subscriber) {
+	for range r.Len() {
+		roster = append(roster, subscriber{r.String(), time.Duration(r.Int())})
+	}
+	return roster
+}
+
+// decodeWait returns a replay without its report.
+func decodeWait(r *wire.Reader) *replay {
+	next := &replay{waited: time.Duration(r.Int())}
+	for range r.Len() {
+		next.waiting = append(next.waiting, r.String())
+	}
+	return next
+}
+
+func decodeWindow(r *wire.Reader) statsitem.Window {
+	if r.Bool() {
+		return statsitem.LastDay
+	}
+	return statsitem.LastHour
+}
+
+// encodeReport writes an hour or a day, which has no gauges.
+func encodeReport(w *wire.Writer, r *statsset.Report) {
+	w.Bool(r.Window == statsitem.LastDay)
+	w.Time(r.Start)
+	w.Time(r.End)
+	w.Int(int64(r.Elapsed))
+	w.Int(int64(r.Length))
+	w.String(r.Origin)
+	w.Len(len(r.Stats))
+	for _, stat := range r.Stats {
+		options, _ := json.Marshal(stat.Options) // a declaration has only finite numbers
+		w.String(stat.Name)
+		w.Uint(uint64(stat.Kind))
+		w.String(string(options))
+		summary.Summary(stat.Total).Encode(w)
+		for row := range stat.AllRows() {
+			w.Bool(true)
+			w.String(row.Key)
+			summary.Summary(row.Summary).Encode(w)
+		}
+		w.Bool(false)
+	}
+}
+
+func (m *Manager) decodeReport(r *wire.Reader) *statsset.Report {
+	report := m.startReport(timeline.View{
+		Window: timeline.Window(decodeWindow(r)), Start: r.Time().In(m.opts.Location), End: r.Time().In(m.opts.Location),
+		Elapsed: time.Duration(r.Int()), Nominal: time.Duration(r.Int()),
+	})
+	report.Origin = r.String()
+	for range r.Len() {
+		stat := statsset.Stat{Name: r.String(), Kind: statsset.Kind(r.Uint())}
+		err := json.Unmarshal([]byte(r.String()), &stat.Options)
+		spec := core.NewSpec(stat.Name, summary.Kind(stat.Kind), core.Options(stat.Options))
+		inOrder := len(report.Stats) == 0 || report.Stats[len(report.Stats)-1].Name < stat.Name
+		if !r.Check(err == nil && inOrder && spec.Kind != summary.Gauge && spec.Check() == nil, "a report's set is wrong") {
+			break
+		}
+		figures := func() statsitem.Summary {
+			return statsitem.Summary(summary.Decode(r, spec.Kind, spec.Decimals, len(spec.Buckets), report.Elapsed))
+		}
+		stat.Total = figures()
+		var keys []string
+		for r.Bool() {
+			row := statsset.Row{Key: r.String(), Summary: figures()}
+			r.Check(len(keys) == 0 || keys[len(keys)-1] < row.Key, "a report's key is out of order")
+			if keys = append(keys, row.Key); row.Summary != (statsitem.Summary{}) {
+				stat.Rows = append(stat.Rows, row)
+			}
+		}
+		stat.Keys = slices.Values(keys)
+		report.Stats = append(report.Stats, stat)
+	}
+	return report
 }

@@ -114,6 +114,7 @@ func (e *entry) subscribe(m *manager.Manager, c Consumer) error {
 		}
 		return m.Subscribe(e.name, c.Consume, opts)
 	}
+	opts.DropOldest = true // a Storm line does not say how long its window was
 	return m.Subscribe(e.name, func(ctx context.Context, r *statsset.Report) error {
 		if r = e.points.Select(r); len(r.Stats) == 0 {
 			return nil // a follower publishes nothing

@@ -81,13 +81,13 @@ func TestForwardToAServerThatHangsForEver(t *testing.T) {
 	for range periods {
 		r.period()
 	}
-	assert.EqualValues(t, periods-3, r.lost("http", "dropped"), "all but one in flight and two queued")
+	assert.Zero(t, r.lost("http", "dropped"), "they merge into the two that are queued")
 
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	require.ErrorIs(t, r.Close(ctx), context.DeadlineExceeded)
 	require.NoError(t, r.Sync(t.Context()), "Close cuts the request short")
-	assert.EqualValues(t, periods+1, r.lost("http", "dropped")+r.lost("http", "error"))
+	assert.EqualValues(t, 3, r.lost("http", "dropped")+r.lost("http", "error"))
 }
 
 func TestForwardRequest(t *testing.T) {

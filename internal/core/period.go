@@ -34,6 +34,20 @@ func (e *Engine) AddPeriod(size time.Duration, now timeline.Instant, running boo
 	return index
 }
 
+// CutPeriods finishes the windows in progress of some periods early. The next ones end when these would have.
+func (e *Engine) CutPeriods(indices []int, now timeline.Instant, unwanted Unwanted) []Window {
+	e.stepMu.Lock()
+	defer e.stepMu.Unlock()
+	st := &step{sample: true, withHistogram: true, age: e.age(now), unwanted: unwanted}
+	for i, p := range e.activePeriods {
+		if slices.Contains(indices, i) {
+			stamp := slices.MinFunc([]time.Time{now.Wall, p.cadence.Due()}, time.Time.Compare)
+			st.finished = append(st.finished, p.finish(i, stamp, now, e.timeline.Location()))
+		}
+	}
+	return e.run(st)
+}
+
 // RemovePeriod stops finishing a period's windows. Its index may be used again.
 func (e *Engine) RemovePeriod(index int) {
 	e.stepMu.Lock()

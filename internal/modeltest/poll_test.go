@@ -14,6 +14,9 @@ import (
 type poll struct {
 	cadence
 	set *set
+	// failingFor is the running time since the first call that has failed, if none has worked since.
+	failingFor time.Duration
+	failing    bool
 
 	mu    sync.Mutex // guards these:
 	plan  pollPlan
@@ -37,6 +40,7 @@ func (r *run) addPoll() {
 	p.cadence = cadence{size: pick(r, 5*time.Second, 20*time.Second, 2*time.Minute)}
 	p.set = r.sets[slices.IndexFunc(r.sets, func(s *set) bool { return s.use == polled })]
 	p.aim(r.now)
+	p.failing = false
 	r.planPoll()
 	gauge := p.set.gauge
 	fill := func(_ context.Context, b *manager.Batch) error {
@@ -76,6 +80,18 @@ func (r *run) planPoll() {
 	r.poll.plan = plan
 }
 
+// expirePoll removes the levels of a poll that has been failing for too long.
+func (r *run) expirePoll(ran time.Duration) {
+	p := &r.poll
+	if p.failingFor += ran; p.failing && p.failingFor >= max(p.size, time.Minute) {
+		p.failing = false
+		for text := range p.set.keys {
+			r.remove(p.set, text)
+			r.saw["a failing poll's levels expire"]++
+		}
+	}
+}
+
 // followPoll checks that the poll was called if it was due, and applies its batch.
 func (r *run) followPoll(due bool) {
 	p := &r.poll
@@ -86,7 +102,13 @@ func (r *run) followPoll(due bool) {
 	if called := due && !plan.follows; calls > 1 || called != (calls == 1) {
 		r.failf("the poll was called %d times; due: %v, follower: %v", calls, due, plan.follows)
 	}
-	if !due || plan.fails && !plan.follows {
+	if !due {
+		return
+	}
+	if !p.failing {
+		p.failingFor = 0
+	}
+	if p.failing = plan.fails && !plan.follows; p.failing {
 		return
 	}
 	if plan.follows {

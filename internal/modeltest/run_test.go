@@ -57,7 +57,7 @@ func TestModel(t *testing.T) {
 		"a counter key expires", "a distribution key expires", "a gauge key expires",
 		"last_minute", "last_hour", "last_day", "period", "a day is not 24 hours", "a gauge is printed", "a gauge has history",
 		"a retired key is given up before its line", "a retired key is given up after its line", "a retired key comes back",
-		"a key is given up before a tick has seen its writes",
+		"a key is given up before a tick has seen its writes", "a failing poll's levels expire",
 	} {
 		assert.Positive(t, saw[event], "no workload reached this: %s", event)
 	}
@@ -221,6 +221,7 @@ func (r *run) moveClock(wall, mono time.Duration) {
 	r.clock.Move(wall, mono)
 	r.must(r.m.Sync(context.Background()))
 
+	r.expirePoll(mono)
 	finished, ticked := r.move(wall, mono)
 	r.checkFinished(finished)
 	r.carryLevels()

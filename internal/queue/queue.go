@@ -4,7 +4,6 @@ package queue
 
 import (
 	"context"
-	"math"
 	"slices"
 	"sync"
 )
@@ -14,9 +13,6 @@ type Queue[T any] struct {
 	// Size is how many items may wait, and Workers how many are handled at once.
 	Size, Workers int
 	Handle        func(T)
-	// Victim picks the item to drop from a queue that is one over its size. The
-	// default is the oldest.
-	Victim func(items []T) int
 
 	mu      sync.Mutex
 	items   []T
@@ -26,33 +22,23 @@ type Queue[T any] struct {
 	last    func()
 }
 
-// Push adds an item without waiting, and returns the one it dropped, if any.
-func (q *Queue[T]) Push(item T) (dropped T, ok bool) { return q.push(item, q.Size) }
-
-// PushPastSize is Push for items whose number the caller bounds. Only a closed
-// queue drops one.
-func (q *Queue[T]) PushPastSize(item T) (dropped T, ok bool) { return q.push(item, math.MaxInt) }
-
-func (q *Queue[T]) push(item T, size int) (dropped T, ok bool) {
+// Push adds an item without waiting. It reports whether that dropped one: the oldest of
+// a full queue, or this one if the queue is closed.
+func (q *Queue[T]) Push(item T) (dropped bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch {
 	case q.closed:
-		return item, true
+		return true
 	case q.running < q.Workers:
 		q.spawn(func() { q.Handle(item) })
-		return dropped, false
+		return false
 	}
-	if q.items = append(q.items, item); len(q.items) <= size {
-		return dropped, false
+	if q.items = append(q.items, item); len(q.items) <= q.Size {
+		return false
 	}
-	i := 0
-	if q.Victim != nil {
-		i = q.Victim(q.items)
-	}
-	dropped = q.items[i]
-	q.items = slices.Delete(q.items, i, i+1)
-	return dropped, true
+	q.items = slices.Delete(q.items, 0, 1)
+	return true
 }
 
 func (q *Queue[T]) spawn(job func()) {
@@ -113,13 +99,11 @@ func (q *Queue[T]) Idle() bool {
 	return q.running == 0
 }
 
-// Discard empties the queue and returns the items that were waiting.
-func (q *Queue[T]) Discard() []T {
+// Discard drops the items that are waiting.
+func (q *Queue[T]) Discard() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	items := q.items
 	q.items = nil
-	return items
 }
 
 // Wait blocks until no worker is left, or ctx ends.

@@ -1,0 +1,140 @@
+package manager
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/statroll/statroll/internal/summary"
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
+)
+
+// appendReport returns the report of one window and then another, as after a pause.
+func appendReport(earlier, later *statsset.Report) *statsset.Report {
+	r := *later
+	if r.Start, r.Elapsed = earlier.Start, earlier.Elapsed+later.Elapsed; r.Start.After(r.End) {
+		r.Start = r.End.Add(-r.Elapsed) // the clock was stepped back
+	}
+	r.Partial = (r.Elapsed - r.Length).Abs() > time.Second
+
+	before := slices.Clone(earlier.Stats)
+	for i := range before {
+		// A restored set may have been declared anew, as something else.
+		for next := later.Stat(before[i].Name); next != nil && !alike(&before[i], next); next = later.Stat(before[i].Name) {
+			before[i].Name += "_BEFORE_RESTART"
+		}
+	}
+	all := slices.Concat(before, later.Stats)
+	slices.SortStableFunc(all, func(a, b statsset.Stat) int { return strings.Compare(a.Name, b.Name) })
+	r.Stats = nil
+	for i := 0; i < len(all); i++ {
+		var first statsset.Stat
+		if i+1 < len(all) && all[i].Name == all[i+1].Name {
+			first, i = all[i], i+1
+		}
+		r.Stats = append(r.Stats, appendStat(first, all[i], r.Elapsed))
+	}
+	return &r
+}
+
+// alike reports whether the rows of two stats can be added up.
+func alike(a, b *statsset.Stat) bool {
+	x, y := &a.Options, &b.Options
+	return a.Kind == b.Kind && x.Decimals == y.Decimals && (x.Unit == y.Unit || x.Unit == "" || y.Unit == "") &&
+		x.OpenLabels == y.OpenLabels && slices.Equal(x.Labels, y.Labels) && slices.Equal(x.Buckets, y.Buckets)
+}
+
+// withFaultsOf returns next with a dropped report's count of drops, or most would go unsaid.
+func withFaultsOf(dropped, next *statsset.Report) *statsset.Report {
+	const faults = ownPrefix + "CONSUMER_FAULTS"
+	r := *next
+	r.Stats = slices.Clone(r.Stats)
+	if from, to := dropped.Stat(faults), r.Stat(faults); from != nil && to != nil {
+		*to = appendStat(*from, *to, r.Elapsed)
+	}
+	return &r
+}
+
+// appendStat gives a gauge the later levels, and the range of both.
+func appendStat(earlier, s statsset.Stat, elapsed time.Duration) statsset.Stat {
+	gauge := s.Kind == statsset.KindGauge
+	join := func(a, b statsitem.Summary) statsitem.Summary {
+		if gauge {
+			return a.Append(b)
+		}
+		return statsitem.Summary(summary.Summary(a.Append(b)).WithElapsed(elapsed))
+	}
+	a, b := earlier.Rows, s.Rows
+	s.Rows = make([]statsset.Row, 0, max(len(a), len(b)))
+	for len(a)+len(b) > 0 {
+		var x, y statsset.Row
+		switch {
+		case len(b) == 0 || len(a) > 0 && a[0].Key < b[0].Key:
+			if y, a = a[0], a[1:]; gauge {
+				continue
+			}
+		case len(a) == 0 || b[0].Key < a[0].Key:
+			y, b = b[0], b[1:]
+		default:
+			x, y, a, b = a[0], b[0], a[1:], b[1:]
+		}
+		s.Rows = append(s.Rows, statsset.Row{Key: y.Key, Summary: join(x.Summary, y.Summary)})
+	}
+	if !gauge {
+		s.Total = join(earlier.Total, s.Total)
+		s.Rows = boundRows(&s)
+		s.Keys = withKeysOf(s.Rows, s.Keys)
+	}
+	return s
+}
+
+// uncappedRows bounds the merged rows of a set that has no cap.
+const uncappedRows = 100_000
+
+// boundRows folds the smallest rows, since keys that come and go would add up without end.
+func boundRows(s *statsset.Stat) []statsset.Row {
+	limit := 2*cmp.Or(max(s.Options.MaxKeys, 0), uncappedRows) + max(s.Options.HotKeys, 0)
+	if len(s.Rows) <= limit {
+		return s.Rows
+	}
+	rows, other := make([]statsset.Row, 0, limit+1), statsset.Row{Key: statsset.OverflowKey}
+	slices.SortStableFunc(s.Rows, func(a, b statsset.Row) int { return cmp.Compare(b.Value(), a.Value()) })
+	for _, row := range s.Rows {
+		if len(rows) < limit && row.Key != other.Key {
+			rows = append(rows, row)
+		} else {
+			other.Summary = other.Merge(row.Summary)
+		}
+	}
+	rows = append(rows, other)
+	slices.SortFunc(rows, func(a, b statsset.Row) int { return strings.Compare(a.Key, b.Key) })
+	return rows
+}
+
+// withKeysOf yields keys and those of rows, in order. Some rows are of keys that have left since.
+func withKeysOf(rows []statsset.Row, keys iter.Seq[string]) iter.Seq[string] {
+	if keys == nil {
+		return nil
+	}
+	return func(yield func(string) bool) {
+		rest := rows
+		for key := range keys {
+			for ; len(rest) > 0 && rest[0].Key <= key; rest = rest[1:] {
+				if rest[0].Key < key && !yield(rest[0].Key) {
+					return
+				}
+			}
+			if !yield(key) {
+				return
+			}
+		}
+		for _, row := range rest {
+			if !yield(row.Key) {
+				return
+			}
+		}
+	}
+}
