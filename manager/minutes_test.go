@@ -55,48 +55,17 @@ func TestOnlyFinishedMinutesAreRead(t *testing.T) {
 	r.run(50 * time.Second)
 
 	assert.EqualValues(t, 100, readMinutes(t, &msgs.Table, 2, "t").Sum())
-	assert.Equal(t, []float64{1, 0, 100}, pointValues(msgs.MinuteHistory(60, "t")))
+	assert.Equal(t, []float64{1, 0, 100}, pointValues(msgs.MinuteHistory(3, "t")))
 	assert.Equal(t, []float64{1000, 1100}, pointValues(msgs.TotalMinuteHistory(2)))
 	for _, n := range []int{0, -1} {
 		_, found = msgs.ReadMinutes(n, "t")
 		assert.False(t, found)
-		assert.Empty(t, msgs.MinuteHistory(n, "t"))
 	}
 	for _, labels := range [][]string{{"unknown"}, {}, {"t", "u"}} {
 		_, found = msgs.ReadMinutes(3, labels...)
 		assert.False(t, found, "%q", labels)
 	}
-	assert.Empty(t, msgs.MinuteHistory(3, "unknown"))
 	assert.Equal(t, 2, msgs.Len())
-}
-
-func TestASetSaysHowManyMinutesItCovered(t *testing.T) {
-	r := start(t, noon)
-	sets := map[int]*statsset.Counter{}
-	for _, keep := range []int{0, 2, 1440} {
-		sets[keep] = r.Counter("KEEPS_"+strconv.Itoa(keep), keeping(keep))
-	}
-	for range 7 {
-		for _, set := range sets {
-			set.Add(120, "t")
-		}
-		r.run(time.Minute)
-	}
-	report := r.Read(manager.Query{Minutes: 5, Stats: []string{"KEEPS_0", "KEEPS_2", "KEEPS_1440"}})
-	assert.True(t, report.Partial)
-	assert.Equal(t, time.Minute, report.Elapsed)
-	for keep, covered := range map[int]int{0: 1, 2: 2, 1440: 5} {
-		stat := report.Stat(sets[keep].Name())
-		assert.Equal(t, covered, stat.Minutes)
-		require.Len(t, stat.Rows, 1)
-		for _, s := range []statsitem.Summary{stat.Total, stat.Rows[0].Summary, readMinutes(t, &sets[keep].Table, 5, "t")} {
-			assert.EqualValues(t, 120*covered, s.Sum(), stat.Name)
-			assert.Equal(t, time.Duration(covered)*time.Minute, s.Elapsed(), stat.Name)
-			assert.Equal(t, 2.0, s.TPS(), stat.Name)
-		}
-		assert.Len(t, sets[keep].MinuteHistory(5, "t"), covered)
-		assert.Len(t, sets[keep].TotalMinuteHistory(5), covered)
-	}
 }
 
 func TestTheKeptMinutesOutliveAKey(t *testing.T) {

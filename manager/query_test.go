@@ -198,7 +198,7 @@ func sizeOfValues(kind statsset.Kind, values []int64) int64 {
 
 func (s *rawSets) check(q manager.Query) {
 	t := s.t
-	q.Stats = []string{"MSGS", "SIZES"}
+	q.Stats, q.History = []string{"MSGS", "SIZES"}, q.Minutes > 0
 	report, now := s.Read(q), len(s.ends)-1
 	want, total := s.answer(q)
 	first, minutes := s.covered(q.Minutes)
@@ -215,6 +215,14 @@ func (s *rawSets) check(q manager.Query) {
 		require.Equal(t, minutes, stat.Minutes, what)
 		requireFiguresOf(t, stat.Kind, total, report.Elapsed, stat.Total, what+", total")
 		require.True(t, slices.IsSortedFunc(stat.Rows, func(a, b statsset.Row) int { return cmp.Compare(a.Key, b.Key) }), what)
+
+		if q.History {
+			s.checkHistory(stat.Kind, stat.History, q.Minutes, total, what+", total")
+			require.Equal(t, len(stat.Rows) > 0 && len(q.By)+q.Top > 0, stat.Histories != nil, what)
+			for i, points := range stat.Histories {
+				s.checkHistory(stat.Kind, points, q.Minutes, want[stat.Rows[i].Key], what+", "+stat.Rows[i].Key)
+			}
+		}
 
 		// Ties may go either way, so it is the sizes that must be the largest.
 		var sizes, gotSizes []int64
@@ -240,7 +248,7 @@ func (s *rawSets) check(q manager.Query) {
 // checkKeys compares each key's own reads of the last n minutes.
 func (s *rawSets) checkKeys(n int) {
 	want, _ := s.answer(manager.Query{Minutes: n})
-	first, minutes := s.covered(n)
+	_, minutes := s.covered(n)
 	for _, set := range []*statsset.Table{&s.msgs.Table, &s.sizes.Table} {
 		for key, args := range s.held {
 			what := fmt.Sprintf("%s at %s, %d minutes of %s", set.Name(), s.Now().Format(time.TimeOnly), n, key)
@@ -248,15 +256,21 @@ func (s *rawSets) checkKeys(n int) {
 			require.Equal(s.t, minutes > 0, ok, what)
 			requireFiguresOf(s.t, set.Kind(), want[key], time.Duration(minutes)*time.Minute, got, what)
 
-			points, appended := set.MinuteHistory(n, key), statsitem.Summary{}
-			require.Len(s.t, points, len(s.ends)-1-first, what)
-			for i, p := range points {
-				require.True(s.t, p.Start.Equal(s.ends[first+i]) && p.End.Equal(s.ends[first+i+1]), what)
-				appended = appended.Append(p.Summary)
-			}
-			requireFiguresOf(s.t, set.Kind(), want[key], got.Elapsed(), appended, what+", appended")
+			stat := s.Read(manager.Query{Minutes: n, Stats: []string{set.Name()}, Keys: []string{key}, History: true}).Stats[0]
+			s.checkHistory(stat.Kind, stat.History, n, want[key], what)
 		}
 	}
+}
+
+func (s *rawSets) checkHistory(kind statsset.Kind, points []statsset.Point, n int, values []int64, what string) {
+	first, minutes := s.covered(n)
+	require.Len(s.t, points, len(s.ends)-1-first, what)
+	var appended statsitem.Summary
+	for i, p := range points {
+		require.True(s.t, p.Start.Equal(s.ends[first+i]) && p.End.Equal(s.ends[first+i+1]), what)
+		appended = appended.Append(p.Summary)
+	}
+	requireFiguresOf(s.t, kind, values, time.Duration(minutes)*time.Minute, appended, what+", appended")
 }
 
 func TestQueriesAgreeWithTheRawValues(t *testing.T) {
@@ -300,7 +314,7 @@ func TestQueriesAgreeWithTheRawValues(t *testing.T) {
 				}
 
 				for _, q := range []manager.Query{
-					{Minutes: 1 + rng.IntN(14)}, {Minutes: 5}, {Window: statsitem.ThisHour}, {Window: statsitem.ThisMinute},
+					{Minutes: 1 + rng.IntN(keep)}, {Minutes: 5}, {Window: statsitem.ThisHour}, {Window: statsitem.ThisMinute},
 				} {
 					q.By, q.Top, q.Match = someNames(), max(rng.IntN(8)-3, 0), map[string]string{}
 					for _, label := range someNames() {
@@ -311,7 +325,7 @@ func TestQueriesAgreeWithTheRawValues(t *testing.T) {
 					s.check(q)
 				}
 				if tick%4 == 0 {
-					s.checkKeys(1 + rng.IntN(14))
+					s.checkKeys(1 + rng.IntN(keep))
 				}
 			}
 			assert.Equal(t, 13, s.Now().Hour())
@@ -361,26 +375,6 @@ func TestQueriesWorkForEveryWindow(t *testing.T) {
 		}
 	}
 	assert.Equal(t, opts.Labels, msgs.Options().Labels)
-}
-
-func TestALabelThatASetLacksGivesNoRows(t *testing.T) {
-	r := start(t, noon)
-	r.Counter("WITH", byTopic).Add(3, "t")
-	r.Counter("WITHOUT", byClient(0)).Add(3, "t")
-	r.Counter("BARE", statsset.Options{}).Add(3)
-	r.Gauge("LEVEL", byClient(0)).Set(3, "t")
-	r.run(time.Minute)
-	for _, minutes := range []int{0, 1} {
-		for _, q := range []manager.Query{{Match: map[string]string{"topic": "t"}}, {By: []string{"topic"}}} {
-			q.Minutes = minutes
-			report := r.Read(q)
-			assert.Equal(t, map[string]float64{"t": 3}, rowValues(report.Stat("WITH")))
-			for _, name := range []string{"WITHOUT", "BARE", "LEVEL"} {
-				assert.Empty(t, report.Stat(name).Rows, "%s, %+v", name, q)
-				assert.Zero(t, report.Stat(name).Total.Value(), "%s, %+v", name, q)
-			}
-		}
-	}
 }
 
 func TestByAddsUpLevels(t *testing.T) {

@@ -1,6 +1,8 @@
 package manager_test
 
 import (
+	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -28,4 +30,179 @@ func TestGroupedGaugesAddAmountsAndGiveTheWorstTime(t *testing.T) {
 		require.Equal(t, want, [3]float64{group.Value(), group.Min(), group.Max()}, unit)
 		require.Equal(t, group.Summary, keys.Merge(keys.Rows[0].Summary, keys.Rows[1].Summary))
 	}
+}
+
+func TestAReadWithNoAnswerCannotPassForOne(t *testing.T) {
+	r := start(t, noon)
+	none, two := r.Counter("NONE", byTopic), r.Counter("TWO", keeping(2))
+	r.Gauge("LEVEL", byClient(0)).Set(3, "t")
+	for range 5 {
+		none.Add(100, "t")
+		two.Add(100, "t")
+		r.run(time.Minute)
+	}
+	require.EqualValues(t, 100, readMinutes(t, &none.Table, 1, "t").Sum())
+	for _, set := range []*statsset.Counter{none, two, none} {
+		_, found := set.ReadMinutes(5, "t")
+		require.False(t, found)
+	}
+	r.run(10 * time.Second)
+	require.Len(t, r.warnings.lines("no answer", "KeepMinutes", "too few to read 5"), 2)
+
+	for why, q := range map[string]manager.Query{
+		`no label "topci", only ["topic"]`: {Stats: []string{"TWO"}, Match: map[string]string{"topci": "t"}},
+		`no label "topci"`:                 {Stats: []string{"TWO"}, By: []string{"topic", "topci"}},
+		`no label "tropic"`:                {By: []string{"tropic"}},
+		`no label "topic"`:                 {Stats: []string{"LEVEL"}, By: []string{"topic"}},
+		"0, too few to read 2":             {Stats: []string{"NONE"}, Minutes: 2, NoRows: true, Keys: []string{"t"}},
+		"2, too few to read 3":             {Stats: []string{"TWO"}, Minutes: 3},
+		"too few to read 61":               {Stats: []string{"NONE"}, Minutes: 61, NoRows: true},
+		`no stat "TOO"`:                    {Stats: []string{"TOO"}},
+	} {
+		report := r.Read(q)
+		require.ErrorContains(t, report.Err, why)
+		require.Empty(t, report.Stats, why)
+	}
+	r.run(10 * time.Second)
+	require.Len(t, r.warnings.lines("a read of LEVEL has no answer"), 1)
+
+	report := r.Read(manager.Query{Match: map[string]string{"topic": "t"}})
+	require.NoError(t, report.Err, "a query for every set is for those that have its labels")
+	require.Len(t, report.Stats, 2)
+}
+
+func TestNilManagerReadsZeros(t *testing.T) {
+	var m *manager.Manager
+	requests := m.Counter("REQUESTS", statsset.Options{Labels: []string{"result"}, KeepMinutes: 5})
+	requests.Inc("error")
+	report := m.Read(manager.Query{Stats: []string{"REQUESTS", "PUTS"}, Minutes: 5, Match: map[string]string{"result": "error"}})
+	require.NoError(t, report.Err)
+	require.Zero(t, report.Stats[1].Total.Value())
+	require.Empty(t, slices.Collect(report.Stat("PUTS").AllRows()))
+	for _, n := range []int{5, 6} {
+		_, found := requests.ReadMinutes(n, "error")
+		require.False(t, found)
+	}
+}
+
+func TestEveryTotalHasItsLastHour(t *testing.T) {
+	r := start(t, noon)
+	msgs, rt, lag := r.Counter("MSGS", keeping(2)), r.Distribution("RT", byTopic), r.Gauge("LAG", byTopic)
+	for minute := range int64(70) {
+		for _, key := range []string{"a", "b"} {
+			msgs.Add(minute, key)
+			rt.Observe(float64(minute), key)
+			lag.Set(minute, key)
+		}
+		r.pause(time.Minute)
+	}
+	r.Counter("LATE", byTopic)
+	for _, n := range []int{5, 60} {
+		report := r.Read(manager.Query{Minutes: n, NoRows: true, History: true})
+		require.NoError(t, report.Err)
+		require.Equal(t, time.Duration(n)*time.Minute, report.Elapsed)
+		var want []float64
+		for minute := 70 - n; minute < 70; minute++ {
+			want = append(want, float64(2*minute))
+		}
+		for _, name := range []string{"MSGS", "RT", "LAG"} {
+			require.Equal(t, want, pointValues(report.Stat(name).History), name)
+		}
+		require.EqualValues(t, n*(139-n), report.Stat("MSGS").Total.Sum())
+		require.Equal(t, []float64{float64(70 - n), 69}, []float64{report.Stat("RT").Total.Min(), report.Stat("RT").Total.Max()})
+	}
+}
+
+func TestGroupsHaveHistories(t *testing.T) {
+	r := start(t, noon)
+	opts := statsset.Options{Labels: []string{"tenant", "queue"}, Unit: "ms", KeepMinutes: 3}
+	msgs, lag := r.Counter("MSGS", opts), r.Gauge("LAG", opts)
+	for slot := range int64(3) {
+		for key, n := range map[[2]string]int64{{"a", "0"}: 1, {"a", "1"}: 2, {"b", "0"}: 10 * slot, {"c", "0"}: 1} {
+			if n > 0 {
+				msgs.Add(n, key[:]...)
+				lag.Set(n, key[:]...)
+			}
+		}
+		r.pause(time.Minute)
+	}
+	for _, q := range []manager.Query{{Minutes: 3}, {Window: statsitem.TrailingMinute}} {
+		q.Stats, q.History = []string{"LAG", "MSGS"}, true
+		tail := func(values ...float64) []float64 { return values[len(values)-min(len(values), max(q.Minutes, 1)):] }
+		top, one, where := q, q, q
+		top.By, top.Top = []string{"tenant"}, 2
+		one.Match, one.NoRows = map[string]string{"queue": "0"}, true
+		where.Keys, where.Where = []string{"c@0", "a@1", "a@1", "b@0", "unknown"}, func(key string) bool {
+			msgs.Total(statsitem.SinceStart) // no lock is held
+			r.Read(q)
+			return key != "b@0"
+		}
+		reports := r.ReadAll(top, one, where)
+		for i, want := range [][2][][]float64{
+			{{nil, tail(2, 2, 2), tail(10, 20)}, {tail(4, 14, 24), tail(3, 3, 3), tail(0, 10, 20)}},
+			{{tail(1, 10, 20)}, {tail(2, 12, 22)}},
+			{{tail(2, 2, 2), tail(2, 2, 2), tail(1, 1, 1)}, {tail(3, 3, 3), tail(2, 2, 2), tail(1, 1, 1)}},
+		} {
+			for j, stat := range reports[i].Stats {
+				got := [][]float64{pointValues(stat.History)}
+				for _, points := range stat.Histories {
+					got = append(got, pointValues(points))
+				}
+				if want[j][0] == nil {
+					got[0] = nil
+				}
+				require.Equal(t, want[j], got, "%s, query %d, %d minutes", stat.Name, i, q.Minutes)
+			}
+		}
+	}
+}
+
+func TestKeptMinutesCarryOverARestart(t *testing.T) {
+	opts := manager.Options{HistoryFile: filepath.Join(t.TempDir(), "history")}
+	options := statsset.Options{Labels: []string{"tenant"}, KeepMinutes: 10}
+	var r *rig
+	var cost *statsset.Counter
+	var rt *statsset.Distribution
+	open := func(at time.Time) {
+		r = newRig(t, at, opts, nil)
+		r.Start()
+		cost, rt = r.Counter("COST", options), r.Distribution("RT", options)
+	}
+	spend := func(n int64, d time.Duration) {
+		cost.Add(n, "acme")
+		cost.AddFloat(1e20, "acme, large")
+		rt.Observe(float64(n), "acme")
+		r.pause(d)
+	}
+	spent := func(n int) int64 {
+		sum := readMinutes(t, &cost.Table, n, "acme").Sum()
+		require.Equal(t, sum, readMinutes(t, &rt.Table, n, "acme").Sum())
+		return sum
+	}
+	open(noon)
+	spend(1, time.Minute)
+	spend(10, time.Minute)
+	spend(100, 20*time.Second)
+	r.close()
+	before := r.Read(manager.Query{Minutes: 10, Stats: []string{"COST", "RT"}}).Stats
+
+	open(r.Now().Add(10 * time.Second))
+	for i, stat := range r.Read(manager.Query{Minutes: 10, Stats: []string{"COST", "RT"}}).Stats {
+		require.Equal(t, []any{before[i].Total, before[i].Rows}, []any{stat.Total, stat.Rows})
+	}
+	require.EqualValues(t, 110, spent(1), "the last whole minute, and what the last run had of this one")
+	spend(1000, 30*time.Second)
+	require.Equal(t, []int64{1100, 1110, 1111}, []int64{spent(1), spent(2), spent(3)})
+	r.close()
+
+	open(noon.Add(11*time.Minute + 30*time.Second))
+	require.Equal(t, []int64{0, 1100, 1110}, []int64{spent(8), spent(9), spent(10)}, "the downtime counts as minutes")
+	stat := r.Read(manager.Query{Minutes: 60, Stats: []string{"RT"}, NoRows: true, History: true}).Stats[0]
+	require.Equal(t, []float64{1, 10, 100, 1000}, pointValues(stat.History))
+	r.close()
+
+	options.Labels = []string{"client"}
+	open(r.Now())
+	stat = r.Read(manager.Query{Minutes: 10, Stats: []string{"RT"}}).Stats[0]
+	require.Equal(t, map[string]float64{statsset.OverflowKey: 1110}, rowValues(&stat))
 }

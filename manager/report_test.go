@@ -11,11 +11,14 @@ import (
 )
 
 func TestRowsHaveOneLayout(t *testing.T) {
-	inner, public := reflect.TypeFor[core.Row](), reflect.TypeFor[statsset.Row]()
-	require.Equal(t, inner.NumField(), public.NumField())
-	for i := range inner.NumField() {
-		require.Equal(t, inner.Field(i).Offset, public.Field(i).Offset)
-		require.Equal(t, inner.Field(i).Type.Kind(), public.Field(i).Type.Kind())
-		require.True(t, inner.Field(i).Type.ConvertibleTo(public.Field(i).Type))
+	for inner, public := range map[reflect.Type]reflect.Type{
+		reflect.TypeFor[core.Row](): reflect.TypeFor[statsset.Row](), reflect.TypeFor[core.Point](): reflect.TypeFor[statsset.Point](),
+	} {
+		require.Equal(t, inner.NumField(), public.NumField())
+		for i := range inner.NumField() {
+			require.Equal(t, inner.Field(i).Offset, public.Field(i).Offset)
+			require.Equal(t, inner.Field(i).Type.Kind(), public.Field(i).Type.Kind())
+			require.True(t, inner.Field(i).Type.ConvertibleTo(public.Field(i).Type))
+		}
 	}
 }

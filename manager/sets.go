@@ -76,6 +76,7 @@ func (m *Manager) create(spec core.Spec) declaration {
 	if first, known := m.declared.Load(spec.Name); known {
 		return first
 	}
+	(*core.Set)(d.table).WarnBy(m.warnOfRead)
 	if change := m.engine.Declare((*core.Set)(d.table), spec); change != "" {
 		m.own.changed(spec.Name, change)
 	}

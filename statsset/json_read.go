@@ -118,21 +118,11 @@ func readStat(in *statJSON[rowJSON], seconds float64) (s Stat, err error) {
 		return s, errors.New("only some rows have a start")
 	}
 	// Outputs print a key as it is, so one that is not escaped could forge a line.
-	if i := slices.IndexFunc(keys, func(key string) bool { return !s.isKey(key) }); i >= 0 {
+	if i := slices.IndexFunc(keys, func(key string) bool { return !spec.IsKey(key) }); i >= 0 {
 		return s, fmt.Errorf("key %.100q is not the printed form of this stat's labels", keys[i])
 	}
 	s.Keys = slices.Values(keys)
 	return s, sortUnique(keys, "key", func(key string) string { return key })
-}
-
-func (s *Stat) isKey(key string) bool {
-	if s.Options.OpenLabels || key == OverflowKey {
-		return key == OverflowKey || keytext.IsPairs(key)
-	}
-	parts, ok := keytext.Parts(key, len(s.Options.Labels))
-	return ok && !slices.ContainsFunc(parts, func(part string) bool {
-		return part != OverflowKey && part != string(keytext.AppendValue(nil, keytext.Unescape(part), len(parts) > 1))
-	})
 }
 
 // inferLabels takes the names of the labels from a row, since a forwarded report

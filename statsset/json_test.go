@@ -153,7 +153,9 @@ func TestAForwardedBodyIsAReport(t *testing.T) {
 			var forwarded, marshalled map[string]any
 			require.NoError(t, json.Unmarshal(to.body, &forwarded))
 			require.NoError(t, json.Unmarshal(text, &marshalled))
-			delete(forwarded, "consumer")
+			for _, own := range []string{"consumer", "run", "id", "more"} {
+				delete(forwarded, own)
+			}
 			requireWithin(t, forwarded, marshalled)
 		}
 	}

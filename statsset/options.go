@@ -62,8 +62,8 @@ type Options struct {
 	// negative number. Of two declarations, one may leave it out; the first decides.
 	HotKeys int
 	// KeepMinutes is how many finished minutes are kept, up to 1,440, for the keys that
-	// were active in them, which for a gauge is all. See [Table.ReadMinutes]. A restart
-	// does not keep them.
+	// were active in them, which for a gauge is all. See [Table.ReadMinutes]. The total
+	// keeps at least 60. A history file carries them over a restart, but for a gauge's.
 	KeepMinutes int
 	// Decimals, up to 9, makes a counter's sums exact to that many decimal places. A sum of
 	// more than 2^63 such units goes on as a float: with 6, from 9.2 million million.

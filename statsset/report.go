@@ -47,6 +47,9 @@ type Report struct {
 	// Stats is sorted by name. A subscription's hour and day reports leave
 	// gauges out.
 	Stats []Stat
+	// Err says why a read has left out a stat that it was asked for: there is none of that
+	// name, it lacks a label of the query, or it keeps too few minutes.
+	Err error
 }
 
 // Stat returns the named set's part of the report, or nil.
@@ -77,9 +80,21 @@ type Stat struct {
 	// figures since start were zero. A key that is removed and returns gets a later one.
 	Starts []time.Time
 	// Minutes is how many finished minutes the figures cover, in a read of the last
-	// minutes. It is less than was asked for if the set keeps fewer, and can be more
+	// minutes. It is less than was asked for while the set is young, and can be more
 	// after missed ticks, whose one long window counts whole.
 	Minutes int
+	// History has, if the query asked for it, the slots or the minutes of Total, oldest
+	// first. A gauge's point has the level of its keys as one group, and there is none where
+	// they had no level. Nor is there one for a minute in which the engine did not run.
+	History []Point
+	// Histories has the same for each row, if the query also has Keys, By or Top.
+	Histories [][]Point
+}
+
+// Point is one slot of a trailing window, or one minute. A gauge has the level at its end.
+type Point struct {
+	Start, End time.Time
+	statsitem.Summary
 }
 
 // Row is one key's figures.

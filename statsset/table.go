@@ -16,8 +16,6 @@
 package statsset
 
 import (
-	"time"
-
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/statsitem"
@@ -54,58 +52,20 @@ func (s *Table) Read(w statsitem.Window, labels ...string) (statsitem.Summary, b
 	return statsitem.Summary(figures), found
 }
 
-// ReadKey is Read for a key in its printed form, as in [Row.Key]. It finds
-// [OverflowKey] once something has gone there.
-func (s *Table) ReadKey(w statsitem.Window, key string) (statsitem.Summary, bool) {
-	figures, found := s.core().ReadKey(timeline.Window(w), key)
-	return statsitem.Summary(figures), found
-}
-
 // Total returns the figures of all keys together, as in [Stat.Total].
 func (s *Table) Total(w statsitem.Window) statsitem.Summary {
 	return statsitem.Summary(s.core().Total(timeline.Window(w)))
 }
 
-// ReadMinutes returns one key's latest n finished minutes as one window. Its Elapsed says
-// how much that covers: at most the set's KeepMinutes, or one minute if it keeps none. It
-// returns false for a key that is neither in the set nor in those minutes, and until a
-// minute has finished. For a counter that keeps minutes it does not allocate.
+// ReadMinutes returns one key's latest n finished minutes as one window. It returns false
+// for a key that is neither in the set nor in those minutes, and until a minute has
+// finished. For a counter that keeps minutes it does not allocate.
+//
+// Every set has its keys' last minute. Asked for more than that and its KeepMinutes, it
+// returns false for every key, and the manager's Logger says why.
 func (s *Table) ReadMinutes(n int, labels ...string) (statsitem.Summary, bool) {
 	figures, found := s.core().ReadMinutes(n, labels)
 	return statsitem.Summary(figures), found
-}
-
-// Point is one slot of a trailing window, or one minute. A gauge has the level at its end.
-type Point struct {
-	Start, End time.Time
-	statsitem.Summary
-}
-
-// History returns the slots of a trailing window for a key in its printed form, oldest
-// first. It is empty for any other window or an unknown key, and leaves out the slots in
-// which a gauge's key had no level.
-func (s *Table) History(w statsitem.Window, key string) []Point {
-	return points(s.core().History(timeline.Window(w), &key))
-}
-
-// TotalHistory is History for all keys together. For a gauge that is the sum of the levels.
-func (s *Table) TotalHistory(w statsitem.Window) []Point {
-	return points(s.core().History(timeline.Window(w), nil))
-}
-
-// MinuteHistory is History for the minutes that ReadMinutes covers.
-func (s *Table) MinuteHistory(n int, key string) []Point {
-	return points(s.core().MinuteHistory(n, &key))
-}
-
-// TotalMinuteHistory is MinuteHistory for all keys together.
-func (s *Table) TotalMinuteHistory(n int) []Point { return points(s.core().MinuteHistory(n, nil)) }
-
-func points(inner []core.Point) (all []Point) {
-	for _, p := range inner {
-		all = append(all, Point{p.Start, p.End, statsitem.Summary(p.Summary)})
-	}
-	return all
 }
 
 // Retire says that a key is no longer in use, as when a client disconnects, and reports

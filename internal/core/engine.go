@@ -94,6 +94,9 @@ func (e *Engine) Begin(now timeline.Instant) (finished []Window) {
 		finished = append(finished, e.run(&step{moved: true, finished: []timeline.View{v}})...)
 	})
 	e.run(&step{moved: true})
+	for _, s := range e.Sets() {
+		s.resumeMinutes(now.Wall)
+	}
 	for _, p := range e.activePeriods {
 		p.restart(now, e.timeline.Location())
 	}

@@ -18,6 +18,6 @@ func TestTickBetweenAGaugeKeysCreationAndItsFirstWriteAddsNoZero(t *testing.T) {
 	set.SetWhole(7, key)
 	r.minutes(1)
 
-	low, high, _ := r.Read(Query{Window: timeline.ThisHour}, []*Set{set}).Stats[0].Rows[0].Range()
+	low, high, _ := r.Read(Query{Sets: []*Set{set}, Window: timeline.ThisHour})[0].Stats[0].Rows[0].Range()
 	require.Equal(t, []float64{7, 7}, []float64{low, high})
 }

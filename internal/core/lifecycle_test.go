@@ -77,7 +77,7 @@ func TestWriteBesideAWakeIsInTheNextSample(t *testing.T) {
 	var reported map[string]int64
 	r.afterOpen = func() {
 		r.add(10, "a") // finds the cell open, and is done before the first writer
-		w := r.Read(Query{Window: timeline.ThisMinute, NoRows: true}, r.Sets())
+		w := r.Read(Query{Sets: r.Sets(), Window: timeline.ThisMinute, NoRows: true})[0]
 		total, _ := w.Stats[0].Total.Whole()
 		reported = map[string]int64{"a": total}
 	}
@@ -145,7 +145,7 @@ func TestDisplacedKeyIsReportedUntilItIsReleased(t *testing.T) {
 	r.minutes(62)
 	r.add(1, "new")
 	require.Nil(t, r.entry("old"))
-	w := r.Read(Query{Window: timeline.ThisDay}, r.Sets())
+	w := r.Read(Query{Sets: r.Sets(), Window: timeline.ThisDay})[0]
 	require.Equal(t, []string{"(other)", "new"}, []string{w.Stats[0].Rows[0].Key, w.Stats[0].Rows[1].Key})
 	require.EqualValues(t, 5, w.Stats[0].Rows[0].Value())
 }

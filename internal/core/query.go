@@ -1,157 +1,124 @@
 package core
 
 import (
-	"cmp"
-	"container/heap"
+	"fmt"
 	"iter"
+	"maps"
 	"slices"
-	"strings"
+	"sort"
 
-	"github.com/statroll/statroll/internal/grouping"
 	"github.com/statroll/statroll/internal/keytext"
-	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 )
 
-// Query says what to read of a set. manager.Query documents it.
+// Query says what to read of some sets. manager.Query documents it.
 type Query struct {
+	Sets    []*Set // each must pass Check
 	Window  timeline.Window
 	Minutes int
 	NoRows  bool
 	Match   map[string]string
+	Keys    []string
+	Where   func(key string) bool
 	By      []string
 	Top     int
 	Starts  bool
+	History bool
 }
 
-func (q Query) needsRows() bool { return !q.NoRows || len(q.Match) > 0 }
+// narrows reports whether the total covers only some keys.
+func (q *Query) narrows() bool { return len(q.Match) > 0 || q.Keys != nil || q.Where != nil }
 
-// narrow applies Match, By and Top to a stat whose rows are its own.
-func (q Query) narrow(stat *Stat) {
-	if len(q.Match)+len(q.By) == 0 && q.Top <= 0 {
-		return
+func (q *Query) needsKeys() bool { return !q.NoRows || q.narrows() }
+
+// Check returns why a set has no answer to the query, if it has none.
+func (q *Query) Check(s *Set) error {
+	for _, label := range slices.AppendSeq(slices.Clip(q.By), maps.Keys(q.Match)) {
+		if _, ok := s.spec.field(label); !ok {
+			return fmt.Errorf("stat %q has no label %q, only %q", s.Spec().Name, label, s.spec.Labels)
+		}
 	}
-	spec := &stat.Set.spec
-	lacks := func(label string) bool {
-		_, ok := spec.field(label)
-		return !ok
+	if q.Minutes > s.keyMinutes() && (q.needsKeys() || q.Minutes > totalMinutes) {
+		return s.tooFewMinutes(q.Minutes)
 	}
+	return nil
+}
+
+func (s *Set) tooFewMinutes(n int) error {
+	return fmt.Errorf("stat %q has KeepMinutes %d, too few to read %d", s.Spec().Name, s.spec.KeepMinutes, n)
+}
+
+// sortedKeys is a list of printed keys.
+type sortedKeys interface {
+	len() int
+	key(i int) string
+}
+
+// seek returns the first index, from the given one, whose key is not before this key. Its
+// comparisons follow the distance.
+func seek(list sortedKeys, from int, key string) (i int, found bool) {
+	reach := 1
+	for from+reach < list.len() && list.key(from+reach) < key {
+		reach *= 2
+	}
+	i = from + sort.Search(min(reach, list.len()-from), func(i int) bool { return list.key(from+i) >= key })
+	return i, i < list.len() && list.key(i) == key
+}
+
+// filter is the Match, Keys and Where of a query, for one set.
+type filter struct {
+	fields []field
+	values []string // printed, for each of the fields
+	keys   []string // sorted, or nil for all
+	where  func(key string) bool
+}
+
+func newFilter(q *Query, spec *Spec) *filter {
+	f := &filter{keys: slices.Clone(q.Keys), where: q.Where}
+	slices.Sort(f.keys)
+	f.keys = slices.Compact(f.keys)
 	for label, value := range q.Match {
-		f, ok := spec.field(label)
-		printed := f.print(value)
-		stat.Rows = slices.DeleteFunc(stat.Rows, func(r Row) bool { return !ok || r.Key == keytext.Overflow || !f.matches(r.Key, printed) })
+		field, _ := spec.field(label)
+		f.fields, f.values = append(f.fields, field), append(f.values, field.print(value))
 	}
-	if slices.ContainsFunc(q.By, lacks) {
-		stat.Rows = nil
-	}
-	if len(q.Match) > 0 || slices.ContainsFunc(q.By, lacks) {
-		stat.Total = stat.Set.totalOf(stat.Rows).WithElapsed(stat.Total.Elapsed())
-	}
-	if q.NoRows {
-		stat.Rows = nil
-	}
-	if len(q.By) > 0 {
-		stat.Rows = group(stat.Rows, spec, q.By)
-	}
-	if q.Top > 0 && q.Top < len(stat.Rows) {
-		stat.Rows = top(stat.Rows, q.Top)
-	}
-	stat.Keys = keysOf(stat.Rows)
+	return f
 }
 
-func (s *Set) totalOf(rows []Row) summary.Summary {
-	if s.gauges == nil {
-		return summary.Merge(s.zero(), mergeRows(rows))
+func (f *filter) matches(key string) bool {
+	for i, field := range f.fields {
+		if key == keytext.Overflow || !field.matches(key, f.values[i]) {
+			return false
+		}
 	}
-	return acrossKeys(func(yield func(float64) bool) {
-		for _, row := range rows {
-			if !yield(row.Value()) {
-				return
+	return true
+}
+
+// each yields the indices of the keys that pass, but for Where.
+func (f *filter) each(list sortedKeys) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		if f.keys == nil {
+			for i := range list.len() {
+				if (f.fields == nil || f.matches(list.key(i))) && !yield(i) {
+					return
+				}
 			}
 		}
-	})
-}
-
-func mergeRows(rows []Row) (total summary.Summary) {
-	for _, row := range rows {
-		total = summary.Merge(total, row.Summary)
-	}
-	return total
-}
-
-// group merges the rows that agree on some labels. The overflow row stays as it is. An
-// open label counts by its text, and one that a key lacks as empty.
-func group(rows []Row, spec *Spec, by []string) (groups []Row) {
-	fields := make([]field, len(by))
-	for i, label := range by {
-		fields[i], _ = spec.field(label)
-	}
-	at, rule := map[string]int{}, grouping.Of(spec.Name, spec.Unit)
-	var key []byte
-	for _, row := range rows {
-		key = appendGroupKey(key[:0], row.Key, fields)
-		if i, ok := at[string(key)]; ok {
-			groups[i].Summary = summary.Group(rule, groups[i].Summary, row.Summary)
-		} else {
-			groups = append(groups, Row{string(key), row.Summary})
-			at[groups[len(groups)-1].Key] = len(groups) - 1
-		}
-	}
-	sortRows(groups)
-	return groups
-}
-
-// compareSize orders by a counter's sum, a distribution's count or a gauge's level. Among
-// equals, the first key is the larger.
-func compareSize(a, b Row) int {
-	x, _, xExact := a.Decimal()
-	y, _, yExact := b.Decimal()
-	order := cmp.Compare(x, y)
-	if a.Kind() == summary.Distribution {
-		order = cmp.Compare(a.Times(), b.Times())
-	} else if !xExact || !yExact {
-		order = cmp.Compare(a.Value(), b.Value())
-	}
-	if order != 0 {
-		return order
-	}
-	return strings.Compare(b.Key, a.Key)
-}
-
-// smallestFirst is a heap of rows.
-type smallestFirst []Row
-
-func (h smallestFirst) Len() int           { return len(h) }
-func (h smallestFirst) Less(i, j int) bool { return compareSize(h[i], h[j]) < 0 }
-func (h smallestFirst) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *smallestFirst) Push(row any)      { *h = append(*h, row.(Row)) }
-
-func (h *smallestFirst) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
-
-// top returns the n largest rows, sorted by key.
-func top(rows []Row, n int) []Row {
-	kept := smallestFirst(slices.Clone(rows[:n]))
-	heap.Init(&kept)
-	for _, row := range rows[n:] {
-		if compareSize(row, kept[0]) > 0 {
-			kept[0] = row
-			heap.Fix(&kept, 0)
-		}
-	}
-	sortRows(kept)
-	return kept
-}
-
-func keysOf(rows []Row) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, row := range rows {
-			if !yield(row.Key) {
+		i, found := 0, false
+		for _, key := range f.keys {
+			if i, found = seek(list, i, key); found && f.matches(key) && !yield(i) {
 				return
 			}
 		}
 	}
+}
+
+// resolve turns Where into a list of keys. It calls the host's code, so no lock may be held.
+func (f *filter) resolve(list sortedKeys) {
+	keys := []string{}
+	for i := range f.each(list) {
+		if key := list.key(i); f.where(key) {
+			keys = append(keys, key)
+		}
+	}
+	*f = filter{keys: keys}
 }

@@ -23,8 +23,16 @@ type Stat struct {
 	Rows  []Row
 	Keys  iter.Seq[string] // all of the set's printed keys, sorted
 
-	Starts  []time.Time // of each row's total since start, if asked for
-	Minutes int         // how many the stat covers, for the window of that name
+	Starts    []time.Time // of each row's total since start, if asked for
+	Minutes   int         // how many the stat covers, for the window of that name
+	History   []Point     // of the total, if asked for
+	Histories [][]Point   // of each row
+}
+
+// Point is one slot of a trailing window, or one minute. It has the layout of a statsset.Point.
+type Point struct {
+	Start, End time.Time
+	summary.Summary
 }
 
 // Row has the layout of a statsset.Row.
@@ -33,75 +41,153 @@ type Row struct {
 	summary.Summary
 }
 
-// scanned is a stat, with the tick and the poll's batch that it is as of.
-type scanned struct {
+// setRead is one set's part of the answer to a query.
+type setRead struct {
 	Stat
+	query  *Query
+	filter *filter
+
+	// The tick and the poll's batch that it is as of.
 	timeline *timeline.Timeline
 	batches  uint64
-	view     timeline.View
+
+	view    timeline.View
+	list    keyList
+	minutes []keptMinute
 }
 
-// Read returns a window of some sets, all as of one tick and one batch of each poll.
+// Read answers some queries, all as of one tick and one batch of each poll.
 //
 // It reads each set under that set's lock alone. Only if a tick or a batch passed
 // meanwhile does it hold further ones off, and read again the sets that were behind.
-func (e *Engine) Read(q Query, sets []*Set) Window {
-	now, t := e.clock(), e.current.Load()
-	scans := make([]scanned, len(sets))
-	for i, s := range sets {
-		scans[i] = s.scan(q, now)
-		t = scans[i].timeline
+func (e *Engine) Read(queries ...Query) []Window {
+	var reads []setRead
+	for i := range queries {
+		for _, s := range queries[i].Sets {
+			reads = append(reads, s.prepare(&queries[i]))
+		}
 	}
-	behind := func(s scanned) bool { return s.timeline != t || s.batches != s.Set.base.batches.Load() }
-	if len(sets) > 1 && slices.ContainsFunc(scans, behind) {
+	now := e.clock()
+	t := e.scanAll(reads, now)
+	windows := make([]Window, len(queries))
+	for i, q := range queries {
+		w := &windows[i]
+		w.View = t.View(q.Window, now)
+		for j := range q.Sets {
+			r := &reads[j]
+			// A set that was declared lately has fewer minutes than the others.
+			if r.finish(); q.Minutes > 0 && (j == 0 || r.view.Elapsed > w.Elapsed) {
+				w.View = r.view
+			}
+			w.Stats = append(w.Stats, r.Stat)
+		}
+		reads = reads[len(q.Sets):]
+	}
+	return windows
+}
+
+// scanAll returns the timeline that the reads are as of.
+func (e *Engine) scanAll(reads []setRead, now timeline.Instant) *timeline.Timeline {
+	t := e.current.Load()
+	for i := range reads {
+		reads[i].scan(now)
+		t = reads[i].timeline
+	}
+	behind := func(r setRead) bool { return r.timeline != t || r.batches != r.Set.base.batches.Load() }
+	if len(reads) > 1 && slices.ContainsFunc(reads, behind) {
 		e.stepMu.RLock()
 		defer e.stepMu.RUnlock()
 		t = e.current.Load()
-		for i, s := range sets {
-			if behind(scans[i]) {
-				scans[i] = s.scan(q, now)
+		for i := range reads {
+			if behind(reads[i]) {
+				reads[i].scan(now)
 			}
 		}
 	}
-	w := Window{View: t.View(q.Window, now)}
-	for i, s := range scans {
-		// Sets keep different numbers of minutes, and the window is what all of them cover.
-		if q.Minutes > 0 && (i == 0 || s.view.Elapsed < w.Elapsed) {
-			w.View = s.view
-		}
-		w.Stats = append(w.Stats, s.Stat)
-	}
-	return w
+	return t
 }
 
-// scan answers a query for one set. Only the rows are made under its locks.
-func (s *Set) scan(q Query, now timeline.Instant) scanned {
-	out, keys, minutes := s.snapshot(q, now)
-	if q.Minutes > 0 {
-		out.mergeMinutes(minutes, q)
+// prepare does the part of a read that calls the host's code before any lock is taken.
+func (s *Set) prepare(q *Query) setRead {
+	f := newFilter(q, &s.spec)
+	if q.Where != nil && q.Minutes == 0 {
+		s.mergePending()
+		s.base.historyMu.RLock()
+		list := s.keys.list()
+		s.base.historyMu.RUnlock()
+		f.resolve(list)
 	}
-	if q.narrow(&out.Stat); q.Starts && len(q.By) == 0 {
-		out.Starts = keys.starts(out.Rows)
-	}
-	return out
+	return setRead{Stat: Stat{Set: s}, query: q, filter: f}
 }
 
-func (s *Set) snapshot(q Query, now timeline.Instant) (out scanned, keys keyList, minutes []keptMinute) {
-	b := s.base
+// scan does the part of a read that needs the set's locks.
+func (r *setRead) scan(now timeline.Instant) {
+	s, b, q := r.Set, r.Set.base, r.query
 	b.scanMu.Lock()
 	defer b.scanMu.Unlock()
 	s.mergePending()
 	b.historyMu.RLock()
 	defer b.historyMu.RUnlock()
-	keys = s.keys.list()
-	out = scanned{Stat{Set: s, Keys: keys.all}, b.timeline, b.batches.Load(), b.timeline.View(q.Window, now)}
+	r.timeline, r.batches, r.view, r.list = b.timeline, b.batches.Load(), b.timeline.View(q.Window, now), s.keys.list()
+	r.Stat = Stat{Set: s, Keys: r.list.all, Total: over(s.zero(), r.view.Elapsed)}
 	if q.Minutes > 0 {
-		return out, keys, s.lastMinutes(q.Minutes, func(v *timeline.View) []Row { return active(s.keys.rows(v, true)) })
+		if r.minutes = s.lastMinutes(q); s.gauges != nil && !q.narrows() {
+			last := b.timeline.View(timeline.LastMinute, now)
+			r.Total = s.keys.total(&last)
+		}
+		return
 	}
-	if out.Total = s.keys.total(&out.view); q.needsRows() {
-		out.Rows = s.keys.rows(&out.view, true)
+	figures := ringFigures{keyList: r.list, keys: s.keys, view: &r.view}
+	if q.History {
+		figures.slots = b.timeline.History(q.Window)
 	}
-	return out, keys, nil
+	var slots []Point
+	for _, v := range figures.slots {
+		if slots = append(slots, Point{v.Start, v.End, over(s.zero(), v.Elapsed)}); !q.narrows() {
+			r.History = append(r.History, Point{v.Start, v.End, s.keys.total(&v)})
+		}
+	}
+	if !q.narrows() {
+		r.Total, r.History = s.keys.total(&r.view), withFigures(r.History)
+	}
+	if q.narrows() || !q.NoRows && (len(q.By) > 0 || q.Top > 0) {
+		q.fill(&r.Stat, figures, r.filter.each(figures), slots)
+	} else if !q.NoRows {
+		r.Rows = s.keys.rows(&r.view, true)
+	}
+}
+
+// finish does the rest of a read, with no lock held.
+func (r *setRead) finish() {
+	if r.query.Minutes > 0 {
+		r.answerMinutes()
+	}
+	if r.query.Starts && len(r.query.By) == 0 {
+		r.Starts = r.list.starts(r.Rows)
+	}
+}
+
+// ringFigures is a set's keys in a window of their rings. It needs the history lock, for reading.
+type ringFigures struct {
+	keyList
+	keys  anySet
+	view  *timeline.View
+	slots []timeline.View
+}
+
+func (f ringFigures) figures(i int) (summary.Summary, bool) { return f.keys.figuresAt(i, f.view) }
+
+func (f ringFigures) point(i, slot int) (summary.Summary, bool) {
+	return f.keys.figuresAt(i, &f.slots[slot])
+}
+
+func (w *windowed[B]) figuresAt(i int, v *timeline.View) (summary.Summary, bool) {
+	e := w.order[i]
+	return w.summarise(w.delta(e, v), v), !e.is(deleted)
+}
+
+func (g *gauges) figuresAt(i int, v *timeline.View) (summary.Summary, bool) {
+	return g.summary(g.order[i], v)
 }
 
 // lookup returns a key's entry, or the overflow row once it is in use, or nil.
@@ -117,6 +203,7 @@ func (k *keySet[B]) lookup(key keyRef) *entry[B] {
 
 // keyList is a set's keys at some instant. It needs no lock.
 type keyList interface {
+	sortedKeys
 	all(yield func(string) bool)
 	// starts returns when each row's key began, or the zero time if it is not in the list.
 	starts(rows []Row) []time.Time
@@ -125,6 +212,9 @@ type keyList interface {
 type entryList[B any] []*entry[B]
 
 func (k *keySet[B]) list() keyList { return entryList[B](k.order) }
+
+func (l entryList[B]) len() int         { return len(l) }
+func (l entryList[B]) key(i int) string { return l[i].Text() }
 
 func (l entryList[B]) all(yield func(string) bool) {
 	for _, e := range l {
@@ -145,6 +235,20 @@ func (l entryList[B]) starts(rows []Row) []time.Time {
 		}
 	}
 	return starts
+}
+
+// rowSlice is rows that are sorted by key.
+type rowSlice []Row
+
+func (l rowSlice) len() int         { return len(l) }
+func (l rowSlice) key(i int) string { return l[i].Key }
+
+func (l rowSlice) all(yield func(string) bool) {
+	for _, row := range l {
+		if !yield(row.Key) {
+			return
+		}
+	}
 }
 
 // rowList lays the keys of its rows side by side, so that consumers read them in

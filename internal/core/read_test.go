@@ -47,7 +47,7 @@ func TestReadsDoNotWaitForAnotherSetsSample(t *testing.T) {
 	large.inSample = func() {
 		handle := r.set.CounterHandle([]string{"a"})
 		sums = append(sums, handle.Read(timeline.SinceStart).Value(), before.Total(timeline.LastMinute).Value(),
-			r.Read(Query{}, []*Set{r.Lookup("PUTS")}).Stats[0].Total.Value())
+			r.Read(Query{Sets: []*Set{r.Lookup("PUTS")}})[0].Stats[0].Total.Value())
 	}
 	r.minutes(1)
 	require.Equal(t, []float64{4, 3, 4}, sums)
@@ -72,7 +72,7 @@ func TestReadOfSeveralSetsIsAsOfOneTick(t *testing.T) {
 	last.Add(3, 1, nil)
 	last.base.scanMu.Lock()
 	gate.inSample = last.base.scanMu.Unlock
-	w := r.Read(Query{Window: timeline.LastMinute}, []*Set{first, middle, last})
+	w := r.Read(Query{Window: timeline.LastMinute, Sets: []*Set{first, middle, last}})[0]
 	<-stepped
 	require.Equal(t, r.now.Wall, w.End)
 	for _, stat := range w.Stats {
@@ -89,6 +89,6 @@ func TestReadOfSeveralSetsSeesAWholeBatch(t *testing.T) {
 	batch.Set(first, cell.Level{Whole: 7}, nil)
 	batch.Set(last, cell.Level{Whole: 7}, nil)
 	paused.inScan = func() { r.Replace(new(Batch), &batch) }
-	w := r.Read(Query{}, []*Set{first, middle, last})
-	require.Equal(t, []float64{7, 7}, []float64{w.Stats[0].Total.Value(), w.Stats[2].Total.Value()})
+	w := r.Read(Query{Sets: []*Set{first, middle}}, Query{Sets: []*Set{last}})
+	require.Equal(t, []float64{7, 7}, []float64{w[0].Stats[0].Total.Value(), w[1].Stats[0].Total.Value()})
 }

@@ -27,6 +27,9 @@ func (e *Engine) Restore(r *wire.Reader, version uint32) {
 		s.init(spec, e)
 		s.base.noteTime(e.clock().Wall)
 		s.keys.(storedSet).restore(r, version)
+		if version >= 3 {
+			s.restoreMinutes(r)
+		}
 		e.register(s)
 		previous = spec.Name
 	}
@@ -53,6 +56,9 @@ func restoreSpec(r *wire.Reader, version uint32) Spec {
 	o.SumLine, o.NoLines, o.Cluster, o.DisplayName = r.Bool(), r.Bool(), r.Bool(), r.String()
 	if version >= 2 {
 		o.Decimals, o.OpenLabels = int(min(r.Uint(), math.MaxInt32)), r.Bool()
+	}
+	if version >= 3 {
+		o.KeepMinutes = int(min(r.Uint(), math.MaxInt32))
 	}
 	return NewSpec(name, kind, o)
 }
@@ -112,6 +118,7 @@ func (e *Engine) takeOver(s, restored *Set) (change string) {
 	s.base.historyMu.Lock()
 	defer s.base.historyMu.Unlock()
 	s.keys.mergePending()
+	s.redeclareMinutes(&restored.spec)
 	if d := s.distributions; !slices.Equal(restored.spec.Buckets, s.spec.Buckets) {
 		change = "its buckets changed, so the restored counts per bucket are estimates"
 		d.windowedOps = distributionOps{s.spec.Buckets}

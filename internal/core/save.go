@@ -31,7 +31,9 @@ func (e *Engine) Save(w *wire.Writer) {
 			mark := len(w.Buf)
 			w.Bool(true)
 			saveSpec(w, s.Spec())
-			if !stored.save(w) {
+			if stored.save(w) {
+				s.saveMinutes(w)
+			} else {
 				w.Buf = w.Buf[:mark]
 			}
 		}
@@ -58,6 +60,7 @@ func saveSpec(w *wire.Writer, s *Spec) {
 	w.String(s.DisplayName)
 	w.Uint(uint64(s.Decimals))
 	w.Bool(s.OpenLabels)
+	w.Len(s.KeepMinutes)
 }
 
 func (w *windowed[B]) save(out *wire.Writer) bool {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -26,6 +27,8 @@ type Set struct {
 	durationStep time.Duration // the length of that last decimal
 	partsPerNano int32         // of such a step
 	rounder      *cell.Rounder
+
+	warn func(stat string, err error) // may be nil
 }
 
 // anySet is a set of any kind. A new kind embeds a keySet, which gives it the first
@@ -52,6 +55,8 @@ type anySet interface {
 	// rows returns a window's rows, sorted by key. Without idle, which suits only a
 	// window that has just finished, keys that have nothing to say may be left out.
 	rows(v *timeline.View, idle bool) []Row
+	// figuresAt returns the row of the key at an index of list, if rows with idle would have it.
+	figuresAt(i int, v *timeline.View) (summary.Summary, bool)
 	total(v *timeline.View) summary.Summary
 	read(v *timeline.View, key keyRef) (summary.Summary, bool)
 }
@@ -84,6 +89,20 @@ func (s *Set) InitDiscarding(spec Spec) {
 	s.base.discards = true
 }
 
+// WarnBy gives a set that is not yet declared a way to tell of a read that it cannot answer.
+func (s *Set) WarnBy(warn func(stat string, err error)) { s.warn = warn }
+
+// IsKey reports whether a set with these options could print a key so.
+func (o Options) IsKey(key string) bool {
+	if o.OpenLabels || key == keytext.Overflow {
+		return key == keytext.Overflow || keytext.IsPairs(key)
+	}
+	parts, ok := keytext.Parts(key, len(o.Labels))
+	return ok && !slices.ContainsFunc(parts, func(part string) bool {
+		return part != keytext.Overflow && part != string(keytext.AppendValue(nil, keytext.Unescape(part), len(parts) > 1))
+	})
+}
+
 // Spec returns the declaration, which the caller must not change.
 func (s *Set) Spec() *Spec { return cmp.Or(s.base.renamed.Load(), &s.spec) }
 
@@ -99,67 +118,27 @@ type keyRef struct {
 	overflow bool
 }
 
-// parse returns what a printed key refers to.
-func (s *Set) parse(key string) (keyRef, bool) {
-	labels, ok := s.spec.Split(key)
-	return keyRef{labels, key == keytext.Overflow}, ok || key == keytext.Overflow
-}
-
 // Read returns a window of the key with these labels.
-func (s *Set) Read(w timeline.Window, labels []string) (summary.Summary, bool) {
-	return s.read(w, keyRef{labels: labels})
-}
-
-// ReadKey returns a window of a printed key.
-func (s *Set) ReadKey(w timeline.Window, key string) (figures summary.Summary, found bool) {
-	if ref, ok := s.parse(key); ok {
-		return s.read(w, ref)
-	}
-	return figures, false
-}
-
-func (s *Set) read(w timeline.Window, key keyRef) (figures summary.Summary, found bool) {
-	s.base.view(w, func(v *timeline.View) { figures, found = s.keys.read(v, key) })
+func (s *Set) Read(w timeline.Window, labels []string) (figures summary.Summary, found bool) {
+	s.base.view(w, func(v *timeline.View) { figures, found = s.keys.read(v, keyRef{labels: labels}) })
 	return figures, found
+}
+
+// Query answers a query for this set alone.
+func (s *Set) Query(q Query) Stat {
+	r := s.prepare(&q)
+	r.scan(s.base.clock())
+	r.finish()
+	return r.Stat
 }
 
 // Total returns a window of all keys together.
 func (s *Set) Total(w timeline.Window) (total summary.Summary) {
 	if s.gauges != nil {
-		return s.scan(Query{Window: w, NoRows: true}, s.base.clock()).Total
+		return s.Query(Query{Window: w, NoRows: true}).Total
 	}
 	s.base.view(w, func(v *timeline.View) { total = s.keys.total(v) })
 	return total
-}
-
-// Point is one slot of a trailing window, or one minute.
-type Point struct {
-	Start, End time.Time
-	Summary    summary.Summary
-}
-
-// History returns the slots of a trailing window, oldest first, for a printed key or,
-// given nil, for all keys together.
-func (s *Set) History(w timeline.Window, key *string) (points []Point) {
-	if s.gauges != nil && key == nil {
-		s.base.scanMu.Lock()
-		defer s.base.scanMu.Unlock()
-		s.mergePending()
-	}
-	s.base.historyMu.RLock()
-	defer s.base.historyMu.RUnlock()
-	for _, v := range s.base.timeline.History(w) {
-		if key == nil {
-			if total := s.keys.total(&v); total.Kind() != 0 {
-				points = append(points, Point{v.Start, v.End, total})
-			}
-		} else if ref, ok := s.parse(*key); ok {
-			if figures, found := s.keys.read(&v, ref); found {
-				points = append(points, Point{v.Start, v.End, figures})
-			}
-		}
-	}
-	return points
 }
 
 func (s *Set) mergePending() {

@@ -78,7 +78,7 @@ func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, wind
 			minuteRows = s.keys.rows(minute, false)
 		}
 	}
-	if minute != nil && s.spec.KeepMinutes > 0 {
+	if minute != nil {
 		s.keepMinute(minute, minuteRows)
 	}
 	for i, size := range s.base.periods {
