@@ -20,7 +20,8 @@ type Options struct {
 	// Omit leaves out the stats in whose name it finds a match.
 	Omit *regexp.Regexp
 	// TotalsOnly leaves out the keys of the stats in whose name it finds a match.
-	// They keep NAME_all, which for a gauge is the sum of its levels.
+	// They keep NAME_all, which for a gauge is the sum of its levels. A set declared
+	// with NoTotal has no NAME_all, and so keeps its keys.
 	TotalsOnly *regexp.Regexp
 }
 
@@ -103,7 +104,7 @@ func (c *Collector) read(withStarts bool) *statsset.Report {
 }
 
 func (c *Collector) dropsKeys(stat *statsset.Stat) bool {
-	return labelled(stat) && matches(c.totalsOnly, stat)
+	return labelled(stat) && !stat.Options.NoTotal && matches(c.totalsOnly, stat)
 }
 
 func matches(pattern *regexp.Regexp, stat *statsset.Stat) bool {

@@ -55,6 +55,9 @@ func (s *statFamilies) all() []family {
 	if !labelled(stat) {
 		return s.cumulative(total)
 	}
+	if stat.Options.NoTotal {
+		return s.cumulative(keys())
+	}
 	total.suffix, total.note = allSuffix, "All keys together, the evicted and deleted ones included."
 	if s.totalOnly {
 		return s.cumulative(total)
