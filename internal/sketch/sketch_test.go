@@ -131,3 +131,18 @@ func BenchmarkRecorderAdd(b *testing.B) {
 		r.Add(nil, 0, values[i%len(values):][:64]...)
 	}
 }
+
+func TestGainHasEachNewValueOnce(t *testing.T) {
+	edges := []float64{2}
+	earlier := Of(edges, []float64{1, 3, 3, 5})
+	gain := Gain(earlier, Merge(earlier, Of(edges, []float64{-1, 3, 7})))
+	require.Equal(t, map[float64]int64{-1: 1, 3: 1, 7: 1}, maps.Collect(gain.Bins()))
+	require.Equal(t, []int64{1, 2}, gain.AppendExact(nil))
+
+	var many []float64
+	for power := range maxBins {
+		many = append(many, math.Pow(1.1, float64(power+20)))
+	}
+	gain = Gain(earlier, Merge(earlier, Of(edges, many)))
+	require.True(t, gain.sound(), "though the earlier values have moved to zero's bin")
+}
