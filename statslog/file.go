@@ -15,10 +15,12 @@ type FileOptions struct {
 	// 100 MiB.
 	MaxSize int64
 	// Backups is how many rolled logs are kept. The default is 5, and a
-	// negative value keeps none.
+	// negative value keeps none, and no archives either.
 	Backups int
 	// NoGzip leaves backups uncompressed.
 	NoGzip bool
+	// NoArchive deletes an old backup whole, with its hour and day lines.
+	NoArchive bool
 }
 
 // File is a log of lines that rolls by size and recovers from faults. It is
@@ -39,6 +41,12 @@ type FileOptions struct {
 // are compressed and pruned in the background. A crash meanwhile never leaves
 // two readable copies, and the next [OpenFile] finishes the work.
 //
+// A flood of minutes can roll through all the backups within the hour. So a backup
+// that is no longer kept gives way to an archive of its hour and day lines,
+// stats-STAMP.hours.log.gz, and 25 hours after its stamp to one of its day lines,
+// stats-STAMP.days.log.gz, which goes after 8 days. The archives take at most 5 times
+// MaxSize together; beyond that the oldest hours go first. No line is on disk twice.
+//
 // A log that is deleted, moved or truncated from outside, with or without its
 // folder, carries on at the same path with the next write.
 //
@@ -56,11 +64,15 @@ func OpenFile(path string, opts FileOptions) (*File, error) {
 	if opts.MaxSize < 0 {
 		return nil, fmt.Errorf("statslog: log file %q: MaxSize is negative: %d", path, opts.MaxSize)
 	}
-	file, err := rollfile.Open(path, rollfile.Options{
+	limits := rollfile.Options{
 		MaxSize: cmp.Or(opts.MaxSize, 100<<20),
 		Backups: max(cmp.Or(opts.Backups, 5), 0),
 		Gzip:    !opts.NoGzip,
-	})
+	}
+	if limits.Backups > 0 && !opts.NoArchive {
+		limits.Archive = archiveTiers
+	}
+	file, err := rollfile.Open(path, limits)
 	if err != nil {
 		return nil, fmt.Errorf("statslog: log file %q: %w", path, err)
 	}

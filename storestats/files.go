@@ -38,13 +38,13 @@ func (k *Kit) OpenLogs(dir string, opts statslog.Options) error {
 	opts.RowsOnly = opts.RowsOnly || !opts.JSON // RocketMQ's stats.log has nothing else
 	keyed := func(w io.Writer) func(context.Context, *statsset.Report) error { return statslog.Consumer(w, opts) }
 	logs := []*logFile{
-		{name: "stats.log", consumer: keyed},
+		{name: "stats.log", limits: statslog.FileOptions{NoArchive: true}, consumer: keyed},
 		{
-			name: "store.log", limits: statslog.FileOptions{MaxSize: 128 << 20, Backups: 10}, consumer: k.Store.Consumer,
+			name: "store.log", limits: statslog.FileOptions{MaxSize: 128 << 20, Backups: 10, NoArchive: true}, consumer: k.Store.Consumer,
 			wants: only(storePutsStat, storeFoundStat, storeMissesStat, storeTransferredStat, storeLatencyStat),
 		},
 		{
-			name: "broker.log", limits: statslog.FileOptions{MaxSize: 128 << 20, Backups: 20}, consumer: k.Daily.Consumer,
+			name: "broker.log", limits: statslog.FileOptions{MaxSize: 128 << 20, Backups: 20, NoArchive: true}, consumer: k.Daily.Consumer,
 			wants: only(k.Daily.stats[:]...),
 		},
 	}

@@ -24,6 +24,8 @@ type backups struct {
 	dir, prefix, ext string
 	keep             int
 	gzip             bool
+	tiers            []Tier
+	maxSize          int64
 
 	newest time.Time // the last stamp given out; guarded by File.mu
 
@@ -34,7 +36,7 @@ type backups struct {
 func newBackups(log string, opts Options) *backups {
 	dir, name := filepath.Split(log)
 	ext := filepath.Ext(name)
-	b := &backups{dir: dir, prefix: strings.TrimSuffix(name, ext) + "-", ext: ext, keep: opts.Backups, gzip: opts.Gzip}
+	b := &backups{dir: dir, prefix: strings.TrimSuffix(name, ext) + "-", ext: ext, keep: opts.Backups, gzip: opts.Gzip, tiers: opts.Archive, maxSize: opts.MaxSize}
 	b.passes.Size, b.passes.Workers = 1, 1
 	b.passes.Handle = func(struct{}) { b.err = b.tidy() }
 	return b
@@ -42,34 +44,37 @@ func newBackups(log string, opts Options) *backups {
 
 // backup holds the paths that one rolled log can have.
 type backup struct {
-	plain   string
-	gzipped string
-	temp    string // hidden, so that a pattern such as stats* leaves it out
+	plain    string
+	gzipped  string
+	temp     string   // hidden, so that a pattern such as stats* leaves it out
+	archives []string // by tier
 }
 
 func (b *backups) at(stamp time.Time) backup {
 	name := b.prefix + stamp.Format(stampLayout) + b.ext
-	return backup{
+	at := backup{
 		plain:   filepath.Join(b.dir, name),
 		gzipped: filepath.Join(b.dir, name+gzipExt),
 		temp:    filepath.Join(b.dir, "."+name+gzipExt+".tmp"),
 	}
+	for _, tier := range b.tiers {
+		at.archives = append(at.archives, filepath.Join(b.dir, strings.TrimSuffix(name, b.ext)+"."+tier.Name+b.ext+gzipExt))
+	}
+	return at
 }
 
-// stampOf returns the stamp in a file name, if it is exactly a name that this
-// log gives to its backups.
-func (b *backups) stampOf(name string) (time.Time, bool) {
+// stampOf returns the stamp in a file's name and its path, if it may be one of this log's.
+func (b *backups) stampOf(entry fs.DirEntry) (time.Time, string) {
 	for _, prefix := range []string{b.prefix, "." + b.prefix} {
-		rest, ok := strings.CutPrefix(name, prefix)
-		if !ok || len(rest) < len(stampLayout) {
+		rest, ok := strings.CutPrefix(entry.Name(), prefix)
+		if !ok || len(rest) < len(stampLayout) || !entry.Type().IsRegular() {
 			continue
 		}
-		stamp, err := time.Parse(stampLayout, rest[:len(stampLayout)])
-		if err == nil && slices.Contains(b.at(stamp).paths(), filepath.Join(b.dir, name)) {
-			return stamp, true
+		if stamp, err := time.Parse(stampLayout, rest[:len(stampLayout)]); err == nil {
+			return stamp, filepath.Join(b.dir, entry.Name())
 		}
 	}
-	return time.Time{}, false
+	return time.Time{}, ""
 }
 
 // list returns the stamps of the backups on disk, oldest first.
@@ -77,7 +82,7 @@ func (b *backups) list() ([]time.Time, error) {
 	entries, err := os.ReadDir(b.dir)
 	var stamps []time.Time
 	for _, entry := range entries {
-		if stamp, ok := b.stampOf(entry.Name()); ok && entry.Type().IsRegular() {
+		if stamp, path := b.stampOf(entry); slices.Contains(b.at(stamp).paths(), path) {
 			stamps = append(stamps, stamp)
 		}
 	}
@@ -128,14 +133,23 @@ func (b *backups) tidy() error {
 	var errs []error
 	for i, stamp := range stamps {
 		release, locked := lockPath(b.at(stamp).plain)
-		if i < len(stamps)-b.keep {
-			errs = append(errs, remove(b.at(stamp).paths()...))
-		} else if locked { // or another process is compressing it
-			errs = append(errs, ignoreMissing(b.at(stamp).finishCompression(b.gzip)))
+		var err error
+		excess := len(stamps) - b.keep - i
+		switch {
+		case !locked: // another process is at it
+		case excess > 0:
+			err = b.retire(stamp)
+		default:
+			err = ignoreMissing(b.at(stamp).finishCompression(b.gzip))
 		}
+		// One backup may wait for another try at its archive, but the folder must stay bounded.
+		if (err != nil || !locked) && (excess > 1 || excess > 0 && len(b.tiers) == 0) {
+			err = errors.Join(err, remove(b.at(stamp).paths()...))
+		}
+		errs = append(errs, err)
 		release()
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, b.tidyArchives())...)
 }
 
 func (b backup) paths() []string {
@@ -144,7 +158,7 @@ func (b backup) paths() []string {
 
 // exists looks in the order in which a backup gets its names, so a rename cannot hide it.
 func (b backup) exists() bool {
-	return slices.ContainsFunc(b.paths(), func(path string) bool {
+	return slices.ContainsFunc(append(b.paths(), b.archives...), func(path string) bool {
 		_, err := os.Lstat(path)
 		return err == nil
 	})

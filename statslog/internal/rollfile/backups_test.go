@@ -88,10 +88,10 @@ func TestCrashAtEachStepOfCompression(t *testing.T) {
 		func(b backup) error { return os.WriteFile(b.plain, []byte(text), 0o644) },
 		func(b backup) error { return os.WriteFile(b.temp, []byte(maskedMagic+"cut"), 0o644) },
 		func(b backup) error { return os.Remove(b.temp) },
-		backup.pack,
+		packWhole,
 		func(b backup) error { return os.Rename(b.temp, b.plain) },
 		func(b backup) error { // publish, but for its rename
-			if err := b.publish(); err != nil {
+			if err := publish(b.plain, b.gzipped); err != nil {
 				return err
 			}
 			return os.Rename(b.gzipped, b.plain)

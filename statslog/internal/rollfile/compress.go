@@ -36,17 +36,32 @@ func (b backup) finishCompression(compress bool) error {
 	if err != nil || !packed && !compress {
 		return err
 	}
-	if !packed {
-		if err = b.pack(); err == nil {
-			release, _ := lockPath(b.temp) // the caller's lock stays with the file that this replaces
-			defer release()
-			err = os.Rename(b.temp, b.plain)
-		}
-		if err != nil {
-			return errors.Join(err, remove(b.temp))
-		}
+	if packed {
+		return publish(b.plain, b.gzipped)
 	}
-	return b.publish()
+	return b.replace(b.plain, copyAll, func() error { return publish(b.plain, b.gzipped) })
+}
+
+func copyAll(dst io.Writer, src io.Reader) error {
+	_, err := io.Copy(dst, src)
+	return err
+}
+
+// replace takes steps 1 and 2 for the file at path, and calls finish with the new one locked.
+func (b backup) replace(path string, fill func(dst io.Writer, src io.Reader) error, finish func() error) error {
+	src, err := os.Open(path)
+	if err != nil {
+		return err // and the temporary file may be another process's
+	}
+	if err = errors.Join(b.pack(src, fill), src.Close()); err == nil {
+		release, _ := lockPath(b.temp) // the caller's lock stays with the file that this replaces
+		defer release()
+		err = os.Rename(b.temp, path)
+	}
+	if err != nil {
+		return errors.Join(err, remove(b.temp))
+	}
+	return finish()
 }
 
 func isPacked(path string) (bool, error) {
@@ -58,17 +73,15 @@ func isPacked(path string) (bool, error) {
 	return string(head) == gzipMagic || string(head) == maskedMagic, errors.Join(err, file.Close())
 }
 
-func (b backup) pack() (err error) {
-	src, err := os.Open(b.plain)
-	if err != nil {
+func (b backup) pack(src *os.File, fill func(dst io.Writer, src io.Reader) error) (err error) {
+	if err := remove(b.temp); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, src.Close()) }()
 	info, err := src.Stat()
 	if err != nil {
 		return err
 	}
-	access := accessOf(info, readACL(b.plain))
+	access := accessOf(info, readACL(src.Name()))
 	access.perm |= 0o200 // the owner may write, since publish does
 	dst, err := os.OpenFile(b.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, access.perm)
 	if err != nil {
@@ -80,7 +93,7 @@ func (b backup) pack() (err error) {
 	// The compressor writes a few hundred bytes at a time.
 	buffered := bufio.NewWriterSize(dst, 64<<10)
 	zw := gzip.NewWriter(&masker{w: buffered})
-	if _, err := io.Copy(zw, src); err != nil {
+	if err := fill(zw, src); err != nil {
 		return err
 	}
 	if err := zw.Close(); err != nil {
@@ -92,8 +105,8 @@ func (b backup) pack() (err error) {
 	return dst.Sync() // it is about to be the only copy
 }
 
-func (b backup) publish() error {
-	file, err := os.OpenFile(b.plain, os.O_WRONLY, 0)
+func publish(path, name string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
@@ -101,7 +114,7 @@ func (b backup) publish() error {
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(b.plain, b.gzipped)
+	return os.Rename(path, name)
 }
 
 // masker passes a gzip stream on with maskedMagic's first byte.

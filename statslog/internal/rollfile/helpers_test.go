@@ -3,6 +3,7 @@ package rollfile
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -79,4 +80,13 @@ func texts(t *testing.T, log string) []string {
 		texts = append(texts, read(t, filepath.Join(filepath.Dir(log), name)))
 	}
 	return texts
+}
+
+// packWhole takes the first step of compression.
+func packWhole(b backup) error {
+	src, err := os.Open(b.plain)
+	if err != nil {
+		return err
+	}
+	return errors.Join(b.pack(src, copyAll), src.Close())
 }

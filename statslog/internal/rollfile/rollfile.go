@@ -22,6 +22,7 @@ type Options struct {
 	MaxSize int64 // bytes, above zero
 	Backups int   // how many to keep, zero or more
 	Gzip    bool
+	Archive []Tier // for the backups beyond those, youngest first
 }
 
 // handle is what File needs of an open log, so that tests can make it fail.

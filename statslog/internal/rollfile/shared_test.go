@@ -111,7 +111,7 @@ func TestBackupThatAnotherIsCompressingIsLeftToIt(t *testing.T) {
 		put(t, b.plain, "a\n")
 		release, _ := lockPath(b.plain)
 		defer release()
-		require.NoError(t, b.pack())
+		require.NoError(t, packWhole(b))
 		require.NoError(t, open(t, path, opts).Close())
 		assert.FileExists(t, b.temp)
 		assert.NoFileExists(t, b.gzipped)
