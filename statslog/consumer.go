@@ -28,9 +28,9 @@ type Options struct {
 	// since its line before. JSON has them always.
 	Peaks bool
 	// Top, if positive, prints only this many keys of each stat in each window:
-	// those with the largest sum, count of values or level. The others are folded
-	// into the overflow row, or for a gauge left out. A set declared with NoTotal
-	// prints whole, since its keys do not add up.
+	// those with the largest sum, count of values or level. The others are folded as
+	// in a full set, keeping the labels that have few values, or for a gauge left out.
+	// A set declared with NoTotal prints whole, since its keys do not add up.
 	Top int
 	// RowsOnly leaves out the headers and declarations. The statroll command must then
 	// do without the stats' units and labels, the zone, and which run wrote a line.

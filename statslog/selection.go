@@ -42,8 +42,8 @@ func (s *selection) of(r *statsset.Report) iter.Seq2[*statsset.Stat, iter.Seq[st
 			if s.printIdle {
 				rows = stat.AllRows()
 			}
-			if s.top > 0 && !stat.Options.NoTotal {
-				rows = topRows(rows, stat.Kind, s.top)
+			if s.top > 0 {
+				rows = topRows(stat, rows, s.top)
 			}
 			if before := earlier[stat.Name]; before != nil {
 				rows = widened(rows, before)

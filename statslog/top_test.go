@@ -108,3 +108,19 @@ func TestTopLinesAreTheLargestAndAddUp(t *testing.T) {
 		}
 	}
 }
+
+func TestTopKeepsTheLabelsWithFewValues(t *testing.T) {
+	lines := printed(t, statslog.Options{Top: 1}, "Minute", func(m *manager.Manager) {
+		calls := m.Counter("CALLS", statsset.Options{Labels: []string{"client", "result"}})
+		calls.Add(1000, "big", "ok")
+		for i := range 100 {
+			calls.Inc(strconv.Itoa(i), []string{"ok", "ok", "ok", "error"}[i%4])
+		}
+		time.Sleep(time.Minute - time.Millisecond)
+	})
+	want := []string{"[(other)@error] Stats In One Minute, SUM: 25 ", "[(other)@ok] Stats In One Minute, SUM: 75 ", "[big@ok] Stats In One Minute, SUM: 1000 "}
+	require.Len(t, lines, len(want))
+	for i, line := range lines {
+		assert.Contains(t, line, want[i])
+	}
+}

@@ -25,13 +25,16 @@ func Fold(stat *statsset.Stat, n int) []statsset.Row {
 	return rows
 }
 
-// Largest is Fold without any folded rows.
+// Largest is like Fold, but leaves the other keys out. The set's own folded rows stay.
 func Largest(stat *statsset.Stat, n int) (rows []statsset.Row) {
 	if !limits(stat, n) {
 		return stat.Rows
 	}
-	for _, i := range slices.Sorted(slices.Values(largest(stat, n, bySize(stat.Rows)))) {
-		rows = append(rows, stat.Rows[i])
+	kept := slices.Sorted(slices.Values(largest(stat, n, bySize(stat.Rows))))
+	for i, row := range stat.Rows {
+		if _, isKept := slices.BinarySearch(kept, i); isKept || isFolded(stat, row.Key) {
+			rows = append(rows, row)
+		}
 	}
 	return rows
 }
