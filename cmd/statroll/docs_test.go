@@ -89,6 +89,7 @@ func TestTheExamplesInHelpWork(t *testing.T) {
 	more := counted(at("12:00"), "GROUP_GET_SIZE", "orders@billing", "Minute", 9) + counted(at("2026-03-02 03:00"), "GROUP_GET_LATENCY", "0@orders@billing", "Minute", 9) +
 		storeLines(at("12:00"), 1, [13]int64{1})
 	files{"logs/broker-a/more.log": more, "stats.log": more}.writeTo(t, dir)
+	files{"queue/stats.log": newStage(t, 1, at("08:00")).run(5, jobQueue) + newStage(t, 2, at("2026-03-02 08:00")).run(5, jobQueue)}.writeTo(t, dir)
 	t.Chdir(dir)
 
 	for _, name := range append(subcommands(t), "") {

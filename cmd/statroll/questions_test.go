@@ -108,8 +108,8 @@ func TestLag(t *testing.T) {
 	assert.Equal(t, []string{"stale t 0 777 null 600", "live t 1 20 4000 0"}, ask(t, "group topic queue behind_bytes behind_ms age_seconds", "lag", dir))
 	assert.Equal(t, []string{"live", "stale"}, ask(t, "group", "lag", "--sort", "time", dir))
 	assert.Equal(t, []string{"live 9000 120"}, ask(t, "group behind_bytes age_seconds", "lag", "--until", "08:02", "--limit", "1", dir))
-	assert.Equal(t, []string{"t 777 9000"}, ask(t, "topic value max", "top", "--stat", "GROUP_GET_FALL_SIZE", "--by", "topic", dir))
-	assert.Equal(t, []string{"9000", "777", "null", "777"}, ask(t, "value", "plot", "--stat", "GROUP_GET_FALL_SIZE", dir))
+	assert.Equal(t, []string{"t 797 9001"}, ask(t, "topic value max", "top", "--stat", "GROUP_GET_FALL_SIZE", "--by", "topic", dir))
+	assert.Equal(t, []string{"9001", "807", "null", "797"}, ask(t, "value", "plot", "--stat", "GROUP_GET_FALL_SIZE", dir))
 }
 
 func TestPlotSpreadsAnHourOverItsSteps(t *testing.T) {

@@ -151,7 +151,7 @@ func TestReportOnAnyHostsStats(t *testing.T) {
 	}
 }
 
-func TestFailuresThatBeginAndStayAreASpike(t *testing.T) {
+func TestFailuresThatBeginAndStay(t *testing.T) {
 	for want, fail := range map[string]func(h *host){
 		"HTTP_ERRORS /a": func(h *host) {
 			h.Counter("HTTP_ERRORS", statsset.Options{Labels: []string{"route"}}).AddN(40, 40, "/a")
@@ -175,7 +175,7 @@ func TestFailuresThatBeginAndStayAreASpike(t *testing.T) {
 		}
 		h.stop()
 		if want != "" {
-			want = "spike " + want + " 2026-03-01T08:20:00"
+			want = "failure " + want + " 2026-03-01T08:20:00"
 		}
 		for _, name := range logNames {
 			assert.Equal(t, want, strings.Join(ask(t, "kind stat key start", "report", filepath.Join(h.dir, name)), "\n"), name)

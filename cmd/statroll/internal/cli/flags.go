@@ -32,6 +32,8 @@ type options struct {
 	noStatGiven bool
 	// statsGiven is what was given to --stat.
 	statsGiven []string
+	// related reads the other stats too.
+	related bool
 	// calls is --times.
 	calls bool
 	// totals says that the command only adds up, and so can use an hour's or a day's
@@ -254,8 +256,12 @@ func (o *options) filter() logindex.Filter {
 	for name, typed := range o.labels {
 		labels[name] = logindex.NewPatterns(typed...)
 	}
+	stats := logindex.NewPatterns(o.stats...)
+	if o.related {
+		stats = logindex.Patterns{}
+	}
 	return logindex.Filter{
-		Stats: logindex.NewPatterns(o.stats...), Keys: logindex.NewPatterns(keys...), Labels: labels,
+		Stats: stats, Keys: logindex.NewPatterns(keys...), Labels: labels,
 		Whole: o.whole, Except: o.except, Checks: o.checks,
 	}
 }

@@ -53,12 +53,14 @@ func keyCell(printed string) render.Cell {
 	return render.Key(printed)
 }
 
-// grouper keeps a T for each group. Different stats never share one.
+// grouper keeps a T for each group.
 type grouper[T any] struct {
-	by     []string
-	apart  bool
-	all    []*group[T]
-	byName map[string]*group[T]
+	by    []string
+	apart bool
+	// acrossStats lets the keys of different stats share a group.
+	acrossStats bool
+	all         []*group[T]
+	byName      map[string]*group[T]
 	// bySeries saves working out names, by source and series ID.
 	bySeries map[*logindex.Source]*[]*group[T]
 	last     *[]*group[T]
@@ -123,7 +125,10 @@ func (g *grouper[T]) named(series *logindex.Series, source *logindex.Source) *gr
 	made := &group[T]{names: parts, stat: series.Stat, source: source, lacksLabel: lacksLabel}
 	// By key, no two series share a group.
 	if !slices.Contains(g.by, byKey) {
-		id := series.Stat.Name + "\n" + strings.Join(parts, "\n")
+		id := strings.Join(parts, "\n")
+		if !g.acrossStats {
+			id += "\n" + series.Stat.Name
+		}
 		if found := g.byName[id]; found != nil {
 			return found
 		}
@@ -139,7 +144,7 @@ func (g *grouper[T]) sorted(compare func(a, b *T) int) []*group[T] {
 		if c := compare(&a.value, &b.value); c != 0 {
 			return c
 		}
-		if a.stat != b.stat {
+		if a.stat != b.stat && !g.acrossStats {
 			return strings.Compare(a.stat.Name, b.stat.Name)
 		}
 		return slices.Compare(a.names, b.names)

@@ -34,10 +34,10 @@ func (a *app) plot() *cobra.Command {
 		`Draw one panel for each stat, or with --by for each of its largest rows.
 
 A count is drawn as its rate, a timing as its weighted mean and a gauge as its
-highest value in each step. A timing whose lines carry histograms also has its
-P50 and P99; with --times it is drawn as the rate of its calls instead. Where a
-step hides a count's busiest minute, the title names it. A gap in the log is
-marked, and is null in JSON; a key that was quiet is 0.`,
+highest level in each step, with its keys combined as in "top". A timing whose
+lines carry histograms also has its P50 and P99; with --times it is drawn as the
+rate of its calls instead. Where a step hides a count's busiest minute, the title
+names it. A gap in the log is marked, and is null in JSON; a quiet key is 0.`,
 		`  statroll plot --topic orders --since 2h logs/
   statroll plot --stat TOPIC_PUT_NUMS --stat GROUP_GET_NUMS --by source logs/
   statroll plot --stat STORETPS --key put_tps --output puts.svg logs/
@@ -187,7 +187,7 @@ func (p *plot) addRows(ans *answer, groups *grouper[panel], chart render.Chart) 
 		for i, at := range g.value.points {
 			var total render.Cell
 			if p.kindOf(g.stat) == logline.Counter && !drawn.Gaps[i] {
-				total = render.Float(at.sum)
+				total = render.Float(at.counted)
 			}
 			ans.addLater(func() []render.Cell {
 				return append([]render.Cell{p.timeCell(p.stepAt(i).From), p.timeCell(p.stepAt(i).To), render.Text(g.stat.Name)},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
@@ -19,14 +20,19 @@ type panel struct {
 	size   float64
 	points []point
 	peak   busiest
+	levels levels
+	// failures makes it a panel of the share that failed, and tail one of the worst P99.
+	failures *meaning.Failures
+	sides    sides
+	tail     bool
 }
 
 type point struct {
-	sum       float64
-	mean      mean
-	level     highest
-	rates     rates
-	quantiles quantiles
+	totals
+	// counted is the part of the lines' sums that falls into the step.
+	counted float64
+	failed  failedCalls
+	rates   rates
 	// lost is the seconds for which all lines are missing.
 	lost int64
 }
@@ -79,6 +85,11 @@ func (p *plot) add(to *panel, r *logindex.Record) {
 	if to.points == nil || !r.Dated {
 		return
 	}
+	if r.Kind == logline.Gauge {
+		to.points[p.index(r.Covers.To)].max.add(r.Peak(), true)
+		to.levels.add(r, p.leveller(to))
+		return
+	}
 	first, last := p.index(r.Covers.To), p.index(r.Covers.To)
 	// An hour, or the line after a pause, is spread over the steps that it covers.
 	if !r.IsOneMinute() {
@@ -91,17 +102,23 @@ func (p *plot) add(to *panel, r *logindex.Record) {
 		if first < last {
 			share = float64(p.stepAt(i).Clip(r.Covers).Seconds()) / float64(r.Covers.Seconds())
 		}
-		switch at := &to.points[i]; r.Kind {
-		case logline.Gauge:
-			at.level.add(r.Peak(), true)
-		case logline.Rate:
+		switch at := &to.points[i]; {
+		case r.Kind == logline.Rate:
 			at.rates.add(r)
+		case to.failures != nil:
+			at.failed.add(to.sides.of(to.failures, r.Series), r)
 		default:
-			at.sum += share * r.Total()
-			at.mean.add(&r.Figures)
+			at.counted += share * r.Total()
+			at.add(&r.Figures)
 			at.quantiles.add(&r.Figures)
 		}
 	}
+}
+
+// leveller returns what puts a panel's combined levels into their steps.
+func (p *plot) leveller(to *panel) func(*reading) {
+	// A stamp may be a few seconds late.
+	return func(level *reading) { to.points[p.index(level.printed/60*60)].max.add(level.value(), true) }
 }
 
 func (p *plot) chart() render.Chart {
@@ -112,19 +129,24 @@ func (p *plot) chart() render.Chart {
 		if coverage[f] == nil {
 			coverage[f] = p.coverage(f)
 		}
-		out := render.Panel{Title: panelName(g) + ", " + p.measure(g.stat)}
+		out := render.Panel{Title: panelName(g) + ", " + p.measureOf(g), Bad: g.value.failures != nil}
+		g.value.levels.settle(p.leveller(&g.value))
 		for i, at := range g.value.points {
 			seconds := coverage[f][g.source].Seconds(p.stepAt(i).Clip(p.shown)) - at.lost
 			value := math.NaN()
 			switch kind := p.kindOf(g.stat); {
+			case g.value.failures != nil:
+				value = 100 * at.failed.share()
+			case g.value.tail:
+				value = at.worst.value()
 			case kind == logline.Gauge:
-				value = at.level.value()
+				value = at.max.value()
 			case kind == logline.Rate:
 				value = at.rates.value(p.Sources)
 			case kind == logline.Timing:
 				value = at.mean.value()
 			case seconds > 0:
-				value = at.sum / float64(seconds)
+				value = at.counted / float64(seconds)
 			}
 			if math.IsInf(value, 0) {
 				value = math.NaN()
@@ -143,7 +165,7 @@ func (p *plot) hiddenPeak(g *group[panel], covered logindex.Ranges, bars []float
 	peak := &g.value.peak
 	peak.finish()
 	rate := peak.sum.perSecond(covered.Seconds(when.Range{From: peak.end - 60, To: peak.end}))
-	if !peak.found || p.kindOf(g.stat) != logline.Counter || !(rate > 0) || slices.ContainsFunc(bars, func(v float64) bool { return v*wellAbove >= rate }) {
+	if !peak.found || g.value.failures != nil || p.kindOf(g.stat) != logline.Counter || !(rate > 0) || slices.ContainsFunc(bars, func(v float64) bool { return v*wellAbove >= rate }) {
 		return ""
 	}
 	return fmt.Sprintf("; the peak is %s in the minute ending %s", render.Fine(rate).In(p.unitOf(g.stat)), render.Clock(p.Time(peak.end)))
@@ -171,6 +193,16 @@ func (p *plot) withQuantiles(chart render.Chart) render.Chart {
 
 func panelName(g *group[panel]) string {
 	return strings.Join(append([]string{g.stat.Name}, names(g.cells(), render.Cell.String)...), " ")
+}
+
+func (p *plot) measureOf(g *group[panel]) string {
+	switch {
+	case g.value.failures != nil:
+		return "% failed"
+	case g.value.tail:
+		return strings.TrimSpace("worst P99 " + g.stat.Unit)
+	}
+	return p.measure(g.stat)
 }
 
 // measure says what a stat's bars show.

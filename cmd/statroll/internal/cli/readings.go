@@ -2,12 +2,15 @@ package cli
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/internal/grouping"
 )
 
 // reading is the latest value of a gauge.
@@ -38,6 +41,95 @@ func (g *reading) value() float64 {
 		return math.NaN()
 	}
 	return g.figures.Value
+}
+
+// levels follows the level of some keys of a gauge together.
+type levels struct {
+	rule     grouping.Rule
+	byMember map[member]*memberReading
+	// current has the members that still print.
+	current []*memberReading
+	// stamp is that of the latest line, which last does not have until it is settled.
+	stamp int64
+	last  reading
+	max   logline.Figures
+}
+
+type memberReading struct {
+	reading
+	source  *logindex.Source
+	current bool
+}
+
+const (
+	// The lines of one reading are at most readingSeconds apart, and readings at most gaugeSeconds.
+	readingSeconds, gaugeSeconds = 1, 5 * 60
+)
+
+// add takes records in order of time. It calls each, if not nil, with each level that is complete.
+func (l *levels) add(r *logindex.Record, each func(*reading)) {
+	if l.byMember == nil {
+		l.rule, l.byMember = meaning.RuleOf(r.Series.Stat), make(map[member]*memberReading)
+	}
+	m := l.byMember[member{r.Source, r.Series}]
+	if m == nil {
+		m = &memberReading{source: r.Source}
+		l.byMember[member{r.Source, r.Series}] = m
+	}
+	if r.Stamp > l.stamp+readingSeconds || m.current && m.printed == l.stamp && r.Stamp > l.stamp {
+		l.settle(each)
+	}
+	if m.add(r); !m.current {
+		m.current, l.current = true, append(l.current, m)
+	}
+	l.stamp = r.Stamp
+	l.raise(&r.Figures)
+}
+
+func (l *levels) raise(f *logline.Figures) {
+	if l.max.Has == 0 || f.Peak() > l.max.Peak() {
+		l.max = *f
+	}
+}
+
+// settle combines the members' levels at the latest stamp. A key that its source no longer
+// prints has gone, and so have those of a source that closed or fell silent.
+func (l *levels) settle(each func(*reading)) {
+	if len(l.current) > 1 {
+		latest := make(map[*logindex.Source]int64)
+		for _, m := range l.current {
+			latest[m.source] = max(latest[m.source], m.printed)
+		}
+		l.current = slices.DeleteFunc(l.current, func(m *memberReading) bool {
+			behind := l.stamp - m.printed
+			m.current = behind <= readingSeconds || m.printed >= latest[m.source]-readingSeconds && behind < gaugeSeconds && !m.source.ClosesAt(m.printed)
+			return !m.current
+		})
+	}
+	for i, m := range l.current {
+		switch {
+		case i == 0 || l.rule == grouping.Max && m.value() > l.last.value():
+			l.last = m.reading
+		case l.rule == grouping.Sum:
+			l.last.figures, l.last.set = sumOfLevels(&l.last.figures, &m.figures), max(l.last.set, m.set)
+		}
+	}
+	if len(l.current) == 0 {
+		return
+	}
+	l.last.printed = l.stamp
+	if l.raise(&l.last.figures); each != nil {
+		each(&l.last)
+	}
+}
+
+// sumOfLevels is exact as long as whole numbers fit 64 bits.
+func sumOfLevels(a, b *logline.Figures) logline.Figures {
+	f := logline.Figures{Kind: logline.Gauge, Has: logline.HasValue | a.Has&b.Has&logline.HasWhole, Sum: a.Sum + b.Sum, Value: a.Value + b.Value}
+	if (f.Sum > a.Sum) != (b.Sum > 0) {
+		f.Has = logline.HasValue
+	}
+	return f
 }
 
 func levelCell(f *logline.Figures) render.Cell {

@@ -15,7 +15,6 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
-	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
@@ -24,22 +23,23 @@ func (a *app) report() *cobra.Command {
 	o := new(options)
 	cmd := command("report", "Say what happened, when and on which source",
 		`Print the totals, the busiest keys, the failures and the latency, and then a
-timeline of episodes: spike, drop, stall, falling_behind, slow, overflow,
-restart and gap. Each has the command that shows more.
+timeline of episodes: failure, slow, climb, spike, drop, overflow, restart and
+gap, and for a broker's groups stall and falling_behind. Each names the label
+values that account for most of it, and has the command that shows more.
 
-A failure is a call with a status of 500 or more, or with an error.type label.
-A timing's keys are ranked by their mean, but those with few calls or little of
-its time come last. The engine's own faults, such as failed exports, come at the
-end.
+A call has failed if a label such as status, code, result or error.type says so,
+or if an errors stat counts it. A timing's keys are ranked by their mean, but
+those with few calls or little of its time come last. The engine's own faults,
+such as failed exports, come at the end.
 
 One cause is one episode, however many stats, keys and sources show it. The daily
-rhythm is none, nor is what comes at the same time every day. Baselines are taken
-from all the input, whatever time and sources are selected. JSON and CSV have the
-episodes alone, and all of them unless --limit is given.`,
+rhythm is none, nor is a spike that comes at the same time every day. Baselines
+are taken from all the input, whatever time and sources are selected. JSON and
+CSV have the episodes alone, and all of them unless --limit is given.`,
 		`  statroll report logs/
   statroll report --day yesterday --source broker-a --output report.html logs/
   statroll report --format json logs/`)
-	o.statFlag(cmd, "the stats, by `name` or pattern (default all but RocketMQ's by bytes, queue and broker)")
+	o.statFlag(cmd, "the stats, by `name` or pattern (default all but a broker's by bytes, queue and broker)")
 	o.limitFlag(cmd, 20, "episodes, the gravest")
 	file := cmd.Flags().String("output", "", "also write the report, with charts, to an HTML `file`")
 	_ = cmd.MarkFlagFilename("output", "html")
@@ -79,7 +79,7 @@ episodes alone, and all of them unless --limit is given.`,
 type report struct {
 	*session
 	digest   *digest
-	puts     *puts
+	broker   *brokerDigest
 	episodes []*episode.Episode
 	caveats  []string
 }
@@ -91,25 +91,11 @@ func (r *report) read() error {
 		}
 		return withHints(errors.New("the input has only stats that a report leaves out"), "Choose some with --stat: "+some(names(r.Stats(), statName), 30)+".")
 	}
-	r.digest, r.puts = newDigest(r.session), newPuts(r.session, bucketFrom(defaultSlow), defaultOver)
-	finder, checks := episode.NewFinder(r.Log), r.crossChecks(catalog.Puts)
-	var putTotals sourceTotals
-	puts, undated := r.Stat(catalog.Puts), false
+	r.digest, r.broker = newDigest(r.session), newBrokerDigest(r.session)
+	finder := episode.NewFinder(r.Log, r.digest.failures)
 	err := r.eachOf(r.EachEverywhere, func(record *logindex.Record) {
-		finder.Add(record)
-		switch stat := record.Series.Stat; {
-		case stat.Name == logline.PutLatency, stat.Name == logline.StoreRates:
-			r.puts.add(record)
-			fallthrough
-		case stat.Name == logline.DailyTotals:
-			if record.Selected {
-				checks[record.Source].add(record)
-			}
-		case record.Selected:
-			if r.digest.add(record); stat == puts {
-				putTotals.add(record)
-				undated = undated || !record.Dated
-			}
+		if finder.Add(record); !r.broker.takes(record) && record.Selected {
+			r.digest.add(record)
 		}
 	})
 	if err != nil {
@@ -118,15 +104,15 @@ func (r *report) read() error {
 	if err := r.digest.finish(); err != nil {
 		return err
 	}
-	r.puts.finish()
-	r.episodes = slices.DeleteFunc(finder.Finish(), func(e *episode.Episode) bool {
+	if r.episodes, err = finder.Finish(); err != nil {
+		return err
+	}
+	r.episodes = slices.DeleteFunc(r.episodes, func(e *episode.Episode) bool {
 		inside := e.From < r.span.To && e.To > r.span.From
-		return !inside || r.isDeploy(e) || !slices.ContainsFunc(e.Sources, func(s *logindex.Source) bool { return s.Selected })
+		return !inside || !slices.ContainsFunc(e.Sources, func(s *logindex.Source) bool { return s.Selected })
 	})
 
-	if puts != nil && puts.Selected && !undated {
-		r.caveats = r.crossCheckCaveats(checks, putTotals.all())
-	}
+	r.caveats = r.broker.finish()
 	if !slices.ContainsFunc(r.Sources, func(s *logindex.Source) bool { return len(s.Fine(logindex.Keyed))+len(s.Fine(logindex.Store)) > 0 }) {
 		r.caveats = append(r.caveats, "The log has no stamped minutes of counts or timings, so no episode can be found.")
 	}
@@ -134,25 +120,11 @@ func (r *report) read() error {
 	return nil
 }
 
-// isDeploy reports whether an episode is only the end of sources that closed as
-// new ones started.
-func (r *report) isDeploy(e *episode.Episode) bool {
-	if e.Kind != episode.Gap || !e.Ongoing {
-		return false
-	}
-	const handover = 5 * 60
-	return !slices.ContainsFunc(e.Sources, func(old *logindex.Source) bool {
-		lived := old.Fine(logindex.Keyed).Bounds()
-		return !isStartOrClose(old, logindex.Keyed, lived.To) || !slices.ContainsFunc(r.AllSources, func(next *logindex.Source) bool {
-			lives := next.Fine(logindex.Keyed).Bounds()
-			return isStartOrClose(next, logindex.Keyed, lives.From) && lives.From > lived.From+logindex.LongestMinute &&
-				lives.To > lived.To && max(lives.From-lived.To, lived.To-lives.From) <= handover
-		})
-	})
-}
-
 // gravity has the kinds of episode, those that cost the users most first.
-var gravity = []episode.Kind{episode.Gap, episode.Stall, episode.Slow, episode.FallingBehind, episode.Restart, episode.Overflow, episode.Spike, episode.Drop}
+var gravity = []episode.Kind{
+	episode.Gap, episode.Failure, episode.Stall, episode.Slow, episode.FallingBehind, episode.Climb,
+	episode.Restart, episode.Overflow, episode.Spike, episode.Drop,
+}
 
 // shown returns the episodes within --limit, in order of time. It takes the
 // largest of each kind first, so that no kind crowds the others out.
@@ -174,7 +146,7 @@ func (r *report) shown() []*episode.Episode {
 // rows is the answer for scripts.
 func (r *report) rows(limited bool) *answer {
 	ans := &answer{caveats: r.caveats}
-	for name := range strings.FieldsSeq("kind source key start end ongoing stat sources size unit summary command") {
+	for name := range strings.FieldsSeq("kind source key start end ongoing stat sources size unit summary command culprit culprit_share level baseline cause") {
 		ans.columns = append(ans.columns, render.Column{Name: name})
 	}
 	episodes := r.episodes
@@ -187,12 +159,20 @@ func (r *report) rows(limited bool) *answer {
 		if len(e.Sources) == 1 {
 			source = e.Sources[0].Name
 		}
+		var culpritShare, level, baseline render.Cell
 		if e.Stat != nil {
 			stat = e.Stat.Name
 		}
+		if len(e.Culprit.Labels) > 0 {
+			culpritShare = render.Float(e.Culprit.Share)
+		}
+		if e.Stat != nil && e.Kind != episode.Overflow {
+			level, baseline = render.Float(e.Level), render.Float(e.Baseline)
+		}
 		ans.add(render.Text(string(e.Kind)), render.Text(source), render.Text(e.Key), r.timeCell(e.From), r.timeCell(e.To), render.Bool(e.Ongoing, ""),
 			render.Text(stat), render.Text(strings.Join(sortedNames(e.Sources), " ")), render.Float(roundSize(e.Size)), render.Text(sizeUnit(e)),
-			render.Text(r.summary(e)), render.Text(strings.Join(r.command(e), " ")))
+			render.Text(r.summary(e)), render.Text(strings.Join(r.command(e), " ")),
+			render.Text(strings.Join(names(e.Culprit.Labels, labelText), ",")), culpritShare, level, baseline, render.Text(causes[e.Cause]))
 	}
 	return ans
 }
@@ -229,7 +209,7 @@ func (r *report) writeText() error {
 		}
 		r.paragraphs(out, table.remarks)
 	}
-	r.paragraphs(out, r.puts.buckets.remarks())
+	r.paragraphs(out, r.broker.buckets.remarks())
 
 	fmt.Fprintln(out)
 	r.screen.Paragraph(out, render.Strong, r.episodesTitle())

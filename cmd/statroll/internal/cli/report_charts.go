@@ -5,13 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
-	"github.com/statroll/statroll/internal/putbucket"
 )
 
 // pageCharts fills all the plots of a page in one pass.
@@ -34,9 +33,9 @@ func (c *pageCharts) newPlot(span when.Range) *plot {
 	return &plot{session: &s, most: pageSteps}
 }
 
-func (c *pageCharts) addPanel(p *plot, stat *logindex.Stat, name string, series []*logindex.Series, sources []*logindex.Source) {
+func (c *pageCharts) addPanel(p *plot, stat *logindex.Stat, name string, series []*logindex.Series, sources []*logindex.Source) *panel {
 	if stat == nil || !stat.Selected {
-		return
+		return nil
 	}
 	g := &group[panel]{stat: stat}
 	out := &pagePanel{plot: p, add: p.counting(func(r *logindex.Record) { p.add(&g.value, r) }), sources: sources}
@@ -55,6 +54,7 @@ func (c *pageCharts) addPanel(p *plot, stat *logindex.Stat, name string, series 
 		}
 	}
 	p.panels, c.byStat[stat] = append(p.panels, g), append(c.byStat[stat], out)
+	return &g.value
 }
 
 // ready lays a plot out, and returns nil if it has nothing to draw.
@@ -79,7 +79,8 @@ func (c *pageCharts) leading(sources []*logindex.Source) *logindex.Stat {
 	return c.Stat(logline.PutLatency)
 }
 
-// overview draws the leading stat, for each source if there are few, and the busiest timing.
+// overview draws the leading stat, for each source if there are few, the share that
+// failed and the busiest timing.
 func (c *pageCharts) overview() *plot {
 	p, stat := c.newPlot(c.span), c.leading(c.Sources)
 	// A gauge's line reaches back to before a start, which would be drawn as a gap.
@@ -94,6 +95,9 @@ func (c *pageCharts) overview() *plot {
 			c.addPanel(p, stat, "", nil, sources[i:i+1])
 		}
 	}
+	if accounts := c.rankedFailures(c.digest.failures); len(accounts) > 0 && accounts[0].Calls != nil {
+		c.addFailures(p, accounts[0], episode.Culprit{}, c.Sources)
+	}
 	if timings, _ := c.digest.largest(true); len(timings) > 0 && timings[0].stat != stat {
 		c.addPanel(p, timings[0].stat, "", nil, c.Sources)
 	}
@@ -103,39 +107,40 @@ func (c *pageCharts) overview() *plot {
 // detail draws what shows an episode, with what it has to be set against.
 func (c *pageCharts) detail(e *episode.Episode) *plot {
 	p := c.newPlot(c.around(e))
-	p.calls = isOfCalls(e)
-	name := e.Key
-	if name == "" && len(e.Series) > 1 {
-		name = count(int64(len(e.Series)), "key")
-	}
+	p.calls = e.IsOfCalls()
 	switch {
 	case e.Stat == nil:
 		c.addPanel(p, c.leading(e.Sources), "", nil, e.Sources)
-	case isOfStore(e):
-		slow := names(putbucket.All[bucketFrom(episode.SlowPut):], func(b putbucket.Bucket) string { return b.Key })
-		c.addPanel(p, e.Stat, ">="+episode.SlowPut.String(), seriesOf(e.Stat, slow), e.Sources)
-		c.addPanel(p, e.Stat, "all", nil, e.Sources)
-	case e.Kind == episode.Overflow:
-		c.addPanel(p, e.Stat, e.Series[0].Key, e.Series[:1], e.Sources)
-	case isOfGroup(e):
-		c.addPanel(p, e.Stat, name, e.Series, e.Sources)
-		topics := slices.Compact(slices.Sorted(slices.Values(names(e.Series, func(s *logindex.Series) string {
-			topic, _ := s.Stat.Label(s.Key, "topic")
-			return keytext.Join(keytext.Unescape(topic))
-		}))))
-		c.addPanel(p, c.Stat(catalog.Puts), some(topics, 3), seriesOf(c.Stat(catalog.Puts), topics), e.Sources)
-	default:
-		c.addPanel(p, e.Stat, name, e.Series, e.Sources)
+	case e.IsOfStore() || e.IsOfGroup():
+		c.brokerDetail(p, e)
+	case e.HasShare():
+		c.addFailures(p, e.Failures, e.Culprit, e.Sources)
+	case e.Kind == episode.Overflow && len(e.Series) > 0:
+		p.calls = true
+		c.addPanel(p, e.Stat, keytext.Overflow, e.Series, e.Sources)
+	case e.Kind != episode.Overflow:
+		if drawn := c.addPanel(p, e.Stat, whom(e), e.Series, e.Sources); drawn != nil {
+			drawn.tail = e.Tail
+		}
 	}
 	return c.ready(p)
 }
 
-func seriesOf(stat *logindex.Stat, keys []string) []*logindex.Series {
-	series := make([]*logindex.Series, len(keys))
-	for i, key := range keys {
-		series[i] = stat.Series(key)
+// addFailures adds a panel of the share that failed among a culprit's calls.
+func (c *pageCharts) addFailures(p *plot, account *meaning.Failures, culprit episode.Culprit, sources []*logindex.Source) {
+	var series []*logindex.Series
+	for _, stat := range account.Stats() {
+		for _, key := range stat.Keys() {
+			if culprit.Matches(stat.Labels(key)) {
+				series = append(series, stat.Series(key))
+			}
+		}
 	}
-	return series
+	c.addPanel(p, account.Calls, culpritText(culprit), series, sources).failures = account
+	if account.Errors != nil {
+		panels := c.byStat[account.Calls]
+		c.byStat[account.Errors] = append(c.byStat[account.Errors], panels[len(panels)-1])
+	}
 }
 
 func (c *pageCharts) add(r *logindex.Record) {

@@ -20,8 +20,9 @@ const digestStats, digestKeyed, digestKeys = 6, 3, 3
 // digest is the totals above a report's episodes.
 type digest struct {
 	*session
-	stats map[*logindex.Stat]*statDigest
-	last  *statDigest
+	failures []*meaning.Failures
+	stats    map[*logindex.Stat]*statDigest
+	last     *statDigest
 	// bySeries has an entry for each series with a record, by its ID.
 	bySeries []*keyDigest
 }
@@ -33,36 +34,20 @@ type statDigest struct {
 	keys    []*keyDigest
 	// slowest is the keys that are shown of a timing.
 	slowest []*keyDigest
-	tallied
+	totals
 }
 
 type keyDigest struct {
 	series *logindex.Series
-	tallied
+	timing bool
+	totals
 }
 
-// tallied is what the lines of a stat or of a key come to.
-type tallied struct {
-	// amount is the sum of a count, or the calls of a timing.
-	amount sum
-	// spread is nil for a count.
-	*spread
-}
-
-func (t *tallied) add(f *logline.Figures, timing bool) {
-	if !timing {
-		t.amount.addLine(f)
-		return
-	}
-	if t.spread == nil {
-		t.spread = new(spread)
-	}
-	t.spread.add(f)
-	t.amount = t.mean.times
-}
+func (s *statDigest) amount() sum { return s.calls(s.timing) }
+func (k *keyDigest) amount() sum  { return k.calls(k.timing) }
 
 func newDigest(s *session) *digest {
-	return &digest{session: s, stats: make(map[*logindex.Stat]*statDigest)}
+	return &digest{session: s, failures: meaning.FindFailures(s.Log), stats: make(map[*logindex.Stat]*statDigest)}
 }
 
 func (d *digest) add(r *logindex.Record) {
@@ -80,22 +65,30 @@ func (d *digest) add(r *logindex.Record) {
 	}
 	s, key := d.last, d.bySeries[r.Series.ID]
 	if key == nil {
-		key = &keyDigest{series: r.Series}
+		key = &keyDigest{series: r.Series, timing: s.timing}
 		d.bySeries[r.Series.ID], s.keys = key, append(s.keys, key)
 	}
 	s.undated = s.undated || !r.Dated
-	s.add(&r.Figures, s.timing)
-	if key.add(&r.Figures, s.timing); s.timing {
-		s.quantiles.add(&r.Figures)
+	if !s.timing {
+		s.sum.addLine(&r.Figures)
+		key.sum.addLine(&r.Figures)
+		return
 	}
+	f := r.Figures
+	if f.Times < p99Calls {
+		f.Has &^= logline.HasP99
+	}
+	s.add(&f)
+	key.add(&f)
+	s.quantiles.add(&f)
 }
 
 // finish leaves each stat with the keys that were not idle, the busiest first.
 func (d *digest) finish() error {
 	for _, s := range d.stats {
-		s.keys = slices.DeleteFunc(s.keys, func(k *keyDigest) bool { return k.amount == sum{} })
+		s.keys = slices.DeleteFunc(s.keys, func(k *keyDigest) bool { return k.amount() == sum{} })
 		slices.SortFunc(s.keys, func(a, b *keyDigest) int {
-			return cmp.Or(b.amount.compare(a.amount), strings.Compare(a.series.Key, b.series.Key))
+			return cmp.Or(b.amount().compare(a.amount()), strings.Compare(a.series.Key, b.series.Key))
 		})
 	}
 	return d.findSlowest()
@@ -106,12 +99,12 @@ func (d *digest) finish() error {
 func (d *digest) ranked(fits func(*statDigest) bool) (stats []*statDigest) {
 	prominence := make(map[*statDigest]int)
 	for _, s := range d.stats {
-		if s.amount != (sum{}) && !meaning.IsOwn(s.stat) && fits(s) {
+		if s.amount() != (sum{}) && !meaning.IsOwn(s.stat) && fits(s) {
 			stats, prominence[s] = append(stats, s), d.prominence(s.stat)
 		}
 	}
 	slices.SortFunc(stats, func(a, b *statDigest) int {
-		return cmp.Or(prominence[b]-prominence[a], b.amount.compare(a.amount), strings.Compare(a.stat.Name, b.stat.Name))
+		return cmp.Or(prominence[b]-prominence[a], b.amount().compare(a.amount()), strings.Compare(a.stat.Name, b.stat.Name))
 	})
 	return stats
 }
@@ -138,7 +131,7 @@ func (d *digest) totalsTable() *answer {
 		if !s.undated {
 			seconds = d.CoveredByAny(s.stat.Family()).Seconds(d.span)
 		}
-		ans.add(render.Text(s.stat.Name), s.amount.cell(), render.Text(s.stat.Unit), s.amount.scaled(s.amount.perSecond(seconds)))
+		ans.add(render.Text(s.stat.Name), s.amount().cell(), render.Text(s.stat.Unit), s.amount().scaled(s.amount().perSecond(seconds)))
 	}
 	if ans.omitted = omitted; !slices.ContainsFunc(counts, func(s *statDigest) bool { return s.stat.Unit != "" }) {
 		ans.columns[2].Title = ""
@@ -152,8 +145,8 @@ func (d *digest) keysTable() *answer {
 	for _, s := range first(counts, digestKeyed) {
 		name := s.stat.Name
 		for _, k := range first(named(s.keys), digestKeys) {
-			share := k.amount.float() / s.amount.float()
-			ans.add(render.Text(name), render.Key(k.series.Key), k.amount.cell(), render.Percent(share), render.Bar(share, 20))
+			share := k.amount().float() / s.amount().float()
+			ans.add(render.Text(name), render.Key(k.series.Key), k.amount().cell(), render.Percent(share), render.Bar(share, 20))
 			name = ""
 		}
 	}
@@ -170,26 +163,32 @@ func under(k *keyDigest) render.Cell {
 	return render.Text("  " + render.Key(k.series.Key).String())
 }
 
-// failuresTable has the calls whose labels say that they failed.
+// failuresTable has the calls that failed, and the keys with most of them.
 func (d *digest) failuresTable() *answer {
 	ans := &answer{heading: "Failures", columns: []render.Column{{Title: "FAILURES, BY KEY"}, numberColumn("", "FAILED"), numberColumn("", "OF ALL")}}
-	shown := 0
-	for _, s := range d.ranked(func(s *statDigest) bool { return !meaning.IsSize(s.stat) }) {
-		failing := slices.DeleteFunc(slices.Clone(s.keys), func(k *keyDigest) bool { return !s.stat.IsFailure(k.series.Key) })
-		if len(failing) == 0 {
+	var told []*logindex.Stat
+	for _, account := range d.rankedFailures(d.failures) {
+		var all failedCalls
+		var failing []*keyDigest
+		for _, s := range []*statDigest{d.stats[account.Calls], d.stats[account.Errors]} {
+			for i := 0; s != nil && i < len(s.keys); i++ {
+				side := account.Side(s.keys[i].series)
+				if all.addSum(side, s.keys[i].amount()); side.Failed {
+					failing = append(failing, s.keys[i])
+				}
+			}
+		}
+		// An errors stat repeats what the labels of its calls have told.
+		if len(failing) == 0 || account.Calls != nil && slices.Contains(told, account.Calls) {
 			continue
 		}
-		if shown++; shown > digestKeyed {
+		if told = append(told, account.Calls); len(told) > digestKeyed {
 			ans.omitted++
 			continue
 		}
-		var failed sum
-		for _, k := range failing {
-			failed.addSum(k.amount)
-		}
-		ans.add(render.Text(s.stat.Name), failed.cell(), render.Percent(failed.float()/s.amount.float()))
-		for _, k := range first(failing, digestKeys) {
-			ans.add(under(k), k.amount.cell(), render.Percent(k.amount.float()/s.amount.float()))
+		ans.add(render.Text(account.Stat().Name), all.failed.cell(), shareCell(all.share()))
+		for _, k := range first(named(failing), digestKeys) {
+			ans.add(under(k), k.amount().cell(), shareCell(k.amount().float()/all.calls.float()))
 		}
 	}
 	return ans
@@ -199,7 +198,9 @@ func (d *digest) failuresTable() *answer {
 func (d *digest) faults() (sentences []string) {
 	for _, name := range catalog.Faults() {
 		if s := d.stats[d.Stat(name)]; s != nil && len(s.keys) > 0 {
-			each := names(s.keys, func(k *keyDigest) string { return fmt.Sprintf("%s for %s", k.amount.cell(), render.Key(k.series.Key)) })
+			each := names(s.keys, func(k *keyDigest) string {
+				return fmt.Sprintf("%s for %s", k.amount().cell(), render.Key(k.series.Key))
+			})
 			sentences = append(sentences, fmt.Sprintf("Faults: %s has %s. %s", name, some(each, digestKeys), s.stat.Means))
 		}
 	}

@@ -74,7 +74,7 @@ func (r *report) writeHTML(path string) error {
 	}
 
 	p := page{
-		Scope: render.Safe(strings.TrimPrefix(r.headingOver("", r.bounds(), r.Sources), ", ")), EpisodesTitle: r.episodesTitle(), Remarks: r.puts.buckets.remarks(),
+		Scope: render.Safe(strings.TrimPrefix(r.headingOver("", r.bounds(), r.Sources), ", ")), EpisodesTitle: r.episodesTitle(), Remarks: r.broker.buckets.remarks(),
 		Warnings: names(r.caveats, render.Safe), Overview: charts.draw(overview, r.episodes...),
 	}
 	if loss := r.lossWarning(r.tally); loss != "" {

@@ -18,23 +18,6 @@ const (
 	leastCalls, leastShare = 10, 0.01
 )
 
-// spread is what a report says of a timing, or of one of its keys.
-type spread struct {
-	mean      mean
-	max       highest
-	worst     worstP99
-	quantiles quantiles
-}
-
-// add leaves out the quantiles, which would take kilobytes for each key.
-func (s *spread) add(f *logline.Figures) {
-	s.mean.add(f)
-	s.max.add(f.Max, f.Has&logline.HasMax != 0 && f.Times > 0)
-	if f.Times >= p99Calls {
-		s.worst.add(f)
-	}
-}
-
 // findSlowest chooses the keys to show of each timing, and reads their quantiles.
 func (d *digest) findSlowest() error {
 	timings, _ := d.largest(true)
@@ -61,7 +44,7 @@ func (d *digest) findSlowest() error {
 // slowestKeys ranks the keys that matter by their mean, and then the rest by their total.
 func (s *statDigest) slowestKeys() []*keyDigest {
 	weighty := func(k *keyDigest) float64 {
-		if share := k.mean.total / s.mean.total; share < leastShare || k.amount.float() < leastCalls && share < 0.5 {
+		if share := k.mean.total / s.mean.total; share < leastShare || k.amount().float() < leastCalls && share < 0.5 {
 			return 0
 		}
 		return k.mean.value()
@@ -90,7 +73,7 @@ func (d *digest) spreadTables() []*answer {
 func spreadTable(heading, title string, stats []*statDigest) *answer {
 	ans := &answer{heading: heading}
 	var p50, p99, worst, calls, peak string
-	add := func(name render.Cell, s *spread, unit string) {
+	add := func(name render.Cell, s *totals, unit string) {
 		var line worstP99
 		if s.quantiles.known() {
 			p50, p99 = "P50", "P99"
@@ -105,9 +88,9 @@ func spreadTable(heading, title string, stats []*statDigest) *answer {
 			figure(line.value()), line.callsCell(), figure(s.max.value()))
 	}
 	for _, s := range stats {
-		add(render.Text(withUnit(s.stat.Name, s.stat.Unit)), s.spread, s.stat.Unit)
+		add(render.Text(withUnit(s.stat.Name, s.stat.Unit)), &s.totals, s.stat.Unit)
 		for _, k := range s.slowest {
-			add(under(k), k.spread, s.stat.Unit)
+			add(under(k), &k.totals, s.stat.Unit)
 		}
 	}
 	ans.columns = []render.Column{

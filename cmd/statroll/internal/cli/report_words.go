@@ -1,32 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/episode"
-	"github.com/statroll/statroll/cmd/statroll/internal/logline"
-	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
-	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
 )
-
-func isOfStore(e *episode.Episode) bool { return e.Stat != nil && e.Stat.Name == logline.PutLatency }
-
-func isOfGroup(e *episode.Episode) bool {
-	return e.Kind == episode.Stall || e.Kind == episode.FallingBehind
-}
-
-// isOfCalls reports whether an episode is in the rate of a timing's calls.
-func isOfCalls(e *episode.Episode) bool {
-	return (e.Kind == episode.Spike || e.Kind == episode.Drop) && meaning.IsTiming(e.Stat)
-}
 
 // where names an episode's sources, unless the input has only one.
 func (r *report) where(e *episode.Episode) string {
@@ -36,22 +23,53 @@ func (r *report) where(e *episode.Episode) string {
 	return some(sortedNames(e.Sources), 3)
 }
 
-// subject names an episode's key, with its stat unless that goes without saying.
+// causes has a word for each way in which a run is known to have ended.
+var causes = map[logindex.Cause]string{logindex.Crashed: "crash", logindex.Stopped: "stop"}
+
+// subject names whom an episode is about, with its stat unless that goes without saying.
 func subject(e *episode.Episode) string {
 	switch {
-	case e.Stat == nil || e.Kind == episode.Overflow:
-		return ""
-	case isOfStore(e):
+	case e.Stat == nil:
+		return map[logindex.Cause]string{logindex.Crashed: "crash", logindex.Stopped: "clean stop"}[e.Cause]
+	case e.IsOfStore():
 		return "puts"
+	case e.Kind != episode.Overflow && (e.IsOfGroup() || e.Stat.Name == catalog.DefaultStat(false)):
+		return whom(e)
 	}
-	key := render.Key(e.Key).String()
-	if e.Key == "" && len(e.Series) > 1 {
-		key = count(int64(len(e.Series)), "key")
+	return strings.TrimSpace(e.Stat.Name + " " + whom(e))
+}
+
+// whom names an episode's key, or else its culprit, or else counts its keys.
+func whom(e *episode.Episode) string {
+	switch {
+	case e.Key != "":
+		return render.Key(e.Key).String()
+	case len(e.Culprit.Labels) > 0:
+		return culpritText(e.Culprit)
+	case len(e.Series) > 1 && e.Kind != episode.Overflow:
+		return count(int64(len(e.Series)), "key")
 	}
-	if isOfGroup(e) || e.Stat.Name == catalog.Puts {
-		return key
+	return ""
+}
+
+func labelText(l catalog.Label) string { return l.Name + "=" + l.Value }
+
+// culpritText reads "tenant=acme or globex, command=put".
+func culpritText(c episode.Culprit) string {
+	var text strings.Builder
+	for i, l := range c.Labels {
+		switch {
+		case i > 0 && c.Labels[i-1].Name == l.Name:
+			text.WriteString(" or ")
+		case i > 0:
+			text.WriteString(", ")
+			fallthrough
+		default:
+			text.WriteString(l.Name + "=")
+		}
+		text.WriteString(keyCell(l.Value).String())
 	}
-	return strings.TrimSpace(e.Stat.Name + " " + key)
+	return text.String()
 }
 
 // sizeUnit says what an episode's Size counts.
@@ -61,9 +79,9 @@ func sizeUnit(e *episode.Episode) string {
 		return "seconds"
 	case e.Kind == episode.Overflow:
 		return "writes"
-	case isOfStore(e):
+	case e.IsOfStore():
 		return "puts"
-	case meaning.IsTiming(e.Stat):
+	case e.Kind == episode.Slow, e.HasShare(), e.IsOfCalls():
 		return "calls"
 	}
 	return e.Stat.Unit
@@ -77,163 +95,151 @@ func roundSize(size float64) float64 {
 	return size
 }
 
-func sizeText(e *episode.Episode) string {
-	size := render.Fine(e.Size)
-	if rounded := roundSize(e.Size); rounded == math.Trunc(rounded) && rounded < 1<<62 {
-		size = render.Int(int64(rounded))
+// amount puts a figure into words, with its unit.
+func amount(v float64, unit string) string {
+	cell := render.Fine(v)
+	if rounded := roundSize(v); unit == "bytes" {
+		return render.Bytes(v)
+	} else if rounded == math.Trunc(rounded) && math.Abs(rounded) < 1<<62 {
+		cell = render.Int(int64(rounded))
 	}
-	return strings.TrimSpace(size.String() + " " + sizeUnit(e))
+	return strings.TrimSpace(cell.String() + " " + unit)
 }
 
 // summary puts an episode into a few sentences.
 func (r *report) summary(e *episode.Episode) string {
-	level, baseline, length := render.Fine(e.Level).String(), render.Fine(e.Baseline).String(), render.Duration(e.Seconds())
-	var text string
-	switch e.Kind {
-	case episode.Spike:
-		text = fmt.Sprintf("%s/s against a usual %s/s: %s more in %s.", level, baseline, sizeText(e), length)
-	case episode.Drop:
-		text = fmt.Sprintf("%s/s against a usual %s/s: %s fewer in %s.", level, baseline, sizeText(e), length)
-	case episode.Stall:
-		text = fmt.Sprintf("Read nothing for %s while %s/s were written: %s behind at worst.", length, baseline, sizeText(e))
-	case episode.FallingBehind:
-		text = fmt.Sprintf("Read %s of what was written for %s: %s behind at worst.", render.Percent(e.Level/e.Baseline), length, sizeText(e))
-	case episode.Slow:
-		unit := strings.TrimRight(" "+e.Stat.Unit, " ")
-		if text = fmt.Sprintf("A mean of %s%s against a usual %s%[2]s, over %[4]s.", level, unit, baseline, sizeText(e)); isOfStore(e) {
-			text = fmt.Sprintf("%s took %s or more: %s against a usual %s. %s", sizeText(e), episode.SlowPut, shareText(e.Level), shareText(e.Baseline), r.verdict(e))
-		}
-	case episode.Overflow:
-		text = fmt.Sprintf("%s went to %s in %s.", sizeText(e), keytext.Overflow, length)
-	case episode.Restart:
-		text = fmt.Sprintf("Stopped, and was back within %s.", render.Duration(max(1, e.Seconds())))
-	case episode.Gap:
-		text = fmt.Sprintf("No lines for %s.", length)
+	text := figuresOf(e)
+	if e.IsOfStore() {
+		text += " " + r.broker.verdict(e)
 	}
+	text += blame(e)
 	switch {
+	case e.Ongoing && e.Kind == episode.Climb:
+		text += " It had not come back where the log ends."
 	case e.Ongoing:
 		text += " It had not ended where the log does."
 	case e.Settled:
 		text += " That then counts as usual."
+	case e.Kind == episode.Climb:
+		text += " It stayed up until the server went down."
 	}
 	return text + effects(e)
+}
+
+// figuresOf says how large an episode was.
+func figuresOf(e *episode.Episode) string {
+	level, baseline, length := render.Fine(e.Level).String(), render.Fine(e.Baseline).String(), render.Duration(e.Seconds())
+	size := amount(e.Size, sizeUnit(e))
+	switch {
+	case e.Stat == nil:
+		return outage(e)
+	case e.IsOfStore():
+		return fmt.Sprintf("%s took %s or more: %s against a usual %s.", size, episode.SlowPut, shareText(e.Level), shareText(e.Baseline))
+	case e.HasShare():
+		return fmt.Sprintf("%s of %s failed against a usual %s: %s more in %s.",
+			shareCell(e.Level), amount(e.Calls, "calls"), shareCell(e.Baseline), amount(e.Size, ""), length)
+	}
+	switch e.Kind {
+	case episode.Spike, episode.Failure:
+		return fmt.Sprintf("%s/s against a usual %s/s: %s more in %s.", level, baseline, size, length)
+	case episode.Drop:
+		return fmt.Sprintf("%s/s against a usual %s/s: %s fewer in %s.", level, baseline, size, length)
+	case episode.Stall:
+		return fmt.Sprintf("Read nothing for %s while %s/s were written: %s behind at worst.", length, baseline, size)
+	case episode.FallingBehind:
+		return fmt.Sprintf("Read %s of what was written for %s: %s behind at worst.", render.Percent(e.Level/e.Baseline), length, size)
+	case episode.Slow:
+		figure, unit := "A mean", strings.TrimRight(" "+e.Stat.Unit, " ")
+		if e.Tail {
+			figure = "The slowest calls got slower: a typical P99"
+		}
+		return fmt.Sprintf("%s of %s%s against a usual %s%[3]s, over %[5]s.", figure, level, unit, baseline, size)
+	case episode.Climb:
+		return fmt.Sprintf("Climbed from %s to %s in %s.", amount(e.Baseline, e.Stat.Unit), amount(e.Level, e.Stat.Unit), length)
+	}
+	return overflow(e)
+}
+
+func outage(e *episode.Episode) string {
+	how := map[logindex.Cause]string{logindex.Crashed: "Crashed or was killed: its run has no closing line.", logindex.Stopped: "Stopped cleanly."}[e.Cause]
+	if e.Kind == episode.Restart {
+		return fmt.Sprintf("%s It was back within %s.", cmp.Or(how, "Stopped."), render.Duration(max(1, e.Seconds())))
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s No lines for %s.", how, render.Duration(e.Seconds())))
+}
+
+func overflow(e *episode.Episode) string {
+	writes, length := amount(e.Size, "writes"), render.Duration(e.Seconds())
+	text := fmt.Sprintf("%s went to %s in %s.", writes, keytext.Overflow, length)
+	if e.Dropped >= e.Size {
+		text = fmt.Sprintf("%s were dropped in %s, since their keys had no place in the gauge.", writes, length)
+	} else if e.Dropped > 0 {
+		text = fmt.Sprintf("%s found no key in %s: %s went to %s, and %s were dropped.", writes, length, amount(e.Size-e.Dropped, ""), keytext.Overflow, amount(e.Dropped, ""))
+	}
+	for _, label := range first(e.Exploded, 3) {
+		if text += " The label " + label.Label + " exploded"; label.Values > 0 {
+			// The estimate is good to a tenth.
+			digits := math.Pow(10, max(0, math.Floor(math.Log10(label.Values))-1))
+			text += ", with about " + amount(math.Round(label.Values/digits)*digits, "values")
+		}
+		text += "."
+	}
+	return text
+}
+
+// blame says whose the change is, where the episode's key does not.
+func blame(e *episode.Episode) (text string) {
+	what := map[episode.Kind]string{
+		episode.Failure: "the new failures are", episode.Slow: "the added time is", episode.Climb: "the climb is",
+		episode.Spike: "the rise is", episode.Drop: "the fall is", episode.Overflow: "those writes are",
+	}[e.Kind]
+	if len(e.Culprit.Labels) > 0 && (e.Key == "" || e.HasShare() || e.Kind == episode.Climb || e.Kind == episode.Slow && !catalog.IsBrokers(e.Stat.Name)) {
+		if text = fmt.Sprintf(" %.0f%% of %s %s", 100*e.Culprit.Share, what, culpritText(e.Culprit)); e.HasShare() {
+			text += fmt.Sprintf(", where %s of calls failed", shareCell(e.Culprit.Level))
+		}
+		text += "."
+	}
+	if e.Kind == episode.Failure && e.Key == "" && len(e.Series) > 1 {
+		text += " The keys, worst first: " + some(names(e.Series, func(s *logindex.Series) string { return keyCell(s.Key).String() }), 3) + "."
+	}
+	return text
 }
 
 // effects names what an episode accounts for.
 func effects(e *episode.Episode) (text string) {
 	var behind, others []string
+	writes := make(map[string]float64)
+	told := map[episode.Kind]bool{e.Kind: true}
 	for _, effect := range e.Effects {
-		if isOfGroup(effect) {
+		switch {
+		case effect.IsOfGroup():
 			behind = append(behind, subject(effect))
-		} else {
+		case effect.Kind == episode.Overflow:
+			writes[effect.Stat.Name] += effect.Size
+		// That failed calls are missing from the successes goes without saying.
+		case e.Kind == episode.Failure && effect.Kind == episode.Drop && e.Failures.Has(effect.Stat):
+		case !told[effect.Kind] && (effect.Kind != episode.Drop || e.Kind != episode.Failure):
+			told[effect.Kind] = true
+			text += fmt.Sprintf(" With it, %s in %s: %s", effectNames[effect.Kind], subject(effect), lowered(figuresOf(effect)))
+		case effect.Stat != e.Stat:
 			others = append(others, effect.Stat.Name)
 		}
 	}
 	slices.Sort(behind)
 	slices.Sort(others)
 	if len(behind) > 0 {
-		text = " " + some(slices.Compact(behind), 3) + " fell behind meanwhile."
+		text += " " + some(slices.Compact(behind), 3) + " fell behind meanwhile."
 	}
 	if len(others) > 0 {
 		text += " It also shows in " + some(slices.Compact(others), 3) + "."
 	}
+	if len(writes) > 0 {
+		each := names(slices.Sorted(maps.Keys(writes)), func(stat string) string { return stat + " (" + amount(writes[stat], "writes") + ")" })
+		text += " Also full: " + some(each, 10) + "."
+	}
 	return text
 }
 
-// verdict judges slow puts on the worst affected source.
-func (r *report) verdict(e *episode.Episode) string {
-	var slow, others []*putMinute
-	for _, m := range r.puts.everywhere {
-		switch {
-		case m.source != e.Sources[0] || !m.dated:
-		case e.From < m.end && m.end <= e.To:
-			slow = append(slow, m)
-		case !r.puts.isSlow(m):
-			others = append(others, m)
-		}
-	}
-	return r.puts.judge(slow, others).brief
-}
+var effectNames = map[episode.Kind]string{episode.Slow: "slowness", episode.Climb: "a climb", episode.Spike: "a spike", episode.Drop: "a drop"}
 
-// around widens an episode to show what was usual.
-func (r *report) around(e *episode.Episode) when.Range {
-	margin := max(10*60, e.Seconds()/2) / 60 * 60
-	return when.Range{From: (e.From - margin) / 60 * 60, To: (e.To + margin + 59) / 60 * 60}.Clip(r.Span)
-}
-
-// command returns the words of one that shows more of an episode, each flag with
-// its value.
-func (r *report) command(e *episode.Episode) []string {
-	var words []string
-	flag := func(name, value string) { words = append(words, "--"+name+" "+shellQuote(value)) }
-	span, name := r.around(e), "plot"
-	switch {
-	case e.Stat == nil:
-		// A restart within a second leaves no gap, only the lines on either side.
-		if name = "gaps"; e.Empty() {
-			name, span = "export", when.Range{From: e.From - 120, To: e.To + 120}
-			if r.Stat(catalog.Heartbeat) != nil {
-				flag("stat", catalog.Heartbeat)
-			}
-		}
-	case isOfStore(e):
-		name = "latency"
-	case e.Kind == episode.Overflow:
-		name, span = "top", e.Range
-		flag("stat", pattern(e.Stat.Name))
-	case isOfGroup(e):
-		if name, span = "backlog", e.Range; e.Key != "" {
-			flag("key", pattern(e.Key))
-		}
-	default:
-		if e.Stat.Name != catalog.Puts {
-			flag("stat", pattern(e.Stat.Name))
-		}
-		if e.Key != "" {
-			flag("key", pattern(e.Key))
-		} else if len(e.Series) > 1 {
-			flag("by", byKey)
-		}
-		if isOfCalls(e) {
-			words = append(words, "--times")
-		}
-	}
-	// A source whose log ended early has the gap only beside the others.
-	if len(e.Sources) == 1 && len(r.AllSources) > 1 && (e.Kind != episode.Gap || !e.Ongoing) {
-		flag("source", pattern(e.Sources[0].Name))
-	}
-	flag("since", r.typedTime(span.From))
-	flag("until", r.typedTime(span.To))
-	for _, given := range [][2]string{{"zone", r.zone}, {"log-zone", r.logZone}} {
-		if given[1] != "" {
-			flag(given[0], given[1])
-		}
-	}
-	if r.oneSource {
-		words = append(words, "--one-source")
-	}
-	return slices.Concat([]string{"statroll", name}, words, names(r.paths, shellQuote))
-}
-
-func (r *report) typedTime(instant int64) string {
-	return strings.Replace(render.Clock(r.Time(instant)), " ", "T", 1)
-}
-
-// pattern matches a printed name. What a terminal cannot show becomes a wildcard.
-func pattern(name string) string {
-	return strings.Map(func(c rune) rune {
-		if c == utf8.RuneError || render.Safe(string(c)) != string(c) {
-			return '?'
-		}
-		return c
-	}, name)
-}
-
-var shellSafe = regexp.MustCompile(`^[\w%+,./:@-][\w%+,./:=@-]*$`)
-
-func shellQuote(word string) string {
-	if shellSafe.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
+func lowered(sentence string) string { return strings.ToLower(sentence[:1]) + sentence[1:] }

@@ -87,55 +87,6 @@ func (s sum) perSecond(seconds int64) float64 {
 	return s.float() / float64(seconds)
 }
 
-// mean is an average of lines, each weighted by its count.
-type mean struct {
-	total float64
-	times sum
-}
-
-func (m *mean) add(f *logline.Figures) {
-	switch {
-	case f.Has&logline.HasTimes != 0 && f.Has&logline.HasSum != 0:
-		m.total += f.Total()
-		m.times.add(f.Times)
-	case f.Has&logline.HasTimes != 0 && f.Has&logline.HasAvg != 0:
-		m.total += f.Avg * float64(f.Times)
-		m.times.add(f.Times)
-	case f.Avg != 0:
-		// A SUM line has no count, but its average implies one.
-		if times := f.Calls(); math.Abs(times) < 1<<62 {
-			m.total += f.Total()
-			m.times.add(int64(times))
-		}
-	}
-}
-
-func (m *mean) value() float64 {
-	if m.times.compare(sum{}) <= 0 {
-		return math.NaN()
-	}
-	return m.total / m.times.float()
-}
-
-// highest is the largest of some figures, which is all that quantiles allow.
-type highest struct {
-	max  float64
-	seen bool
-}
-
-func (h *highest) add(v float64, present bool) {
-	if present && (!h.seen || v > h.max) {
-		h.max, h.seen = v, true
-	}
-}
-
-func (h highest) value() float64 {
-	if !h.seen {
-		return math.NaN()
-	}
-	return h.max
-}
-
 // minuteSums adds records up by clock minute. It keeps open the few minutes
 // within which records may be out of order.
 type minuteSums [4]struct {

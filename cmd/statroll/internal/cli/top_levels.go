@@ -4,34 +4,19 @@ import (
 	"cmp"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
-	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/internal/grouping"
 )
 
 func (s *session) topLevels(stat *logindex.Stat, order string, ans *answer) error {
-	type levels struct {
-		// last is the highest of its keys' last readings.
-		last *reading
-		max  logline.Figures
-	}
-	type gauge struct {
-		reading
-		of *levels
-	}
-	groups, members := newGrouper[levels](s.by...), newGrouper[gauge](byKey, bySource)
-	err := s.each(func(r *logindex.Record) {
-		g, m := &groups.of(r).value, &members.of(r).value
-		m.add(r)
-		if m.of = g; g.max.Has == 0 || r.Peak() > g.max.Peak() {
-			g.max = r.Figures
-		}
-	})
-	if err != nil {
+	groups := newGrouper[levels](s.by...)
+	if err := s.each(func(r *logindex.Record) { groups.of(r).value.add(r, nil) }); err != nil {
 		return err
 	}
-	for _, m := range members.all {
-		if g := m.value.of; g.last == nil || m.value.value() > g.last.value() {
-			g.last = &m.value.reading
+	for _, g := range groups.all {
+		if g.value.settle(nil); len(g.value.byMember) > 1 && ans.remarks == nil {
+			ans.remarks = []string{"A row of several keys or sources has " + combined(stat) + "."}
 		}
 	}
 
@@ -47,9 +32,17 @@ func (s *session) topLevels(stat *logindex.Stat, order string, ans *answer) erro
 		return cmp.Compare(b.last.value(), a.last.value())
 	})
 	for _, g := range limited(s.options, ans, sorted) {
-		ans.add(g.cells(levelCell(&g.value.last.figures).In(stat.Unit), peakCell(&g.value.max).In(stat.Unit), s.age(g.value.last), render.Text(stat.Unit))...)
+		ans.add(g.cells(levelCell(&g.value.last.figures).In(stat.Unit), peakCell(&g.value.max).In(stat.Unit), s.age(&g.value.last), render.Text(stat.Unit))...)
 	}
 	return nil
+}
+
+// combined says how the levels of a gauge's keys make that of a group.
+func combined(stat *logindex.Stat) string {
+	if meaning.RuleOf(stat) == grouping.Sum {
+		return "the sum of their levels"
+	}
+	return "the highest of their levels"
 }
 
 func (s *session) topRates(order string, ans *answer) error {

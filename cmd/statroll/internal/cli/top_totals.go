@@ -13,43 +13,17 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
-// totals is what the lines of a counter or a timing come to.
-type totals struct {
-	sum sum
-	// implied is the sum of the lines that give only a count and an average.
-	implied   float64
-	mean      mean
-	worst     worstP99
-	max       highest
-	quantiles quantiles
-	// p99 is the true one where that is known, and otherwise the worst.
+// ranked is one row of top.
+type ranked struct {
+	totals
 	p99 float64
 	// unknown is the seconds for which all of its lines are lost.
 	unknown int64
 }
 
-func (t *totals) add(f *logline.Figures) {
-	if f.Has&logline.HasSum != 0 {
-		t.sum.addLine(f)
-	} else {
-		t.implied += f.Avg * float64(f.Times)
-	}
-	t.mean.add(f)
-	t.worst.add(f)
-	t.max.add(f.Max, f.Has&logline.HasMax != 0 && f.Times > 0)
-	t.quantiles.add(f)
-}
-
-func (t *totals) sumCell() render.Cell {
-	if t.implied != 0 {
-		return render.Fine(t.sum.float() + t.implied)
-	}
-	return t.sum.cell()
-}
-
 // compareTotals puts the largest first, and missing figures last.
-func compareTotals(order string) func(a, b *totals) int {
-	return func(a, b *totals) int {
+func compareTotals(order string) func(a, b *ranked) int {
+	return func(a, b *ranked) int {
 		switch order {
 		case "sum":
 			return cmp.Or(cmp.Compare(b.sum.float()+b.implied, a.sum.float()+a.implied), b.sum.compare(a.sum))
@@ -67,7 +41,7 @@ func compareTotals(order string) func(a, b *totals) int {
 }
 
 func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) error {
-	groups := newGrouper[totals](s.by...)
+	groups := newGrouper[ranked](s.by...)
 	var all sum
 	var levels int64
 	var buckets putBuckets
@@ -78,7 +52,12 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 			levels++
 			return
 		}
-		groups.of(r).value.add(&r.Figures)
+		t := &groups.of(r).value
+		if t.add(&r.Figures); order == "p99" {
+			t.quantiles.addOrEstimate(&r.Figures)
+		} else {
+			t.quantiles.add(&r.Figures)
+		}
 		all.addLine(&r.Figures)
 		bySource.add(r)
 		if stat.Name == logline.PutLatency && bucketOf(r.Series.Key) >= 0 {
@@ -101,13 +80,11 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		}
 	}
 	for _, g := range groups.all {
-		if g.value.p99 = g.value.worst.value(); g.value.quantiles.known() {
-			g.value.p99 = g.value.quantiles.at(99)
-		}
+		g.value.p99 = g.value.totals.p99()
 	}
-	has := map[string]func(*group[totals]) bool{
-		"p99": func(g *group[totals]) bool { return !math.IsNaN(g.value.p99) },
-		"max": func(g *group[totals]) bool { return g.value.max.seen },
+	has := map[string]func(*group[ranked]) bool{
+		"p99": func(g *group[ranked]) bool { return !math.IsNaN(g.value.p99) },
+		"max": func(g *group[ranked]) bool { return g.value.max.seen },
 	}[order]
 	if has != nil && !slices.ContainsFunc(groups.all, has) {
 		return fmt.Errorf("--sort %s cannot apply: the lines of %s have no %s", order, stat.Name, strings.ToUpper(order))
@@ -130,7 +107,7 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		}
 		ans.caveats = append(ans.caveats, s.crossCheckCaveats(checks, bySource.all())...)
 	}
-	if err := unknownMinutes(s, groups, func(g *group[totals], lost when.Range) { g.value.unknown += lost.Clip(s.span).Seconds() }); err != nil {
+	if err := unknownMinutes(s, groups, func(g *group[ranked], lost when.Range) { g.value.unknown += lost.Clip(s.span).Seconds() }); err != nil {
 		return err
 	}
 
@@ -139,12 +116,12 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 }
 
 // countRows gives each group's share of all, and its rate unless some lines are undated.
-func (s *session) countRows(ans *answer, groups *grouper[totals], sorted []*group[totals], stat *logindex.Stat, all sum, undated bool) {
+func (s *session) countRows(ans *answer, groups *grouper[ranked], sorted []*group[ranked], stat *logindex.Stat, all sum, undated bool) {
 	perCall := "AVG"
 	if stat.Per != "" {
 		perCall = "PER " + strings.ToUpper(stat.Per)
 	}
-	if !slices.ContainsFunc(sorted, func(g *group[totals]) bool { return g.value.mean.times != sum{} }) {
+	if !slices.ContainsFunc(sorted, func(g *group[ranked]) bool { return g.value.mean.times != sum{} }) {
 		perCall = ""
 	}
 	ans.columns = groups.columns(numberColumn("sum", withUnit("SUM", stat.Unit)), numberColumn("share", "SHARE"),
@@ -170,33 +147,39 @@ func (s *session) countRows(ans *answer, groups *grouper[totals], sorted []*grou
 	}
 }
 
-func timingRows(ans *answer, groups *grouper[totals], sorted []*group[totals], unit, order string) {
-	title := func(name string, shown func(*totals) bool) string {
-		if !slices.ContainsFunc(sorted, func(g *group[totals]) bool { return shown(&g.value) }) {
+func timingRows(ans *answer, groups *grouper[ranked], sorted []*group[ranked], unit, order string) {
+	title := func(name string, shown func(*ranked) bool) string {
+		if !slices.ContainsFunc(sorted, func(g *group[ranked]) bool { return shown(&g.value) }) {
 			return ""
 		}
 		return name
 	}
-	merged := func(t *totals) bool { return t.quantiles.known() }
-	onlyWorst := func(t *totals) bool { return t.worst.seen && !t.quantiles.known() }
+	merged := func(t *ranked) bool { return t.quantiles.known() }
+	onlyWorst := func(t *ranked) bool { return t.worst.seen && !t.quantiles.known() }
+	estimated := func(t *ranked) bool { return t.quantiles.incomplete && !t.quantiles.lacking }
 	spare := func(c render.Column) render.Column {
 		c.Spare = c.Name != order
 		return c
 	}
 	// Scripts may rely on the order of the fields, so the newer ones come last for them.
 	ans.columns = groups.columns(numberColumn("times", "TIMES"), numberColumn("avg", withUnit("MEAN", unit)),
-		numberColumn("", title("P50", merged)), numberColumn("", title("P99", merged)),
+		numberColumn("", title("P50", merged)), numberColumn("", cmp.Or(title("P99", merged), title("P99", estimated))),
 		numberColumn("worst_p99", title("WORST P99", onlyWorst)), numberColumn("", title("OF CALLS", onlyWorst)),
-		spare(numberColumn("max", title("MAX", func(t *totals) bool { return t.max.seen }))), spare(numberColumn("sum", withUnit("SUM", unit))), render.Column{Name: "unit"},
-		render.Column{Name: "worst_p99_times"}, render.Column{Name: "p50"}, render.Column{Name: "p99"})
+		spare(numberColumn("max", title("MAX", func(t *ranked) bool { return t.max.seen }))), spare(numberColumn("sum", withUnit("SUM", unit))), render.Column{Name: "unit"},
+		render.Column{Name: "worst_p99_times"}, render.Column{Name: "p50"}, render.Column{Name: "p99"}, render.Column{Name: "p99_estimate"})
 	for _, g := range sorted {
 		t := &g.value
 		p50, p99 := render.Fine(t.quantiles.at(50)).In(unit), render.Fine(t.quantiles.at(99)).In(unit)
-		calls := t.worst.callsCell()
-		ans.add(g.cells(t.mean.times.cell(), render.Fine(t.mean.value()).In(unit), p50, p99, render.Fine(t.worst.value()).In(unit), calls,
-			render.Fine(t.max.value()).In(unit), t.sumCell().In(unit), render.Text(unit), calls, p50, p99)...)
+		calls, estimate := t.worst.callsCell(), render.Cell{}
+		if estimated(t) {
+			estimate = t.quantiles.p99Cell(unit)
+		}
+		ans.add(g.cells(t.mean.times.cell(), render.Fine(t.mean.value()).In(unit), p50, t.quantiles.p99Cell(unit), render.Fine(t.worst.value()).In(unit), calls,
+			render.Fine(t.max.value()).In(unit), t.sumCell().In(unit), render.Text(unit), calls, p50, p99, estimate)...)
 	}
-	if slices.ContainsFunc(sorted, func(g *group[totals]) bool { return onlyWorst(&g.value) }) {
-		ans.remarks = append(ans.remarks, worstRemark("one line"))
+	if title("P99", estimated) != "" {
+		ans.remarks = append(ans.remarks, estimateRemark)
+	} else if title("P99", onlyWorst) != "" {
+		ans.remarks = append(ans.remarks, worstRemark("one line")+" --sort p99 estimates it.")
 	}
 }

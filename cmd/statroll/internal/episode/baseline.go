@@ -15,8 +15,11 @@ const (
 	rate measure = iota
 	// share is the part of a sample's events that were slow.
 	share
-	// timing is the mean time of a sample's events.
+	// failing is the part that failed.
+	failing
+	// timing is the mean time of a sample's events, and tail their typical P99.
 	timing
+	tail
 )
 
 const (
@@ -60,6 +63,8 @@ type baseline struct {
 	measure measure
 	// least is the lowest level by which a ratio is judged.
 	least float64
+	// leastPeak is how many times that a rate must reach in a spike.
+	leastPeak float64
 	// fromStart is true while its samples have run on since the log began.
 	fromStart bool
 
@@ -69,6 +74,8 @@ type baseline struct {
 	first, last int64
 	// level is the moving mean, and noise the standard deviation around it.
 	level, noise float64
+	// judged counts the samples, and strays the far ones outside long unbroken excursions.
+	judged, strays int
 
 	open  *excursion
 	found []*excursion
@@ -84,6 +91,8 @@ type excursion struct {
 	baseline         float64
 	// recent follows its level, and peak is the furthest value.
 	recent, peak float64
+	// beside is the total of a rate's stat as it began.
+	beside float64
 	// far counts the samples that were far from the baseline.
 	far int
 	tally
@@ -94,7 +103,7 @@ type excursion struct {
 // tally adds samples up.
 type tally struct {
 	minutes int
-	// sum and weight give the mean. For a share the weights are the puts.
+	// sum and weight give the mean. For a share the weights are the events.
 	sum, weight, events, variance float64
 }
 
@@ -104,7 +113,7 @@ func (t *tally) add(more tally) {
 
 func (b *baseline) tally(s sample) tally {
 	weight := 1.0
-	if b.measure == share {
+	if b.measure == share || b.measure == failing {
 		weight = float64(s.events)
 	}
 	return tally{1, float64(s.value) * weight, weight, float64(s.events), weight * weight * max(b.noise*b.noise, b.chance(s))}
@@ -112,6 +121,13 @@ func (b *baseline) tally(s sample) tally {
 
 func (t *tally) mean() float64       { return t.sum / t.weight }
 func (e *excursion) excess() float64 { return math.Abs(e.sum - e.baseline*e.weight) }
+
+// describe gives an episode the excursion's figures.
+func (e *excursion) describe(out *Episode) *Episode {
+	out.Ongoing, out.Settled, out.Level, out.Baseline, out.Size = e.ongoing, e.settled, e.mean(), e.baseline, e.excess()
+	out.strength = e.excess() / math.Sqrt(e.variance)
+	return out
+}
 
 func (b *baseline) add(s sample) {
 	if s.end()-b.last > staleAfter && (b.ready || len(b.early) > 0) {
@@ -132,7 +148,8 @@ func (b *baseline) add(s sample) {
 // begin takes the first baseline from the early samples, and then judges them.
 func (b *baseline) begin() {
 	early := b.early
-	if b.early = nil; len(early) < leastSamples {
+	if len(early) < leastSamples {
+		b.early = nil
 		return
 	}
 	values, steps := make([]float64, len(early)), make([]float64, len(early)-1)
@@ -156,10 +173,59 @@ func (b *baseline) begin() {
 		// What is slow can only be far above its baseline.
 		b.level = quantile(before, usual)
 	}
-	b.first, b.ready, b.noise = early[0].end()-60, true, quantile(steps, 0.5)
+	if b.measure == failing {
+		b.level = b.usualFailing()
+	}
+	b.first, b.noise = early[0].end()-60, quantile(steps, 0.5)
+	b.beginAt(b.level)
+}
+
+// beginAt ends the warm-up with a level, and judges the early samples by it.
+func (b *baseline) beginAt(level float64) {
+	early := b.early
+	b.early, b.ready, b.level = nil, true, level
 	for _, s := range early {
 		b.judge(s)
 	}
+}
+
+// usualFailing pools the early samples, less the stretches that are far above the best.
+// A quantile would be 0 wherever most minutes have no failure.
+func (b *baseline) usualFailing() float64 {
+	var stretches []failed
+	best := 1.0
+	for samples := range slices.Chunk(b.early, min(opening, len(b.early)/4+1)) {
+		var f failed
+		for _, s := range samples {
+			f.merge(failed{float64(s.value * s.events), float64(s.events)})
+		}
+		// The best of several was also lucky.
+		stretches, best = append(stretches, f), min(best, failed{f.failures + 2, f.calls}.share())
+	}
+	var usual failed
+	for _, f := range stretches {
+		if f.share() <= farFailing(max(best, b.least), f.calls) {
+			usual.merge(f)
+		}
+	}
+	return usual.share()
+}
+
+// oddsTimes returns the share whose odds are so many times those of another. Unlike a
+// multiple of the share itself, it can always be reached.
+func oddsTimes(factor, share float64) float64 { return factor * share / (1 + (factor-1)*share) }
+
+// farFailing returns the share of so many calls that is far above a level, and no accident.
+func farFailing(level, calls float64) float64 {
+	return min(max(oddsTimes(far, level), level+3*math.Sqrt(level*(1-level)/calls)), max(0.999, level*1.001))
+}
+
+// threshold returns from where a sample is far above a level.
+func (b *baseline) threshold(level float64, s sample) float64 {
+	if level = max(level, b.least); b.measure == failing {
+		return farFailing(level, float64(s.events))
+	}
+	return far * level
 }
 
 func alike(a, b float64) bool { return a <= 2*b && b <= 2*a }
@@ -172,7 +238,10 @@ func quantile(values []float64, q float64) float64 {
 // chance returns the variance that chance alone gives a sample at the baseline.
 func (b *baseline) chance(s sample) float64 {
 	level, events := max(b.level, b.least), float64(s.events)
-	if b.measure == timing {
+	switch b.measure {
+	case tail:
+		return level * level / 4 * min(1, tailCalls/events)
+	case timing:
 		const rounding = 0.005 // Of a mean with two decimals.
 		if v := float64(s.value) * 100; math.Abs(v-math.Round(v)) < 1e-3 {
 			return level*level/4/events + rounding*rounding
@@ -184,9 +253,10 @@ func (b *baseline) chance(s sample) float64 {
 
 func (b *baseline) judge(s sample) {
 	b.followChange(s)
+	b.judged++
 	v, e := float64(s.value), b.open
 	if e == nil {
-		up, down := v >= far*max(b.level, b.least), b.measure == rate && v <= b.level/far && b.level >= leastDrop*b.least
+		up, down := v >= b.threshold(b.level, s), b.measure == rate && v <= b.level/far && b.level >= leastDrop*b.least
 		// A sum that may be negative has no ratio to its baseline.
 		if !up && !down || b.level < 0 {
 			b.learn(s)
@@ -222,7 +292,9 @@ func (b *baseline) continues(e *excursion, s sample) bool {
 		limit *= math.Exp(driftPerHour * min(float64(s.end()-e.From), settleAfter) / 3600)
 	}
 	between := math.Sqrt(max(0, e.recent) * level)
-	if e.up {
+	if b.measure == failing {
+		return v >= min(max(between, 2*level), b.threshold(level, s))
+	} else if e.up {
 		return v >= min(between, level*limit)
 	}
 	return v <= max(between, level/limit)
@@ -241,6 +313,9 @@ func (b *baseline) learn(s sample) {
 
 func (b *baseline) close() {
 	e := b.open
+	if !e.isUnbroken() {
+		b.strays += e.far
+	}
 	if b.open = nil; b.matters(e) {
 		b.keep(e)
 		b.beginChange(e)
@@ -255,11 +330,24 @@ func (b *baseline) close() {
 	}
 }
 
-// The least that matters, in events: a minute's at the peak of a spike and before
-// a drop, and slow ones in a lasting stretch and in a brief one.
+func (e *excursion) isUnbroken() bool { return e.far == e.minutes && e.far >= lastingMinutes }
+
+// isChance reports whether far samples are so common that some run of them was bound to
+// be this long. A P99 flips from minute to minute if about 1% of the calls are slow.
+func (b *baseline) isChance(e *excursion) bool {
+	strays := b.strays
+	if !e.isUnbroken() {
+		strays -= e.far
+	}
+	goesOn := 1 - math.Pow(1-float64(strays)/float64(max(1, b.judged-e.minutes)), calmMinutes)
+	return float64(b.judged)*math.Pow(goesOn, float64(e.far)) > 1e-3
+}
+
+// The least that matters, in events: a minute's at the peak of a spike or of errors and
+// before a drop, and slow or failed ones in a lasting stretch and in a brief one.
 const (
-	leastSpike, leastDrop         = 30, 10
-	leastSlowPuts, leastBriefSlow = 10, 20
+	leastSpike, leastErrors, leastDrop = 30, 5, 10
+	leastLasting, leastBrief           = 10, 20
 )
 
 const manyCalls, lastingMinutes = 1000, 5
@@ -269,16 +357,18 @@ func (b *baseline) matters(e *excursion) bool {
 	switch {
 	case e.excess() < significant*math.Sqrt(e.variance), e.up && brief && e.peak < 2*far*max(e.baseline, b.least):
 		return false
-	case b.measure == share:
-		return e.excess() > leastBriefSlow || !brief && e.excess() >= leastSlowPuts
+	case b.measure == share, b.measure == failing:
+		return e.excess() > leastBrief || !brief && e.excess() >= leastLasting
+	case b.measure == tail:
+		return 3*e.far >= 2*e.minutes && (e.far >= lastingMinutes || e.events >= manyCalls*float64(e.minutes))
 	case b.measure == timing:
 		// One slow call can lift the mean of a few, so a few must be slow for longer.
 		calls := e.events / float64(e.minutes)
 		return calls >= manyCalls || 3*e.far >= 2*e.minutes && (e.far >= lastingMinutes || !brief && calls >= manyCalls/10)
 	case e.up:
-		return e.peak >= leastSpike*b.least
+		return e.peak >= b.leastPeak*b.least
 	}
-	// RocketMQ's first minute after a start is short, and does not say so.
+	// In some logs the first minute after a start is short, and does not say so.
 	return e.far > 1
 }
 

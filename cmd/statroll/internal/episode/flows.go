@@ -75,8 +75,11 @@ func newFlows(log *logindex.Log) flows {
 	return fs
 }
 
-// add follows a track of reads, and returns false if the log has no writes to its topic.
+// add follows a track, and returns false unless it is of reads from a topic that the log has writes to.
 func (fs *flows) add(t *logindex.Track, m *logindex.Minutes) bool {
+	if t.Series.Stat.Name != catalog.Gets {
+		return false
+	}
 	topic, ok := t.Series.Stat.Label(t.Series.Key, "topic")
 	writes := fs.topics[keytext.Unescape(topic)]
 	if !ok || writes == nil {
@@ -198,7 +201,7 @@ func (r *reader) endBehind(atEnd bool) {
 }
 
 func (r *reader) episode(kind Kind, s shortfall, ongoing bool) *Episode {
-	e, seconds := newEpisode(kind, r.reads, s.Range), 60*float64(s.minutes)
+	e, seconds := newTrackEpisode(kind, r.reads, s.Range), 60*float64(s.minutes)
 	e.Ongoing, e.Level, e.Baseline, e.Size = ongoing, s.read/seconds, s.written/seconds, s.written-s.read
 	return e
 }
@@ -214,4 +217,27 @@ func (fs *flows) episodes() (found []*Episode) {
 		}
 	}
 	return found
+}
+
+// IsOfGroup reports whether an episode is that of a group which did not keep up.
+func (e *Episode) IsOfGroup() bool { return e.Kind == Stall || e.Kind == FallingBehind }
+
+// joinGroups makes one episode of a group's troubles on several topics.
+func joinGroups(all []*Episode) []*Episode {
+	return join(all, func(e *Episode) (identity, bool) {
+		id := e.identity()
+		group, _ := e.Stat.Label(e.Key, "group")
+		id.key = "*@" + group
+		return id, e.IsOfGroup()
+	}, func(together []*Episode) bool { return len(together) >= someKeys })
+}
+
+// brokerExplains knows that slow puts slow a broker's timings, and that groups fall
+// behind a spike of writes.
+func brokerExplains(cause, e *Episode) bool {
+	if cause.IsOfStore() {
+		return e.Kind == Slow && catalog.TimesTheStore(e.Stat.Name)
+	}
+	return cause.Kind == Spike && e.Kind == FallingBehind && cause.Stat.Name == catalog.Puts &&
+		e.From >= cause.From-leeway(cause) && (cause.Key == "" || related(cause, e) || len(e.Series) > 1)
 }

@@ -69,6 +69,11 @@ func outcomeOf(s *logindex.Series) (outcome failure.Outcome) {
 // Stat returns the stat whose keys count the failures.
 func (f *Failures) Stat() *logindex.Stat { return cmp.Or(f.Errors, f.Calls) }
 
+// Stats returns the one or two that are part of the account.
+func (f *Failures) Stats() []*logindex.Stat {
+	return slices.DeleteFunc([]*logindex.Stat{f.Calls, f.Errors}, func(s *logindex.Stat) bool { return s == nil })
+}
+
 // Has reports whether a stat is part of the account.
 func (f *Failures) Has(s *logindex.Stat) bool { return s == f.Calls || s == f.Errors }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/internal/grouping"
 )
 
 var (
@@ -45,4 +46,12 @@ func IsTimeSpent(s *logindex.Stat) bool {
 func MeasuresTime(s *logindex.Stat) bool {
 	mayBeTime := !s.Declared && s.Unit == "" && !IsSize(s) && !countName.MatchString(s.Name)
 	return IsTiming(s) && !IsTimeSpent(s) && (SaysTime(s) || mayBeTime)
+}
+
+// RuleOf returns how the levels of a gauge's keys combine. Unlike things never add up.
+func RuleOf(s *logindex.Stat) grouping.Rule {
+	if s.NoTotal {
+		return grouping.Max
+	}
+	return grouping.Of(s.Name, s.Unit)
 }

@@ -25,6 +25,8 @@ type Panel struct {
 	Values []float64
 	// Gaps says which steps the log does not cover.
 	Gaps []bool
+	// Bad says that the values are of something that went wrong.
+	Bad bool
 	// Marks are stretches of time that an SVG picture shades.
 	Marks [][2]time.Time
 }

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/episode"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/putbucket"
+)
+
+// brokerDigest is what a report has only of a broker: its store's puts, and whether
+// its logs agree on the messages written.
+type brokerDigest struct {
+	*puts
+	written *logindex.Stat
+	checks  map[*logindex.Source]*crossCheck
+	totals  sourceTotals
+	undated bool
+}
+
+func newBrokerDigest(s *session) *brokerDigest {
+	return &brokerDigest{puts: newPuts(s, bucketFrom(defaultSlow), defaultOver), written: s.Stat(catalog.Puts), checks: s.crossChecks(catalog.Puts)}
+}
+
+// takes looks at every record, and reports whether it has no place among the report's totals.
+func (b *brokerDigest) takes(r *logindex.Record) bool {
+	switch stat := r.Series.Stat; {
+	case stat == b.written && r.Selected:
+		b.totals.add(r)
+		b.undated = b.undated || !r.Dated
+	case stat.Name == logline.PutLatency, stat.Name == logline.StoreRates:
+		b.add(r)
+		fallthrough
+	case stat.Name == logline.DailyTotals:
+		if r.Selected {
+			b.checks[r.Source].add(r)
+		}
+		return true
+	}
+	return false
+}
+
+// finish returns the caveats.
+func (b *brokerDigest) finish() []string {
+	if b.puts.finish(); b.written == nil || !b.written.Selected || b.undated {
+		return nil
+	}
+	return b.crossCheckCaveats(b.checks, b.totals.all())
+}
+
+// verdict judges slow puts on the worst affected source.
+func (b *brokerDigest) verdict(e *episode.Episode) string {
+	var slow, others []*putMinute
+	for _, m := range b.everywhere {
+		switch {
+		case m.source != e.Sources[0] || !m.dated:
+		case e.From < m.end && m.end <= e.To:
+			slow = append(slow, m)
+		case !b.isSlow(m):
+			others = append(others, m)
+		}
+	}
+	return b.judge(slow, others).brief
+}
+
+// brokerDetail adds the panels of an episode of slow puts, or of a group.
+func (c *pageCharts) brokerDetail(p *plot, e *episode.Episode) {
+	if e.IsOfStore() {
+		slow := names(putbucket.All[bucketFrom(episode.SlowPut):], func(b putbucket.Bucket) string { return b.Key })
+		c.addPanel(p, e.Stat, ">="+episode.SlowPut.String(), seriesOf(e.Stat, slow), e.Sources)
+		c.addPanel(p, e.Stat, "all", nil, e.Sources)
+		return
+	}
+	c.addPanel(p, e.Stat, whom(e), e.Series, e.Sources)
+	topics := slices.Compact(slices.Sorted(slices.Values(names(e.Series, func(s *logindex.Series) string {
+		topic, _ := s.Stat.Label(s.Key, "topic")
+		return keytext.Join(keytext.Unescape(topic))
+	}))))
+	c.addPanel(p, c.Stat(catalog.Puts), some(topics, 3), seriesOf(c.Stat(catalog.Puts), topics), e.Sources)
+}
+
+func seriesOf(stat *logindex.Stat, keys []string) []*logindex.Series {
+	series := make([]*logindex.Series, len(keys))
+	for i, key := range keys {
+		series[i] = stat.Series(key)
+	}
+	return series
+}

@@ -1,0 +1,151 @@
+package episode
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+)
+
+const (
+	// usualReach is how far to either side of an episode its keys' usual figures are taken from.
+	usualReach = 3600
+	// gaugeLines is how many seconds lie between a gauge's lines.
+	gaugeLines = 5 * 60
+)
+
+// inquiry sets each key's figures in an episode beside its usual ones.
+type inquiry struct {
+	*Episode
+	// unusual has the times of the episodes of its kind and stat, its own included.
+	unusual logindex.Ranges
+	members map[*logindex.Series]bool
+	keys    []*evidence
+	byKey   map[*logindex.Series]*evidence
+}
+
+// evidence is one key's figures. For a gauge, each Sum is a level: at the end, and at the start.
+type evidence struct {
+	series        *logindex.Series
+	inside, usual logindex.Totals
+}
+
+// attribute reads the log again, to find the culprit of each episode that has several
+// keys. It leaves out those that their keys do not bear out.
+func attribute(log *logindex.Log, all []*Episode) ([]*Episode, error) {
+	waiting := newInquiries(all)
+	if len(waiting) == 0 {
+		return all, nil
+	}
+	refuted := make(map[*Episode]bool)
+	open := make(map[*logindex.Stat][]*inquiry)
+	finish := func(by int64) {
+		for stat, inquiries := range open {
+			open[stat] = slices.DeleteFunc(inquiries, func(q *inquiry) bool {
+				// An account of failures waits under both its stats.
+				if q.To+usualReach < by && q.byKey != nil {
+					refuted[q.Episode] = !q.conclude()
+					q.keys, q.byKey = nil, nil
+				}
+				return q.byKey == nil
+			})
+		}
+	}
+	var now int64
+	_, err := log.EachEverywhere(when.Always(), func(r *logindex.Record) {
+		if r.Stamp != now {
+			for now = r.Stamp; len(waiting) > 0 && waiting[0].From-usualReach < now; waiting = waiting[1:] {
+				for _, stat := range waiting[0].stats() {
+					open[stat] = append(open[stat], waiting[0])
+				}
+			}
+			finish(now)
+		}
+		for _, q := range open[r.Series.Stat] {
+			q.add(r)
+		}
+	})
+	finish(when.Always().To)
+	return slices.DeleteFunc(all, func(e *Episode) bool { return refuted[e] }), err
+}
+
+// newInquiries returns them in order of time, and settles the episodes that need none.
+func newInquiries(all []*Episode) (inquiries []*inquiry) {
+	unusual := make(map[identity]logindex.Ranges)
+	for _, e := range all {
+		unusual[e.identity()] = append(unusual[e.identity()], e.Range)
+	}
+	for id, ranges := range unusual {
+		unusual[id] = logindex.Union(ranges)
+	}
+	for _, e := range all {
+		switch {
+		case e.IsOfStore() || e.IsOfGroup() || len(e.Series) == 0:
+		case len(e.Series) == 1 && e.Kind != Overflow && !e.HasShare():
+			e.Key, e.Culprit = e.Series[0].Key, Culprit{Labels: meaning.Subject(e.Series[0]), Share: 1}
+			e.changes = map[*logindex.Series]float64{e.Series[0]: 1}
+		default:
+			q := &inquiry{Episode: e, unusual: unusual[e.identity()], members: make(map[*logindex.Series]bool), byKey: make(map[*logindex.Series]*evidence)}
+			for _, series := range e.Series {
+				q.members[series] = true
+			}
+			inquiries = append(inquiries, q)
+		}
+	}
+	slices.SortStableFunc(inquiries, func(a, b *inquiry) int { return cmp.Compare(a.From, b.From) })
+	return inquiries
+}
+
+// HasShare reports whether an episode is a failure of a known share of the calls.
+func (e *Episode) HasShare() bool { return e.Failures != nil && e.Failures.Calls != nil }
+
+func (q *inquiry) stats() []*logindex.Stat {
+	if q.Failures != nil {
+		return q.Failures.Stats()
+	}
+	return []*logindex.Stat{q.Stat}
+}
+
+func (q *inquiry) add(r *logindex.Record) {
+	if r.Source != q.Sources[0] || !r.Dated || r.Kind != logline.Gauge && !r.IsOneMinute() {
+		return
+	}
+	k := q.byKey[r.Series]
+	if k == nil {
+		k = &evidence{series: r.Series}
+		q.byKey[r.Series], q.keys = k, append(q.keys, k)
+	}
+	switch minute := (when.Range{From: r.Minute() - 60, To: r.Minute()}); {
+	case r.Kind == logline.Gauge:
+		if q.From-gaugeLines < r.Stamp && r.Stamp <= q.From {
+			k.usual.Sum = r.Value
+		} else if q.To-gaugeLines < r.Stamp && r.Stamp <= q.To {
+			k.inside.Sum = r.Value
+		}
+	case q.Holds(minute):
+		k.inside.Add(&r.Figures)
+	case !q.unusual.Overlaps(minute):
+		k.usual.Add(&r.Figures)
+	}
+}
+
+// conclude describes the episode anew, and reports whether it is borne out.
+func (q *inquiry) conclude() bool {
+	q.changes = make(map[*logindex.Series]float64)
+	switch {
+	case q.HasShare():
+		return q.concludeFailure()
+	case q.Kind == Slow:
+		return q.concludeSlow()
+	case q.Kind == Climb:
+		q.concludeClimb()
+	case q.Kind == Overflow:
+		q.concludeOverflow()
+	default:
+		q.concludeRate()
+	}
+	return true
+}

@@ -1,0 +1,247 @@
+package episode
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
+	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+)
+
+const (
+	// oneKey is the part of the change from which an episode is that of one key.
+	oneKey = 0.9
+	// A key is slower from one factor, and an episode of several borne out from another.
+	slower, muchSlower = 1.5, 2
+)
+
+// blame finds the culprit, where portionOf says what each key added.
+func (q *inquiry) blame(portionOf func(*evidence) portion) {
+	all := make([]contribution, len(q.keys))
+	for i, k := range q.keys {
+		all[i] = contribution{meaning.Subject(k.series), portionOf(k)}
+		if !q.members[k.series] {
+			all[i].change = 0
+		} else if all[i].change > 0 {
+			q.changes[k.series] = all[i].change
+		}
+	}
+	q.Culprit = findCulprit(all, math.Inf(1))
+}
+
+// narrow leaves the episode with the culprit's keys, the most changed first, or with
+// the one key that has nearly all of the change.
+func (q *inquiry) narrow() {
+	var changed []*logindex.Series
+	var all float64
+	for _, k := range q.keys {
+		if all += q.changes[k.series]; q.changes[k.series] > 0 && q.Culprit.Matches(meaning.Subject(k.series)) {
+			changed = append(changed, k.series)
+		}
+	}
+	if len(changed) == 0 {
+		return
+	}
+	slices.SortStableFunc(changed, func(a, b *logindex.Series) int { return cmp.Compare(q.changes[b], q.changes[a]) })
+	if q.Key, q.Series = "", changed; q.changes[changed[0]] >= oneKey*all {
+		q.Key, q.Series = changed[0].Key, changed[:1]
+	}
+}
+
+// affected returns the keys of which a narrowed episode gives its figures.
+func (q *inquiry) affected() []*evidence {
+	return slices.DeleteFunc(slices.Clone(q.keys), func(k *evidence) bool {
+		if q.Key != "" {
+			return k.series.Key != q.Key
+		}
+		return !q.members[k.series] || !q.Culprit.Matches(meaning.Subject(k.series))
+	})
+}
+
+// subjectCalls is the calls of the keys that differ only in how their calls ended.
+type subjectCalls struct {
+	labels        []catalog.Label
+	inside, usual failed
+	member        bool
+	failing       []*evidence
+}
+
+func (q *inquiry) subjects() (all []*subjectCalls) {
+	byLabels := make(map[string]*subjectCalls)
+	for _, k := range q.keys {
+		labels, side, timing := q.Failures.Labels(k.series), q.Failures.Side(k.series), meaning.IsTiming(k.series.Stat)
+		s := byLabels[labelsText(labels)]
+		if s == nil {
+			s = &subjectCalls{labels: labels}
+			byLabels[labelsText(labels)], all = s, append(all, s)
+		}
+		s.inside.add(side, callsOf(&k.inside, timing))
+		s.usual.add(side, callsOf(&k.usual, timing))
+		if s.member = s.member || q.members[k.series]; side.Failed {
+			s.failing = append(s.failing, k)
+		}
+	}
+	return all
+}
+
+func (q *inquiry) concludeFailure() bool {
+	subjects := q.subjects()
+	var inside, usual, own, expected failed
+	for _, s := range subjects {
+		inside.merge(s.inside)
+		usual.merge(s.usual)
+	}
+	if usual.calls > 0 {
+		q.Baseline = usual.share()
+	}
+	all := make([]contribution, len(subjects))
+	for i, s := range subjects {
+		// Calls with no past are expected to fail as the others do.
+		due := s.inside.calls * failed{s.usual.failures + q.Baseline, s.usual.calls + 1}.share()
+		if all[i] = (contribution{s.labels, portion{due: [2]float64{s.inside.calls}}}); !s.member {
+			continue
+		}
+		all[i].change = s.inside.failures - due
+		for _, k := range s.failing {
+			if n := callsOf(&k.inside, meaning.IsTiming(k.series.Stat)); n > 0 && all[i].change > 0 {
+				q.changes[k.series] = all[i].change * n / s.inside.failures
+			}
+		}
+	}
+	q.Level, q.Calls, q.Size = inside.share(), inside.calls, total(all).change
+	q.Culprit = findCulprit(all, q.Size)
+	for i, s := range subjects {
+		if s.member && q.Culprit.Matches(s.labels) {
+			own.merge(s.inside)
+			expected.merge(failed{s.inside.failures - all[i].change, s.inside.calls})
+		}
+	}
+	q.Culprit.Level = own.share()
+	q.narrow()
+	const deviations = 6
+	return own.failures-expected.failures >= deviations*math.Sqrt(expected.failures+1) && own.share() >= oddsTimes(2, expected.share())
+}
+
+func (q *inquiry) concludeSlow() bool {
+	var whole logindex.Totals
+	for _, k := range q.keys {
+		whole.Merge(&k.usual)
+	}
+	if whole.Times == 0 {
+		return !q.unconfirmed
+	}
+	// expected returns what a key's calls would have come to at their usual speed.
+	expected := func(k *evidence) logindex.Totals {
+		usual := &k.usual
+		if usual.Times == 0 {
+			usual = &whole
+		}
+		t := k.inside
+		if t.Sum = t.Times * usual.Sum / usual.Times; usual.P99Calls > 0 {
+			t.LogP99 = t.P99Calls * usual.LogP99 / usual.P99Calls
+		}
+		return t
+	}
+	q.blame(func(k *evidence) portion {
+		due := expected(k)
+		p := portion{due: [2]float64{due.Times, due.Sum}}
+		if k.inside.Sum >= slower*due.Sum || typicalP99(&k.inside) >= slower*typicalP99(&due) {
+			p.change = max(0, k.inside.Sum-due.Sum)
+		}
+		return p
+	})
+	q.narrow()
+
+	var inside, due logindex.Totals
+	var usualCalls float64
+	for _, k := range q.affected() {
+		t := expected(k)
+		inside.Merge(&k.inside)
+		due.Merge(&t)
+		usualCalls += k.usual.Times
+	}
+	// The slowest of more calls is slower, and a small key's P99 is its slowest.
+	onlyMore := inside.Times > 2*usualCalls*q.usualToInside() && inside.Sum < 1.25*due.Sum
+	switch {
+	case inside.Times < leastSpike:
+		return !q.unconfirmed
+	case inside.Sum >= muchSlower*due.Sum:
+		q.Tail, q.Level, q.Baseline = false, inside.Sum/inside.Times, due.Sum/inside.Times
+	case typicalP99(&inside) >= muchSlower*typicalP99(&due) && !onlyMore:
+		q.Tail, q.Level, q.Baseline = true, typicalP99(&inside), typicalP99(&due)
+	default:
+		return !q.unconfirmed
+	}
+	q.Size = inside.Times
+	return true
+}
+
+// usualToInside returns the factor that makes a usual amount one for the episode's time.
+func (q *inquiry) usualToInside() float64 {
+	covered, reach := q.Sources[0].Fine(q.Stat.Family()), when.Range{From: q.From - usualReach, To: q.To + usualReach}
+	var usual int64
+	for _, calm := range q.unusual.Holes(reach) {
+		usual += covered.Seconds(calm)
+	}
+	return float64(covered.Seconds(q.Range)) / float64(max(1, usual))
+}
+
+func (q *inquiry) concludeClimb() {
+	q.blame(func(k *evidence) portion { return portion{k.inside.Sum - k.usual.Sum, [2]float64{1, k.usual.Sum}} })
+	q.narrow()
+	rule := meaning.RuleOf(q.Stat)
+	q.Level, q.Baseline = 0, 0
+	for _, k := range q.affected() {
+		q.Level, q.Baseline = rule.Combine(q.Level, k.inside.Sum), rule.Combine(q.Baseline, k.usual.Sum)
+	}
+	q.Size = q.Level - q.Baseline
+}
+
+func (q *inquiry) concludeRate() {
+	scale, ofCalls := q.usualToInside(), q.IsOfCalls()
+	q.blame(func(k *evidence) portion {
+		due := scale * callsOf(&k.usual, ofCalls)
+		change := callsOf(&k.inside, ofCalls) - due
+		if q.Kind == Drop {
+			change = -change
+		}
+		return portion{change, [2]float64{due}}
+	})
+}
+
+// IsOfCalls reports whether an episode is in the rate of a timing's calls.
+func (e *Episode) IsOfCalls() bool {
+	return (e.Kind == Spike || e.Kind == Drop) && meaning.IsTiming(e.Stat) && !meaning.IsTimeSpent(e.Stat)
+}
+
+// concludeOverflow blames the values that the folded rows kept.
+func (q *inquiry) concludeOverflow() {
+	var all []contribution
+	folded := make(map[string]float64)
+	for _, k := range q.keys {
+		p := contribution{meaning.Subject(k.series), portion{due: [2]float64{k.usual.Times}}}
+		if q.members[k.series] {
+			p.change = k.inside.Times
+			for _, label := range k.series.Stat.Labels(k.series.Key) {
+				if label.Folded() {
+					folded[label.Name] += k.inside.Times
+				}
+			}
+		}
+		p.labels = slices.DeleteFunc(p.labels, catalog.Label.Folded)
+		all = append(all, p)
+	}
+	if total(all).due[0] > 0 {
+		q.Culprit = findCulprit(all, math.Inf(1))
+	}
+	if len(q.Exploded) == 0 {
+		for _, name := range q.Stat.LabelNames() {
+			if folded[name] > total(all).change/2 {
+				q.Exploded = append(q.Exploded, Exploded{Label: name})
+			}
+		}
+	}
+}
