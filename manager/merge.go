@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/summary"
+	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -85,34 +86,19 @@ func appendStat(earlier, s statsset.Stat, elapsed time.Duration) statsset.Stat {
 	}
 	if !gauge {
 		s.Total = join(earlier.Total, s.Total)
-		s.Rows = boundRows(&s)
+		// Keys that come and go would add up without end.
+		if limit := 2 * (cmp.Or(max(s.Options.MaxKeys, 0), uncappedRows) + max(s.Options.HotKeys, 0)); len(s.Rows) > limit {
+			all := s
+			all.Options.NoTotal = false // the set itself folds such keys too
+			s.Rows = toprows.Fold(&all, limit)
+		}
 		s.Keys = withKeysOf(s.Rows, s.Keys)
 	}
 	return s
 }
 
-// uncappedRows bounds the merged rows of a set that has no cap.
+// uncappedRows stands for the MaxKeys of a set that has no cap.
 const uncappedRows = 100_000
-
-// boundRows folds the smallest rows, since keys that come and go would add up without end.
-func boundRows(s *statsset.Stat) []statsset.Row {
-	limit := 2*cmp.Or(max(s.Options.MaxKeys, 0), uncappedRows) + max(s.Options.HotKeys, 0)
-	if len(s.Rows) <= limit {
-		return s.Rows
-	}
-	rows, other := make([]statsset.Row, 0, limit+1), statsset.Row{Key: statsset.OverflowKey}
-	slices.SortStableFunc(s.Rows, func(a, b statsset.Row) int { return cmp.Compare(b.Value(), a.Value()) })
-	for _, row := range s.Rows {
-		if len(rows) < limit && row.Key != other.Key {
-			rows = append(rows, row)
-		} else {
-			other.Summary = other.Merge(row.Summary)
-		}
-	}
-	rows = append(rows, other)
-	slices.SortFunc(rows, func(a, b statsset.Row) int { return strings.Compare(a.Key, b.Key) })
-	return rows
-}
 
 // withKeysOf yields keys and those of rows, in order. Some rows are of keys that have left since.
 func withKeysOf(rows []statsset.Row, keys iter.Seq[string]) iter.Seq[string] {

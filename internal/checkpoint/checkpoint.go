@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"github.com/statroll/statroll/internal/fileaccess"
 )
 
 // Version is the format that Save writes.
@@ -46,6 +48,8 @@ var (
 type File struct {
 	path string
 	lock *flock.Flock
+	// access is that of the latest file at path, which may be gone by now.
+	access *fileaccess.Access
 }
 
 // Open locks the file at path, which need not exist, and makes its folder. It
@@ -73,7 +77,7 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	// The lock has a file of its own, since every save replaces the other.
-	f := &File{path, flock.New(path + ".lock")}
+	f := &File{path: path, lock: flock.New(path + ".lock")}
 	locked, err := f.lock.TryLock()
 	if err != nil {
 		return nil, err
@@ -82,7 +86,7 @@ func Open(path string) (*File, error) {
 		return nil, errors.New("another process or manager is using it")
 	}
 	// A folder that refuses every save is a mistake, but a full disk may pass.
-	err = writeSynced(path + tempSuffix)
+	err = f.writeTemp()
 	if _ = os.Remove(path + tempSuffix); errors.Is(err, fs.ErrPermission) {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -145,7 +149,7 @@ func (f *File) Save(payload []byte) error {
 	sum := binary.LittleEndian.AppendUint32(nil, checksum(header, payload))
 	err := os.MkdirAll(dir, 0o755)
 	if err == nil {
-		err = writeSynced(temp, header, payload, sum)
+		err = f.writeTemp(header, payload, sum)
 	}
 	if err == nil {
 		err = os.Rename(temp, f.path)
@@ -161,12 +165,25 @@ func (f *File) Save(payload []byte) error {
 	return nil
 }
 
-func writeSynced(path string, parts ...[]byte) (err error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
+// writeTemp writes and syncs the file that is to replace the present one, with its access.
+func (f *File) writeTemp(parts ...[]byte) (err error) {
+	perm := fs.FileMode(0o640)
+	if info, err := os.Stat(f.path); err == nil {
+		access := fileaccess.Of(info, f.path)
+		f.access = &access
+	}
+	if f.access != nil {
+		perm = f.access.Perm
+	}
+	file, err := os.OpenFile(f.path+tempSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
+	// A link that someone has left under this name must not pass the access on to its target.
+	if info, err := os.Lstat(file.Name()); err == nil && info.Mode().IsRegular() && f.access != nil {
+		f.access.Apply(file)
+	}
 	for _, part := range parts {
 		if _, err := file.Write(part); err != nil {
 			return err

@@ -6,7 +6,6 @@ import (
 
 	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/keytext"
-	"github.com/statroll/statroll/internal/sketch"
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/wire"
 )
@@ -27,7 +26,7 @@ func (s *Set) saveMinutes(w *wire.Writer) {
 		w.Int(m.end - m.start - int64(time.Minute))
 		w.Int(int64(m.elapsed - time.Minute))
 		w.Len(m.length)
-		s.saveFigures(w, m.total)
+		m.total.Encode(w)
 		w.Len(len(m.rows))
 		previous := ""
 		for _, row := range m.rows {
@@ -37,39 +36,15 @@ func (s *Set) saveMinutes(w *wire.Writer) {
 			}
 			w.Len(shared)
 			w.String(row.Key[shared:])
-			s.saveFigures(w, row.Summary)
+			row.Encode(w)
 			previous = row.Key
 		}
 		end = m.end
 	}
 }
 
-func (s *Set) saveFigures(w *wire.Writer, figures summary.Summary) {
-	w.Int(figures.Times())
-	if s.spec.Kind == summary.Distribution {
-		w.Float(figures.Value())
-		sketch.Encode(w, figures.Histogram())
-		return
-	}
-	units, _, exact := figures.Decimal()
-	if w.Bool(exact); exact {
-		w.Int(units - figures.Times())
-	} else {
-		w.Float(figures.Value())
-	}
-}
-
 func (s *Set) restoreFigures(r *wire.Reader, elapsed time.Duration) summary.Summary {
-	d := cell.Delta{Times: r.Int()}
-	if s.spec.Kind == summary.Distribution {
-		d.Float, d.Histogram = r.Float(), sketch.Decode(r, len(s.spec.Buckets))
-		return summary.OfDistribution(d, elapsed)
-	}
-	if !r.Bool() {
-		return summary.OfFloatSum(r.Float(), d.Times, elapsed)
-	}
-	d.Sum = d.Times + r.Int()
-	return summary.OfCounter(d, s.spec.Decimals, elapsed)
+	return summary.Decode(r, s.spec.Kind, s.spec.Decimals, len(s.spec.Buckets), elapsed)
 }
 
 func (s *Set) restoreMinutes(r *wire.Reader) {
@@ -104,7 +79,7 @@ func (s *Set) restoreMinutes(r *wire.Reader) {
 // keys were not kept, or had other labels, go to the overflow row. The caller holds the history lock.
 func (s *Set) redeclareMinutes(old *Spec) {
 	rebucket := func(figures summary.Summary) summary.Summary {
-		if slices.Equal(old.Buckets, s.spec.Buckets) {
+		if figures.Kind() == 0 || slices.Equal(old.Buckets, s.spec.Buckets) {
 			return figures
 		}
 		d := cell.Delta{Times: figures.Times(), Float: figures.Value(), Histogram: figures.Histogram().Rebucket(s.spec.Buckets)}
@@ -121,7 +96,7 @@ func (s *Set) redeclareMinutes(old *Spec) {
 		if !sameKeys || s.spec.KeepMinutes == 0 {
 			m.rows = nil
 		}
-		if len(m.rows) == 0 && s.spec.KeepMinutes > 0 && !m.down() && !m.total.Empty() {
+		if len(m.rows) == 0 && s.spec.KeepMinutes > 0 && m.total.Kind() != 0 && !m.total.Empty() {
 			m.rows = []Row{{keytext.Overflow, m.total}}
 		}
 	}

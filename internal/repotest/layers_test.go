@@ -21,7 +21,7 @@ var layers = [][]string{
 
 // Above the manager, these are the only internal packages in use: they know
 // formats and files, and nothing of the engine.
-var helpers = []string{"bridge", "failure", "grouping", "javanum", "keytext", "logsync", "putbucket", "queue", "rowjson", "topk", "uptime"}
+var helpers = []string{"bridge", "failure", "fileaccess", "grouping", "javanum", "keytext", "logsync", "putbucket", "queue", "rowjson", "topk", "uptime"}
 
 // testRig is internal, but stands on the manager's public API as statslog does.
 // Only tests import it, so testify stays out of users' programs.

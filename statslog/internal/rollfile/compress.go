@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"os"
+
+	"github.com/statroll/statroll/internal/fileaccess"
 )
 
 // Compression never has two readable copies of a backup on disk, so a crash at
@@ -81,14 +83,14 @@ func (b backup) pack(src *os.File, fill func(dst io.Writer, src io.Reader) error
 	if err != nil {
 		return err
 	}
-	access := accessOf(info, readACL(src.Name()))
-	access.perm |= 0o200 // the owner may write, since publish does
-	dst, err := os.OpenFile(b.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, access.perm)
+	access := fileaccess.Of(info, src.Name())
+	access.Perm |= 0o200 // the owner may write, since publish does
+	dst, err := os.OpenFile(b.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, access.Perm)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, dst.Close()) }()
-	access.apply(dst)
+	access.Apply(dst)
 
 	// The compressor writes a few hundred bytes at a time.
 	buffered := bufio.NewWriterSize(dst, 64<<10)

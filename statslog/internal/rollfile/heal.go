@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/statroll/statroll/internal/fileaccess"
 )
 
 const (
@@ -87,10 +89,10 @@ func (f *File) create() (*os.File, error) {
 	if f.info == nil {
 		return os.OpenFile(f.path, openFlags|os.O_CREATE, 0o644)
 	}
-	old := accessOf(f.info, nil)
-	log, err := os.OpenFile(f.path, openFlags|os.O_CREATE, old.perm)
+	old := fileaccess.Of(f.info, "")
+	log, err := os.OpenFile(f.path, openFlags|os.O_CREATE, old.Perm)
 	if err == nil {
-		old.apply(log)
+		old.Apply(log)
 	}
 	return log, err
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/statroll/statroll/internal/fileaccess"
 	"github.com/statroll/statroll/internal/logsync"
 )
 
@@ -32,9 +33,7 @@ type handle interface {
 	Stat() (fs.FileInfo, error)
 	Truncate(size int64) error
 	Sync() error
-	Chmod(fs.FileMode) error
-	Chown(uid, gid int) error
-	Name() string
+	fileaccess.File
 	Fd() uintptr
 }
 
@@ -224,14 +223,14 @@ func (f *File) lose(rest []byte) {
 // roll makes the log a backup and starts a new one. If it cannot be renamed, it
 // is opened again.
 func (f *File) roll() (err error) {
-	old := accessOf(f.info, readACL(f.path))
+	old := fileaccess.Of(f.info, f.path)
 	if !canLock {
 		err = f.release() // Windows cannot rename an open file
 	}
 	renameErr := f.backups.add(f.path) // under the lock, which release gives up
 	err = errors.Join(err, renameErr, f.release(), f.heal())
 	if renameErr == nil && f.log != nil {
-		old.apply(f.log) // another process may have made the new log, and knows less
+		old.Apply(f.log) // another process may have made the new log, and knows less
 	}
 	return err
 }

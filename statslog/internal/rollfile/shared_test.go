@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/statroll/statroll/internal/fileaccess"
 )
 
 func TestTwoProcessesLoseNoLine(t *testing.T) {
@@ -138,7 +140,7 @@ func TestAccessOutlastsRollingUnderAUmask(t *testing.T) {
 	for _, name := range names(t, path) {
 		info, err := os.Stat(filepath.Join(filepath.Dir(path), name))
 		require.NoError(t, err)
-		assert.Equal(t, access{perm: 0o660, uid: uid, gid: gid}, accessOf(info, nil), name)
+		assert.Equal(t, fileaccess.Access{Perm: 0o660, UID: uid, GID: gid}, fileaccess.Of(info, ""), name)
 	}
 }
 
@@ -148,7 +150,10 @@ func TestACLOutlastsRolling(t *testing.T) {
 		"\x04\x00\x00\x00\xff\xff\xff\xff" + "\x10\x00\x04\x00\xff\xff\xff\xff" + "\x20\x00\x00\x00\xff\xff\xff\xff"
 	path := tempLog(t)
 	f := open(t, path, Options{MaxSize: 2, Backups: 2, Gzip: true})
-	if writeACL(path, []byte(acl)); readACL(path) == nil {
+	readACL := func(path string) []byte { return fileaccess.Of(f.info, path).ACL }
+	access := fileaccess.Of(f.info, "")
+	access.ACL = []byte(acl)
+	if access.Apply(f.log); readACL(path) == nil {
 		t.Skip("no ACLs on this file system")
 	}
 	write(t, f, "a\n", "b\n", "c\n")

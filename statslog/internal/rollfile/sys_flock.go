@@ -4,7 +4,6 @@ package rollfile
 
 import (
 	"errors"
-	"io/fs"
 	"syscall"
 )
 
@@ -18,10 +17,3 @@ func tryLock(fd uintptr) bool {
 }
 
 func unlock(fd uintptr) { _ = syscall.Flock(int(fd), syscall.LOCK_UN) }
-
-func ownerOf(info fs.FileInfo) (uid, gid int) {
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		return int(stat.Uid), int(stat.Gid)
-	}
-	return unchanged, unchanged
-}

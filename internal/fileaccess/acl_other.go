@@ -1,6 +1,6 @@
 //go:build !linux
 
-package rollfile
+package fileaccess
 
 func readACL(string) []byte { return nil }
 

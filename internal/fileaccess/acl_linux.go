@@ -1,4 +1,4 @@
-package rollfile
+package fileaccess
 
 import "syscall"
 
