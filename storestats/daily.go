@@ -46,14 +46,11 @@ func newDaily(m *manager.Manager, opts Options) (*Daily, error) {
 func (d *Daily) marks() (puts, gets Marks) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	// Today is read again if it has become yesterday meanwhile.
-	today := d.read(statsitem.ThisDay)
-	for d.catchUp() {
-		today = d.read(statsitem.ThisDay)
-	}
+	days := d.m.ReadAll(d.query(statsitem.LastDay), d.query(statsitem.ThisDay))
+	d.count(days[0])
 	marks := d.finished
 	for i, stat := range d.stats {
-		marks[i].TodayNow += totalIn(today, stat).Sum()
+		marks[i].TodayNow += totalIn(days[1], stat).Sum()
 	}
 	return marks[0], marks[1]
 }
@@ -72,17 +69,13 @@ func (d *Daily) follow(_ context.Context, r *statsset.Report) error {
 	return nil
 }
 
-// catchUp counts the last finished day window, and reports whether it was new.
-func (d *Daily) catchUp() bool {
-	r := d.read(statsitem.LastDay)
-	if r.Start.Equal(d.start) && r.End.Equal(d.end) {
-		return false
-	}
-	d.count(r)
-	return true
-}
+func (d *Daily) catchUp() { d.count(d.m.Read(d.query(statsitem.LastDay))) }
 
+// count adds a finished day window, unless it is the one that was added last.
 func (d *Daily) count(r *statsset.Report) {
+	if r.Start.Equal(d.start) && r.End.Equal(d.end) {
+		return
+	}
 	d.start, d.end = r.Start, r.End
 	for i, stat := range d.stats {
 		marks := &d.finished[i]
@@ -93,8 +86,8 @@ func (d *Daily) count(r *statsset.Report) {
 	}
 }
 
-func (d *Daily) read(w statsitem.Window) *statsset.Report {
-	return d.m.Read(manager.Query{Window: w, Stats: d.stats[:], NoRows: true})
+func (d *Daily) query(w statsitem.Window) manager.Query {
+	return manager.Query{Window: w, Stats: d.stats[:], NoRows: true}
 }
 
 // endsDay tells a day that reached midnight from one that Close cut short.

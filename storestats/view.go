@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/statroll/statroll/internal/javanum"
+	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -35,19 +36,17 @@ func (f Figures) MarshalJSON() ([]byte, error) {
 // "orders@billing", in any counter of the manager. For an unknown stat or key, a
 // gauge or a distribution it returns false, and creates and logs nothing.
 func (b *Broker) View(stat, key string) (View, bool) {
-	set, found := b.m.Lookup(stat)
-	if !found || set.Kind() != statsset.KindCounter {
-		return View{}, false
+	over := func(w statsitem.Window) manager.Query {
+		return manager.Query{Window: w, Stats: []string{stat}, Keys: []string{key}}
 	}
-	read := func(w statsitem.Window) Figures {
-		s, held := set.ReadKey(w, key)
-		found = found && held
-		return Figures{Avg: s.Avg(), Sum: s.Sum(), TPS: s.TPS()}
+	var figures [3]Figures
+	for i, r := range b.m.ReadAll(over(statsitem.TrailingDay), over(statsitem.TrailingHour), over(statsitem.TrailingMinute)) {
+		found := r.Stat(stat)
+		if found == nil || found.Kind != statsset.KindCounter || len(found.Rows) == 0 {
+			return View{}, false
+		}
+		row := found.Rows[0]
+		figures[i] = Figures{Avg: row.Avg(), Sum: row.Sum(), TPS: row.TPS()}
 	}
-	// Shortest first, so that a tick in between cannot put the minute above the hour.
-	v := View{Minute: read(statsitem.TrailingMinute), Hour: read(statsitem.TrailingHour), Day: read(statsitem.TrailingDay)}
-	if !found {
-		return View{}, false
-	}
-	return v, true
+	return View{Day: figures[0], Hour: figures[1], Minute: figures[2]}, true
 }
