@@ -1,10 +1,12 @@
 package storestats_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -59,15 +61,32 @@ func TestOpenLogsNamesTheBadFileAndPrintsNothing(t *testing.T) {
 	assert.Empty(t, readLines(t, dir, "stats.log"))
 }
 
-func TestConsumersReturnTheWritersError(t *testing.T) {
-	file, err := statslog.OpenFile(filepath.Join(t.TempDir(), "closed.log"), statslog.FileOptions{})
-	require.NoError(t, err)
-	require.NoError(t, file.Close())
-	r := start(t, midnight.Add(-time.Minute), storestats.Options{})
-	require.NoError(t, r.m.Subscribe("a", r.Store.Consumer(file), manager.SubscribeOptions{}))
-	require.NoError(t, r.m.Subscribe("b", r.Daily.Consumer(file), manager.SubscribeOptions{}))
+// disk refuses all writes while it is full.
+type disk struct {
+	buffer
+	full atomic.Bool
+}
+
+func (d *disk) Write(p []byte) (int, error) {
+	if d.full.Load() {
+		return 0, errors.New("no space left")
+	}
+	return d.buffer.Write(p)
+}
+
+func TestLinesWaitForAWriterThatFails(t *testing.T) {
+	r, log := start(t, midnight.Add(-time.Minute), storestats.Options{}), new(disk)
+	require.NoError(t, r.m.Subscribe("a", r.Store.Consumer(log), manager.SubscribeOptions{}))
+	require.NoError(t, r.m.Subscribe("b", r.Daily.Consumer(log), manager.SubscribeOptions{}))
+	log.full.Store(true)
+	r.put("orders", 30)
 	r.run(time.Minute)
-	assert.Subset(t, r.keys(), []string{"STATROLL_CONSUMER_FAULTS a@error", "STATROLL_CONSUMER_FAULTS b@error"})
+	assert.Subset(t, r.keys(), []string{"STATROLL_CONSUMER_DELAYS a@retried", "STATROLL_CONSUMER_DELAYS b@retried"})
+
+	log.full.Store(false)
+	r.run(time.Minute)
+	assert.Len(t, log.lines("TotalPut 1,"), 1)
+	assert.Len(t, log.lines("yesterday put message total: 30"), 1)
 }
 
 func TestTopBoundsTheKitsLog(t *testing.T) {
