@@ -206,3 +206,24 @@ func TestKeptMinutesCarryOverARestart(t *testing.T) {
 	stat = r.Read(manager.Query{Minutes: 10, Stats: []string{"RT"}}).Stats[0]
 	require.Equal(t, map[string]float64{statsset.OverflowKey: 1110}, rowValues(&stat))
 }
+
+func TestLastMinuteAfterARestartIsTheLastLine(t *testing.T) {
+	for down, want := range map[time.Duration][2]int64{20 * time.Second: {7, 7}, 5 * time.Minute: {7, 0}, 2 * time.Hour: {0, 0}} {
+		opts := manager.Options{HistoryFile: filepath.Join(t.TempDir(), "history")}
+		r := newRig(t, noon, opts, nil)
+		r.Start()
+		r.Counter("PUTS", byTopic).Add(7, "t")
+		r.run(50 * time.Second)
+		r.close()
+		r = newRig(t, r.Now().Add(down), opts, nil)
+		r.Start()
+		puts := r.Counter("PUTS", byTopic)
+		last := r.Read(manager.Query{Window: statsitem.LastMinute})
+		require.Equal(t, want[0], last.Stat("PUTS").Total.Sum(), down)
+		require.Equal(t, want[0] > 0, last.End.Equal(noon.Add(50*time.Second)), down)
+
+		key, _ := puts.ReadMinutes(1, "t")
+		minute := r.Read(manager.Query{Minutes: 1}).Stat("PUTS")
+		require.Equal(t, []int64{want[1], want[1]}, []int64{key.Sum(), minute.Total.Sum()}, down)
+	}
+}

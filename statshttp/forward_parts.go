@@ -28,7 +28,17 @@ func (d *delivery) encode() {
 // identified returns a part's body with its identity: the same whenever it is sent again,
 // and another for any other run or subscription, even if the figures are equal.
 func (f *forwarder) identified(r *statsset.Report, more bool) []byte {
-	b := bytes.TrimSuffix(f.body(r), []byte("}\n"))
+	sent := *r
+	sent.Stats = slices.Clone(r.Stats)
+	for i := range sent.Stats {
+		stat := &sent.Stats[i]
+		stat.Options.MaxKeys, stat.Options.HotKeys, stat.Options.IdleAfter = 0, 0, 0 // of no use to a receiver
+		if stat.Keys = nil; stat.Options.NoTotal {
+			stat.Total = statsitem.Summary{}
+		}
+	}
+	b := bytes.TrimSuffix(sent.AppendJSON(nil, f.opts.Histograms), []byte{'}'})
+	b = rowjson.AppendString(append(b, `,"consumer":`...), f.opts.Name)
 	id := sha256.New()
 	fmt.Fprintf(id, "%q%q", r.Origin, r.Subscription)
 	id.Write(b)

@@ -122,6 +122,7 @@ func TestForwardRequest(t *testing.T) {
 	puts.Add(2)
 	m.Distribution("RT", statsset.Options{Unit: "ms"}).Observe(4)
 	m.Gauge("SLOTS", statsset.Options{Cluster: true, DisplayName: "slots"}).Set(4)
+	m.Counter("UNLIKE", statsset.Options{NoTotal: true})
 	mock.Add(2 * time.Second)
 	require.NoError(t, m.Close(t.Context()))
 
@@ -129,15 +130,16 @@ func TestForwardRequest(t *testing.T) {
 	assert.Equal(t, bodies[0], bodies[1], "a retry is an exact repeat")
 	assert.True(t, json.Valid([]byte(bodies[0])))
 	const spread = `"avg":4,"min":4,"max":4,"last":4,"stddev":0,"p50":4,"p99":4,"p999":4`
-	assert.Equal(t, `{"source":{"host":"a"},"consumer":"n","window":"period",`+
-		`"start":"1970-01-01T00:00:00Z","time":"1970-01-01T00:00:02Z","seconds":2,"partial":true,"stats":[`+
-		`{"stat":"PUTS","kind":"counter","total":{"sum":9007199254740995,"times":2,"tps":4503599627370498,"avg":4503599627370498},"rows":[`+
+	assert.Equal(t, `{"time":"1970-01-01T00:00:02Z","start":"1970-01-01T00:00:00Z","window":"period",`+
+		`"seconds":2,"partial":true,"source":{"host":"a"},"length_seconds":5,"stats":[`+
+		`{"stat":"PUTS","kind":"counter","label_names":["topic"],"total":{"sum":9007199254740995,"times":2,"tps":4503599627370498,"avg":4503599627370498},"rows":[`+
 		`{"key":"\"\\x0a\\xff","labels":{"topic":"\"\u000a\\xff"},"sum":9007199254740993,"times":1,"tps":4503599627370496,"avg":9007199254740992},`+
 		`{"key":"(other)","sum":2,"times":1,"tps":1,"avg":2}]},`+
 		`{"stat":"RT","kind":"distribution","unit":"ms","total":{"sum":4,"times":1,"tps":0.5,`+spread+`},"rows":[`+
 		`{"key":"","sum":4,"times":1,"tps":0.5,`+spread+`}]},`+
-		`{"stat":"SLOTS","kind":"gauge","display_name":"slots","cluster":true,"total":{"sum":4,"times":1,"tps":0,`+spread+`},"rows":[`+
-		`{"key":"","value":4,"age_seconds":0,"min":4,"max":4}]}],"run":"R","id":"I"}`+"\n",
+		`{"stat":"SLOTS","kind":"gauge","display_name":"slots","cluster":true,"total":{"sum":4,"times":1,"tps":0,`+spread+`,"seconds":0},"rows":[`+
+		`{"key":"","value":4,"age_seconds":0,"min":4,"max":4}]},`+
+		`{"stat":"UNLIKE","kind":"counter","no_total":true,"rows":[]}],"consumer":"n","run":"R","id":"I"}`+"\n",
 		regexp.MustCompile(`"run":"\w+","id":"[0-9a-f]{32}"`).ReplaceAllString(bodies[0], `"run":"R","id":"I"`))
 }
 

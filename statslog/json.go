@@ -3,7 +3,6 @@ package statslog
 import (
 	"iter"
 	"strings"
-	"time"
 
 	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/statsset"
@@ -11,16 +10,10 @@ import (
 
 // printJSON prints one object per row.
 func printJSON(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.Seq[statsset.Row], histograms bool) {
-	head := r.End.AppendFormat([]byte(`{"time":"`), time.RFC3339Nano)
-	head = r.Start.AppendFormat(append(head, `","start":"`...), time.RFC3339Nano)
-	head = rowjson.AppendString(append(head, `","window":`...), strings.TrimPrefix(r.Window.String(), "last_"))
-	head = rowjson.AppendFloat(append(head, `,"seconds":`...), r.Elapsed.Seconds())
-	if r.Partial {
-		head = append(head, `,"partial":true`...)
+	window := rowjson.Window{
+		Time: r.End, Start: r.Start, Name: strings.TrimPrefix(r.Window.String(), "last_"), Seconds: r.Elapsed.Seconds(), Partial: r.Partial,
 	}
-	if len(r.Source) > 0 {
-		head = rowjson.AppendMap(append(head, `,"source":`...), r.Source)
-	}
+	head := window.Append([]byte{'{'}, r.Source, true)
 	head = rowjson.AppendString(append(head, `,"stat":`...), stat.Name)
 	head = rowjson.AppendString(append(head, `,"kind":`...), stat.Kind.String())
 	if stat.Options.Unit != "" {
@@ -29,12 +22,7 @@ func printJSON(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.S
 	head = append(head, ',')
 
 	for row := range rows {
-		line := append(rowjson.AppendKey(append(out.buf, head...), stat.Options.Labels, row.Key), ',')
-		if stat.Kind == statsset.KindGauge {
-			line = rowjson.AppendLevel(line, row.Summary)
-		} else {
-			line = rowjson.AppendFigures(line, row.Summary)
-		}
+		line := rowjson.AppendRow(append(out.buf, head...), stat.Options.Labels, row.Key, stat.Kind == statsset.KindGauge, row.Summary)
 		if histograms {
 			line = rowjson.AppendHistogram(line, row.Summary)
 		}

@@ -1,6 +1,7 @@
 package statsset
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -11,28 +12,6 @@ import (
 	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/statsitem"
 )
-
-// reportJSON is a report's object, with rows of type R.
-type reportJSON[R any] struct {
-	Source  map[string]string `json:"source"`
-	Window  string            `json:"window"`
-	Start   time.Time         `json:"start"`
-	Time    time.Time         `json:"time"`
-	Seconds float64           `json:"seconds"`
-	Partial bool              `json:"partial"`
-	Length  float64           `json:"length_seconds,omitempty"`
-	Stats   []statJSON[R]     `json:"stats"`
-}
-
-type statJSON[R any] struct {
-	Stat string `json:"stat"`
-	Kind string `json:"kind"`
-	optionsJSON
-	Minutes  int      `json:"minutes,omitempty"`
-	Total    R        `json:"total"`
-	Rows     []R      `json:"rows"`
-	IdleKeys []string `json:"idle_keys,omitempty"`
-}
 
 // optionsJSON converts to and from Options, so the compiler misses no field.
 type optionsJSON struct {
@@ -54,67 +33,85 @@ type optionsJSON struct {
 	Metadata    map[string]string `json:"metadata,omitempty"`
 }
 
-// MarshalJSON writes the report in the shape of a forwarded one, with the
-// histograms, and with the options and idle keys that [Report.UnmarshalJSON]
-// needs to give the same report back. The manual's page on lines has the members.
-func (r Report) MarshalJSON() ([]byte, error) {
-	out := reportJSON[json.RawMessage]{
-		Source: convertMap(r.Source, keytext.ValidUTF8), Window: windowName(r.Window), Start: r.Start, Time: r.End,
-		Seconds: r.Elapsed.Seconds(), Partial: r.Partial, Length: r.Length.Seconds(),
-		Stats: make([]statJSON[json.RawMessage], len(r.Stats)),
+// MarshalJSON is AppendJSON with the histograms, which [Report.UnmarshalJSON] needs to give
+// the same report back. The manual's page on lines has the members.
+func (r Report) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil, true), nil }
+
+// AppendJSON appends the report as one object, as statshttp forwards it. It leaves out Err,
+// the stats' histories, and what only a subscription's reports say of their run.
+func (r *Report) AppendJSON(b []byte, histograms bool) []byte {
+	window := rowjson.Window{Time: r.End, Start: r.Start, Name: windowName(r.Window), Seconds: r.Elapsed.Seconds(), Partial: r.Partial}
+	if b = window.Append(append(b, '{'), r.Source, false); r.Length != 0 {
+		b = rowjson.AppendFloat(append(b, `,"length_seconds":`...), r.Length.Seconds())
 	}
-	if out.Source == nil {
-		out.Source = map[string]string{}
-	}
+	b = append(b, `,"stats":[`...)
 	for i := range r.Stats {
-		out.Stats[i] = r.Stats[i].toJSON(r.Elapsed)
+		b = append(r.Stats[i].appendJSON(b, r.Elapsed, histograms), ',')
 	}
-	return json.Marshal(out)
+	return append(endList(b), '}')
 }
+
+// endList ends a list whose items each have a comma after them.
+func endList(b []byte) []byte { return append(bytes.TrimSuffix(b, []byte{','}), ']') }
 
 func windowName(w statsitem.Window) string { return strings.TrimPrefix(w.String(), "last_") }
 
-func (s *Stat) toJSON(elapsed time.Duration) statJSON[json.RawMessage] {
-	out := statJSON[json.RawMessage]{
-		Stat: keytext.ValidUTF8(s.Name), Kind: s.Kind.String(), optionsJSON: optionsJSON(s.Options.convertText(keytext.ValidUTF8)),
-		Minutes: s.Minutes, Total: append(appendFigures([]byte{'{'}, s.Total, elapsed), '}'), Rows: make([]json.RawMessage, len(s.Rows)),
+// statJSON is a stat's object, but for its figures.
+type statJSON struct {
+	Stat string `json:"stat"`
+	Kind string `json:"kind"`
+	optionsJSON
+	Minutes  int      `json:"minutes,omitempty"`
+	IdleKeys []string `json:"idle_keys,omitempty"`
+}
+
+func (s *Stat) appendJSON(b []byte, elapsed time.Duration, histograms bool) []byte {
+	head := statJSON{keytext.ValidUTF8(s.Name), s.Kind.String(), optionsJSON(s.Options.convertText(keytext.ValidUTF8)), s.Minutes, nil}
+	rows := s.Rows
+	for row := range s.AllRows() {
+		if len(rows) > 0 && rows[0].Key == row.Key {
+			rows = rows[1:]
+		} else {
+			head.IdleKeys = append(head.IdleKeys, row.Key)
+		}
 	}
+	text, _ := json.Marshal(head) // only an edge that is not finite could fail, and no set has one
+	if b = append(b, bytes.TrimSuffix(text, []byte{'}'})...); !s.Options.NoTotal || s.Total != (statsitem.Summary{}) {
+		b = append(appendDetail(rowjson.AppendFigures(append(b, `,"total":{`...), s.Total), s.Total, elapsed, histograms), '}')
+	}
+	b = append(b, `,"rows":[`...)
 	for i, row := range s.Rows {
-		b := append(rowjson.AppendKey([]byte{'{'}, s.Options.Labels, row.Key), ',')
-		if s.Kind != KindGauge {
-			b = appendFigures(b, row.Summary, elapsed)
-		} else if b = rowjson.AppendLevel(b, row.Summary); !row.Whole() {
+		if b = rowjson.AppendRow(append(b, '{'), s.Options.Labels, row.Key, s.Kind == KindGauge, row.Summary); s.Kind != KindGauge {
+			b = appendDetail(b, row.Summary, elapsed, histograms)
+		} else if !row.Whole() {
 			b = append(b, `,"float":true`...)
 		}
 		if i < len(s.Starts) {
 			b = append(s.Starts[i].AppendFormat(append(b, `,"start":"`...), time.RFC3339Nano), '"')
 		}
-		out.Rows[i] = append(b, '}')
+		b = append(b, "},"...)
 	}
-	if s.Keys != nil {
-		for key := range s.Keys {
-			if _, hasRow := slices.BinarySearchFunc(s.Rows, key, func(r Row, key string) int { return strings.Compare(r.Key, key) }); !hasRow {
-				out.IdleKeys = append(out.IdleKeys, key)
-			}
-		}
-	}
-	return out
+	return append(endList(b), '}')
 }
 
-func appendFigures(b []byte, s statsitem.Summary, elapsed time.Duration) []byte {
-	b = rowjson.AppendHistogram(rowjson.AppendFigures(b, s), s)
+// appendDetail appends what a line does not say of a counter's or a distribution's figures.
+func appendDetail(b []byte, s statsitem.Summary, elapsed time.Duration, histograms bool) []byte {
 	if s.Elapsed() != elapsed {
 		b = rowjson.AppendFloat(append(b, `,"seconds":`...), s.Elapsed().Seconds())
 	}
 	if _, subtracted := s.Split(); subtracted != (statsitem.Summary{}) {
 		b = append(rowjson.AppendFigures(append(b, `,"subtracted":{`...), subtracted), '}')
 	}
+	if !histograms {
+		return b
+	}
+	b = rowjson.AppendHistogram(b, s)
 	if counts := s.Buckets(); len(counts) > 0 {
 		b = append(b, `,"bucket_times":[`...)
 		for _, n := range counts {
 			b = append(strconv.AppendInt(b, n, 10), ',')
 		}
-		b[len(b)-1] = ']'
+		b = endList(b)
 	}
 	return b
 }

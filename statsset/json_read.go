@@ -12,16 +12,31 @@ import (
 
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/statsitem"
 )
+
+// reportJSON is a report as it is read.
+type reportJSON struct {
+	rowjson.Window
+	Source map[string]string `json:"source"`
+	Length float64           `json:"length_seconds"`
+	Stats  []figuresJSON     `json:"stats"`
+}
+
+type figuresJSON struct {
+	statJSON
+	Total *rowJSON  `json:"total"`
+	Rows  []rowJSON `json:"rows"`
+}
 
 // UnmarshalJSON reads what [Report.MarshalJSON] wrote, or the body that statshttp
 // forwards. A distribution that came without its histogram has its sum and its
 // count, and no spread. Figures that contradict each other, and a key that no set
 // could have printed, are errors, after which r is unchanged.
 func (r *Report) UnmarshalJSON(text []byte) error {
-	var in *reportJSON[rowJSON]
+	var in *reportJSON
 	if err := json.Unmarshal(text, &in); err != nil || in == nil {
 		return err
 	}
@@ -33,11 +48,11 @@ func (r *Report) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func readReport(in *reportJSON[rowJSON]) (r Report, err error) {
+func readReport(in *reportJSON) (r Report, err error) {
 	r = Report{Start: in.Start, End: in.Time, Partial: in.Partial, Source: convertMap(in.Source, keytext.Unescape)}
-	for windowName(r.Window) != in.Window && r.Window.String() != in.Window {
+	for windowName(r.Window) != in.Name && r.Window.String() != in.Name {
 		if r.Window++; r.Window > max(statsitem.Period, statsitem.Minutes) {
-			return r, fmt.Errorf("unknown window %.40q", in.Window)
+			return r, fmt.Errorf("unknown window %.40q", in.Name)
 		}
 	}
 	if r.Elapsed, err = duration(in.Seconds); err != nil {
@@ -77,7 +92,7 @@ func sortUnique[E any](list []E, what string, name func(E) string) error {
 	return nil
 }
 
-func readStat(in *statJSON[rowJSON], seconds float64) (s Stat, err error) {
+func readStat(in *figuresJSON, seconds float64) (s Stat, err error) {
 	s = Stat{Name: keytext.Unescape(in.Stat), Kind: KindCounter, Minutes: in.Minutes}
 	for s.Kind.String() != in.Kind {
 		if s.Kind++; s.Kind > KindGauge {
@@ -100,8 +115,10 @@ func readStat(in *statJSON[rowJSON], seconds float64) (s Stat, err error) {
 	if totalKind == KindGauge {
 		totalKind = KindDistribution
 	}
-	if s.Total, err = in.Total.summary(totalKind, s.Options, seconds); err != nil {
-		return s, fmt.Errorf("total: %w", err)
+	if in.Total != nil {
+		if s.Total, err = in.Total.summary(totalKind, s.Options, seconds); err != nil {
+			return s, fmt.Errorf("total: %w", err)
+		}
 	}
 	keys := in.IdleKeys
 	for _, row := range in.Rows {
@@ -125,8 +142,8 @@ func readStat(in *statJSON[rowJSON], seconds float64) (s Stat, err error) {
 	return s, sortUnique(keys, "key", func(key string) string { return key })
 }
 
-// inferLabels takes the names of the labels from a row, since a forwarded report
-// does not list them. They are open if the row's key is more than their values.
+// inferLabels takes the names of the labels from a row, since the reports that
+// earlier releases forward do not list them. They are open if the row's key is more than their values.
 func (s *Stat) inferLabels(rows []rowJSON) {
 	i := slices.IndexFunc(rows, func(row rowJSON) bool { return len(row.Labels) > 0 })
 	if i < 0 || len(s.Options.Labels) > 0 || s.Options.OpenLabels {
@@ -147,9 +164,9 @@ func (s *Stat) inferLabels(rows []rowJSON) {
 	}
 }
 
-// inferDecimals counts the decimals of a forwarded counter's sums.
-func (s *Stat) inferDecimals(in *statJSON[rowJSON]) {
-	if s.Kind != KindCounter || s.Options.Decimals != 0 {
+// inferDecimals counts the decimals of a counter's sums, for the same reports.
+func (s *Stat) inferDecimals(in *figuresJSON) {
+	if s.Kind != KindCounter || s.Options.Decimals != 0 || in.Total == nil {
 		return
 	}
 	_, fraction := splitDecimal(in.Total.Sum)

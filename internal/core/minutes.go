@@ -89,7 +89,7 @@ func (s *Set) resumeMinutes(now time.Time) {
 
 // lastMinutes returns the minutes that a query asks for. The caller holds the history lock, for reading.
 func (s *Set) lastMinutes(q *Query) []keptMinute {
-	if s.spec.KeepMinutes > 0 || !q.needsKeys() {
+	if s.spec.KeepMinutes > 0 || !q.needsKeys() || s.wasDown() {
 		return latest(s.base.minutes, q.Minutes)
 	}
 	v := s.base.timeline.View(timeline.LastMinute, s.base.timeline.Last())
@@ -97,6 +97,13 @@ func (s *Set) lastMinutes(q *Query) []keptMinute {
 		return nil
 	}
 	return []keptMinute{s.minuteOf(v, s.keys.rows(&v, true))}
+}
+
+// wasDown reports whether the engine did not run in the last minute, so that the rings' last
+// one is older. The caller holds the history lock, for reading.
+func (s *Set) wasDown() bool {
+	minutes := latest(s.base.minutes, 1)
+	return len(minutes) == 1 && minutes[0].down()
 }
 
 func over(s summary.Summary, elapsed time.Duration) summary.Summary {
@@ -229,7 +236,7 @@ func (s *Set) lastMinuteOf(labels []string) (figures summary.Summary, found bool
 	// Through the interface, the caller's labels would have to be on the heap for every set.
 	key := keyRef{labels: cloneLabels(labels)}
 	s.base.view(timeline.LastMinute, func(v *timeline.View) {
-		if v.Point = true; v.Elapsed > 0 {
+		if v.Point = true; v.Elapsed > 0 && !s.wasDown() {
 			figures, found = s.keys.read(v, key)
 		}
 	})

@@ -177,8 +177,10 @@ func (c *calendar) resume(down time.Duration) (finished []view) {
 		if newest := r.back(0); r.open {
 			r.passed = r.floor(newest.start)
 		} else {
-			// The last window is the one that ended last, even if it passed in downtime.
-			if end := r.floor(c.now); len(r.slots) > 0 && end.After(newest.end) {
+			// The last window is the one that ended last, even if it passed in downtime, but
+			// for an hour the last minute is the one that was printed last.
+			end := r.floor(c.now)
+			if printed := r == c.rings[ringOf[statsitem.LastMinute]] && end.Sub(newest.end) < time.Hour; len(r.slots) > 0 && end.After(newest.end) && !printed {
 				gap := newWindow(slices.MaxFunc([]time.Time{r.floor(end.Add(-1)), newest.end}, time.Time.Compare))
 				gap.end, gap.born = end, c.age-c.now.Sub(gap.start)
 				r.push(gap)

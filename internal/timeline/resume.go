@@ -46,8 +46,9 @@ func (t *Timeline) resumeRing(l Level, wall time.Time) {
 		r.cadence.passed = Floor(head.start, size, t.loc)
 	} else {
 		r.cadence.passed, r.from = head.end, wall
-		// An empty slot keeps a window of long ago from passing as the last one.
-		if end := Floor(wall, size, t.loc); head.opened > 0 && end.After(head.end) {
+		// An empty slot keeps a window of long ago from passing as the last one. Most restarts
+		// cross a minute, and the last minute is then still the one that was printed last.
+		if end := Floor(wall, size, t.loc); head.opened > 0 && end.After(head.end) && (l != Minute || end.Sub(head.end) >= time.Hour) {
 			start := Floor(end.Add(-1), size, t.loc)
 			if start.Before(head.end) {
 				start = head.end
