@@ -54,19 +54,23 @@ func JoinPairs(pairs []Pair) string {
 		if len(key) > 0 {
 			key = append(key, ',')
 		}
-		key = append(AppendPairText(key, p.Name), '=')
-		switch value, ok := canonical(p.Value, p.Type); {
-		case ok && p.Type == JSON:
-			key = AppendPairText(append(key, jsonPrefix...), value)
-		case ok:
-			key = append(key, value...)
-		case typeOf(p.Value) != String && p.Value != Overflow:
-			key = append(AppendPairText(append(key, '"'), p.Value), '"')
-		default:
-			key = AppendPairText(key, p.Value)
-		}
+		key = AppendPair(key, p)
 	}
 	return string(key)
+}
+
+// AppendPair appends one part of a key.
+func AppendPair(dst []byte, p Pair) []byte {
+	dst = append(AppendPairText(dst, p.Name), '=')
+	switch value, ok := canonical(p.Value, p.Type); {
+	case ok && p.Type == JSON:
+		return AppendPairText(append(dst, jsonPrefix...), value)
+	case ok:
+		return append(dst, value...)
+	case typeOf(p.Value) != String && p.Value != Overflow:
+		return append(AppendPairText(append(dst, '"'), p.Value), '"')
+	}
+	return AppendPairText(dst, p.Value)
 }
 
 // AppendPairText appends a name or a value as it prints in a pair, without quotes.
@@ -108,9 +112,15 @@ func typeOf(text string) Type {
 	if text == Overflow {
 		return Folded
 	}
-	// Parsing allocates its error, so most strings are ruled out first.
-	if text != "" && strings.IndexByte("0123456789+-Ntf", text[0]) >= 0 {
-		for _, t := range []Type{Bool, Int, Float} {
+	switch text {
+	case "true", "false":
+		return Bool
+	case "NaN", "+Inf", "-Inf":
+		return Float
+	}
+	// Parsing allocates its error, so most strings are ruled out first, addresses among them.
+	if text != "" && strings.Trim(text, "0123456789+-.e") == "" && strings.Count(text, ".") <= 1 {
+		for _, t := range []Type{Int, Float} {
 			if same, ok := canonical(text, t); ok && same == text {
 				return t
 			}
