@@ -13,6 +13,7 @@
 //	who gets a place     admit and expire, in keys_test.go
 //	a figure             figures and its expect, in figures_test.go
 //	a gauge's range      levels, in levels_test.go
+//	a consumer's fault   upset, in unsteady_test.go
 //	a window             calendar, in calendar_test.go, and its view
 //
 // A failure names its seed and the steps before it. To run it alone, or more seeds:

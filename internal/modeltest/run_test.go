@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 	_ "time/tzdata" // the test names zones that a machine may lack
 
@@ -36,16 +37,20 @@ func TestModel(t *testing.T) {
 	saw, ran := map[string]int{}, 0
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			r := newRun(t, seed, saw)
-			for range steps {
-				r.step()
-			}
-			r.checkEverything()
-			r.close()
-			for _, recheck := range r.kept {
-				recheck()
-			}
-			ran++
+			synctest.Test(t, func(t *testing.T) {
+				r := newRun(t, seed, saw)
+				for range steps {
+					r.upset()
+					r.step()
+				}
+				r.checkEverything()
+				r.recoverAll()
+				r.close()
+				for _, recheck := range r.kept {
+					recheck()
+				}
+				ran++
+			})
 		})
 	}
 	if ran < usualSeeds {
@@ -58,6 +63,7 @@ func TestModel(t *testing.T) {
 		"last_minute", "last_hour", "last_day", "period", "a day is not 24 hours", "a gauge is printed", "a gauge has history",
 		"a retired key is given up before its line", "a retired key is given up after its line", "a retired key comes back",
 		"a key is given up before a tick has seen its writes", "a failing poll's levels expire",
+		"a report is merged", "a report is retried", "a run leaves hours to the next",
 	} {
 		assert.Positive(t, saw[event], "no workload reached this: %s", event)
 	}
@@ -87,10 +93,13 @@ type run struct {
 	poll  poll
 	// outputs has the subscriptions by their period, 0 being the minute, hour and day.
 	outputs map[time.Duration]*output
+	// unsteady has their twins, which outlast a restart, and faults decides what befalls those.
+	unsteady map[time.Duration]*unsteady
+	faults   *rand.Rand
 }
 
 func newRun(t *testing.T, seed int, saw map[string]int) *run {
-	r := &run{t: t, rand: rand.New(rand.NewPCG(uint64(seed), 0)), saw: saw}
+	r := &run{t: t, rand: rand.New(rand.NewPCG(uint64(seed), 0)), saw: saw, unsteady: map[time.Duration]*unsteady{}, faults: newFaults(seed)}
 	r.large, r.sparing = figures{sum: 1 << 42, times: 1 << 25}, seed%5 < 2
 	if seed%2 == 0 { // one fits a packed slot, and two may not
 		r.large = figures{sum: 1 << 39, times: 5 << 21}
@@ -112,7 +121,12 @@ func newRun(t *testing.T, seed int, saw map[string]int) *run {
 	for _, d := range declarations {
 		r.sets = append(r.sets, &set{declaration: d})
 	}
-	t.Cleanup(func() { _ = r.m.Close(context.Background()) })
+	t.Cleanup(func() {
+		for _, u := range r.unsteady {
+			u.recover()
+		}
+		_ = r.m.Close(context.Background())
+	})
 	r.start(r.open(0))
 	return r
 }
@@ -197,15 +211,16 @@ func (r *run) start(owed []report) {
 		r.notef("subscribe after Start")
 		r.subscribe(0)
 	}
-	r.must(r.m.Sync(context.Background()))
+	r.sync()
 	r.checkDeliveries(owed)
 	r.followPoll(true)
 }
 
 func (r *run) close() {
 	r.notef("close")
-	r.must(r.m.Close(context.Background()))
+	checkUnsteady := r.closeManager()
 	r.checkFinished(r.stop(r.opts.HistoryFile != ""))
+	checkUnsteady()
 	for _, s := range r.sets {
 		for _, k := range s.keys {
 			if k.noticed < 0 {
@@ -219,7 +234,7 @@ func (r *run) close() {
 func (r *run) moveClock(wall, mono time.Duration) {
 	r.planPoll()
 	r.clock.Move(wall, mono)
-	r.must(r.m.Sync(context.Background()))
+	r.sync()
 
 	r.expirePoll(mono)
 	finished, ticked := r.move(wall, mono)
@@ -273,6 +288,7 @@ func (r *run) subscribe(period time.Duration) {
 		out.deliveries = append(out.deliveries, delivery{got, text.String(), json.String(), idle.String()})
 		return err
 	}, manager.SubscribeOptions{Period: period}))
+	r.subscribeUnsteady(period)
 }
 
 func (r *run) checkFinished(finished []view) {
@@ -298,6 +314,7 @@ func (r *run) checkDeliveries(reports []report) {
 				r.failf("no report of the %v that ends at %v", want.name, want.end)
 			}
 			r.checkDelivery(want, got[0])
+			r.unsteady[period].owe(got[0].report)
 			got = got[1:]
 		}
 		if len(got) > 0 {

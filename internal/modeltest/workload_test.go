@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"testing/synctest"
 	"time"
 
 	"github.com/statroll/statroll/manager"
@@ -499,11 +500,15 @@ func (r *run) crash() {
 	if r.opts.HistoryFile == "" || r.rings[minutes].open || !r.rings[hours].open {
 		return
 	}
+	r.recoverAll()
+	synctest.Wait()
+	r.checkCaughtUp(r.unsteady[0])
 	saved, err := os.ReadFile(r.opts.HistoryFile)
 	r.must(err)
 	r.sets[0].counter.Inc(r.labels(r.sets[0])...)
 	r.must(r.m.Close(context.Background()))
 	r.must(os.WriteFile(r.opts.HistoryFile, saved, 0o600))
+	clear(r.unsteady)
 	r.saw["a crash"]++
 	r.start(r.open(r.longTime()))
 }

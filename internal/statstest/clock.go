@@ -40,14 +40,16 @@ func (c *Clock) Move(wall, mono time.Duration) {
 // do. The wall time must lie between 1885 and 2157.
 type Monotonic struct{ *Clock }
 
+// withReading is taken outside any synctest bubble, where times have no monotonic reading.
+var withReading = time.Now()
+
 // Now returns both readings, in the local zone.
 func (m Monotonic) Now() time.Time {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// Package time moves both readings together, so the monotonic one is written
 	// in place. TestMonotonicIgnoresSteps guards the layout.
-	now := time.Now()
-	now = now.Add(m.wall.Sub(now))
+	now := withReading.Add(m.wall.Sub(withReading))
 	(*struct {
 		wall uint64
 		mono time.Duration
