@@ -1,12 +1,16 @@
 package statsprom
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -20,10 +24,21 @@ type Options struct {
 	// Omit leaves out the stats in whose name it finds a match.
 	Omit *regexp.Regexp
 	// TotalsOnly leaves out the keys of the stats in whose name it finds a match.
-	// They keep NAME_all, which for a gauge is the sum of its levels. A set declared
-	// with NoTotal has no NAME_all, and so keeps its keys.
+	// They keep NAME_all, which for a gauge is the sum of its levels, or the largest
+	// of times and ratios. A set declared with NoTotal has none, and so keeps its keys.
 	TotalsOnly *regexp.Regexp
+	// Top, if positive, gives series only to that many of each stat's keys: those that
+	// have lately been busiest, or a gauge's highest. The others are folded, keeping the
+	// labels that have few values. No series falls, and for every scraper that comes at
+	// least once a minute the increases add up to what was recorded.
+	//
+	// For that, a new series stays at 0 for 70 seconds, and one that is replaced stays as
+	// long. So up to twice Top keys have series at a time.
+	Top int
 }
+
+// scrapeInterval is the longest that Top allows for: a minute, and a scrape's usual timeout.
+const scrapeInterval = 70 * time.Second
 
 // Collector exports all of a manager's sets, with a series for each key. A
 // stat's name becomes NAME, in snake case and ending in its unit. Times are
@@ -33,11 +48,14 @@ type Options struct {
 //	distribution  NAME, a histogram with both classic and native buckets
 //	gauge         NAME, NAME_age_seconds
 //
+// No counter series falls: negative amounts count in NAME_subtracted_total. An
+// OpenTelemetry instrument has the family and the labels that OpenTelemetry's
+// Prometheus exporter gives it.
+//
 // A key's series counts from the key's creation, which is its created timestamp,
 // and ends with its eviction or deletion. So a counter or distribution with
-// labels also has NAME_all, which covers every key that it ever had. The overflow
-// row has "(other)" in every label, or with open labels in statroll_key, which no
-// real key does.
+// labels also has NAME_all, which covers every key that it ever had. A folded
+// label has the value "(other)", which no real key does.
 //
 // Stats whose names collide all get a hash of their own name added, and are
 // listed in statroll_name_collisions. Those that collide only in OpenMetrics are
@@ -50,42 +68,70 @@ type Collector struct {
 	namespace        string
 	omit, totalsOnly *regexp.Regexp
 
-	marker     *prometheus.Desc
-	firstNames *func() []string // familyNames, as of the first call; a pointer keeps Collector comparable
+	mu        sync.Mutex // makes scrapes take turns, and guards these:
+	top       *toprows.Cumulative
+	openKeys  map[string]*openKeys // by stat
+	described *described           // nil until Describe is called
 }
 
 // NewCollector returns a collector of m's sets, those declared later included.
 func NewCollector(m *manager.Manager, opts Options) *Collector {
-	c := &Collector{m: m, namespace: namespacePrefix(opts.Namespace), omit: opts.Omit, totalsOnly: opts.TotalsOnly}
-	names := sync.OnceValue(c.familyNames)
-	c.marker, c.firstNames = newMarker(c), &names
-	return c
+	return &Collector{
+		m: m, namespace: namespacePrefix(opts.Namespace), omit: opts.Omit, totalsOnly: opts.TotalsOnly,
+		top: toprows.NewCumulative(opts.Top, scrapeInterval),
+	}
 }
 
 // Collect sends every series as of this instant.
-func (c *Collector) Collect(ch chan<- prometheus.Metric) { collect(ch, c.families(true), c.newDesc) }
+func (c *Collector) Collect(ch chan<- prometheus.Metric) { c.scrape(true).Collect(ch) }
 
-func (c *Collector) families(withStarts bool) (families []family) {
-	report := c.read(withStarts)
-	collisions := newTable([]string{"stat", "renamed"})
-	// Omitted stats take part in naming, so that a stat has one name in every collector.
-	for i, name := range c.nameStats(report.Stats) {
-		stat := &report.Stats[i]
-		if matches(c.omit, stat) {
-			continue
+func (c *Collector) families() families { return c.scrape(false) }
+
+func (c *Collector) manager() *manager.Manager { return c.m }
+
+func (c *Collector) scrape(forRegistry bool) (all families) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	report := c.read()
+	c.top.Bound(report)
+	var registered *described
+	if forRegistry {
+		registered = c.described
+	}
+	collisions, openBefore := newTable([]string{"stat", "renamed"}), c.openKeys
+	c.openKeys = map[string]*openKeys{}
+	for _, s := range c.exported(report, registered) {
+		if s.Options.OpenLabels {
+			s.openKeys = cmp.Or(openBefore[s.Name], new(openKeys))
+			c.openKeys[s.Name] = s.openKeys
 		}
-		s := statFamilies{stat: stat, base: name.base, unit: unitOf(stat.Options), totalOnly: c.dropsKeys(stat), start: report.Start}
-		families = append(families, s.all()...)
-		if name.collided {
-			collisions.add(1, keytext.ValidUTF8(stat.Name), name.renamed)
+		all = append(all, s.families(report.Start)...)
+		if s.collided {
+			collisions.add(1, keytext.ValidUTF8(s.Name), s.renamed())
 		}
 	}
-	return withSeries(append(families, collisions.family(c.namespace+collisionsFamily, collisionsHelp, gauge)))
+	return append(all, collisions.family(c.namespace+collisionsFamily, collisionsHelp, gauge)).withSeries()
 }
 
-// read returns every stat, with rows only where they are exported.
-func (c *Collector) read(withStarts bool) *statsset.Report {
-	keyed := manager.Query{Window: statsitem.SinceStart, Starts: withStarts}
+// exported returns the stats that are not omitted, with their names.
+func (c *Collector) exported(report *statsset.Report, registered *described) []*exportedStat {
+	stats := make([]*exportedStat, len(report.Stats))
+	for i := range report.Stats {
+		stats[i] = newExportedStat(&report.Stats[i], c.namespace, c.dropsKeys(&report.Stats[i]))
+		if !matches(c.omit, stats[i].Stat) && registered.mayClash(stats[i]) {
+			stats[i].stepAside()
+			c.m.WarnOnce(lateWarning, "stat", stats[i].Name)
+		}
+	}
+	// Omitted stats take part in naming, so that a stat has one name in every collector.
+	settleCollisions(stats, c.namespace+collisionsFamily)
+	return slices.DeleteFunc(stats, func(s *exportedStat) bool { return matches(c.omit, s.Stat) })
+}
+
+// read returns every stat, with rows only where they are exported. Only with Starts do
+// the rows count nothing twice when a key is evicted.
+func (c *Collector) read() *statsset.Report {
+	keyed := manager.Query{Window: statsitem.SinceStart, Starts: true}
 	if c.omit == nil && c.totalsOnly == nil {
 		return c.m.Read(keyed)
 	}

@@ -245,3 +245,45 @@ func TestACounterKeepsItsDecimals(t *testing.T) {
 		"busy_seconds_total": 0.0025,
 	})
 }
+
+func TestNoCounterSeriesFallsAfterARefund(t *testing.T) {
+	running(t, func(t *testing.T, m *manager.Manager, c *statsprom.Collector) {
+		charges := m.Counter("CHARGES", statsset.Options{Labels: byTopic})
+		charges.Add(1000, "a")
+		charges.Add(5, "b")
+		assert.Empty(t, scrape(t, c).family("charges_subtracted_total"))
+		charges.Add(-1, "a")
+		for range 2 {
+			scrape(t, c).has(t, samples{
+				`charges_total{topic="a"}`: 1000, `charges_subtracted_total{topic="a"}`: 1, `charges_subtracted_total{topic="b"}`: 0,
+				"charges_all_total": 1005, "charges_all_subtracted_total": 1, `charges_times_total{topic="a"}`: 2,
+			})
+			pass(time.Minute)
+		}
+		charges.AddN(-5, -1, "b")
+		scrape(t, c).has(t, samples{`charges_times_total{topic="b"}`: 1, `charges_subtracted_times_total{topic="b"}`: 1})
+	})
+}
+
+func TestACounterGoesOnPast64Bits(t *testing.T) {
+	running(t, func(t *testing.T, m *manager.Manager, c *statsprom.Collector) {
+		sent := m.Counter("SENT", statsset.Options{Labels: byTopic, Decimals: 6})
+		for i := range 4 {
+			sent.AddFloat(5e12, "a")
+			want := float64(i+1) * 5e12
+			scrape(t, c).has(t, samples{`sent_total{topic="a"}`: want, "sent_all_total": want})
+			pass(time.Duration(i) * 10 * time.Second)
+		}
+	})
+}
+
+func TestABucketHoldsNothingAboveItsEdge(t *testing.T) {
+	m := newManager(t)
+	rt := m.Distribution("RT", statsset.Options{Unit: "s"})
+	rt.ObserveDuration(20 * time.Millisecond)
+	rt.Observe(1)
+	rt.Observe(1.01)
+	scrape(t, statsprom.NewCollector(m, statsprom.Options{})).has(t, samples{
+		`rt_seconds_bucket{le="0.015"}`: 0, `rt_seconds_bucket{le="0.02"}`: 1, `rt_seconds_bucket{le="1"}`: 2, `rt_seconds_bucket{le="1.5"}`: 3,
+	})
+}

@@ -8,6 +8,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 )
 
@@ -17,15 +18,16 @@ const (
 	histogram = dto.MetricType_HISTOGRAM
 )
 
-// source is a collector of this package. Its families go to a registry through
-// collect, or straight to text through a textWriter.
+// source is a collector of this package. Its families go to a registry, or straight to
+// text through a textWriter.
 type source interface {
 	// families returns those that have series, as of this instant, in no order.
-	// Keys' start times cost memory, and the text format has no use for them.
-	families(withStarts bool) []family
+	families() families
+	manager() *manager.Manager
 }
 
-// family is the series of one name. It never changes, so scrapes can share it.
+// family is the series of one name, or those of one scope where the instruments of several
+// have that name. It never changes, so scrapes can share it.
 type family struct {
 	name, help string
 	kind       dto.MetricType
@@ -39,17 +41,21 @@ type family struct {
 	starts []time.Time
 }
 
-func withSeries(families []family) []family {
-	return slices.DeleteFunc(families, func(f family) bool { return len(f.list.series) == 0 })
+// families is a scrape. It is also an unchecked collector of it.
+type families []family
+
+func (all families) withSeries() families {
+	return slices.DeleteFunc(all, func(f family) bool { return len(f.list.series) == 0 })
 }
 
-// collect sends the families' series to a registry.
-func collect(ch chan<- prometheus.Metric, families []family, describe func(name, help string, labels []string) *prometheus.Desc) {
-	for i := range families {
-		f := &families[i]
+func (families) Describe(chan<- *prometheus.Desc) {}
+
+func (all families) Collect(ch chan<- prometheus.Metric) {
+	for i := range all {
+		f := &all[i]
 		descs := make([]*prometheus.Desc, len(f.list.shapes))
 		for j, shape := range f.list.shapes {
-			descs[j] = describe(f.name, f.help, shape.names)
+			descs[j] = prometheus.NewDesc(f.name, f.help, shape.names, nil)
 		}
 		metrics, pairs := make([]metric, len(f.list.series)), f.list.pairs()
 		for j, s := range f.list.series {
@@ -57,10 +63,6 @@ func collect(ch chan<- prometheus.Metric, families []family, describe func(name,
 			ch <- &metrics[j]
 		}
 	}
-}
-
-func plainDesc(name, help string, labels []string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, labels, nil)
 }
 
 // metric stands in for client_golang's constant metrics, which check and allocate

@@ -6,6 +6,7 @@ require (
 	github.com/prometheus/client_golang v1.20.5
 	github.com/prometheus/client_model v0.6.1
 	github.com/prometheus/common v0.55.0
+	github.com/prometheus/otlptranslator v1.0.0
 	github.com/statroll/statroll v0.0.0
 	github.com/stretchr/testify v1.12.1
 	google.golang.org/protobuf v1.34.2

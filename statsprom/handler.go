@@ -15,10 +15,12 @@ import (
 	"github.com/prometheus/common/expfmt"
 )
 
-// Handler serves the collectors from a registry of their own, for a host that
-// has none. It takes GET and HEAD, and has no authentication: mount it behind
-// the host's. A series that the registry refuses is left out and counted in
-// promhttp_metric_handler_errors_total, and the rest is served.
+// Handler serves the collectors. A host that has a registry gives that as one of them.
+// It takes GET and HEAD, and has no authentication: mount it behind the host's.
+//
+// A family of this package whose name another collector has is left out, and so is a
+// series that a registry refuses. Both count in promhttp_metric_handler_errors_total,
+// and the rest is served.
 //
 // The text of this package's collectors is written straight from their reports,
 // and is what promhttp would write. Other formats and collectors go through
@@ -32,31 +34,32 @@ import (
 // It panics if a collector cannot be registered, as a second RocketMQCollector
 // cannot.
 func Handler(collectors ...prometheus.Collector) http.Handler {
-	h := &handler{
-		all: prometheus.NewRegistry(), others: prometheus.NewRegistry(),
-		turn: make(chan struct{}, 1), places: newPlaces(),
-	}
+	h := &handler{others: prometheus.NewRegistry(), turn: make(chan struct{}, 1), places: newPlaces()}
 	errors := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "promhttp_metric_handler_errors_total",
 		Help: "Total number of internal errors encountered by the promhttp metric handler.",
 	}, []string{"cause"})
 	h.gatherErrors, h.encodeErrors = errors.WithLabelValues("gathering"), errors.WithLabelValues("encoding")
-	for _, c := range append(slices.Clip(collectors), errors) {
-		h.all.MustRegister(c)
+	exporters := prometheus.NewRegistry()
+	for _, c := range collectors {
 		// A host's type that embeds one of ours is a source too, but may collect otherwise.
-		switch c.(type) {
-		case *Collector, *RocketMQCollector, *RocketMQ5Collector:
+		switch c := c.(type) {
+		case *Collector:
+			h.sources = append(h.sources, c)
+		case *RocketMQCollector, *RocketMQ5Collector:
+			exporters.MustRegister(c)
 			h.sources = append(h.sources, c.(source))
 		default:
 			h.others.MustRegister(c)
 		}
 	}
+	_ = h.others.Register(errors) // it fails only if the host's registry has this family from promhttp
 	return h
 }
 
 type handler struct {
-	sources     []source
-	others, all *prometheus.Registry // without the sources, and with them
+	sources []source
+	others  *prometheus.Registry
 
 	gatherErrors, encodeErrors prometheus.Counter
 
@@ -108,21 +111,20 @@ func (h *handler) collectInTurn(header http.Header, r *http.Request) body {
 	chosen := render(r, nil).header
 	maps.Copy(header, chosen)
 	format, encoding := expfmt.Format(chosen.Get("Content-Type")), chosen.Get("Content-Encoding")
+	ours, gathered := h.collect()
 	if format.FormatType() == expfmt.TypeTextPlain && (encoding == "" || encoding == "gzip") && !r.URL.Query().Has("name[]") {
-		if text := h.collectText(format); text != nil {
-			if encoding == "gzip" {
-				return gzipped(text)
-			}
-			return text
+		if encoding == "gzip" {
+			return gzipped(h.text(format, ours, gathered))
 		}
+		return h.text(format, ours, gathered)
 	}
 
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(ours)
+	gathered = append(gathered, h.gather(registry)...)
+	slices.SortFunc(gathered, func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) })
 	// Encoded series are a fraction of the size of gathered ones, so a reader gets to
 	// hold only those.
-	gathered, err := h.all.Gather()
-	if err != nil {
-		h.gatherErrors.Inc()
-	}
 	reply := render(r, gathered)
 	return func(w io.Writer) error {
 		_, err := reply.WriteTo(w)
@@ -130,20 +132,57 @@ func (h *handler) collectInTurn(header http.Header, r *http.Request) body {
 	}
 }
 
-// collectText returns nil if names clash, which a registry must then settle.
-func (h *handler) collectText(format expfmt.Format) body {
-	var ours []family
-	for _, s := range h.sources {
-		ours = append(ours, s.families(false)...)
-	}
-	others, err := h.others.Gather()
-	if namesClash(ours, others) {
-		return nil
-	}
+func (h *handler) gather(registry *prometheus.Registry) []*dto.MetricFamily {
+	gathered, err := registry.Gather()
 	if err != nil {
 		h.gatherErrors.Inc()
 	}
-	slices.SortFunc(ours, func(a, b family) int { return strings.Compare(a.name, b.name) })
+	return gathered
+}
+
+// collect returns the sources' families and the others', with no line's name in two of them.
+func (h *handler) collect() (ours families, others []*dto.MetricFamily) {
+	others = h.gather(h.others)
+	taken, clash := map[string]bool{}, false
+	for _, f := range others {
+		for _, name := range lineNames(f.GetName(), f.GetType()) {
+			taken[name] = true
+		}
+	}
+	for _, s := range h.sources {
+		own := slices.DeleteFunc(s.families(), func(f family) bool {
+			if !slices.ContainsFunc(lineNames(f.name, f.kind), func(name string) bool { return taken[name] }) {
+				return false
+			}
+			clash = true
+			s.manager().WarnOnce(clashWarning, "family", f.name)
+			return true
+		})
+		for _, f := range own {
+			for _, name := range lineNames(f.name, f.kind) {
+				taken[name] = true
+			}
+		}
+		ours = append(ours, own...)
+	}
+	if clash {
+		h.gatherErrors.Inc()
+	}
+	return ours, others
+}
+
+const clashWarning = "statsprom: a family is left out, since another collector has its name; set Options.Namespace to export both"
+
+// lineNames returns the names that a family takes in the text format.
+func lineNames(name string, kind dto.MetricType) []string {
+	if kind != histogram && kind != dto.MetricType_SUMMARY {
+		return []string{name}
+	}
+	return []string{name, name + "_bucket", name + "_sum", name + "_count"}
+}
+
+func (h *handler) text(format expfmt.Format, ours families, others []*dto.MetricFamily) body {
+	slices.SortStableFunc(ours, func(a, b family) int { return strings.Compare(a.name, b.name) })
 	return func(w io.Writer) error {
 		text := newTextWriter(w)
 		encoder := expfmt.NewEncoder(text, format)
@@ -161,28 +200,6 @@ func (h *handler) collectText(format expfmt.Format) body {
 		text.flush()
 		return text.err
 	}
-}
-
-// namesClash reports whether two families would have lines of one name.
-func namesClash(ours []family, others []*dto.MetricFamily) (clash bool) {
-	taken := map[string]bool{}
-	take := func(name string, kind dto.MetricType) {
-		suffixes := []string{""}
-		if kind == histogram || kind == dto.MetricType_SUMMARY {
-			suffixes = histogramSuffixes
-		}
-		for _, suffix := range suffixes {
-			clash = clash || taken[name+suffix]
-			taken[name+suffix] = true
-		}
-	}
-	for i := range ours {
-		take(ours[i].name, ours[i].kind)
-	}
-	for _, f := range others {
-		take(f.GetName(), f.GetType())
-	}
-	return clash
 }
 
 func gzipped(text body) body {

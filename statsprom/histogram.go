@@ -8,24 +8,32 @@ import (
 
 	"github.com/statroll/statroll/internal/buckets"
 	"github.com/statroll/statroll/statsitem"
-	"github.com/statroll/statroll/statsset"
 )
 
 // layout is a set's histogram edges. They depend on its declaration alone and
 // never on its values, so that instances add up.
 type layout struct {
 	unit    unit
+	native  bool
 	buckets *buckets.Explicit
 	edges   []float64 // in the base unit
 	// last holds, for each of edges and then for all values, the last of buckets that it
-	// covers. Two of a set's own edges may be too close to print differently.
+	// covers. Two of a set's own edges may be too close to print differently. It is nil if
+	// edges are those of buckets.
 	last []int
 }
 
-func newLayout(opts statsset.Options, u unit) *layout {
-	l := &layout{unit: u, buckets: buckets.NewExplicit(opts, nil)}
+func newLayout(s *exportedStat) *layout {
+	// Prometheus drops the classic buckets of a histogram that has native ones, and
+	// dashboards of an instrument need them.
+	if s.instrument != nil {
+		l := &layout{unit: s.unit, buckets: buckets.NewExplicit(s.Options, s.instrument.Edges)}
+		l.edges = l.buckets.Edges
+		return l
+	}
+	l := &layout{unit: s.unit, native: true, buckets: buckets.NewExplicit(s.Options, nil)}
 	for i, edge := range l.buckets.Edges {
-		if edge = tidy(u.toBase(edge)); i > 0 && edge == l.edges[len(l.edges)-1] {
+		if edge = tidy(s.unit.toBase(edge)); i > 0 && edge == l.edges[len(l.edges)-1] {
 			l.last[len(l.last)-1] = i
 		} else {
 			l.edges, l.last = append(l.edges, edge), append(l.last, i)
@@ -54,7 +62,7 @@ func (l *layout) accumulate(buf []uint64, s statsitem.Summary) []uint64 {
 	for i, last := range l.last {
 		counts[i] = counts[last]
 	}
-	return counts[:len(l.last)]
+	return counts[:len(l.edges)+1]
 }
 
 func (l *layout) histogram(s statsitem.Summary) *dto.Histogram {
@@ -66,6 +74,8 @@ func (l *layout) histogram(s statsitem.Summary) *dto.Histogram {
 	}
 	sum := l.unit.toBase(s.Value())
 	h := &dto.Histogram{SampleCount: &counts[n], SampleSum: &sum, Bucket: classic}
-	addNative(h, s, l.unit)
+	if l.native {
+		addNative(h, s, l.unit)
+	}
 	return h
 }

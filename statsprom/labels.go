@@ -1,17 +1,15 @@
 package statsprom
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/statsset"
 )
 
-// rowSeries returns a series for each row of a stat.
-func rowSeries(stat *statsset.Stat) *seriesList {
-	if stat.Options.OpenLabels {
-		return openSeries(stat)
-	}
+// fixedSeries returns a series for each row of a set that declares its labels.
+func fixedSeries(stat *statsset.Stat) *seriesList {
 	list := newSeriesList(labelNames(stat.Options.Labels), len(stat.Rows))
 	var values []string
 	for i := range stat.Rows {
@@ -24,7 +22,10 @@ func rowSeries(stat *statsset.Stat) *seriesList {
 // appendKeyLabels appends the label values of a row, in the set's order.
 func appendKeyLabels(dst []string, stat *statsset.Stat, key string) []string {
 	n := len(stat.Options.Labels)
-	if n > 0 && strings.IndexByte(key, '\\') < 0 && !strings.Contains(key, statsset.OverflowKey) {
+	if key == statsset.OverflowKey {
+		return append(dst, slices.Repeat([]string{key}, n)...)
+	}
+	if n > 0 && strings.IndexByte(key, '\\') < 0 {
 		// Nothing in the key is escaped or needs to be, so the values are parts of it.
 		for range n - 1 {
 			var value string
@@ -33,22 +34,13 @@ func appendKeyLabels(dst []string, stat *statsset.Stat, key string) []string {
 		}
 		return append(dst, key)
 	}
-	values, isKey := stat.Labels(key)
-	for i := range n {
-		if isKey {
-			dst = append(dst, labelValue(values[i]))
-		} else {
-			dst = append(dst, statsset.OverflowKey)
-		}
+	pairs, _ := keytext.Labels(key, stat.Options.Labels)
+	for _, pair := range pairs {
+		dst = append(dst, pair.Exported())
 	}
 	return dst
 }
 
-// labelValue makes a real label value valid UTF-8 and unlike the overflow row's.
-// Distinct values stay distinct.
-func labelValue(v string) string {
-	if v == statsset.OverflowKey {
-		return keytext.Join(v)
-	}
-	return keytext.ValidUTF8(v)
-}
+// labelValue makes a real label value valid UTF-8 and unlike a folded one. Distinct values
+// stay distinct.
+func labelValue(v string) string { return keytext.Pair{Value: v}.Exported() }

@@ -1,6 +1,7 @@
 package statsprom
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -10,23 +11,15 @@ import (
 )
 
 const (
-	totalSuffix = "_total"
-	timesSuffix = "_times_total"
-	ageSuffix   = "_age_seconds"
-	allSuffix   = "_all"
+	totalSuffix      = "_total"
+	timesSuffix      = "_times_total"
+	subtractedSuffix = "_subtracted"
+	ageSuffix        = "_age_seconds"
+	allSuffix        = "_all"
 
 	collisionsFamily = "statroll_name_collisions"
 	collisionsHelp   = "Stats whose metric names collide. One that was not renamed collides only in OpenMetrics."
 )
-
-var histogramSuffixes = []string{"", "_bucket", "_sum", "_count"}
-
-// statName is the start of the names of a stat's families.
-type statName struct {
-	base     string
-	collided bool
-	renamed  string // base, if a collision changed it
-}
 
 // namespacePrefix returns what goes before every name.
 func namespacePrefix(namespace string) string {
@@ -36,54 +29,68 @@ func namespacePrefix(namespace string) string {
 	return ""
 }
 
-// nameStats gives the stats names under which no two share a family. No party
-// to a collision keeps the plain name: who came first differs from instance to
-// instance, and a sum over the fleet would then mix two stats.
-func (c *Collector) nameStats(stats []statsset.Stat) []statName {
-	prefix := c.namespace
-	names := make([]statName, len(stats))
-	collisions := make([]int, len(stats))
-	for {
-		for i := range stats {
-			names[i] = statName{base: baseName(prefix, &stats[i], collisions[i])}
-			if collisions[i] > 0 {
-				names[i].collided, names[i].renamed = true, names[i].base
-			}
-		}
-		found := colliding(prefix, stats, names, c.suffixes)
-		if len(found) == 0 {
-			break
-		}
-		for i := range found {
-			collisions[i]++
+// settleCollisions gives the stats names under which no two share a family, but for the
+// instruments of different scopes. No party to a collision keeps the plain name: who came
+// first differs from instance to instance, and a sum over the fleet would then mix two stats.
+func settleCollisions(stats []*exportedStat, reserved string) {
+	for found := colliding(stats, reserved, (*exportedStat).names); len(found) > 0; found = colliding(stats, reserved, (*exportedStat).names) {
+		for s := range found {
+			s.collided, s.hashBytes = true, min(s.hashBytes+3, sha256.Size)
+			s.base = s.baseName()
 		}
 	}
 	// These names are sound in the other formats, where dashboards may rely on them.
-	for i := range colliding(prefix, stats, names, c.openMetricsSuffixes) {
-		names[i].collided = true
+	for s := range colliding(stats, reserved, (*exportedStat).openMetricsNames) {
+		s.collided = true
 	}
-	return names
+	// A family that scopes share has the help of the first.
+	helps := map[string]string{}
+	for _, s := range stats {
+		id := s.Kind.String() + " " + s.base
+		s.help = cmp.Or(helps[id], s.help)
+		helps[id] = s.help
+	}
 }
 
-// colliding returns the indexes of the stats that share a name with another.
-func colliding(prefix string, stats []statsset.Stat, names []statName, suffixes func(*statsset.Stat) []string) map[int]bool {
-	const nobody = -1
-	owners, found := map[string]int{prefix + collisionsFamily: nobody}, map[int]bool{}
-	for i := range stats {
-		for _, suffix := range suffixes(&stats[i]) {
-			if owner, taken := owners[names[i].base+suffix]; taken {
-				found[i], found[owner] = true, true
+// colliding returns the stats that have a name which is another's, or reserved.
+func colliding(stats []*exportedStat, reserved string, names func(*exportedStat) []string) map[*exportedStat]bool {
+	owners, found := map[string][]*exportedStat{}, map[*exportedStat]bool{}
+	for _, s := range stats {
+		for _, name := range names(s) {
+			if name == reserved {
+				found[s] = true
 			}
-			owners[names[i].base+suffix] = i
+			for _, owner := range owners[name] {
+				if owner != s && !s.sharesFamiliesWith(owner) {
+					found[s], found[owner] = true, true
+				}
+			}
+			owners[name] = append(owners[name], s)
 		}
 	}
-	delete(found, nobody)
 	return found
 }
 
-// baseName cleans a stat's name, and adds more of its hash for each collision.
-func baseName(prefix string, stat *statsset.Stat, collisions int) string {
-	words, unit := splitWords(stat.Name), unitOf(stat.Options)
+// renamed returns the stat's base name, if a collision has changed it.
+func (s *exportedStat) renamed() string {
+	if s.hashBytes == 0 && !s.aside {
+		return ""
+	}
+	return s.base
+}
+
+// baseName returns the start of the names of the stat's families.
+func (s *exportedStat) baseName() string {
+	var hash string
+	if s.hashBytes > 0 {
+		sum := sha256.Sum256([]byte(s.Name))
+		hash = hex.EncodeToString(sum[:s.hashBytes])
+	}
+	if s.instrument != nil {
+		return s.instrument.baseName(s.prefix, hash)
+	}
+	stat, prefix := s.Stat, s.prefix
+	words, unit := splitWords(stat.Name), s.unit
 	endsIn := func(endings ...string) bool { return len(words) > 0 && slices.Contains(endings, words[len(words)-1]) }
 
 	if stat.Kind == statsset.KindCounter && len(words) > 1 && endsIn("total") {
@@ -92,9 +99,8 @@ func baseName(prefix string, stat *statsset.Stat, collisions int) string {
 	if endsIn(unit.spellings...) {
 		words = words[:len(words)-1]
 	}
-	if collisions > 0 {
-		hash := sha256.Sum256([]byte(stat.Name))
-		words = append(words, hex.EncodeToString(hash[:min(3*collisions, len(hash))]))
+	if hash != "" {
+		words = append(words, hash)
 	}
 	switch {
 	case unit.word != "":
@@ -109,38 +115,41 @@ func baseName(prefix string, stat *statsset.Stat, collisions int) string {
 	return prefix + joinWords(words, prefix == "")
 }
 
-// suffixes returns the ends of all the names that a stat's series can have.
-func (c *Collector) suffixes(stat *statsset.Stat) []string {
-	var list []string
-	switch stat.Kind {
-	case statsset.KindCounter:
-		list = []string{totalSuffix, timesSuffix}
-	case statsset.KindDistribution:
-		list = slices.Clone(histogramSuffixes)
-	case statsset.KindGauge:
-		if c.dropsKeys(stat) {
-			return []string{"", ageSuffix, allSuffix}
-		}
-		return []string{"", ageSuffix}
+// names returns all the names that the stat's series can have.
+func (s *exportedStat) names() (names []string) {
+	bases := []string{s.base}
+	if s.hasAll() {
+		bases = append(bases, s.base+allSuffix)
 	}
-	if labelled(stat) {
-		for _, suffix := range list {
-			list = append(list, allSuffix+suffix)
+	for _, base := range bases {
+		switch s.Kind {
+		case statsset.KindCounter:
+			names = append(names, base+totalSuffix, base+subtractedSuffix+totalSuffix)
+			if s.instrument == nil {
+				names = append(names, base+timesSuffix, base+subtractedSuffix+timesSuffix)
+			}
+		case statsset.KindDistribution:
+			names = append(names, lineNames(base, histogram)...)
+		case statsset.KindGauge:
+			names = append(names, base)
 		}
 	}
-	return list
+	if s.Kind == statsset.KindGauge && s.instrument == nil {
+		names = append(names, s.base+ageSuffix)
+	}
+	return names
 }
 
-// openMetricsSuffixes adds what only OpenMetrics takes: a counter's family has no
+// openMetricsNames adds what only OpenMetrics takes: a counter's family has no
 // _total, and a counter and a histogram each have _created.
-func (c *Collector) openMetricsSuffixes(stat *statsset.Stat) []string {
-	list := c.suffixes(stat)
-	for _, suffix := range list {
-		if family, isCounter := strings.CutSuffix(suffix, totalSuffix); isCounter {
-			list = append(list, family, family+"_created")
-		} else if family, isHistogram := strings.CutSuffix(suffix, "_bucket"); isHistogram {
-			list = append(list, family+"_created")
+func (s *exportedStat) openMetricsNames() []string {
+	names := s.names()
+	for _, name := range names {
+		if family, isCounter := strings.CutSuffix(name, totalSuffix); isCounter && s.Kind == statsset.KindCounter {
+			names = append(names, family, family+"_created")
+		} else if family, isHistogram := strings.CutSuffix(name, "_bucket"); isHistogram {
+			names = append(names, family+"_created")
 		}
 	}
-	return list
+	return names
 }

@@ -65,6 +65,25 @@ func TestOpenKeysThatLookAlikeStayApart(t *testing.T) {
 	}, scrape(t, statsprom.NewCollector(m, statsprom.Options{})).family("c_total"))
 }
 
+func TestASeriesKeepsItsLabelsWhenALookAlikeComesAndGoes(t *testing.T) {
+	asString := statsset.Key(stringLabel(code200.Name, "200"))
+	for _, keys := range [][2]string{{statsset.Key(code200), asString}, {asString, statsset.Key(code200)}, {"a=", ""}, {"a.b=x", "a_b=x"}} {
+		m := newManager(t)
+		counter, c := m.Counter("C", statsset.Options{OpenLabels: true}), statsprom.NewCollector(m, statsprom.Options{})
+		counter.Add(1, keys[0])
+		first := scrape(t, c).family("c_total")
+		counter.Add(2, keys[1])
+		both := scrape(t, c).family("c_total")
+		assert.Len(t, both, 2)
+		both.has(t, first)
+		assert.Equal(t, both, scrape(t, c).family("c_total"))
+		counter.Delete(keys[0])
+		second := scrape(t, c).family("c_total")
+		assert.EqualValues(t, 2, second.sum())
+		both.has(t, second)
+	}
+}
+
 func TestEveryOpenKeyHasASeriesOfItsOwn(t *testing.T) {
 	for seed := range uint64(10) {
 		random, m, keys := rand.New(rand.NewPCG(seed, 0)), newManager(t), map[string]bool{}

@@ -2,63 +2,73 @@ package statsprom
 
 import (
 	"fmt"
-	"reflect"
+	"regexp"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/statroll/statroll/manager"
-	"github.com/statroll/statroll/statsitem"
 )
 
-// A registry can unregister a collector only if Describe sends something, and the
-// same each time. But sets may be declared at any time. So a Collector describes
-// one marker family, which is its alone and never has a series.
+// A registry fails every scrape once two of its collectors have a family of one name. It
+// refuses such a collector at once, but only for the names that Describe sends. And it can
+// unregister a collector only if those are the same each time, while sets may be declared
+// at any time. So a Collector describes the sets that there were when it was first asked.
+
+// describedHelp stands for the help of every family, since a registry remembers a name's help
+// for good and the next manager's may differ. A host reads it in the error of a clash.
+const describedHelp = "A stat of statroll has this name: set Namespace or Omit in statsprom.Options."
+
+const lateWarning = "statsprom: a stat that may be named like one of the host's metrics was declared after the collector " +
+	"was registered, so its families begin with statroll_; declare it first, or serve the registry with statsprom.Handler"
+
+// usualNames matches the families that a host is likely to have from libraries.
+var usualNames = regexp.MustCompile(`^(http|grpc|go|process|promhttp)_`)
+
+// described is what a collector has told registries.
+type described struct {
+	descs []*prometheus.Desc
+	stats map[string]bool
+}
+
+// Describe sends the names of the sets that were declared when it was first called. So
+// registering fails if the host has one of them, and Unregister works. A pedantic registry
+// takes only those sets.
 //
-// An ordinary registry then takes whatever is collected. A pedantic one, as in
-// client_golang's testutil, refuses a series unless the id of its Desc was
-// described. The rest of this file is for that.
-
-const markerHelp = "Identifies a collector to its registry."
-
-func newMarker(c *Collector) *prometheus.Desc {
-	return prometheus.NewDesc(fmt.Sprintf("statroll_collector_%p", c), markerHelp, nil, nil)
-}
-
-// Describe sends what a registry needs to tell this collector from any other, so
-// that Unregister works. It does not list the families, since sets may be declared
-// at any time.
+// A registry cannot check a set that is declared later. If its name is one that libraries
+// use, such as http_requests_total, it gets statroll_ in front.
 func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
-	ch <- c.marker
-	// A wrapping registerer, known by its unbuffered channel, works out each id anew
-	// from the name. So it needs the names, as they were when it first asked.
-	if cap(ch) == 0 {
-		for _, name := range (*c.firstNames)() {
-			ch <- prometheus.NewDesc(name, markerHelp, nil, nil)
-		}
+	for _, desc := range c.describe() {
+		ch <- desc
 	}
 }
 
-// familyNames returns every name that the sets declared so far can take.
-func (c *Collector) familyNames() []string {
-	stats := c.m.Read(manager.Query{Window: statsitem.SinceStart, NoRows: true}).Stats
-	names := []string{c.namespace + collisionsFamily}
-	for i, name := range c.nameStats(stats) {
-		if matches(c.omit, &stats[i]) {
-			continue
-		}
-		for _, suffix := range c.suffixes(&stats[i]) {
-			names = append(names, name.base+suffix)
+func (c *Collector) describe() []*prometheus.Desc {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.described != nil {
+		return c.described.descs
+	}
+	// The first name is this collector's alone, so that it is never taken for another.
+	d, names := &described{stats: map[string]bool{}}, []string{fmt.Sprintf("statroll_collector_%p", c)}
+	for _, s := range c.exported(c.m.Read(manager.Query{NoRows: true}), nil) {
+		if d.stats[s.Name], names = true, append(names, s.names()...); s.collided {
+			names = append(names, c.namespace+collisionsFamily)
 		}
 	}
-	return names
+	for _, name := range names {
+		d.descs = append(d.descs, prometheus.NewDesc(name, describedHelp, nil, nil))
+	}
+	c.described = d
+	return d.descs
 }
 
-// newDesc describes a family under the marker's id. client_golang has no call for
-// that. Should its field go, only pedantic registries would notice.
-func (c *Collector) newDesc(name, help string, labels []string) *prometheus.Desc {
-	desc := prometheus.NewDesc(name, help, labels, nil)
-	if id := reflect.ValueOf(desc).Elem().FieldByName("id"); id.Kind() == reflect.Uint64 {
-		*(*uint64)(id.Addr().UnsafePointer()) = reflect.ValueOf(c.marker).Elem().FieldByName("id").Uint()
-	}
-	return desc
+// mayClash reports whether a registry has not checked a stat's name, and may well have it.
+// An instrument keeps the name that its dashboards know. With nil, no registry is in use.
+func (d *described) mayClash(s *exportedStat) bool {
+	return d != nil && s.prefix == "" && s.instrument == nil && usualNames.MatchString(s.base) && !d.stats[s.Name]
+}
+
+func (s *exportedStat) stepAside() {
+	s.prefix, s.aside, s.collided = "statroll_", true, true
+	s.base = s.baseName()
 }

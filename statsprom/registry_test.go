@@ -1,13 +1,17 @@
 package statsprom_test
 
 import (
+	"math/rand/v2"
 	"regexp"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
+	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsprom"
 	"github.com/statroll/statroll/statsset"
 )
@@ -50,7 +54,8 @@ func TestUnregisterRemovesOnlyItsOwnCollector(t *testing.T) {
 	old.Counter("OLD", statsset.Options{})
 	next.Counter("NEXT", statsset.Options{})
 	c := statsprom.NewCollector(old, statsprom.Options{})
-	registry.MustRegister(c, statsprom.NewCollector(next, statsprom.Options{}))
+	registry.MustRegister(c, statsprom.NewCollector(next, statsprom.Options{Omit: regexp.MustCompile("^STATROLL_")}))
+	require.False(t, registry.Unregister(statsprom.NewCollector(old, statsprom.Options{})))
 	require.True(t, registry.Unregister(c))
 	require.False(t, registry.Unregister(c))
 	got := scrape(t, registry)
@@ -58,13 +63,73 @@ func TestUnregisterRemovesOnlyItsOwnCollector(t *testing.T) {
 	assert.NotContains(t, got, "old_total")
 }
 
-func TestAPedanticRegistryTakesSetsDeclaredLater(t *testing.T) {
-	m, registry := newManager(t), prometheus.NewPedanticRegistry()
+func TestAPedanticRegistryTakesEverySetThatIsDeclared(t *testing.T) {
+	for seed := range uint64(5) {
+		m, registry := newManager(t), prometheus.NewPedanticRegistry()
+		recordOddStats(rand.New(rand.NewPCG(seed, 0)), m)
+		flooded := m.Counter("FLOODED", statsset.Options{Labels: []string{"client", "result"}, MaxKeys: 1})
+		registry.MustRegister(statsprom.NewCollector(m, statsprom.Options{}))
+		flooded.Add(-1, "a", "ok")
+		flooded.Inc("b", "ok")
+		_, err := registry.Gather()
+		require.NoError(t, err)
+	}
+}
+
+func hostsRequests() prometheus.Collector {
+	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "http_requests_total", Help: "The host's own."}, []string{"code"})
+	requests.WithLabelValues("200").Add(7)
+	return requests
+}
+
+const hostsSeries = `http_requests_total{code="200"}`
+
+func TestRegisteringFailsAndNamesAClash(t *testing.T) {
+	m := newManager(t)
+	m.Counter("HTTP_REQUESTS", statsset.Options{Labels: []string{"route"}}).Inc("/")
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(hostsRequests())
+	err := registry.Register(statsprom.NewCollector(m, statsprom.Options{}))
+	require.ErrorContains(t, err, "http_requests_total")
+	require.ErrorContains(t, err, "Namespace")
+	registry.MustRegister(statsprom.NewCollector(m, statsprom.Options{Namespace: "app"}))
+	scrape(t, registry).has(t, samples{hostsSeries: 7, `app_http_requests_total{route="/"}`: 1})
+
+	registry = prometheus.NewRegistry()
 	registry.MustRegister(statsprom.NewCollector(m, statsprom.Options{}))
-	m.Counter("LATE", statsset.Options{Labels: byTopic}).Inc("a")
-	gathered, err := registry.Gather()
-	require.NoError(t, err)
-	assert.Equal(t, "late_all_times_total", gathered[0].GetName())
+	require.ErrorContains(t, registry.Register(hostsRequests()), "http_requests_total")
+}
+
+func TestASetDeclaredAfterRegisteringLeavesAUsualNameToTheHost(t *testing.T) {
+	var log statstest.Log
+	m, registry := statstest.NewManager(t, manager.Options{Logger: log.Logger()}), prometheus.NewRegistry()
+	c := statsprom.NewCollector(m, statsprom.Options{})
+	registry.MustRegister(hostsRequests(), c)
+	m.Counter("HTTP_REQUESTS", statsset.Options{Labels: []string{"route"}}).Inc("/")
+	m.Counter("JOBS", statsset.Options{}).Inc()
+
+	_, text := ask(t, promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), "/", "", "")
+	parse(t, text).has(t, samples{
+		hostsSeries: 7, `statroll_http_requests_total{route="/"}`: 1, "jobs_total": 1,
+		`statroll_name_collisions{renamed="statroll_http_requests",stat="HTTP_REQUESTS"}`: 1,
+	})
+	_, text = ask(t, statsprom.Handler(c), "/", "", "")
+	parse(t, text).has(t, samples{`http_requests_total{route="/"}`: 1})
+	require.NoError(t, m.Close(t.Context()))
+	assert.Len(t, log.Lines("declare it first", "HTTP_REQUESTS"), 1)
+}
+
+func TestHandlerGivesAnyNameToTheHostsRegistry(t *testing.T) {
+	m, registry := newManager(t), prometheus.NewRegistry()
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{Registry: registry}) // it registers its count of errors
+	handler := statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{}), registry)
+	registry.MustRegister(hostsRequests())
+	m.Counter("HTTP_REQUESTS", statsset.Options{Labels: []string{"route"}}).Inc("/")
+	for _, target := range []string{"/", "/?name[]=http_requests_total&name[]=http_requests_all_total"} {
+		_, text := ask(t, handler, target, "", "")
+		assert.Equal(t, samples{`{code="200"}`: 7}, parse(t, text).family("http_requests_total"))
+		parse(t, text).has(t, samples{"http_requests_all_total": 1})
+	}
 }
 
 func TestAnOmittedStatLeavesItsNameToTheHost(t *testing.T) {

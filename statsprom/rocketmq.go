@@ -60,7 +60,7 @@ type RocketMQCollector struct {
 // hostBatch is one call of Host. It never changes once it is stored.
 type hostBatch struct {
 	expires             time.Time
-	families, families5 []family
+	families, families5 families
 	statuses            map[statusKey]storestats.ConsumeStatus
 }
 
@@ -87,11 +87,11 @@ func NewRocketMQCollector(m *manager.Manager, kit *storestats.Kit, opts RocketMQ
 func (c *RocketMQCollector) Describe(ch chan<- *prometheus.Desc) { c.declared.describe(ch) }
 
 // Collect sends every series that has a value.
-func (c *RocketMQCollector) Collect(ch chan<- prometheus.Metric) {
-	collect(ch, c.families(false), plainDesc)
-}
+func (c *RocketMQCollector) Collect(ch chan<- prometheus.Metric) { c.families().Collect(ch) }
 
-func (c *RocketMQCollector) families(bool) (families []family) {
+func (c *RocketMQCollector) manager() *manager.Manager { return c.m }
+
+func (c *RocketMQCollector) families() (all families) {
 	e := newEmitter(c.declared)
 	if c.kit != nil {
 		runtime := c.kit.Runtime()
@@ -101,7 +101,7 @@ func (c *RocketMQCollector) families(bool) (families []family) {
 	}
 	statuses := map[statusKey]storestats.ConsumeStatus{}
 	if batch := c.hostBatch(); batch != nil {
-		families = append(families, batch.families...)
+		all = append(all, batch.families...)
 		maps.Copy(statuses, batch.statuses)
 	}
 	if c.opts.Client != nil {
@@ -110,7 +110,7 @@ func (c *RocketMQCollector) families(bool) (families []family) {
 		}
 	}
 	e.clientStats(statuses)
-	return append(families, e.families()...)
+	return append(all, e.families()...)
 }
 
 // hostBatch returns the last call of Host, or nil if its values have expired.

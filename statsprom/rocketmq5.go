@@ -48,21 +48,21 @@ func newRocketMQ5Families() rocketMQFamilies {
 func (c *RocketMQ5Collector) Describe(ch chan<- *prometheus.Desc) { c.exporter.declared5.describe(ch) }
 
 // Collect sends every series that has a value.
-func (c *RocketMQ5Collector) Collect(ch chan<- prometheus.Metric) {
-	collect(ch, c.families(true), plainDesc)
-}
+func (c *RocketMQ5Collector) Collect(ch chan<- prometheus.Metric) { c.families().Collect(ch) }
 
-func (c *RocketMQ5Collector) families(withStarts bool) []family {
+func (c *RocketMQ5Collector) manager() *manager.Manager { return c.exporter.m }
+
+func (c *RocketMQ5Collector) families() families {
 	if c.exporter.kit == nil {
 		return nil
 	}
 	e := c.exporter.newEmitter5()
-	e.traffic(c.exporter.m, withStarts)
-	families := e.families()
+	e.traffic(c.exporter.m)
+	all := e.families()
 	if batch := c.exporter.hostBatch(); batch != nil {
-		families = append(families, batch.families5...)
+		all = append(all, batch.families5...)
 	}
-	return families
+	return all
 }
 
 // emitter5 makes RocketMQ 5's series for one broker.
@@ -82,7 +82,7 @@ func (e emitter5) labels(dst []string, own ...string) []string {
 	return append(append(dst[:0], e.cluster, "broker", e.broker), own...)
 }
 
-func (e emitter5) traffic(m *manager.Manager, withStarts bool) {
+func (e emitter5) traffic(m *manager.Manager) {
 	counters := []struct {
 		family, stat string
 		in           bool
@@ -90,7 +90,7 @@ func (e emitter5) traffic(m *manager.Manager, withStarts bool) {
 		{"messages_in_total", "TOPIC_PUT_NUMS", true}, {"throughput_in_total", "TOPIC_PUT_SIZE", true},
 		{"messages_out_total", "GROUP_GET_NUMS", false}, {"throughput_out_total", "GROUP_GET_SIZE", false},
 	}
-	query := manager.Query{Window: statsitem.SinceStart, Starts: withStarts}
+	query := manager.Query{Window: statsitem.SinceStart, Starts: true}
 	for _, c := range counters {
 		query.Stats = append(query.Stats, c.stat)
 	}
@@ -111,10 +111,8 @@ func (e emitter5) traffic(m *manager.Manager, withStarts bool) {
 				continue
 			}
 			labels = e.labels(labels, topic, second, e.isSystem(topic))
-			t.add(row.Value(), labels...)
-			if withStarts {
-				t.starts = append(t.starts, stat.Starts[i])
-			}
+			t.add(added(row.Summary).Value(), labels...)
+			t.starts = append(t.starts, stat.Starts[i])
 		}
 	}
 }

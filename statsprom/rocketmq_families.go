@@ -24,7 +24,7 @@ type description struct {
 
 func (f rocketMQFamilies) describe(ch chan<- *prometheus.Desc) {
 	for name, d := range f {
-		ch <- plainDesc(rocketMQPrefix+name, d.help, d.labels)
+		ch <- prometheus.NewDesc(rocketMQPrefix+name, d.help, d.labels, nil)
 	}
 }
 
@@ -170,11 +170,11 @@ func (e *emitter) table(name string) *table {
 }
 
 // families returns what has been emitted.
-func (e *emitter) families() (families []family) {
+func (e *emitter) families() (all families) {
 	for name, t := range e.tables {
-		families = append(families, t.family(rocketMQPrefix+name, e.declared[name].help, e.declared[name].kind))
+		all = append(all, t.family(rocketMQPrefix+name, e.declared[name].help, e.declared[name].kind))
 	}
-	return withSeries(families)
+	return all.withSeries()
 }
 
 // keyed sends a series whose labels begin with the cluster and the broker.

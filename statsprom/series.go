@@ -40,10 +40,10 @@ func newSeriesList(names []string, n int) *seriesList {
 	return l
 }
 
-// oneSeries returns the list of a family without labels.
-func oneSeries() *seriesList {
-	l := newSeriesList(nil, 1)
-	l.add(0, nil)
+// oneSeries returns the list of a family that has only these labels.
+func oneSeries(names, values []string) *seriesList {
+	l := newSeriesList(names, 1)
+	l.add(0, values)
 	return l
 }
 

@@ -16,7 +16,8 @@ type textWriter struct {
 	buf []byte
 	err error // the first; nothing is written after it
 
-	loaded byte // keeps the compiler from dropping prefetch's loads
+	name   string // of the latest family
+	loaded byte   // keeps the compiler from dropping prefetch's loads
 }
 
 func newTextWriter(w io.Writer) *textWriter {
@@ -49,8 +50,11 @@ var (
 )
 
 func (t *textWriter) family(f *family) {
-	t.buf = append(t.buf, "# HELP "+f.name+" "+helpEscaper.Replace(f.help)+"\n"...)
-	t.buf = append(t.buf, "# TYPE "+f.name+" "+strings.ToLower(f.kind.String())+"\n"...)
+	if f.name != t.name {
+		t.name = f.name
+		t.buf = append(t.buf, "# HELP "+f.name+" "+helpEscaper.Replace(f.help)+"\n"...)
+		t.buf = append(t.buf, "# TYPE "+f.name+" "+strings.ToLower(f.kind.String())+"\n"...)
+	}
 	if f.kind == histogram {
 		t.histograms(f)
 		return

@@ -150,9 +150,7 @@ func TestHandlerWritesWhatClientGolangWould(t *testing.T) {
 	}
 }
 
-// Which of two clashing families a registry keeps is left to chance, but the text
-// must never have both.
-func TestHandlerLeavesClashesToTheRegistry(t *testing.T) {
+func TestHandlerWritesOneOfTwoFamiliesThatClash(t *testing.T) {
 	m := newManager(t)
 	m.Distribution("RT", statsset.Options{}).Observe(1)
 	m.Gauge("LEVEL", statsset.Options{}).Set(1)
@@ -220,7 +218,8 @@ func TestOmitAndTotalsOnly(t *testing.T) {
 		m.Counter("KEPT", opts).Inc(topic)
 		m.Counter("BIG_PUTS", opts).Add(5, topic)
 		m.Distribution("BIG_RT", statsset.Options{Labels: byTopic, Buckets: []float64{1}}).Observe(float64(i), topic)
-		m.Gauge("BIG_LAG", statsset.Options{Labels: byTopic, Unit: "ms"}).Set(500, topic)
+		m.Gauge("BIG_LAG", statsset.Options{Labels: byTopic, Unit: "ms"}).Set(int64(500-i), topic)
+		m.Gauge("BIG_DEPTH", opts).Set(4, topic)
 	}
 	m.Gauge("BIG_ONE", statsset.Options{}).Set(7)
 	m.Counter("BIG_SECRET", opts).Inc("both match")
@@ -228,7 +227,7 @@ func TestOmitAndTotalsOnly(t *testing.T) {
 		Omit: regexp.MustCompile("SECRET|^STATROLL_"), TotalsOnly: regexp.MustCompile("^BIG_"),
 	}))
 	want := samples{
-		"big_puts_all_total": 15, "big_puts_all_times_total": 3, "big_lag_seconds_all": 1.5, "big_one": 7, "big_one_age_seconds": 0,
+		"big_puts_all_total": 15, "big_puts_all_times_total": 3, "big_lag_seconds_all": 0.5, "big_depth_all": 12, "big_one": 7, "big_one_age_seconds": 0,
 		`big_rt_all_bucket{le="1"}`: 2, `big_rt_all_bucket{le="+Inf"}`: 3, "big_rt_all_sum": 3, "big_rt_all_count": 3,
 		"kept_all_total": 3, "kept_all_times_total": 3,
 	}
