@@ -154,7 +154,7 @@ func TestPitfallStuckCallbacksDoNotStallAScrape(t *testing.T) {
 		start := time.Now()
 		got := scrape(t, c)
 		assert.Zero(t, time.Since(start))
-		assert.Positive(t, got[`statroll_consumer_faults_total{cause="dropped",consumer="stuck"}`])
+		assert.Positive(t, got[`statroll_consumer_delays_total{cause="merged",consumer="stuck"}`])
 		assert.Positive(t, got[`statroll_poll_faults_total{cause="slow",poll="stuck"}`])
 	})
 }
