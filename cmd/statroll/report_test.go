@@ -283,13 +283,17 @@ func TestTheReportsPageIsSelfContainedAndKeysStayText(t *testing.T) {
 	require.NoError(t, err)
 	page := string(file)
 	for _, tag := range regexp.MustCompile(`<(\w+)([^>]*)`).FindAllStringSubmatch(page, -1) {
-		assert.Contains(t, strings.Fields("html head meta title style body h1 h2 h3 p div section table tr th td a span article code svg g path text"), tag[1])
+		assert.Contains(t, strings.Fields("html head meta title style body header main h1 h2 h3 p div section table thead tr th td a span strong small article code figure figcaption svg path"), tag[1])
 		assert.NotRegexp(t, `src=|href="[^#]| on\w+=`, tag[2])
 	}
 	assert.NotContains(t, page, "\x1b")
 	assert.Contains(t, html.UnescapeString(page), strings.TrimSuffix(hostileKey, "\x1b[2J"))
 	assert.Contains(t, html.UnescapeString(page), "<img src=x onerror=alert(2)>")
-	assert.Equal(t, 1+8, strings.Count(page, "<svg"), "an overview, and a chart for each episode")
+	cards := strings.Split(page, "<article")
+	require.Len(t, cards, 1+8)
+	for _, card := range cards {
+		assert.Contains(t, card, "<svg", "an overview, and a chart for each episode")
+	}
 	assert.Contains(t, run(t, "report", "--output", filepath.Join(dir, "stats.log"), dir).stderr, ".html")
 }
 

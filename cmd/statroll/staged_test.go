@@ -40,10 +40,11 @@ type stage struct {
 	clock  *statstest.Clock
 	log    *bytes.Buffer
 	// out is where the running manager's lines go.
-	out    *switchable
-	begin  time.Time
-	plants []plant
-	minute int
+	out     *switchable
+	begin   time.Time
+	options statslog.Options
+	plants  []plant
+	minute  int
 }
 
 // switchable lets a run go on unheard, as if it had crashed.
@@ -52,7 +53,7 @@ type switchable struct{ to *bytes.Buffer }
 func (s *switchable) Write(p []byte) (int, error) { return s.to.Write(p) }
 
 func newStage(t *testing.T, seed uint64, begin time.Time) *stage {
-	return &stage{t: t, random: rand.New(rand.NewPCG(seed, 24)), clock: statstest.NewClock(begin), log: new(bytes.Buffer), begin: begin}
+	return &stage{t: t, random: rand.New(rand.NewPCG(seed, 24)), clock: statstest.NewClock(begin), log: new(bytes.Buffer), begin: begin, options: statslog.Options{JSON: true}}
 }
 
 func (s *stage) start() {
@@ -60,7 +61,7 @@ func (s *stage) start() {
 	s.Manager, err = manager.New(manager.Options{Location: time.UTC, Clock: s.clock, Logger: slog.New(slog.DiscardHandler), Source: map[string]string{"host": "queue-1"}})
 	require.NoError(s.t, err)
 	s.out = &switchable{s.log}
-	require.NoError(s.t, s.Subscribe("log", statslog.Consumer(s.out, statslog.Options{JSON: true}), manager.SubscribeOptions{}))
+	require.NoError(s.t, s.Subscribe("log", statslog.Consumer(s.out, s.options), manager.SubscribeOptions{}))
 	s.Start()
 }
 

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
@@ -62,7 +64,8 @@ func (q *quantiles) addOrEstimate(f *logline.Figures) {
 	q.incomplete = true
 	n := float64(f.Times)
 	normal := func(slower float64) float64 { return math.Erfcinv(2 * slower) }
-	z99, z999 := normal(max(0.01, 1/n)), normal(max(0.001, 1/n))
+	// The slowest of a few calls stands for about the middle of their top share.
+	z99, z999 := normal(max(0.01, 0.6/n)), normal(max(0.001, 0.6/n))
 	between := func(lo, hi, part float64) float64 {
 		if part = min(1, part); lo <= 0 {
 			return lo + (hi-lo)*part
@@ -71,9 +74,9 @@ func (q *quantiles) addOrEstimate(f *logline.Figures) {
 	}
 	q.addBin(f.P50, n/2)
 	for i, edge := range tailEdges[1:] {
-		value := f.P99
-		switch z := normal((tailEdges[i] + edge) / 2); {
-		case z < z99-1e-9:
+		value, slower := f.P99, (tailEdges[i]+edge)/2
+		switch z := normal(slower); {
+		case z < z99-1e-9 && slower > 1/n:
 			value = between(f.P50, f.P99, z/z99)
 		case z > z99+1e-9 && z999 > z99 && f.P999 > f.P99:
 			value = between(f.P99, f.P999, (z-z99)/(z999-z99))
@@ -109,11 +112,17 @@ const estimateRemark = "~ marks an estimate from each line's P50, P99 and P999. 
 
 // p99Cell returns the P99, and marks it in a table if it is an estimate.
 func (q *quantiles) p99Cell(unit string) render.Cell {
-	cell := render.Fine(q.estimate(99)).In(unit)
-	if q.incomplete {
-		return cell.As("~" + cell.String())
+	p99 := q.estimate(99)
+	if !q.incomplete {
+		return render.Fine(p99).In(unit)
 	}
-	return cell
+	return render.Float(p99).As("~" + strings.TrimSuffix(render.Fine(rounded(p99, 3)).In(unit).String(), ".00"))
+}
+
+// rounded keeps the digits that an estimate is good to.
+func rounded(v float64, digits int) float64 {
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
+	return v
 }
 
 // worstP99 is the highest P99 of any line, with that line's calls.

@@ -59,7 +59,7 @@ func (c *pageCharts) addPanel(p *plot, stat *logindex.Stat, name string, series 
 
 // ready lays a plot out, and returns nil if it has nothing to draw.
 func (c *pageCharts) ready(p *plot) *plot {
-	if len(p.panels) == 0 || c.Span.Empty() || p.layOut(nil, c.Span) != nil {
+	if len(p.panels) == 0 || c.Span.Empty() || p.layOut([]*logindex.Stat{p.panels[0].stat}, c.Span) != nil {
 		return nil
 	}
 	return p
@@ -164,5 +164,5 @@ func (c *pageCharts) draw(p *plot, episodes ...*episode.Episode) template.HTML {
 			}
 		}
 	}
-	return p.withQuantiles(chart).InlineSVG()
+	return p.withQuantiles(chart).HTML()
 }

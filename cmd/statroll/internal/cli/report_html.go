@@ -8,13 +8,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
-//go:embed report.html
-var reportHTML string
+var (
+	//go:embed report.html
+	reportHTML string
+	//go:embed report.css
+	reportCSS string
+)
 
 const (
 	// pageSteps is the most steps in one of the page's charts.
@@ -26,23 +31,29 @@ const (
 
 // page is what report.html shows. All its strings are plain text.
 type page struct {
-	Scope, EpisodesTitle string
-	Warnings, Remarks    []string
-	Tables               []pageTable
-	Overview             template.HTML
-	Episodes             []pageEpisode
-	Omitted              string
+	Style                                template.CSS
+	Servers, Period, Zone, EpisodesTitle string
+	Warnings, Remarks                    []string
+	Tables                               []pageTable
+	Overview                             template.HTML
+	Episodes                             []pageEpisode
+	Omitted                              string
 }
 
 type pageTable struct {
-	Heading, More string
-	// Rows begins with the header.
-	Rows [][]pageCell
+	Heading string
+	Header  []pageCell
+	Rows    [][]pageCell
+	Notes   []string
 }
 
+// Wide reports whether the table needs the page's whole width.
+func (t pageTable) Wide() bool { return len(t.Header) > 4 }
+
 type pageCell struct {
-	Text   string
-	Number bool
+	// Title is that of its column.
+	Title, Text string
+	Number      bool
 }
 
 // Under reports whether the cell is a key in the rows below its stat.
@@ -57,8 +68,8 @@ func (c pageCell) Parts() []string {
 }
 
 type pageEpisode struct {
-	Kind, Period, Where, Subject, Summary, Command string
-	Chart                                          template.HTML
+	Kind, Tone, Period, Where, Subject, Summary, Command string
+	Chart                                                template.HTML
 }
 
 func (r *report) writeHTML(path string) error {
@@ -74,19 +85,25 @@ func (r *report) writeHTML(path string) error {
 	}
 
 	p := page{
-		Scope: render.Safe(strings.TrimPrefix(r.headingOver("", r.bounds(), r.Sources), ", ")), EpisodesTitle: r.episodesTitle(), Remarks: r.broker.buckets.remarks(),
+		Style: template.CSS(reportCSS), Servers: render.Safe(sourceNames(r.Sources)), Zone: "Times are as the log writes them.",
+		EpisodesTitle: r.episodesTitle(), Remarks: r.broker.buckets.remarks(),
 		Warnings: names(r.caveats, render.Safe), Overview: charts.draw(overview, r.episodes...),
+	}
+	if !r.bounds().Empty() {
+		p.Period = r.period(r.bounded(r.bounds()))
+	}
+	if zone := r.ZoneName(); zone != "" {
+		p.Zone = "The zone is " + render.Safe(zone) + "."
 	}
 	if loss := r.lossWarning(r.tally); loss != "" {
 		p.Warnings = append(p.Warnings, render.Safe("Warning: "+loss))
 	}
 	for _, table := range r.digest.tables() {
 		p.Tables = append(p.Tables, newPageTable(table))
-		p.Remarks = slices.Concat(table.remarks, p.Remarks)
 	}
 	for i, e := range shown {
 		p.Episodes = append(p.Episodes, pageEpisode{
-			string(e.Kind), r.period(e.Range), render.Safe(r.where(e)), render.Safe(subject(e)), render.Safe(r.summary(e)),
+			string(e.Kind), tone(e), r.period(e.Range), render.Safe(r.where(e)), render.Safe(subject(e)), render.Safe(r.summary(e)),
 			render.Safe(strings.Join(r.command(e), " ")), charts.draw(details[i], e),
 		})
 	}
@@ -100,26 +117,31 @@ func (r *report) writeHTML(path string) error {
 	return os.WriteFile(path, b.Bytes(), 0o666)
 }
 
+// tone is "bad" for what users notice, and "warn" for the rest.
+func tone(e *episode.Episode) string {
+	if slices.Index(gravity, e.Kind) <= slices.Index(gravity, episode.Slow) && e.Cause != logindex.Stopped || e.Cause == logindex.Crashed {
+		return "bad"
+	}
+	return "warn"
+}
+
 func newPageTable(ans *answer) pageTable {
-	table := pageTable{Heading: ans.heading}
+	table := pageTable{Heading: ans.heading, Notes: ans.remarks}
 	if ans.omitted > 0 {
-		table.More = moreStats(ans.omitted)
+		table.Notes = append(table.Notes, moreStats(ans.omitted))
 	}
-	rows := [][]render.Cell{nil}
-	for _, column := range ans.columns {
-		rows[0] = append(rows[0], render.Text(column.Title))
-	}
-	for _, row := range ans.rows {
-		rows = append(rows, row())
-	}
-	for _, row := range rows {
-		var cells []pageCell
+	cells := func(text func(column int) string) (cells []pageCell) {
 		for i, column := range ans.columns {
 			if strings.TrimSpace(column.Title) != "" {
-				cells = append(cells, pageCell{row[i].String(), column.Number})
+				cells = append(cells, pageCell{column.Title, text(i), column.Number})
 			}
 		}
-		table.Rows = append(table.Rows, cells)
+		return cells
+	}
+	table.Header = cells(func(i int) string { return ans.columns[i].Title })
+	for _, makeRow := range ans.rows {
+		row := makeRow()
+		table.Rows = append(table.Rows, cells(func(i int) string { return row[i].String() }))
 	}
 	return table
 }

@@ -46,7 +46,7 @@ func whom(e *episode.Episode) string {
 		return render.Key(e.Key).String()
 	case len(e.Culprit.Labels) > 0:
 		return culpritText(e.Culprit)
-	case len(e.Series) > 1 && e.Kind != episode.Overflow:
+	case len(e.Series) > 1 && e.Kind != episode.Overflow && !e.HasShare():
 		return count(int64(len(e.Series)), "key")
 	}
 	return ""
@@ -98,10 +98,10 @@ func roundSize(size float64) float64 {
 // amount puts a figure into words, with its unit.
 func amount(v float64, unit string) string {
 	cell := render.Fine(v)
-	if rounded := roundSize(v); unit == "bytes" {
+	if whole := roundSize(v); unit == "bytes" {
 		return render.Bytes(v)
-	} else if rounded == math.Trunc(rounded) && math.Abs(rounded) < 1<<62 {
-		cell = render.Int(int64(rounded))
+	} else if whole == math.Trunc(whole) && math.Abs(whole) < 1<<62 {
+		cell = render.Int(int64(whole))
 	}
 	return strings.TrimSpace(cell.String() + " " + unit)
 }
@@ -178,9 +178,7 @@ func overflow(e *episode.Episode) string {
 	}
 	for _, label := range first(e.Exploded, 3) {
 		if text += " The label " + label.Label + " exploded"; label.Values > 0 {
-			// The estimate is good to a tenth.
-			digits := math.Pow(10, max(0, math.Floor(math.Log10(label.Values))-1))
-			text += ", with about " + amount(math.Round(label.Values/digits)*digits, "values")
+			text += ", with about " + amount(rounded(label.Values, 2), "values")
 		}
 		text += "."
 	}

@@ -105,6 +105,7 @@ minutes are missing.
 	})
 	root.AddCommand(a.report(), a.list(), a.top(), a.plot(), a.peak(), a.compare(), a.latency(), a.backlog(),
 		a.stopped(), a.lag(), a.gaps(), a.explain(), a.export(), a.follow())
+	describeColumns(root)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(statroll completion bash)"

@@ -86,7 +86,7 @@ func (s *session) chooseFailures(labels []string) (*meaning.Failures, error) {
 		return !slices.ContainsFunc(names(f.Stats(), statName), given.Match)
 	})
 	if len(fitting) == 0 {
-		const rule = "A stat tells of failures by a label such as status, code, result or error.type, or by an errors stat beside it."
+		const rule = "A stat tells of failures by a label such as status, code, result or error.type, or by an errors stat beside it, which has no lines until a call fails."
 		switch present := names(s.Stats(), statName); {
 		case !slices.ContainsFunc(present, given.Match):
 			return nil, s.noStat(s.statsGiven...)
@@ -121,7 +121,10 @@ func (s *session) topFailures(order string, byGiven bool) error {
 		return err
 	}
 	if !byGiven {
-		by = slices.DeleteFunc(account.Calls.LabelNames(), func(name string) bool { return failure.IsLabel(name) || !account.Divides(name) })
+		if by = account.Calls.LabelNames(); len(account.Calls.Layouts) == 1 {
+			by = slices.Clone(account.Calls.Layouts[0])
+		}
+		by = slices.DeleteFunc(by, func(name string) bool { return failure.IsLabel(name) || !account.Divides(name) })
 	}
 
 	groups := newGrouper[failedCalls](by...)

@@ -91,8 +91,6 @@ type excursion struct {
 	baseline         float64
 	// recent follows its level, and peak is the furthest value.
 	recent, peak float64
-	// beside is the total of a rate's stat as it began.
-	beside float64
 	// far counts the samples that were far from the baseline.
 	far int
 	tally

@@ -30,18 +30,18 @@ type keyRate struct {
 	// isFailure marks a key that counts failures, of which there are usually none.
 	isFailure bool
 
-	// born is the first minute of a key that came while the source was running,
-	// and beside is the stat's total in the minute before.
-	born   int64
-	isNew  bool
-	beside float64
+	// born is the key's first minute, and beside the stat's total in the minute before.
+	born int64
+	// isLate says that the source was running by then, and isNew that it had been for long.
+	isLate, isNew bool
+	beside        float64
 }
 
 func newKeyRate(t *logindex.Track, s *source, end int64, errors *meaning.Failures) *keyRate {
 	stat := t.Series.Stat
 	k := &keyRate{
 		baseline: baseline{measure: rate, least: 1, leastPeak: leastSpike, fromStart: end-s.began <= calmMinutes*60},
-		track:    t, stat: s.stat(stat), errors: errors, born: end, isNew: s.running >= newAfter, beside: s.stat(stat).last,
+		track:    t, stat: s.stat(stat), errors: errors, born: end, isLate: s.running > 0, isNew: s.running >= newAfter, beside: s.stat(stat).last,
 		ofCalls:   meaning.IsTiming(stat) && !meaning.IsTimeSpent(stat),
 		isFailure: errors != nil || catalog.CountsRetries(stat.Name, t.Series.Key),
 	}
@@ -67,10 +67,11 @@ func (k *keyRate) add(end int64, totals *logindex.Totals) {
 	if k.isNew && !k.ready && end-k.born <= 60 && (amount > k.beside || k.isFailure) {
 		k.beginAt(0)
 	}
-	k.baseline.add(newSample(end, amount, 1/k.least))
-	if k.open != nil && k.open.beside == 0 {
-		k.open.beside = k.stat.last
+	// A large key that came late and went again at once was a burst, however short the log is.
+	if k.isLate && !k.ready && amount == 0 && end-k.born <= calmMinutes*60 && slices.ContainsFunc(k.early, func(s sample) bool { return float64(s.value) > k.beside }) {
+		k.beginAt(0)
 	}
+	k.baseline.add(newSample(end, amount, 1/k.least))
 	k.track.Keep = k.open != nil && !k.endsVisit(k.open) || k.change.isOpen()
 }
 
@@ -90,7 +91,7 @@ func (k *keyRate) episodes() (found []*Episode) {
 		switch first := k.isNew && e.up && e.From <= k.born; {
 		case k.isFailure:
 		// A key that came to stay is no spike.
-		case first && (e.settled || e.mean() < leastShare*k.beside), e.excess() < leastChange*e.beside*e.weight:
+		case first && (e.settled || e.mean() < leastShare*k.beside), e.excess() < leastChange*k.stat.mean()*e.weight:
 			continue
 		}
 		found = append(found, k.episode(e))

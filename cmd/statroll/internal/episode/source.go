@@ -26,7 +26,11 @@ type statTotal struct {
 	keys int
 	// open is the amount of the minute in hand, and last that of the one before.
 	open, last float64
+	// sum is that of all its minutes.
+	sum, minutes float64
 }
+
+func (t *statTotal) mean() float64 { return t.sum / t.minutes }
 
 func newSource(log *logindex.Log, from *logindex.Source) *source {
 	return &source{
@@ -47,7 +51,7 @@ func (s *source) endMinute(end int64, from *logindex.SourceMinute) {
 		s.running = 0
 	}
 	for _, total := range s.stats {
-		total.last, total.open = total.open, 0
+		total.sum, total.minutes, total.last, total.open = total.sum+total.open, total.minutes+1, total.open, 0
 	}
 	s.groups.endMinute(end)
 	s.gauges.traffic.endMinute(end)

@@ -42,18 +42,20 @@ const (
 // Text returns a cell of text.
 func Text(s string) Cell { return Cell{kind: text, raw: s} }
 
-// Key returns a cell of a key, or of a part of one, as the log prints it. A table
-// shows its spaces as spaces, unless one could pass for the edge of a column.
+// Key returns a cell of a key, or of a part of one, as the log prints it. A table shows
+// its brackets, and its spaces unless one could pass for the edge of a column.
 func Key(printed string) Cell {
-	if !strings.Contains(printed, `\x20`) {
+	if !strings.Contains(printed, `\x`) {
 		return Text(printed)
 	}
-	words := strings.Split(printed, `\x20`)
-	if slices.Contains(words, "") {
-		return Text(printed)
+	shown := brackets.Replace(printed)
+	if words := strings.Split(shown, `\x20`); !slices.Contains(words, "") {
+		shown = strings.Join(words, " ")
 	}
-	return Text(printed).As(strings.Join(words, " "))
+	return Text(printed).As(shown)
 }
+
+var brackets = strings.NewReplacer(`\x5b`, "[", `\x5d`, "]")
 
 // Bool returns a cell that shows a word in a table where it is true.
 func Bool(v bool, word string) Cell {

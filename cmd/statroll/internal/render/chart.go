@@ -27,7 +27,7 @@ type Panel struct {
 	Gaps []bool
 	// Bad says that the values are of something that went wrong.
 	Bad bool
-	// Marks are stretches of time that an SVG picture shades.
+	// Marks are stretches of time that a page shades.
 	Marks [][2]time.Time
 }
 

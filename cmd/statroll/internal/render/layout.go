@@ -202,7 +202,7 @@ func (t *Writer) writeRow(row []Cell, texts []string, widths []int) {
 		}
 		parts := []string{texts[n]}
 		if t.columns[i].Prose {
-			parts = wrap(texts[n], t.screen.Width-x)
+			parts = Wrap(texts[n], t.screen.Width-x)
 		} else if !t.columns[i].Number && x+columns(texts[n]) > t.screen.Width {
 			parts = breakCell(texts[n], t.screen.Width-x, t.screen.Width)
 		}

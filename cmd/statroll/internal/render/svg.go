@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"html"
-	"html/template"
 	"math"
-	"time"
 )
 
 // The layout of an SVG chart, in pixels.
@@ -27,26 +25,14 @@ func (c Chart) SVG(heading string) []byte {
 	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="12" fill="#333">`+"\n", svgWidth, height)
 	fmt.Fprintf(&b, `<rect width="%d" height="%d" fill="#fff"/>`+"\n", svgWidth, height)
 	svgText(&b, svgLeft, 22, `font-size="14"`, heading)
-	c.svgPanels(&b, svgHeading)
+	for i, p := range c.Panels {
+		fmt.Fprintf(&b, `<g transform="translate(%d %d)">`+"\n", svgLeft, svgHeading+panelHeight*i+plotTop)
+		c.svgPanel(&b, p)
+		b.WriteString("</g>\n")
+	}
 	svgText(&b, svgLeft, float64(height-8), `fill="#777"`, "Grey is a gap in the log: nothing is known.")
 	b.WriteString("</svg>\n")
 	return b.Bytes()
-}
-
-// InlineSVG returns the panels alone, as an element of an HTML page.
-func (c Chart) InlineSVG() template.HTML {
-	var b bytes.Buffer
-	fmt.Fprintf(&b, `<svg role="img" viewBox="0 0 %d %d" font-size="12" fill="#333">`+"\n", svgWidth, panelHeight*len(c.Panels))
-	c.svgPanels(&b, 0)
-	return template.HTML(b.String() + "</svg>") // svgText escapes all text.
-}
-
-func (c Chart) svgPanels(b *bytes.Buffer, top int) {
-	for i, p := range c.Panels {
-		fmt.Fprintf(b, `<g transform="translate(%d %d)">`+"\n", svgLeft, top+panelHeight*i+plotTop)
-		c.svgPanel(b, p)
-		b.WriteString("</g>\n")
-	}
 }
 
 func svgText(b *bytes.Buffer, x, y float64, attributes, text string) {
@@ -59,14 +45,6 @@ func (c Chart) svgPanel(b *bytes.Buffer, p Panel) {
 	y := func(v float64) float64 { return plotHeight * (1 - fraction(v, lo, hi)) }
 
 	svgText(b, 0, -10, `font-weight="bold"`, p.Title)
-	for _, mark := range p.Marks {
-		at := func(t time.Time) float64 {
-			return svgPlot * min(1, max(0, t.Sub(c.Start).Seconds()/c.Step.Seconds()/float64(c.Steps)))
-		}
-		from, to := at(mark[0]), max(at(mark[1]), at(mark[0])+2)
-		// Bars may hide all of the shade, so a strip above them repeats it.
-		fmt.Fprintf(b, `<path d="M%.2f 0V%dH%.2fV0z" fill="#fde3c8"/><path d="M%.2[1]f -5V-1H%.2[3]fV-5z" fill="#e67e22"/>`+"\n", from, plotHeight, to)
-	}
 	for _, v := range []float64{lo, lo/2 + hi/2, hi} {
 		fmt.Fprintf(b, `<path d="M0 %.1fH%d" stroke="#ddd"/>`+"\n", y(v), svgPlot)
 		svgText(b, -6, y(v)+4, `text-anchor="end"`, short(v))
@@ -77,14 +55,37 @@ func (c Chart) svgPanel(b *bytes.Buffer, p Panel) {
 		svgText(b, x(i), plotHeight+17, `text-anchor="middle"`, labels[n])
 	}
 
-	var bars, gaps bytes.Buffer
+	var gaps bytes.Buffer
+	for from, to := range p.gaps {
+		fmt.Fprintf(&gaps, "M%.2f 0V%dH%.2fV0z", x(from), plotHeight, x(to))
+	}
+	fmt.Fprintf(b, `<path d="%s" fill="#d9d9d9"/>`+"\n"+`<path d="%s" fill="#2b7bba"/>`+"\n", &gaps, p.bars())
+}
+
+// bars returns the path of the bars, svgPlot wide and plotHeight high.
+func (p Panel) bars() string {
+	lo, hi := p.scale()
+	x := func(i int) float64 { return float64(i) * svgPlot / float64(len(p.Values)) }
+	y := func(v float64) float64 { return plotHeight * (1 - fraction(v, lo, hi)) }
+	var path bytes.Buffer
 	for i, v := range p.Values {
-		switch {
-		case !math.IsNaN(v):
-			fmt.Fprintf(&bars, "M%.2f %.1fV%.1fH%.2fV%.1[2]fz", x(i), y(0), y(v), x(i+1))
-		case p.Gaps[i]:
-			fmt.Fprintf(&gaps, "M%.2f 0V%dH%.2fV0z", x(i), plotHeight, x(i+1))
+		if !math.IsNaN(v) {
+			fmt.Fprintf(&path, "M%.2f %.1fV%.1fH%.2fV%.1[2]fz", x(i), y(0), y(v), x(i+1))
 		}
 	}
-	fmt.Fprintf(b, `<path d="%s" fill="#d9d9d9"/>`+"\n"+`<path d="%s" fill="#2b7bba"/>`+"\n", &gaps, &bars)
+	return path.String()
+}
+
+// gaps yields the first step of each gap, and the step after its last.
+func (p Panel) gaps(yield func(from, to int) bool) {
+	for from := 0; from < len(p.Values); from++ {
+		to := from
+		for to < len(p.Values) && p.Gaps[to] && math.IsNaN(p.Values[to]) {
+			to++
+		}
+		if to > from && !yield(from, to) {
+			return
+		}
+		from = to
+	}
 }

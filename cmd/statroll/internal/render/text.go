@@ -46,12 +46,12 @@ var terminal = &runewidth.Condition{StrictEmojiNeutral: true}
 
 var columns = terminal.StringWidth
 
-// wrap breaks text at spaces into lines of at most limit columns.
-func wrap(text string, limit int) []string { return fill(strings.Fields(text), " ", limit) }
+// Wrap breaks text at spaces into lines of at most limit columns.
+func Wrap(text string, limit int) []string { return fill(strings.Fields(text), " ", limit) }
 
-// fit is wrap that also breaks a word, such as a key, which no line can hold.
+// fit is Wrap that also breaks a word, such as a key, which no line can hold.
 func fit(text string, limit int) (lines []string) {
-	for _, line := range wrap(text, limit) {
+	for _, line := range Wrap(text, limit) {
 		lines = append(lines, breakWord(line, limit)...)
 	}
 	return lines
@@ -140,7 +140,7 @@ func (s Screen) paint(style Style, text string) string {
 
 // Paragraph writes text, wrapped to the screen.
 func (s Screen) Paragraph(w io.Writer, style Style, text string) {
-	for _, line := range wrap(Safe(text), s.Width) {
+	for _, line := range Wrap(Safe(text), s.Width) {
 		fmt.Fprintln(w, s.paint(style, line))
 	}
 }
