@@ -15,7 +15,7 @@ var otherNames = map[string][]string{
 
 // need returns the path of a program. If it is not on PATH the test is skipped
 // with a notice, or fails if CI=true.
-func need(t *testing.T, program string) (path string) {
+func need(t testing.TB, program string) (path string) {
 	t.Helper()
 	for _, name := range append([]string{program}, otherNames[program]...) {
 		if path, err := exec.LookPath(name); err == nil {

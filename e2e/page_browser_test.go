@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -26,7 +27,7 @@ var screenshots = flag.String("screenshots", "", "a folder for a picture of each
 type browser struct{ ctx context.Context }
 
 // startBrowser runs a Chromium that can reach nothing but loopback.
-func startBrowser(t *testing.T) browser {
+func startBrowser(t testing.TB) browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(need(t, "chromium")),
 		chromedp.DisableGPU,
@@ -47,14 +48,14 @@ func startBrowser(t *testing.T) browser {
 // tab is one page in the browser. Its test fails if the console has an error or
 // a warning that takeConsole has not claimed.
 type tab struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 
 	mu      sync.Mutex
 	console []chromedp.ConsoleMessage
 }
 
-func (b browser) open(t *testing.T, url string) *tab {
+func (b browser) open(t testing.TB, url string) *tab {
 	ctx, closeTab := chromedp.NewContext(b.ctx)
 	p := &tab{t: t, ctx: ctx}
 	messages := chromedp.Console(ctx)
@@ -72,7 +73,7 @@ func (b browser) open(t *testing.T, url string) *tab {
 		}
 	})
 	t.Cleanup(func() {
-		p.screenshot()
+		p.screenshot("")
 		closeTab()
 		reader.Wait()
 		assert.Empty(t, p.takeConsole(), "the browser's console")
@@ -81,15 +82,56 @@ func (b browser) open(t *testing.T, url string) *tab {
 	return p
 }
 
-func (p *tab) screenshot() {
+func (p *tab) screenshot(suffix string) {
 	if *screenshots == "" {
 		return
 	}
-	picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+	picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
 	if assert.NoError(p.t, err) {
-		name := strings.ReplaceAll(p.t.Name(), "/", "-") + ".png"
+		name := strings.ReplaceAll(p.t.Name(), "/", "-") + suffix + ".png"
 		assert.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, name), picture, 0o644))
 	}
+}
+
+func (p *tab) prefer(scheme string) {
+	p.t.Helper()
+	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+	})
+	require.NoError(p.t, err)
+}
+
+// onBothScreens checks a view on a phone in the dark, and on a desktop. On each it must also
+// fit the width, have no hole in its text, and show every figure of its tables of the largest.
+func (p *tab) onBothScreens(view string, check func()) {
+	p.t.Helper()
+	for _, screen := range []struct {
+		name, scheme string
+		width        int64
+	}{{"phone", "dark", 375}, {"desktop", "light", 1280}} {
+		p.do(chromedp.EmulateViewport(screen.width, 800))
+		p.prefer(screen.scheme)
+		p.expect("document.body?.dataset.hash === location.hash", true)
+		p.screenshot("-" + view + "-" + screen.name)
+		check()
+		p.expect(fits, true)
+		p.expectCount(".rankings section > .scroll[data-wide]", 0)
+		p.expectNow(`/NaN|undefined|Infinity|null|\[object/.exec(document.body.innerText)?.[0] ?? ""`, "")
+	}
+}
+
+const fits = `document.documentElement.scrollWidth <= document.documentElement.clientWidth`
+
+// show goes to the view with this fragment.
+func (p *tab) show(hash string) {
+	p.t.Helper()
+	p.run(fmt.Sprintf("location.hash = %q", hash))
+}
+
+// refresh spares a test the wait for the page's own next refresh.
+func (p *tab) refresh() {
+	p.t.Helper()
+	p.run(`document.dispatchEvent(new Event("visibilitychange"))`)
 }
 
 func (p *tab) takeConsole() (messages []chromedp.ConsoleMessage) {

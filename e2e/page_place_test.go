@@ -63,10 +63,12 @@ func pageFocusFollows(t *testing.T, b browser) {
 	// Its row is removed, and the next takes its place.
 	p.run("window.before = scrollY")
 	s.m.Delete("topic", "topic-075")
+	p.refresh()
 	p.expect(`[`+focusedText+`, scrollY - before, `+focusInSight+`]`, []any{"topic-074", 0, true})
 
 	s.kit.Put(storestats.Put{Topic: "topic-074", Messages: 9000})
 	s.tick(1)
+	p.refresh()
 	p.expectText(tableKeys, "topic-074")
 	p.expectNow(`[`+focusedText+`, `+focusInSight+`]`, []any{"topic-074", true})
 
@@ -74,6 +76,7 @@ func pageFocusFollows(t *testing.T, b browser) {
 	p.run("scrollTo(0, 900)")
 	s.kit.Put(storestats.Put{Topic: "orders", Messages: 9000})
 	s.tick(1)
+	p.refresh()
 	p.expectText(tableKeys, "orders", "topic-074")
 	p.expectNow(`[`+focusedText+`, scrollY]`, []any{"topic-074", 900})
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -32,24 +33,36 @@ func (timerless) After(time.Duration) <-chan time.Time { return nil }
 
 // pageServer is a broker on a mock clock, with its page on loopback.
 type pageServer struct {
-	t          *testing.T
+	t          testing.TB
 	url        string
 	m          *manager.Manager
 	clock      *clock.Mock
 	kit        *storestats.Kit
 	subscriber *subscriberstats.Subscriber
 	history    string
+	plain      bool // the host is no broker, and has no kit
 	page       atomic.Pointer[http.Handler]
 	down       atomic.Bool  // connections are cut without an answer
+	lists      atomic.Int64 // how often api/stats was asked for
 	link       sync.RWMutex // requests wait while it is locked
 }
 
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
-func startPageServer(t *testing.T) *pageServer { return startPageServerAt(t, noon, "") }
+func startPageServer(t testing.TB) *pageServer { return startPageServerAt(t, noon, "") }
 
-func startPageServerAt(t *testing.T, start time.Time, historyFile string) *pageServer {
-	s := &pageServer{t: t, clock: clock.NewMock(), history: historyFile}
+func startPageServerAt(t testing.TB, start time.Time, historyFile string) *pageServer {
+	return (&pageServer{t: t, history: historyFile}).start(start)
+}
+
+// startPlainPageServer has only the stats that its test declares.
+func startPlainPageServer(t testing.TB) *pageServer {
+	return (&pageServer{t: t, plain: true}).start(noon)
+}
+
+func (s *pageServer) start(start time.Time) *pageServer {
+	t := s.t
+	s.clock = clock.NewMock()
 	s.clock.Set(start)
 	s.boot()
 	t.Cleanup(func() { require.NoError(t, s.m.Close(context.Background())) })
@@ -57,6 +70,9 @@ func startPageServerAt(t *testing.T, start time.Time, historyFile string) *pageS
 	mux.HandleFunc("/admin/stats/", func(w http.ResponseWriter, r *http.Request) {
 		if s.down.Load() {
 			panic(http.ErrAbortHandler)
+		}
+		if strings.HasSuffix(r.URL.Path, "/api/stats") {
+			s.lists.Add(1)
 		}
 		s.link.RLock()
 		defer s.link.RUnlock()
@@ -73,6 +89,13 @@ func (s *pageServer) boot() {
 		Clock: timerless{s.clock}, Location: s.clock.Now().Location(), HistoryFile: s.history, Logger: slog.New(slog.DiscardHandler),
 	})
 	require.NoError(s.t, err)
+	if s.plain {
+		page := statshttp.Handler(m, statshttp.Options{Title: "shop"})
+		s.m = m
+		s.page.Store(&page)
+		m.Start()
+		return
+	}
 	kit, err := storestats.New(m, storestats.Options{})
 	require.NoError(s.t, err)
 	s.m, s.kit, s.subscriber = m, kit, subscriberstats.New(m, subscriberstats.Options{})
@@ -103,7 +126,7 @@ func (s *pageServer) atOnce(changes func()) {
 }
 
 // startBusyPageServer has run for one minute, with traffic in its last tick.
-func startBusyPageServer(t *testing.T) *pageServer {
+func startBusyPageServer(t testing.TB) *pageServer {
 	s := startPageServer(t)
 	s.subscriber.AddTopic("catalog-update")
 	s.subscriber.Registered("r-1", "s-1")

@@ -29,6 +29,7 @@ func pageLagTrend(t *testing.T, b browser) {
 	p := b.open(t, s.url+"#span=hour") // which has one slot, so the minute's stand in
 	p.expectText(trend, "growing 10 KiB/s over 50 s")
 	s.lagBy(500, 480, 460, 440, 420, 400)
+	p.refresh()
 	p.expectText(trend, "falling 2 KiB/s over 50 s")
 }
 
@@ -60,6 +61,7 @@ func pageLagThroughARestart(t *testing.T, b browser) {
 		s.restart(20 * time.Second)
 		s.lagBy(100, 150)
 	})
+	p.refresh()
 	p.expectText(chart+":is(.peak, .trend)", "peak 900 KiB", "growing 5 KiB/s")
 	p.expectCount(chart+"polyline", 2)
 	p.expectPieces(0, 60, "bar 10", "bar 10", "gap 20", "bar 10", "bar 10")
@@ -130,25 +132,6 @@ func pageDecimals(t *testing.T, b browser) {
 	s.tick(1)
 	p := b.open(t, s.url+"#stat=COST")
 	p.expectText(tableSums, "1,000,000,000,000.000001", "4.000000")
-}
-
-func pageHotKeys(t *testing.T, b browser) {
-	s := startPageServer(t)
-	messages := s.m.Counter("MSGS", statsset.Options{Labels: []string{"client"}, MaxKeys: 2, HotKeys: 4})
-	messages.Inc("a")
-	messages.Inc("b")
-	for range 3 {
-		for range 3000 {
-			messages.Add(3, "noisy")
-			messages.Inc("loud")
-		}
-		s.tick(1)
-	}
-	p := b.open(t, s.url)
-	p.expectText(".health .warn span", "MSGS holds 2 of its 2 keys.", "MSGS admitted 2 busy keys beyond its cap: noisy, loud.")
-	p.click(`.health a[href*="hot=true"]`)
-	p.expectText(".pager .note", "1 to 2 of 2")
-	p.expectText(tableKeys, "noisy", "loud")
 }
 
 func pageNoTotal(t *testing.T, b browser) {

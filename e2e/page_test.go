@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/statroll/statroll/statsset"
 	"github.com/statroll/statroll/storestats"
@@ -57,8 +55,16 @@ func TestPage(t *testing.T) {
 		{"groups by a label", pageGrouping},
 		{"shows open labels", pageOpenLabels},
 		{"keeps decimals exact", pageDecimals},
-		{"names hot keys", pageHotKeys},
 		{"sums no unlike keys", pageNoTotal},
+		{"answers for the middleware", pageMiddleware},
+		{"answers for OpenTelemetry", pageOpenTelemetry},
+		{"answers for Prometheus families", pagePrometheus},
+		{"answers for a stat with a result", pageOwnResult},
+		{"is no traffic of an idle server", pageIdle},
+		{"shows requests after an idle minute", pageAfterAnIdleMinute},
+		{"shows two groups that lag", pageTwoLags},
+		{"says whose figures a restart left", pageJustRestarted},
+		{"keeps odd keys readable", pageOddKeys},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, b) })
 	}
@@ -67,19 +73,10 @@ func TestPage(t *testing.T) {
 func pageOverview(t *testing.T, b browser) {
 	s := startBusyPageServer(t)
 	p := b.open(t, s.url)
-	p.expectText(".tile .name", "TOPIC_PUT_NUMS", "GROUP_GET_NUMS", "TOPIC_PUT_SIZE", "STORE_PUT_LATENCY", "GROUP_GET_FALL_SIZE")
-	p.expectText(".tile strong", "239/s", "11/s", "25.6 KiB/s", "1 ms p99", "2 KiB")
+	p.expectText(".tile .name", "TOPIC_PUT_NUMS", "GROUP_GET_NUMS", "TOPIC_PUT_SIZE", "STORE_PUT_FAILED", "STORE_PUT_LATENCY", "GROUP_GET_FALL_SIZE")
+	p.expectText(".tile strong", "239/s", "11/s", "25.6 KiB/s", "0%", "1 ms p99", "2 KiB")
 	p.expectText(`.rankings [data-id="TOPIC_PUT_NUMS"] tbody th`, "orders", "topic-119")
 	p.expectText(".health strong", "Healthy")
-
-	small := s.m.Counter("SMALL", statsset.Options{Labels: []string{"client"}, MaxKeys: 1})
-	for _, client := range []string{"a", "b", "c"} {
-		small.Inc(client)
-	}
-	s.tick(2)
-	p.expectText(".health span",
-		"Writes that overflowed or were dropped: 2 (rolling minute), 2 since start, most from SMALL: full.",
-		"SMALL holds 1 of its 1 keys.")
 }
 
 func pageAtStart(t *testing.T, b browser) {
@@ -156,13 +153,13 @@ func pageRefresh(t *testing.T, b browser) {
 	s := startBusyPageServer(t)
 	p := b.open(t, s.url+putsView)
 	p.expectText(tableSums, "6,000", "129")
-	p.run(`scrollTo(0, 150); document.querySelector('tr[data-id="topic-110"] a').focus()`)
+	p.run(`scrollTo(0, 400); document.querySelector('tr[data-id="topic-110"] a').focus()`)
 
 	// The focused row moves to the top.
 	s.kit.Put(storestats.Put{Topic: "topic-110", Messages: 9000})
 	s.tick(1)
 	p.expectText(tableSums, "9,120", "6,000")
-	p.expect(`[scrollY, document.activeElement.textContent]`, []any{150, "topic-110"})
+	p.expect(`[scrollY, document.activeElement.textContent]`, []any{400, "topic-110"})
 
 	p.click("#pause")
 	p.expectText("#status", "Paused 12:01:10")
@@ -208,6 +205,7 @@ func pageServerGone(t *testing.T, b browser) {
 	p := b.open(t, s.url+putsView)
 	p.expectText("#status", "Live 12:01:00")
 	s.down.Store(true)
+	p.refresh()
 	p.expectText("#alert strong", "The server is not answering")
 	p.expectText(tableSums, "6,000")
 	s.down.Store(false)
@@ -242,14 +240,10 @@ func pagePhone(t *testing.T, b browser) {
 	p := b.open(t, startBusyPageServer(t).url)
 	p.do(chromedp.EmulateViewport(360, 740))
 	for scheme, dark := range map[string]bool{"light": false, "dark": true} {
-		_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-		})
-		require.NoError(t, err)
+		p.prefer(scheme)
 		p.expect(`getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 64`, dark)
 	}
 
-	const fits = `document.documentElement.scrollWidth <= document.documentElement.clientWidth`
 	p.expectText("h1", "Overview")
 	p.expect(fits, true)
 	for link, title := range map[string]string{

@@ -36,12 +36,12 @@ func pageSliver(t *testing.T, b browser) {
 	}
 }
 
-// expectPieces waits until a chart's pieces are these: a bar, an idle stretch or a gap, each
-// with its width on the screen in units of which the chart has length.
+// expectPieces waits until a chart's pieces are these: a bar, one with a part missing, an idle
+// stretch or a gap, each with its width on the screen in units of which the chart has length.
 func (p *tab) expectPieces(chart, length int, want ...string) {
 	p.t.Helper()
 	p.expect(fmt.Sprintf(`[...document.querySelectorAll(".chart .plot")[%d]?.querySelectorAll(".slot") ?? []].map((slot) => {
-		const kind = getComputedStyle(slot).backgroundImage !== "none" ? "gap" : slot.firstChild ? "bar" : "idle";
+		const kind = getComputedStyle(slot).backgroundImage !== "none" ? (slot.firstChild ? "part" : "gap") : slot.firstChild ? "bar" : "idle";
 		return kind + " " + Math.round(%d * slot.getBoundingClientRect().width / slot.parentElement.clientWidth);
 	})`, chart, length), want)
 }
@@ -58,9 +58,8 @@ func pageShortStop(t *testing.T, b browser) {
 	p.expectPieces(0, 60, "bar 10", "idle 10", "gap 33", "bar 7")
 	p.click(".chart summary")
 	p.expectText(".chart tbody tr > *", "12:00:00 to 12:00:10", "10/s", "12:00:10 to 12:00:20", "0/s",
-		"12:00:20 to 12:00:53", "not running for 33 s", "12:00:53 to 12:01:00", "20/s")
-	p.expectText(".chart:nth-child(2) tbody tr > *", "11:10 to 12:00", "no record", "12:00 to 12:00:20", "8.89/s",
-		"12:00:20 to 12:00:53", "not running for 33 s")
+		"12:00:20 to 12:00:53", "no record for 33 s", "12:00:53 to 12:01:00", "20/s")
+	p.expectText(".chart:nth-child(2) tbody tr > *", "11:10 to 12:00", "no record", "12:00 to 12:01", "8.89/s, in the 27 s on record")
 }
 
 func pageLongStop(t *testing.T, b browser) {
@@ -72,14 +71,15 @@ func pageLongStop(t *testing.T, b browser) {
 	s.tick(1)
 
 	p := b.open(t, s.url+putsView+"&key=orders&span=day")
-	p.expectPieces(2, 48, "bar 1", "gap 46", "bar 1")
+	p.expectPieces(2, 48, "part 2", "gap 45", "bar 1")
 	p.expectText(".chart:nth-child(3) .axis span", "1 Mar 18:00", "2 Mar 18:00")
-	p.expectText(".chart:nth-child(3) tbody tr:nth-child(2) > *", "1 Mar 18:30 to 2 Mar 17:30", "not running for 23 h")
+	p.expectText(".chart:nth-child(3) tbody tr > *", "1 Mar 18:00 to 1 Mar 19:00", "0.333/s, in the 30 min on record",
+		"1 Mar 19:00 to 2 Mar 17:30", "no record for 22 h 30 min")
 	p.expectPieces(0, 60, "gap 50", "bar 10")
 	p.expectText(".chart .axis span", "17:29:10", "17:30:10")
 
 	p.run(`location.hash += "&mode=last&span=hour"`)
-	p.expectText(".heading > .note", "Last finished hour: 16:00:00 to 17:00:00 UTC+05:30, while the server was not running")
+	p.expectText(".heading > .note", "Last finished hour: 16:00:00 to 17:00:00 UTC+05:30, of which there is no record")
 	p.expectText(`[data-id="figures"] > *`, "No value")
 }
 
@@ -110,9 +110,9 @@ func pageNoHourYet(t *testing.T, b browser) {
 	p := b.open(t, startBusyPageServer(t).url+putsView+"&span=hour&mode=last")
 	p.expectText(".heading > .note", "Last finished hour: none has finished yet")
 	p.expectText(`[data-id="total"] > p`, "No value")
-	p.expect(`/\d/.test([...document.querySelectorAll("main td, main dd")].map((cell) => cell.textContent).join())`, false)
+	p.expect(`/\d/.test([...document.querySelectorAll('[data-id="keys"] td, main dd')].map((cell) => cell.textContent).join())`, false)
 
 	p.click("#identity a")
-	p.expectText(".tile strong", "No value", "No value", "No value", "No value", "2 KiB")
+	p.expectText(".tile strong", "No value", "No value", "No value", "No value", "No value", "2 KiB")
 	p.expectText(`[data-id="all"] [data-id="TOPIC_PUT_NUMS"] td`, "No value")
 }

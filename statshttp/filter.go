@@ -17,8 +17,8 @@ type filter struct {
 }
 
 func parseFilter(p *params, table *statsset.Table) *filter {
-	f := &filter{search: appendLower(nil, p.Get("search"))}
-	if p.choice("hot", "false", []string{"true", "false"}) == "true" {
+	f := &filter{search: appendLower(nil, strings.TrimSpace(p.Get("search")))}
+	if p.flag("hot") {
 		if p.Has("by") {
 			p.bad("hot picks keys, so it cannot go with by")
 		}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statshttp"
+	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -96,6 +97,56 @@ func forwardTo(t *testing.T, url string, transport http.RoundTripper) (*manager.
 	require.NoError(t, m.Subscribe("http", forward, manager.SubscribeOptions{Period: 10 * time.Second, Allow: []string{"^PUTS"}}))
 	m.Start()
 	return m, m.Counter("PUTS", topicLabel)
+}
+
+func lostReports(m *manager.Manager) int64 {
+	return m.Read(manager.Query{Window: statsitem.SinceStart}).Stat("STATROLL_CONSUMER_FAULTS").Total.Sum()
+}
+
+func TestForwardedReportsOutlastAnOutage(t *testing.T) {
+	cut := errors.New("connection reset")
+	for name, c := range map[string]struct {
+		outage    time.Duration
+		refuse    func() (*http.Response, bool, error)
+		mostPosts int // during the outage
+	}{
+		"down for a minute":  {time.Minute, func() (*http.Response, bool, error) { return nil, false, cut }, 10},
+		"down for half hour": {30 * time.Minute, func() (*http.Response, bool, error) { return answer(502), false, nil }, 70},
+		"replies are lost":   {time.Minute, func() (*http.Response, bool, error) { return nil, true, cut }, 10},
+		"wait 120 seconds":   {2 * time.Minute, func() (*http.Response, bool, error) { return answer(429, "Retry-After", "120"), false, nil }, 1},
+		"wait until a date": {2 * time.Minute, func() (*http.Response, bool, error) {
+			return answer(503, "Retry-After", time.Now().Add(2*time.Minute).UTC().Format(http.TimeFormat)), false, nil
+		}, 1},
+		"by a clock of its own": {2 * time.Minute, func() (*http.Response, bool, error) {
+			return answer(503, "Date", "Mon, 01 Jan 1990 00:00:00 GMT", "Retry-After", "Mon, 01 Jan 1990 00:02:00 GMT"), false, nil
+		}, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				back, refused := time.Now().Add(c.outage), 0
+				to := newReceiver(func(int) (*http.Response, bool, error) {
+					if time.Now().After(back) {
+						return nil, false, nil
+					}
+					refused++
+					return c.refuse()
+				})
+				m, puts := forwardTo(t, "http://127.0.0.1/in", to)
+				var recorded int64
+				for ; time.Now().Before(back); time.Sleep(time.Second) {
+					puts.Inc("orders")
+					recorded++
+				}
+				time.Sleep(time.Minute)
+				require.NoError(t, m.Sync(t.Context()))
+				assert.Equal(t, recorded, to.totals)
+				assert.Equal(t, recorded, to.rows)
+				assert.LessOrEqual(t, refused, c.mostPosts)
+				assert.Zero(t, lostReports(m))
+				require.NoError(t, m.Close(t.Context()))
+			})
+		})
+	}
 }
 
 func TestTwoRunsWithEqualReportsAreNoRepeat(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/storestats"
@@ -58,7 +59,7 @@ type route func(*http.Request) (any, error)
 func Handler(m *manager.Manager, opts Options) http.Handler {
 	opts.Subscribers = slices.Clone(opts.Subscribers)
 	h := &handler{m: m, opts: opts, assets: loadAssets()}
-	h.routes = map[string]route{"stats": h.stats, "rows": h.rows, "history": h.history}
+	h.routes = map[string]route{"stats": h.stats, "rows": h.rows, "history": h.history, "failures": h.failures, "changes": h.changes}
 	if opts.Properties != nil {
 		h.routes["properties"] = (&textSource{name: "Properties", fill: opts.Properties}).serve
 	}
@@ -99,8 +100,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.servePage(w, r)
 	} else if file, ok := h.assets[name]; ok && folder == "assets" {
 		file.serve(w, r, name)
-	} else if answer, ok := h.routes[name]; ok && folder == "api" {
-		serveJSON(w, r, answer)
+	} else if serve, ok := h.routes[name]; ok && folder == "api" {
+		serveJSON(w, r, serve)
 	} else {
 		writeError(w, r, refuse(http.StatusNotFound,
 			"no such route: the page's address ends in a slash, and under api/ this host serves %s", listed(h.routeNames())))
@@ -131,8 +132,12 @@ func refuse(status int, format string, args ...any) error {
 	return &refusal{status, fmt.Sprintf(format, args...)}
 }
 
-func serveJSON(w http.ResponseWriter, r *http.Request, answer route) {
-	reply, err := answer(r)
+func serveJSON(w http.ResponseWriter, r *http.Request, serve route) {
+	began := time.Now()
+	reply, err := serve(r)
+	if r.Header[pageHeader] != nil { // the page paces itself by this
+		w.Header().Set("Server-Timing", fmt.Sprintf("read;dur=%.2f", time.Since(began).Seconds()*1000))
+	}
 	if err != nil {
 		writeError(w, r, err)
 		return

@@ -97,7 +97,7 @@ func TestBadRequests(t *testing.T) {
 		{"history?stat=NOPE", 404, `unknown stat "NOPE"`},
 		{"history?stat=PUTS&key=absent", 404, `has no key "absent"`},
 		{"history?stat=PUTS&key=(other)", 404, `has no key "(other)"`},
-		{"nope", 404, "serves history, rows, stats"},
+		{"nope", 404, "serves changes, failures, history, rows, stats"},
 		{"runtime", 404, "no such route"},
 		{"broker-stats?stat=PUTS&key=orders", 404, "no such route"},
 		{"main.js", 404, "no such route"},

@@ -3,6 +3,7 @@ package statshttp
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/manager"
@@ -36,86 +37,59 @@ type bucketReply struct {
 	Times int64    `json:"times"`
 }
 
-// history answers with all that is known of one key, or of all keys together.
+// history answers with all that is known of one key, of the keys that have some labels, or of all.
 func (h *handler) history(r *http.Request) (any, error) {
-	p := parseParams(r, "stat", "key", "window", "minutes")
-	table, q := p.table(h.m), p.query()
+	p := parseParams(r, "stat", "key", anyLabel, "window", "minutes")
+	table := p.table(h.m)
+	if table == nil {
+		return nil, p.err
+	}
+	asked := p.selection(table.Options())
+	key, oneKey := p.Get("key"), p.Has("key")
+	if asked.NoRows = !oneKey; oneKey && narrowed(asked) {
+		p.bad("give key or labels, not both")
+	} else if oneKey {
+		asked.Keys = []string{key}
+	}
 	if p.err != nil {
 		return nil, p.err
 	}
-	q.Stats = []string{table.Name()}
-	key, oneKey := p.Get("key"), p.Has("key")
-	var past keyHistory
-	report := h.readAround(q, func() {
-		if oneKey {
-			past = historyOfKey(table, q, key)
-		} else {
-			past = historyOfAll(table, q)
-		}
-	})
-	stat, err := statOf(report, table)
+
+	q := keptOf(table, asked)
+	q.History = q.Minutes > 0
+	queries := []manager.Query{q}
+	for _, w := range trailingWindows {
+		slots := q
+		slots.Window, slots.Minutes, slots.History = w, 0, true
+		queries = append(queries, slots)
+	}
+	answers, err := h.read(queries...)
 	if err != nil {
 		return nil, err
 	}
-
-	reply := historyReply{statReply: newStatReply(table, report), windowReply: newWindowReply(report), History: map[string][]json.RawMessage{}}
+	stat := answers[0]
+	reply := historyReply{statReply: newStatReply(table, stat.Stat, q), windowReply: stat.window.of(asked), History: map[string][]json.RawMessage{}}
+	figures := stat.Total
 	switch {
 	case !oneKey:
-		past.figures = stat.Total
-		reply.Row = totalObject(table, stat.Total)
-	case !past.found:
+		reply.Row = totalObject(table, figures)
+	case len(stat.Rows) > 0:
+		figures, reply.Row = stat.Rows[0].Summary, rowObject(stat.Kind, stat.Options.Labels, stat.Rows[0])
+	case !slices.ContainsFunc(answers, func(a answer) bool { return len(a.Rows) > 0 }):
 		return nil, refuse(http.StatusNotFound, "stat %q has no key %q", table.Name(), key)
-	case stat.Kind == statsset.KindGauge && q.Minutes > 0 && len(past.points[statsitem.Minutes]) == 0:
-		// The key had no level in those minutes, which is not a level of 0.
+	case stat.Kind == statsset.KindGauge:
+		// The key had no level in the window, which is not a level of 0.
 		reply.Row = append(rowjson.AppendKey([]byte{'{'}, stat.Options.Labels, key), '}')
 	default:
-		reply.Row = rowObject(stat.Kind, stat.Options.Labels, statsset.Row{Key: key, Summary: past.figures})
+		reply.Row = rowObject(stat.Kind, stat.Options.Labels, statsset.Row{Key: key, Summary: figures})
 	}
-	reply.addSpread(past.figures, stat.Options.Buckets)
-	for w, points := range past.points {
-		objects := make([]json.RawMessage, len(points))
-		for i, point := range points {
-			objects[i] = pointObject(stat.Kind, point)
+	reply.addSpread(figures, stat.Options.Buckets)
+	for i, a := range answers {
+		if queries[i].History {
+			reply.History[a.window.Window] = pointObjects(stat.Kind, a.History)
 		}
-		reply.History[w.String()] = objects
 	}
 	return reply, nil
-}
-
-var trailingWindows = []statsitem.Window{statsitem.TrailingMinute, statsitem.TrailingHour, statsitem.TrailingDay}
-
-type keyHistory struct {
-	figures statsitem.Summary
-	found   bool
-	points  map[statsitem.Window][]statsset.Point
-}
-
-func historyOfKey(table *statsset.Table, q manager.Query, key string) keyHistory {
-	past := keyHistory{points: map[statsitem.Window][]statsset.Point{}}
-	past.figures, past.found = table.ReadKey(q.Window, key)
-	for _, w := range trailingWindows {
-		past.points[w] = table.History(w, key)
-	}
-	if q.Minutes > 0 {
-		// ReadMinutes takes labels, which the overflow row lacks. The minutes outlast an evicted key.
-		minutes := table.MinuteHistory(q.Minutes, key)
-		past.points[statsitem.Minutes], past.figures, past.found = minutes, statsitem.Summary{}, past.found || len(minutes) > 0
-		for _, minute := range minutes {
-			past.figures = past.figures.Append(minute.Summary)
-		}
-	}
-	return past
-}
-
-func historyOfAll(table *statsset.Table, q manager.Query) keyHistory {
-	past := keyHistory{points: map[statsitem.Window][]statsset.Point{}}
-	for _, w := range trailingWindows {
-		past.points[w] = table.TotalHistory(w)
-	}
-	if q.Minutes > 0 {
-		past.points[statsitem.Minutes] = table.TotalMinuteHistory(q.Minutes)
-	}
-	return past
 }
 
 func (reply *historyReply) addSpread(s statsitem.Summary, edges []float64) {

@@ -17,6 +17,7 @@ import (
 const (
 	// labelPrefix starts the name of a parameter that filters by a label.
 	labelPrefix = "label."
+	anyLabel    = labelPrefix + "NAME"
 	maxMinutes  = 24 * 60
 	maxBy       = 32
 )
@@ -38,7 +39,7 @@ func parseParams(r *http.Request, known ...string) *params {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		general := name
 		if strings.HasPrefix(name, labelPrefix) {
-			general = labelPrefix + "NAME"
+			general = anyLabel
 		}
 		if !slices.Contains(known, general) {
 			p.bad("unknown parameter %q: this route takes %s", name, listed(known))
@@ -99,6 +100,11 @@ func (p *params) choice(name, fallback string, allowed []string) string {
 	return p.Get(name)
 }
 
+// flag reads a parameter that is "true" or, by default, "false".
+func (p *params) flag(name string) bool {
+	return p.choice(name, "false", []string{"true", "false"}) == "true"
+}
+
 // number returns a whole number from least to most, or the fallback.
 func (p *params) number(name string, least, most, fallback int) int {
 	if !p.Has(name) {
@@ -129,15 +135,35 @@ func (p *params) label(name string, opts statsset.Options) string {
 	return label
 }
 
-// match reads the parameters that filter by a label.
-func (p *params) match(opts statsset.Options) map[string]string {
-	match := map[string]string{}
+// selection reads the window, and the parameters that choose and group a set's keys by label.
+func (p *params) selection(opts statsset.Options) manager.Query {
+	q := p.query()
+	q.Match, q.By = map[string]string{}, p.by(opts)
+	var folded []string
 	for _, param := range slices.Sorted(maps.Keys(p.Values)) {
-		if name, isLabel := strings.CutPrefix(param, labelPrefix); isLabel {
-			match[p.label(name, opts)] = keytext.Unescape(p.Get(param))
+		if name, isLabel := strings.CutPrefix(param, labelPrefix); !isLabel {
+			continue
+		} else if value := p.Get(param); value == statsset.OverflowKey { // a real value is written \x28other)
+			folded = append(folded, p.label(name, opts))
+		} else {
+			q.Match[p.label(name, opts)] = keytext.Unescape(value)
 		}
 	}
-	return match
+	if len(folded) > 0 {
+		q.Where = func(key string) bool { return hasFolded(key, opts.Labels, folded) }
+	}
+	return q
+}
+
+// hasFolded reports whether all the wanted labels of a key are folded.
+func hasFolded(key string, names, wanted []string) bool {
+	if key == statsset.OverflowKey || !strings.Contains(key, statsset.OverflowKey) {
+		return key == statsset.OverflowKey
+	}
+	pairs, _ := keytext.Labels(key, names)
+	return !slices.ContainsFunc(wanted, func(name string) bool {
+		return !slices.Contains(pairs, keytext.Pair{Name: name, Value: keytext.Overflow, Type: keytext.Folded})
+	})
 }
 
 // by reads the labels to group by.
@@ -163,7 +189,7 @@ func (p *params) by(opts statsset.Options) (labels []string) {
 // window also takes the names that JSON Lines give the finished windows.
 func (p *params) window() statsitem.Window {
 	windows := map[string]statsitem.Window{
-		"minute": statsitem.LastMinute, "hour": statsitem.LastHour, "day": statsitem.LastDay,
+		"minute": statsitem.LastMinute, "hour": statsitem.LastHour, "day": statsitem.LastDay, "recent": recent,
 	}
 	for w := statsitem.SinceStart; w <= statsitem.LastDay; w++ {
 		windows[w.String()] = w

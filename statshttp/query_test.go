@@ -53,7 +53,7 @@ func TestQueries(t *testing.T) {
 	}
 	for query, want := range map[string]string{
 		"minutes=2":                              "/b@200=44 /a@500=22 (other)=11 /a@200=11",
-		"minutes=3&top=1":                        "/b@200=444",
+		"minutes=9&top=1":                        "/b@200=444",
 		"minutes=2&top=2&order=asc":              "/a@500=22 /b@200=44",
 		"minutes=2&by=route":                     "/b=44 /a=33 (other)=11",
 		`minutes=1&by=co\x2cde,route&search=500`: "500@/a=2",
@@ -63,10 +63,10 @@ func TestQueries(t *testing.T) {
 		assert.Equal(t, want, fields(r.get("rows?stat=REQ&"+query).Rows, "key", "sum"), query)
 	}
 
-	got := r.whole("rows?stat=REQ&minutes=3&label.route=/a&by=route")
+	got := r.whole("rows?stat=REQ&minutes=9&label.route=/a&by=route")
 	assert.Subset(t, got, object{
 		"window": "minutes", "minutes": json.Number("3"), "keep_minutes": json.Number("3"), "seconds": json.Number("180"),
-		"partial": false, "start": "2026-03-01T12:01:00Z", "by": []any{"route"},
+		"partial": true, "start": "2026-03-01T12:01:00Z", "by": []any{"route"},
 	})
 	assert.Subset(t, got["total"], object{"sum": json.Number("888")})
 	assert.Subset(t, got["matched_total"], object{"sum": json.Number("333"), "tps": json.Number("1.85")})

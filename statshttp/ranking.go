@@ -1,6 +1,10 @@
 package statshttp
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/statroll/statroll/internal/topk"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -70,14 +74,25 @@ func (by *ranking) rank(row *statsset.Row, index int) rank {
 	return r
 }
 
-func (r rank) before(other rank) bool {
+// earlier is positive if a goes before b.
+func earlier(a, b rank) int {
 	switch {
-	case r.absent != other.absent:
-		return other.absent
-	case r.figure != other.figure:
-		return r.figure < other.figure
-	case r.whole != other.whole:
-		return r.whole < other.whole
+	case a.absent && !b.absent:
+		return -1
+	case b.absent && !a.absent:
+		return 1
+	case a.figure != b.figure:
+		return cmp.Compare(b.figure, a.figure)
+	case a.whole != b.whole:
+		return cmp.Compare(b.whole, a.whole)
 	}
-	return r.row < other.row
+	return cmp.Compare(b.row, a.row)
+}
+
+// inOrder returns the rows of the ranks that a list has kept, the earliest first.
+func inOrder(list *topk.List[rank]) (rows []int) {
+	for _, r := range slices.SortedFunc(slices.Values(list.Items()), func(a, b rank) int { return earlier(b, a) }) {
+		rows = append(rows, int(r.row))
+	}
+	return rows
 }

@@ -2,11 +2,14 @@ package statshttp
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/statroll/statroll/internal/grouping"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/rowjson"
+	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -22,6 +25,12 @@ type windowReply struct {
 
 func newWindowReply(r *statsset.Report) windowReply {
 	return windowReply{r.Window.String(), r.Start, r.End, r.Elapsed.Seconds(), r.Partial}
+}
+
+// of marks a window as partial if it has fewer minutes than a query asked for.
+func (w windowReply) of(q manager.Query) windowReply {
+	w.Partial = w.Partial || w.Seconds < float64(60*q.Minutes-1)
+	return w
 }
 
 // statReply describes a set.
@@ -40,17 +49,29 @@ type statReply struct {
 	OpenLabels  bool `json:"open_labels,omitempty"`
 	NoTotal     bool `json:"no_total,omitempty"`
 	Minutes     *int `json:"minutes,omitempty"` // how many the set covered, in that window alone
+
+	GroupRule    string        `json:"group_rule,omitempty"`
+	FoldedLabels []foldedReply `json:"folded_labels,omitempty"`
 }
 
-func newStatReply(table *statsset.Table, report *statsset.Report) statReply {
+type foldedReply struct {
+	Name   string `json:"name"`
+	Values int    `json:"values"`
+}
+
+// newStatReply describes a set, given its part of the answer to q.
+func newStatReply(table *statsset.Table, stat *statsset.Stat, q manager.Query) statReply {
 	opts := table.Options()
 	reply := statReply{
 		Stat: keytext.ValidUTF8(table.Name()), Kind: table.Kind().String(), Unit: opts.Unit, Help: opts.Help,
 		LabelNames: validNames(opts.Labels), Keys: table.Len(), MaxKeys: opts.MaxKeys, HotKeys: len(table.HotKeys()),
 		KeepMinutes: opts.KeepMinutes, Decimals: opts.Decimals, OpenLabels: opts.OpenLabels, NoTotal: opts.NoTotal,
 	}
-	if report.Window == statsitem.Minutes {
-		reply.Minutes = &report.Stat(table.Name()).Minutes
+	if q.Minutes > 0 {
+		reply.Minutes = &stat.Minutes
+	}
+	if table.Kind() == statsset.KindGauge {
+		reply.GroupRule = grouping.Of(table.Name(), opts.Unit).String()
 	}
 	return reply
 }
@@ -85,17 +106,35 @@ func totalObject(table *statsset.Table, total statsitem.Summary) json.RawMessage
 	return append(object, '}')
 }
 
+// withHistory adds a row's points to its object.
+func withHistory(row json.RawMessage, kind statsset.Kind, points []statsset.Point) json.RawMessage {
+	history, _ := json.Marshal(pointObjects(kind, points)) // they are valid JSON
+	return slices.Concat(row[:len(row)-1], []byte(`,"history":`), history, []byte("}"))
+}
+
+func pointObjects(kind statsset.Kind, points []statsset.Point) []json.RawMessage {
+	objects := make([]json.RawMessage, len(points))
+	for i, point := range points {
+		objects[i] = pointObject(kind, point)
+	}
+	return objects
+}
+
 // pointObject encodes one slot or minute. A gauge's level there has no age.
 func pointObject(kind statsset.Kind, p statsset.Point) json.RawMessage {
-	object := p.Start.AppendFormat([]byte(`{"start":"`), time.RFC3339Nano)
-	object = p.End.AppendFormat(append(object, `","time":"`...), time.RFC3339Nano)
-	object = append(object, '"')
+	object := openPoint(p)
 	if kind == statsset.KindGauge {
 		object = rowjson.AppendFloat(append(appendValue(object, p.Summary), `,"min":`...), p.Min())
 		return append(rowjson.AppendFloat(append(object, `,"max":`...), p.Max()), '}')
 	}
 	object = rowjson.AppendFloat(append(object, `,"seconds":`...), p.Elapsed().Seconds())
 	return append(rowjson.AppendFigures(append(object, ','), p.Summary), '}')
+}
+
+// openPoint opens a point's object.
+func openPoint(p statsset.Point) []byte {
+	object := p.Start.AppendFormat([]byte(`{"start":"`), time.RFC3339Nano)
+	return append(p.End.AppendFormat(append(object, `","time":"`...), time.RFC3339Nano), '"')
 }
 
 // appendValue appends a comma and a gauge's level.

@@ -114,14 +114,15 @@ func TestFilters(t *testing.T) {
 		"GETS&label.group=G&search=2":      {"T2@G"},
 		"GETS&label.topic=a@b":             {`a\x40b@c\x20d`},
 		"GETS&label.group=":                {"Ärger@"},
-		"GETS&label.topic=(other)":         {},
+		"GETS&label.topic=(other)":         {"(other)"},
 		"GETS&search=t@g":                  {"T@G"},
 		"GETS&search=äR":                   {"Ärger@"},
 		"GETS&search=C+D":                  {`a\x40b@c\x20d`},
 		`GETS&search=c\x20d`:               {`a\x40b@c\x20d`},
 		"GETS&search=(other)":              {"(other)"},
 		"MAIL&label.to=a@b":                {"a@b"},
-		"MAIL&label.to=(other)":            {`\x28other)`},
+		`MAIL&label.to=\x28other)`:         {`\x28other)`},
+		"MAIL&label.to=(other)":            {"(other)"},
 	} {
 		got := r.get("rows?sort=key&stat=" + query)
 		assert.Equal(t, want, got.keys(), query)

@@ -1,10 +1,17 @@
 // Fetches the JSON.
 
 import { Decimal } from "./format.js";
-import { windowsOf } from "./state.js";
 
 const timeoutMS = 5000;
-const leastSeconds = 9; // a default tick, less its jitter
+
+let spentMS = 0;
+
+// takeCost returns how long the server has worked on the replies since it was last asked.
+export function takeCost() {
+  const cost = spentMS;
+  spentMS = 0;
+  return cost;
+}
 
 // Refusal is an answer of the handler's own, and Silence the lack of one.
 export class Refusal extends Error {}
@@ -16,6 +23,7 @@ export const address = (route, params = {}) =>
 export async function get(route, params) {
   let response, text;
   try {
+    // The header keeps these requests out of the middleware's count of those in flight.
     response = await fetch(address(route, params), { headers: { "Statroll-Page": "1" }, signal: AbortSignal.timeout(timeoutMS) });
     text = await response.text();
   } catch (error) {
@@ -24,6 +32,7 @@ export async function get(route, params) {
   if (!response.headers.get("Content-Type")?.startsWith("application/json")) {
     throw new Silence(response.ok ? "the reply is not JSON; you may have to sign in again" : `HTTP ${response.status}`);
   }
+  spentMS += Number(/\bread;dur=([\d.]+)/.exec(response.headers.get("Server-Timing"))?.[1] ?? 0);
   const reply = parseExactly(text);
   if (!response.ok) throw new Refusal(reply.error ?? `HTTP ${response.status}`);
   return reply;
@@ -31,17 +40,6 @@ export async function get(route, params) {
 
 // unlessGone gives null for a key that has been removed since it was listed.
 export const unlessGone = (request) => request.catch((error) => (error instanceof Refusal ? null : Promise.reject(error)));
-
-// getInWindow asks for the reader's window. Just after the start a rolling one holds only the
-// time up to the first tick, which may be a few milliseconds and says nothing of the rates.
-export async function getInWindow(route, params, state, kind) {
-  let reply;
-  for (const window of windowsOf(state, kind)) {
-    reply = await get(route, { ...params, window });
-    if (reply.seconds >= leastSeconds) break;
-  }
-  return reply;
-}
 
 // A label's value can be any JSON, so only a mark that no reply can foresee is safe.
 const mark = `${Math.random()}:`;

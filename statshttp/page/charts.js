@@ -3,49 +3,66 @@
 import { h } from "./dom.js";
 import { amount, duration, isTime, number, range, rate } from "./format.js";
 import { column, note, table } from "./parts.js";
-import { axes, layOut } from "./timeaxis.js";
+import { layOut } from "./timeaxis.js";
 
-// seriesOf lists what is worth charting for a stat, the most telling first.
+// seriesOf lists what is worth charting for a stat. The last is the figure by which its keys are ranked.
 export function seriesOf({ kind, unit }) {
-  const mean = { title: "Mean", field: "avg", show: (value) => amount(value, unit) };
-  if (kind === "distribution") return [mean, { title: "Rate", field: "tps", show: (value) => rate(value, "") }];
-  return isTime(unit) ? [mean] : [{ title: "Rate", field: "tps", show: (value) => rate(value, unit) }];
+  const measure = (title, field) => ({ title, field, show: (value) => amount(value, unit) });
+  if (kind === "gauge") return [measure("Level", "value")];
+  if (kind === "distribution") return [measure("Mean", "avg"), { title: "Rate", field: "tps", show: (value) => rate(value, "") }];
+  return isTime(unit) ? [measure("Mean", "avg")] : [{ title: "Rate", field: "tps", show: (value) => rate(value, unit) }];
 }
 
-// timeBars gives each piece of an axis its bar, or its gap.
+export const tailSeries = ({ unit }) => ({ title: "p99", field: "p99", show: (value) => amount(value, unit) });
+
+// Late ticks move a few seconds from one slot to the next, which is no stop.
+const lateSeconds = 5;
+
+// timeBars gives each piece of an axis its bar, or its gap. A gap is a lack of records and no
+// more, since a process that was killed ran on after it last saved. A slot knows for how long
+// it was recorded but not when, so one with a stop in it is only marked.
 export function timeBars(points, axis, run, describe) {
   const { pieces, begin, end, label } = layOut(points, axis, run);
-  const bars = pieces.map(({ from, to, point }, i) => {
-    const name = `${label(from)} to ${label(point ? Math.min(to, Date.parse(point.time)) : to)}`;
-    if (point) return { name, width: to - from, ...describe(point) };
-    return { name, width: to - from, gap: true, value: 0, text: i === 0 ? "no record" : `not running for ${duration(Math.round((to - from) / 1000))}` };
+  const bars = pieces.map(({ from, to, point, ahead }, i) => {
+    const until = point ? Math.min(to, Date.parse(point.time)) : to;
+    const bar = { name: `${label(from)} to ${label(until)}`, width: to - from, value: 0 };
+    if (ahead) return { ...bar, ahead, text: "not sampled yet" };
+    if (!point) return { ...bar, gap: true, text: i === 0 ? "no record" : `no record for ${duration(Math.round((to - from) / 1000))}` };
+    const partial = (until - from) / 1000 - point.seconds > lateSeconds;
+    const described = describe(point);
+    return { ...bar, ...described, partial, text: described.text && described.text + (partial ? `, in the ${duration(Math.round(point.seconds))} on record` : "") };
   });
   return { bars, ticks: [label(begin), label(end)] };
 }
 
-const describeBy = (series) => (point) => {
+export const describeBy = (series) => (point) => {
   // The rate of a few milliseconds would dwarf every true one.
-  if (series.field === "tps" && point.seconds < 1) return { value: 0, text: "too short for a rate" };
-  if (series.field !== "tps" && point.times === 0) return { value: 0, text: "nothing" };
-  return { value: Number(point[series.field]), text: series.show(point[series.field]) };
+  if (series.field === "tps" && point.seconds < 1) return { value: 0, none: true, text: "too short for a rate" };
+  if (point[series.field] === undefined || (series.field !== "tps" && point.times === 0)) return { value: 0, none: true, text: "nothing" };
+  return { value: Number(point[series.field]), text: series.show(point[series.field]) + (series.describe?.(point) || "") };
 };
 
 export const slot = (bar, content) =>
-  h("div", { class: bar.gap ? "slot gap" : "slot", style: `flex-grow: ${bar.width ?? 1}`, "data-tip": `${bar.name}: ${bar.text}` }, content);
+  h("div", { class: bar.gap ? "slot gap" : bar.partial ? "slot partial" : "slot", style: `flex-grow: ${bar.width ?? 1}`, "data-tip": `${bar.name}: ${bar.text}` }, content);
 
 // plot draws bars from a baseline of zero.
-function plot(bars) {
+function plot(bars, tone = "") {
   const top = Math.max(0, ...bars.map((bar) => bar.value));
   const bottom = Math.min(0, ...bars.map((bar) => bar.value));
   const percent = (value) => `${((100 * value) / (top - bottom || 1)).toFixed(2)}%`;
-  const element = h("div", { class: "plot", "aria-hidden": "true" }, bars.map((bar) =>
+  const element = h("div", { class: `plot ${tone}`, "aria-hidden": "true" }, bars.map((bar) =>
     slot(bar, bar.value !== 0 && h("i", { style: `height: ${percent(Math.abs(bar.value))}; bottom: ${percent(Math.min(bar.value, 0) - bottom)}` }))));
   return { element, top };
 }
 
-export function sparkline(reply, span, run) {
-  const points = reply.history[`trailing_${span}`];
-  return h("div", { class: "spark" }, plot(points.length > 0 ? timeBars(points, axes[span], run, describeBy(seriesOf(reply)[0])).bars : []).element);
+export const spark = (drawing, ticks) =>
+  h("div", { class: "spark" }, drawing, h("div", { class: "axis", "aria-hidden": "true" }, ticks.map((tick) => h("span", null, tick))));
+
+export function sparkline(points, axis, series, run) {
+  if (points.length === 0) return spark(plot([]).element, [`${series.title} ${axis.by}: none yet`]);
+  const { bars, ticks } = timeBars(points, axis, run, describeBy(series));
+  const { element, top } = plot(bars, series.tone);
+  return spark(element, [ticks[0], h("span", { class: "peak" }, `peak ${series.show(top)}`), ticks[1]]);
 }
 
 // figure frames a chart, and gives its figures as a table for keyboards and screen readers.
@@ -56,8 +73,8 @@ export function figure(title, peak, drawing, ticks, head, rows) {
     h("div", { class: "axis", "aria-hidden": "true" }, ticks.map((tick) => h("span", null, tick))),
     h("details", null,
       h("summary", null, "Figures"),
-      table(title, head.map((name, i) => column(name, i > 0)), rows.map(([name, text]) =>
-        h("tr", null, h("th", { scope: "row" }, name), h("td", { class: "num" }, text))))));
+      table(title, head.map((name, i) => column(name, i > 0)), rows.map(([name, ...texts]) =>
+        h("tr", null, h("th", { scope: "row" }, name), texts.map((text) => h("td", { class: "num" }, text)))))));
 }
 
 export const barRows = (bars) => bars.map((bar) => [bar.name, bar.text]);
@@ -67,7 +84,7 @@ export const waiting = (axis) => h("figure", { class: "chart" }, h("figcaption",
 export function historyChart(points, axis, series, run) {
   if (points.length === 0) return waiting(axis);
   const { bars, ticks } = timeBars(points, axis, run, describeBy(series));
-  const { element, top } = plot(bars);
+  const { element, top } = plot(bars, series.tone);
   return figure(axis.title, `peak ${series.show(top)}`, element, ticks, ["Time", series.title], barRows(bars));
 }
 

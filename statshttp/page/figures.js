@@ -42,9 +42,12 @@ export function spreadFigures(unit) {
   };
 }
 
+// The level of a group of a gauge's keys, by the stat's rule.
+export const groupedLevel = { sum: "Sum of levels", max: "Worst level" };
+
 // figuresOf lists a row's figures. The first is what a table is sorted by.
-export function figuresOf({ kind, unit, decimals }) {
-  if (kind === "gauge") return [measure("value", "Value", unit), measure("min", "Min", unit), measure("max", "Max", unit), updated];
+export function figuresOf({ kind, unit, decimals, by, group_rule: rule }) {
+  if (kind === "gauge") return [measure("value", by ? groupedLevel[rule] : "Value", unit), measure("min", "Min", unit), measure("max", "Max", unit), updated];
   if (kind === "distribution") {
     const f = spreadFigures(unit);
     return [f.count, perSecond(""), f.mean, f.p50, f.p99, f.p999, f.max, f.min, f.last, f.stddev];
@@ -61,7 +64,8 @@ export function figuresOf({ kind, unit, decimals }) {
 function totalFiguresOf(stat, total) {
   if (stat.kind !== "gauge" || total.value !== undefined) return figuresOf(stat);
   const f = spreadFigures(stat.unit);
-  return [...[{ ...f.max, title: "Highest" }, f.mean, { ...f.min, title: "Lowest" }, measure("sum", "Sum", stat.unit)].map(rounded), times("Keys")];
+  const sum = stat.group_rule === "sum" ? [measure("sum", "Sum", stat.unit)] : [];
+  return [...[...sum, { ...f.max, title: "Highest" }, f.mean, { ...f.min, title: "Lowest" }].map(rounded), times("Keys")];
 }
 
 // That spread is of floats, whose last digits mean nothing past 2^53.
@@ -75,7 +79,8 @@ export const lacksValue = (stat, row, reply = stat) => (stat.kind === "gauge" ? 
 export function headline(stat, total, list) {
   if (lacksValue(stat, total, list)) return noValue;
   if (stat.no_total) return missing;
-  if (stat.kind === "gauge") return total.value !== undefined ? amount(total.value, stat.unit) : prefixed("max", total.max);
+  if (total.value !== undefined) return amount(total.value, stat.unit);
+  if (stat.kind === "gauge") return prefixed(stat.group_rule, total[stat.group_rule]);
   if (stat.kind === "distribution" || isTime(stat.unit)) return prefixed("mean", total.times > 0 ? total.avg : undefined);
   return rate(total.tps, stat.unit);
 

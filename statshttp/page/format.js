@@ -29,6 +29,12 @@ export function number(value) {
 
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+// percent never rounds a share that is not whole to none or to all.
+export function percent(share) {
+  if (share > 0.999 && share < 1) return "99.9%";
+  return share > 0 && share < 1e-5 ? "under 0.001%" : `${number(100 * share)}%`;
+}
+
 export const exact = (value, unit) => `${full.format(digits(value))} ${unit}`.trim();
 
 // fixed keeps every decimal of a sum that is exact to so many, as money is.
@@ -90,8 +96,9 @@ export const day = (stamp) => `${Number(stamp.slice(8, 10))} ${months[stamp.slic
 export const stampAt = (time, like) => new Date(time + offsetOf(like)).toISOString().replace("Z", offsetText(like) || "Z");
 
 // windowName says in words which window a reply covers.
-export function windowName({ window, minutes }) {
-  if (window === "minutes") return minutes === 1 ? "last finished minute" : `last ${minutes} finished minutes`;
+export function windowName({ window, asked, minutes = asked?.minutes }) {
+  if (window === "minutes") return minutes === 1 ? "last finished minute" : `last ${minutes || "few"} finished minutes`;
+  if (window === "recent") return "last minute and this one";
   const [mode, span] = window.split("_");
   return { since: "since start", trailing: `rolling ${span}`, this: `this ${span} so far`, last: `last finished ${span}` }[mode];
 }
@@ -99,12 +106,27 @@ export function windowName({ window, minutes }) {
 // isVoid says that a finished window has not happened yet, or that the server ran in no part of it.
 export const isVoid = (reply) => reply.seconds === 0 && /^(last_|minutes)/.test(reply.window);
 
-// windowText adds the window's bounds, with their dates unless both are today's.
-export function windowText(reply, { now }) {
+// timeText gives a stamp's time of day, with its date unless that is today's.
+export function timeText(stamp, { now }) {
+  const time = clock(stamp).endsWith(":00") ? minuteOf(stamp) : clock(stamp);
+  return stamp.slice(0, 10) === now.slice(0, 10) ? time : `${day(stamp)} ${time}`;
+}
+
+// earlierRun says whether "all" or "some" of a window's figures are of a process before this one.
+export function earlierRun({ seconds, time }, { started }) {
+  const own = Math.max(0, Date.parse(time) - Date.parse(started)) / 1000;
+  return seconds > own + 1 && (own < 1 ? "all" : "some");
+}
+
+// windowText adds the window's bounds, with their dates unless both are today's, and whose figures it has.
+export function windowText(reply, run) {
   const name = windowName(reply).replace(/^./, (first) => first.toUpperCase());
   if (isVoid(reply) && reply.start === reply.time) return `${name}: none has finished yet`;
-  const show = [reply.start, reply.time].every((stamp) => stamp.slice(0, 10) === now.slice(0, 10)) ? clock : dateAndClock;
-  const ran = isVoid(reply) ? ", while the server was not running" : `, of which the server ran ${duration(Math.round(reply.seconds) || reply.seconds)}`;
-  const stopped = reply.partial && Math.abs(Date.parse(reply.time) - Date.parse(reply.start) - 1000 * reply.seconds) > 1000;
-  return `${name}: ${show(reply.start)} to ${show(reply.time)} ${zone(reply.time)}${stopped ? ran : ""}`;
+  const show = [reply.start, reply.time].every((stamp) => stamp.slice(0, 10) === run.now.slice(0, 10)) ? clock : dateAndClock;
+  const ran = isVoid(reply) ? ", of which there is no record" : `, of which the server ran ${duration(Math.round(reply.seconds) || reply.seconds)}`;
+  const unrecorded = Date.parse(reply.time) - Date.parse(reply.start) - 1000 * reply.seconds;
+  // Ticks that come late move a few seconds between windows.
+  const stopped = reply.partial ? Math.abs(unrecorded) > 1000 : unrecorded > 5000;
+  const whose = { all: ", all before", some: ", partly before" }[earlierRun(reply, run)];
+  return `${name}: ${show(reply.start)} to ${show(reply.time)} ${zone(reply.time)}${stopped || (whose && unrecorded > 1000) ? ran : ""}${whose ? `${whose} the restart at ${show(run.started)}` : ""}`;
 }

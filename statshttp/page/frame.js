@@ -3,8 +3,9 @@
 import { h, update } from "./dom.js";
 import { dateAndClock, duration, number, zone } from "./format.js";
 import { hostViews } from "./host.js";
-import { contains, isOwn, spaced, statName } from "./parts.js";
-import { linkTo, linkWith, modes, spans } from "./state.js";
+import { plain } from "./keytext.js";
+import { contains, isOwn, statName } from "./parts.js";
+import { linkTo, linkWith, minutesOf, modes, spans } from "./state.js";
 
 const byID = (id) => document.getElementById(id);
 
@@ -16,9 +17,9 @@ export function drawFrame(state, list) {
     h("span", { class: "note", title: `Started ${dateAndClock(list.started)} ${zone(list.started)}` }, facts.join(" · ")));
   update(byID("windows"),
     choice("Window", "span", spans, state.span),
-    choice("Which one", "mode", modes, state.span === "start" ? null : state.mode));
+    choice("Which one", "mode", modes, state.span === "start" || minutesOf(state.span) ? null : state.mode));
   drawLinks(state, list);
-  document.title = [spaced(state.key), state.stat, list.title].filter(Boolean).join(" · ");
+  document.title = [state.key && plain(state.key), state.stat, list.title].filter(Boolean).join(" · ");
 }
 
 const hints = {

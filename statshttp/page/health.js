@@ -1,59 +1,82 @@
-// The engine's health: what it has dropped, and what it is about to.
+// The overview's notices: what is wrong with the host's calls, and with the engine.
 
-import { get, getInWindow } from "./api.js";
+import { get } from "./api.js";
 import { h } from "./dom.js";
-import { count, duration, number, windowName } from "./format.js";
-import { hasLabels, isOwn, keyLink, statLink } from "./parts.js";
+import { floodNotices, isFlood } from "./flood.js";
+import { clock, count, duration, earlierRun, number, windowName } from "./format.js";
+import { valueText } from "./keytext.js";
+import { hasLabels, isOwn, notice, statLink } from "./parts.js";
 import { linkTo } from "./state.js";
+import { getInWindow } from "./windows.js";
+
+const overflow = "STATROLL_OVERFLOW";
 
 const faults = new Map([
-  ["STATROLL_OVERFLOW", "Writes that overflowed or were dropped"],
   ["STATROLL_CONSUMER_FAULTS", "Reports that consumers lost"],
   ["STATROLL_POLL_FAULTS", "Polls that failed"],
   ["STATROLL_HISTORY_FAULTS", "Faults of the history file"],
 ]);
 
+// What became of a write that a stat could not take as it was, by cause.
+const mistakes = new Map([
+  ["labels", "had the wrong number of labels, and went to (other)"],
+  ["long_key", "had a key of over 1 KiB, and went to (other)"],
+  ["not_finite", "were NaN or infinite, and were dropped"],
+  ["out_of_range", "were out of range, and were dropped"],
+]);
+
 // No tick is longer than a minute.
 const lateSeconds = 90;
-const namedKeys = 3;
 
-export async function health(state, list) {
-  const met = list.stats.filter((stat) => faults.has(stat.stat) && (stat.keys > 0 || stat.total.sum > 0));
-  const found = [...lateSampler(list), ...(await Promise.all(met.map((stat) => fault(stat, list))))];
-  if (found.length === 0) found.push(line("good", "Healthy", "No overflow, no dropped reports and no failed polls."));
-  return h("ul", { class: "health", "data-id": "health", "aria-label": "The engine's health" }, found, crowded(list), await admitted(state, list));
+// health lists the notices, the gravest first. It is given those of failing calls.
+export async function health(state, list, failing) {
+  const met = (stat) => stat.keys > 0 || stat.total.sum > 0;
+  const [lost, refused] = await Promise.all([
+    Promise.all(list.stats.filter((stat) => faults.has(stat.stat) && met(stat)).map((stat) => fault(stat, list))),
+    refusals(state, list),
+  ]);
+  const found = [lateSampler(list), restart(list), failing, lost, refused, filling(list)].flat(Infinity).filter(Boolean);
+  const levels = ["bad", "warn", "good", "info"];
+  if (found.every((line) => line.className === "info")) found.push(notice("good", "Healthy", "healthy", "No calls are failing at 1% or more, and nothing was lost."));
+  return h("ul", { class: "health", "data-id": "health", "aria-label": "Notices" }, found.sort((a, b) => levels.indexOf(a.className) - levels.indexOf(b.className)));
 }
-
-const line = (level, word, ...text) => h("li", { class: level }, h("strong", null, word), h("span", null, text));
 
 async function fault(stat, list) {
   const { total, rows } = await get("rows", { stat: stat.stat, limit: 1 });
   const recent = stat.total.sum > 0;
   const inWindow = recent && list.window !== "since_start" ? `${number(stat.total.sum)} (${windowName(list)}), ` : "";
-  return line(recent ? "bad" : "warn", recent ? "Fault" : "Earlier",
+  return (recent || total.sum > 0) && notice(recent ? "bad" : "info", recent ? "Fault" : "Earlier", stat.stat,
     h("a", { href: linkTo({ stat: stat.stat, span: "start" }) }, faults.get(stat.stat)),
     `: ${inWindow}${number(total.sum)} since start`,
-    rows.map((row) => [", most from ", h("bdi", null, Object.values(row.labels ?? [row.key]).join(": "))]), ".");
+    rows.map((row) => [", most from ", valueText(Object.values(row.labels ?? [row.key]).join(": "))]), ".");
+}
+
+// refusals tells of the writes that did not reach their keys: those of floods, and the host's mistakes.
+async function refusals(state, list) {
+  const own = list.stats.find((stat) => stat.stat === overflow);
+  const reply = own?.keys > 0 ? await getInWindow("rows", { stat: overflow, limit: 100 }, state, own) : { rows: [] };
+  const writes = reply.rows.filter((row) => row.sum > 0 && row.labels).map(({ labels, sum }) => ({ ...labels, sum }));
+  return [
+    await floodNotices(state, list, writes.filter(isFlood), reply),
+    writes.filter((row) => !isFlood(row)).map(({ stat, cause, sum }) => notice("warn", "Mistake", `${stat} ${cause}`,
+      `${count(sum, "write")} to `, statLink({ stat }), ` ${mistakes.get(cause) ?? `met the fault "${cause}"`} (${windowName(reply)}).`)),
+  ];
 }
 
 function lateSampler(list) {
   const late = (Date.parse(list.now) - Date.parse(list.time)) / 1000;
-  if (!list.window.startsWith("trailing_") || late < lateSeconds) return [];
-  return [line("bad", "Stopped", `The engine has taken no sample for ${duration(Math.round(late))}.`)];
+  return list.window.startsWith("trailing_") && late >= lateSeconds && !earlierRun(list, list) &&
+    notice("bad", "Stopped", "stopped", `The engine has taken no sample for ${duration(Math.round(late))}.`);
 }
 
-// admitted names the busiest of the keys that full sets took in beyond their caps.
-const admitted = (state, list) =>
-  Promise.all(list.stats.filter((stat) => stat.hot_keys > 0).map(async (stat) => {
-    const { rows, matched } = await getInWindow("rows", { stat: stat.stat, hot: true, limit: namedKeys }, state, stat.kind);
-    return matched > 0 && line("warn", "Busy", statLink(stat), " admitted ",
-      h("a", { href: linkTo({ stat: stat.stat, hot: true }) }, count(matched, "busy key")), " beyond its cap: ",
-      rows.map((row, i) => [i > 0 && ", ", keyLink(stat, row)]), matched > rows.length ? " and others." : ".");
-  }));
+function restart(list) {
+  const whose = earlierRun(list, list);
+  return whose && notice(whose === "all" ? "warn" : "info", "Restarted", "restarted",
+    `This process started at ${clock(list.started)}. ${whose === "all" ? "All" : "Some"} of this window's figures are of the one before it, `,
+    `and the window has ${duration(Math.round(list.seconds))} on record.`);
+}
 
-const ordinaryKeys = (stat) => stat.keys - (stat.hot_keys ?? 0);
-
-const crowded = (list) =>
+const filling = (list) =>
   list.stats
-    .filter((stat) => !isOwn(stat) && hasLabels(stat) && stat.max_keys > 0 && ordinaryKeys(stat) >= 0.9 * stat.max_keys)
-    .map((stat) => line("warn", ordinaryKeys(stat) < stat.max_keys ? "Filling" : "Full", statLink(stat), ` holds ${number(ordinaryKeys(stat))} of its ${number(stat.max_keys)} keys.`));
+    .filter((stat) => !isOwn(stat) && hasLabels(stat) && stat.keys >= 0.9 * stat.max_keys && stat.keys < stat.max_keys && !stat.folded_labels)
+    .map((stat) => notice("info", "Filling", `filling ${stat.stat}`, statLink(stat), ` holds ${number(stat.keys)} of its ${number(stat.max_keys)} keys.`));

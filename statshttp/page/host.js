@@ -4,7 +4,7 @@ import { Refusal, get } from "./api.js";
 import { h } from "./dom.js";
 import { cell, lacksValue, spreadFigures } from "./figures.js";
 import { amount, noValue } from "./format.js";
-import { card, column, contains, note, searchBox, statLink, statName, table } from "./parts.js";
+import { card, column, contains, heading, note, searchBox, statLink, statName, table } from "./parts.js";
 import { readable } from "./runtime.js";
 
 export const hostViews = new Map([
@@ -13,11 +13,9 @@ export const hostViews = new Map([
   ["properties", { title: "Properties", show: textView }],
 ]);
 
-const heading = (state, ...rest) => h("div", { class: "heading", "data-id": "heading" }, h("h1", null, hostViews.get(state.view).title), rest);
-
 async function textView(state, { now }) {
   const text = await textOf(state.view, state.search, state.view === "runtime" ? (name, value) => readable(name, value, now) : undefined);
-  return [heading(state), card("text", null, h("div", { class: "tools" }, searchBox(state, "Search names and values")), text)];
+  return [heading(hostViews.get(state.view).title), card("text", null, h("div", { class: "tools" }, searchBox(state, "Search names and values")), text)];
 }
 
 // textOf shows one of the host's maps, or why it cannot: a stuck callback spoils nothing else.
@@ -39,7 +37,7 @@ function textTable(name, all, search) {
 
 const textRow = (id, name, value, title) => h("tr", { "data-id": id, class: "text" }, h("th", { scope: "row" }, name), h("td", { title }, value));
 
-async function subscribers(state, { routes }) {
+async function subscribers(_, { routes }) {
   const [{ timers, properties }, all, hostText] = await Promise.all([
     get("subscribers"),
     get("stats"),
@@ -51,7 +49,7 @@ async function subscribers(state, { routes }) {
   const f = spreadFigures("s");
   const figures = [f.count, f.last, f.min, f.max, f.mean, f.stddev];
   return [
-    heading(state, note("Since start, whichever window is chosen")),
+    heading("Subscriber", note("Since start, whichever window is chosen")),
     card("timers", "Timers", table("Timers",
       [column("Name"), figures.map((figure) => column(figure.title, true))],
       Object.entries(timers).map(([name, timer]) => h("tr", { "data-id": name },

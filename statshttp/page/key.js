@@ -1,51 +1,71 @@
-// One key, or all keys of a stat together: its figures, history and histogram.
+// One key, one group, or all keys of a stat together: its figures, history and histogram.
 
-import { address, get, getInWindow } from "./api.js";
-import { histogramChart, historyChart, seriesOf } from "./charts.js";
+import { address, get } from "./api.js";
+import { histogramChart, historyChart, seriesOf, tailSeries } from "./charts.js";
 import { h } from "./dom.js";
-import { figureList, lacksValue } from "./figures.js";
+import { figureList, groupedLevel, lacksValue } from "./figures.js";
 import { amount, exact, number, range, windowText } from "./format.js";
+import { keyText, labelText } from "./keytext.js";
+import { filterText, filtersOf } from "./labels.js";
 import { levelChart, levelsOf } from "./levels.js";
-import { card, column, hasLabels, keyText, labelText, largestOf, note, share, statFacts, statLink, statName, table, windowNote } from "./parts.js";
-import { linkTo } from "./state.js";
+import { card, column, foldedNote, hasLabels, heading, largestOf, note, share, statFacts, statLink, statName, table, windowNote } from "./parts.js";
+import { linkTo, minutesOf } from "./state.js";
 import { axes, minutesAxis } from "./timeaxis.js";
+import { getInWindow } from "./windows.js";
+
+// A heading shows at most three lines, which a longer key may overrun on a phone.
+const longKey = 60;
 
 export async function keyView(state, stat, list) {
-  // A gauge's total has no range over time, so one without labels is read by its only key.
-  const query = { stat: stat.stat, key: state.key ?? (stat.kind === "gauge" && !hasLabels(stat) && stat.keys > 0 ? "" : undefined) };
   if (stat.no_total && hasLabels(stat) && state.key === undefined) {
     return card("refusal", statLink(stat), note("Its keys are unlike things, so they have no sum."));
   }
-  const minutes = Math.min(stat.keep_minutes ?? 0, ["minute", "hour"].includes(state.span) ? 60 : Infinity);
-  const [reply, kept] = await Promise.all([getInWindow("history", query, state, stat.kind), minutes > 0 && get("history", { ...query, minutes })]);
+  const filters = state.key === undefined ? filtersOf(state) : {};
+  const chosen = { stat: stat.stat, key: state.key, ...filters };
+  // A gauge's total has no range over time, so one without labels is read by its only key.
+  const query = stat.kind === "gauge" && !hasLabels(stat) && stat.keys > 0 ? { ...chosen, key: "" } : chosen;
+  const whole = state.key === undefined && Object.keys(filters).length === 0;
+  const kept = Math.max(stat.keep_minutes ?? 0, whole ? 60 : 0);
+  const minutes = Math.min(kept, minutesOf(state.span) ?? (["minute", "hour"].includes(state.span) ? 60 : Infinity));
+  const [reply, byMinute] = (await Promise.all([
+    getInWindow("history", query, state, stat),
+    minutes > 1 && get("history", { ...(stat.keep_minutes >= minutes ? query : chosen), minutes }),
+  ])).map((reply) => reply && { ...reply, filters });
   const { row } = reply;
-  const whole = row.value ?? row.sum;
-  const rounded = (reply.kind === "counter" || row.value !== undefined) && !lacksValue(reply, row) && !reply.decimals && amount(whole, reply.unit) !== exact(whole, "");
+  const amountOf = row.value ?? row.sum;
+  const rounded = (reply.kind === "counter" || row.value !== undefined) && !lacksValue(reply, row) && !reply.decimals && amount(amountOf, reply.unit) !== exact(amountOf, "");
+  const minutesCard = byMinute && byMinutes(byMinute, minutes, reply.window !== "minutes", list);
   return [
-    h("div", { class: "heading", "data-id": "heading" }, title(reply), windowNote(state, reply, list), statFacts(reply)),
+    heading(title(reply), windowNote(state, reply, list), statFacts(reply)),
     card("figures", null,
       figureList(reply, row),
-      rounded && note(`Exactly ${exact(whole, reply.unit)}`),
+      rounded && note(`Exactly ${exact(amountOf, reply.unit)}`),
+      row.key?.length > longKey && h("p", { class: "note", "data-id": "whole key" }, "The whole key: ", keyText(reply, row)),
+      foldedNote([row]),
       labelLinks(reply)),
-    reply.histogram && reply.row.value === undefined && spread(reply),
-    kept && byMinutes(kept, minutes, list),
+    minutesOf(state.span) && minutesCard,
+    reply.histogram && row.value === undefined && spread(reply),
     reply.kind === "gauge" ? levels(reply, list) : seriesOf(reply).map((series) =>
       chartsCard(series.field, series.title, Object.entries(axes).map(([span, axis]) => historyChart(reply.history[`trailing_${span}`], axis, series, list)))),
-    h("p", { class: "note", "data-id": "json" }, h("a", { href: address("history", { ...query, window: reply.window }) }, "These figures as JSON")),
+    !minutesOf(state.span) && minutesCard,
+    h("p", { class: "note", "data-id": "json" }, h("a", { href: address("history", { ...query, ...reply.asked }) }, "These figures as JSON")),
   ];
 }
 
 function title(reply) {
-  const { key } = reply.row;
-  if (!key && !hasLabels(reply)) return h("h1", null, statName(reply.stat));
-  return h("h1", null, statLink(reply), h("span", { class: "slash" }, " / "), key === undefined ? "All keys" : keyText(reply, reply.row));
+  const { row, filters } = reply;
+  if (!row.key && !hasLabels(reply)) return statName(reply.stat);
+  const group = Object.keys(filters).length > 0 ? filterText(filters) : "All keys";
+  return [statLink(reply, filters), h("span", { class: "slash" }, " / "), row.key === undefined ? group : keyText(reply, row)];
 }
 
 function labelLinks({ stat, row, label_names: declared, open_labels: open }) {
   const names = open ? Object.keys(row.labels ?? {}) : declared;
   if (names.length < (open ? 1 : 2) || !row.labels) return null;
-  return h("p", { class: "tools" }, h("span", { class: "note" }, "Other keys with"), names.map((name) =>
-    h("a", { class: "button", href: linkTo({ stat, [`label.${name}`]: labelText(row.labels[name]) }) }, `${name} = `, h("bdi", null, labelText(row.labels[name])))));
+  return h("p", { class: "tools" }, h("span", { class: "note" }, "Other keys with"), names.map((name) => {
+    const filter = { [`label.${name}`]: labelText(row.labels[name]) };
+    return h("a", { class: "button", href: linkTo({ stat, ...filter }) }, filterText(filter));
+  }));
 }
 
 function spread(reply) {
@@ -70,19 +90,18 @@ function buckets({ buckets, unit }) {
 const chartsCard = (id, title, charts) =>
   card(id, [title, " ", h("small", null, "hatched where there is no record")], h("div", { class: "charts" }, charts));
 
-const levelTitle = (reply) => (reply.row.key === undefined && hasLabels(reply) ? "Sum of the levels" : "Level");
+const levelTitle = (reply) => (reply.row.key === undefined && hasLabels(reply) ? groupedLevel[reply.group_rule] : "Level");
 
 const levels = (reply, list) =>
   chartsCard("levels", levelTitle(reply), Object.entries(axes).map(([span, axis]) =>
     levelChart(levelsOf(reply, `trailing_${span}`, list), axis, reply.unit, list)));
 
-// byMinutes shows the minutes that a set keeps, together and one by one. Unlike slots they have quantiles.
-function byMinutes(reply, minutes, list) {
+// byMinutes shows the minutes that are kept, one by one and maybe together. Unlike slots they have quantiles.
+function byMinutes(reply, minutes, together, list) {
   const axis = (title) => ({ ...minutesAxis(minutes), title: `${title}, by the minute` });
-  const p99 = { title: "p99", field: "p99", show: (value) => amount(value, reply.unit) };
-  const series = reply.kind === "distribution" ? [p99, seriesOf(reply).at(-1)] : seriesOf(reply);
+  const series = reply.kind === "distribution" ? [tailSeries(reply), seriesOf(reply).at(-1)] : seriesOf(reply);
   return card("minutes", ["Minutes ", h("small", null, windowText(reply, list))],
-    reply.kind !== "gauge" && figureList(reply, reply.row),
+    together && reply.kind !== "gauge" && figureList(reply, reply.row),
     h("div", { class: "charts" }, reply.kind === "gauge"
       ? levelChart(levelsOf(reply, "minutes", list), axis(levelTitle(reply)), reply.unit, list)
       : series.map((one) => historyChart(reply.history.minutes, axis(one.title), one, list))));

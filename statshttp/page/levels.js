@@ -1,6 +1,6 @@
 // A gauge's history: its line, its ranges and its trend.
 
-import { barRows, figure, slot, timeBars, waiting } from "./charts.js";
+import { barRows, figure, slot, spark, timeBars, waiting } from "./charts.js";
 import { h, svg } from "./dom.js";
 import { amount, range, rate } from "./format.js";
 
@@ -17,7 +17,7 @@ export function levelsOf(reply, name, { started }) {
     const start = Date.parse(point.start) < began ? started : point.start;
     return { ...point, start, seconds: (Date.parse(point.time) - Date.parse(start)) / 1000, run: started };
   });
-  const id = JSON.stringify([reply.stat, reply.row.key, name]);
+  const id = JSON.stringify([reply.stat, reply.row.key, reply.filters, name]);
   const earlier = (watched.get(id) ?? []).filter((point) => point.run !== started && Date.parse(point.time) <= began);
   const points = [...earlier, ...current].slice(-1440);
   watched.delete(id);
@@ -42,9 +42,11 @@ const describe = (unit) => ({ value, min = value, max = value, run }) => ({
   text: amount(value, unit) + (min === max ? "" : ` (${range(min, max, unit)})`),
 });
 
+const hasLevel = (bar) => !bar.gap && !bar.ahead;
+
 // plot draws each slot's range as a band, and a line through the levels at the slots' ends.
 function plot(bars) {
-  const known = bars.filter((bar) => !bar.gap);
+  const known = bars.filter(hasLevel);
   const peak = Math.max(...known.map((bar) => bar.max));
   const bottom = Math.min(0, ...known.map((bar) => bar.min));
   const height = (value) => (100 * (value - bottom)) / (Math.max(0, peak) - bottom || 1);
@@ -54,20 +56,23 @@ function plot(bars) {
   let x = 0;
   bars.forEach((bar, i) => {
     x += (100 * bar.width) / length;
-    if (bar.gap) return;
+    if (!hasLevel(bar)) return;
     const point = `${x.toFixed(2)},${(100 - height(bar.value)).toFixed(2)}`;
     if (bar.run !== bars[i - 1]?.run) lines.push([point]); // twice, so that a lone level is a dot
     lines.at(-1).push(point);
   });
   const band = (bar) => h("i", { style: `height: ${(height(bar.max) - height(bar.min)).toFixed(2)}%; bottom: ${height(bar.min).toFixed(2)}%` });
   const element = h("div", { class: "plot levels", "aria-hidden": "true" },
-    bars.map((bar) => slot(bar, !bar.gap && band(bar))),
+    bars.map((bar) => slot(bar, hasLevel(bar) && band(bar))),
     svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, lines.map((line) => svg("polyline", { points: line.join(" ") }))));
   return { element, peak: known.length > 0 ? peak : undefined };
 }
 
-export const levelSparkline = (points, axis, run) =>
-  h("div", { class: "spark" }, points.length > 0 && plot(timeBars(points, axis, run, describe("")).bars).element);
+export function levelSparkline(points, axis, run) {
+  if (points.length === 0) return null;
+  const { bars, ticks } = timeBars(points, axis, run, describe(""));
+  return spark(plot(bars).element, ticks);
+}
 
 export function levelChart(points, axis, unit, run) {
   if (points.length === 0) return waiting(axis);

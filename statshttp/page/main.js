@@ -1,8 +1,9 @@
 // Keeps the view that the URL names up to date, and says so when it cannot.
 
-import { Refusal, Silence, getInWindow } from "./api.js";
+import { Refusal, Silence, takeCost } from "./api.js";
 import { h, relink, update } from "./dom.js";
-import { clock, duration } from "./format.js";
+import { failuresView } from "./failures.js";
+import { clock, duration, earlierRun } from "./format.js";
 import { drawFrame, drawLinks } from "./frame.js";
 import { hostViews } from "./host.js";
 import { keyView } from "./key.js";
@@ -12,9 +13,11 @@ import { currentPlace, keepingFocus, returnAfterReload, returnTo } from "./place
 import { markWideTables } from "./sideways.js";
 import { statView } from "./stat.js";
 import { linkTo, linkWith, readState } from "./state.js";
+import { getInWindow } from "./windows.js";
 
 const refreshMS = 2000;
 const slowestRefreshMS = 15000;
+const restPerWork = 40; // so that the page costs its host a few hundredths of a core
 const typingMS = 150;
 
 const byID = (id) => document.getElementById(id);
@@ -32,6 +35,7 @@ async function content(state, list) {
     if (state.stat === undefined) return await (hostViews.get(state.view)?.show ?? overview)(state, list);
     const stat = list.stats.find((stat) => stat.stat === state.stat);
     if (!stat) throw new Refusal(`this server has no stat "${state.stat}"`);
+    if (state.view === "failures") return await failuresView(state, stat, list);
     const single = state.key !== undefined || state.view === "total" || !hasLabels(stat);
     return await (single ? keyView : statView)(state, stat, list);
   } catch (error) {
@@ -46,6 +50,7 @@ async function refresh() {
   const began = performance.now();
   const state = readState();
   const { hash } = location;
+  takeCost();
   try {
     const list = await getInWindow("stats", {}, state);
     const view = await content(state, list);
@@ -57,8 +62,9 @@ async function refresh() {
     showStatus(error);
   }
   document.body.dataset.hash = hash; // says when the page has caught up with its URL
-  // A server that answers slowly is asked less often, and a hidden tab asks nothing.
-  const wait = Math.min(Math.max(refreshMS, 3 * (performance.now() - began)), slowestRefreshMS);
+  // A server that answers slowly or has much to read is asked less often, and a hidden tab asks nothing.
+  const wait = Math.max(refreshMS, Math.min(3 * (performance.now() - began), slowestRefreshMS), restPerWork * takeCost());
+  byID("status").title = `Refreshes every ${duration(Math.round(wait / 1000))}`;
   if (!paused && !document.hidden) timer = setTimeout(refresh, wait);
 }
 
@@ -94,9 +100,10 @@ function followURL() {
 }
 
 function showStatus(error) {
-  document.body.dataset.status = error ? "lost" : paused ? "paused" : "live";
+  const restarted = !error && earlierRun(shown.list, shown.list) === "all";
+  document.body.dataset.status = error ? "lost" : paused ? "paused" : restarted ? "restarted" : "live";
   if (!error) {
-    update(byID("status"), paused ? "Paused " : "Live ", h("time", null, clock(shown.list.now)));
+    update(byID("status"), paused ? "Paused " : restarted ? "Restarted " : "Live ", h("time", null, clock(restarted && !paused ? shown.list.started : shown.list.now)));
     update(byID("alert"));
     return;
   }
@@ -144,7 +151,7 @@ byID("find").addEventListener("keydown", ({ key }) => key === "Enter" && byID("l
 byID("pause").addEventListener("click", () => {
   paused = !paused;
   update(byID("pause"), paused ? "Resume" : "Pause");
-  if (!paused || document.body.dataset.status !== "live") {
+  if (!paused || document.body.dataset.status === "lost") {
     refresh();
     return;
   }

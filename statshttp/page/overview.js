@@ -1,107 +1,133 @@
-// The first view: health, rates, latency, lag and the busiest keys.
+// The first view: is something wrong, since when, and who is behind it.
 
-import { get, getInWindow, unlessGone } from "./api.js";
-import { sparkline } from "./charts.js";
+import { get } from "./api.js";
+import { changesCard, figuresThatChange, getChanges } from "./changes.js";
+import { seriesOf } from "./charts.js";
 import { h } from "./dom.js";
-import { cell, figuresOf, headline, lacksValue } from "./figures.js";
-import { age, amount, duration, isTime, isVoid, noValue, number, rate, windowName, windowText } from "./format.js";
+import { failingNotice } from "./failing.js";
+import { failureTable, failuresLink, sourceOf } from "./failures.js";
+import { cell, figuresOf, headline } from "./figures.js";
+import { isVoid, noValue, number, windowName, windowText } from "./format.js";
 import { health } from "./health.js";
-import { levelSparkline, levelsOf, trend } from "./levels.js";
-import { card, column, hasLabels, isOwn, keyHeading, keyLink, keyText, largestOf, note, share, statLink, statName, table } from "./parts.js";
-import { linkTo } from "./state.js";
-import { axes } from "./timeaxis.js";
+import { byButtons, byParam, namesOf, rowLink, whoLabel } from "./labels.js";
+import { linesChart, mostLines, swatch } from "./lines.js";
+import { card, column, heading, isOwn, keyHeading, largestOf, note, share, statLink, statName, table } from "./parts.js";
+import { rolesOf } from "./roles.js";
+import { minutesOf } from "./state.js";
+import { failureTile, lagTile, latencyTile, rateTile } from "./tiles.js";
+import { counted, getCharted, getInWindow, standsIn } from "./windows.js";
 
-const topKeys = 5;
-
-// The broker kit's stats come first where they exist. Any other host gets its busiest.
-const favourites = [
-  "TOPIC_PUT_NUMS", "GROUP_GET_NUMS", "TOPIC_PUT_SIZE", "STORE_PUT_LATENCY", "TOPIC_PUT_LATENCY", "GROUP_GET_FALL_SIZE", "GROUP_GET_FALL_TIME",
-];
-
-const isRate = (stat) => stat.kind === "counter" && !isTime(stat.unit);
-const isLag = (stat) => stat.kind === "gauge" && /(^|[^a-z])(lag|fall|behind|backlog|pending)/i.test(stat.stat);
-
-// pick chooses by what has been recorded but orders by name, so that cards do not swap places.
-function pick(stats, most) {
-  const favour = (stat) => favourites.indexOf(stat.stat) + 1 || favourites.length + 1;
-  const byFavour = (a, b) => favour(a) - favour(b);
-  const chosen = [...stats].sort((a, b) => byFavour(a, b) || Number(b.total.times) - Number(a.total.times)).slice(0, most);
-  return stats.filter((stat) => chosen.includes(stat)).sort(byFavour);
-}
+const mostFailing = 4;
 
 export async function overview(state, list) {
-  const used = list.stats.filter((stat) => !isOwn(stat) && !stat.no_total && (stat.keys > 0 || stat.total.times > 0));
-  const latencies = pick(used.filter((stat) => stat.kind === "distribution"), 1);
-  const lags = pick(used.filter(isLag), 1);
-  const rates = pick(used.filter(isRate), 5 - latencies.length - lags.length);
-  const busiest = pick(used.filter((stat) => isRate(stat) && hasLabels(stat)), 2);
-  const slowest = pick(used.filter((stat) => stat.kind !== "gauge" && isTime(stat.unit) && hasLabels(stat)), 1);
-  // Each is a title, a stat and the figures to show, sorted by the first.
-  const rankings = [
-    ...busiest.map((stat) => ["Busiest", stat, ["sum", "tps"]]),
-    ...slowest.map((stat) => ["Slowest", stat, [stat.kind === "counter" ? "avg" : "p99", "times"]]),
-    ...lags.map((stat) => ["Furthest behind", stat, ["value", "age_seconds"]]),
-  ];
+  // Keys may keep no minutes, but the rolling hour has nearly all that those would.
+  const { stats: failures } = await (minutesOf(state.span) ? get("failures", { window: "trailing_hour" }) : get("failures", list.asked));
+  const { used, traffic, failure, latency, slowest, rates, lag } = rolesOf(list, failures);
+  const who = (stat) => whoLabel(stat, state.by);
+  const keyed = (stat) => stat !== undefined && namesOf(stat).length > 0;
+  const main = failure && sourceOf(failure.stat, failure.calls_stat, list);
+  const failing = Promise.all(failingSources(failures, failure, list).map(async (source) => {
+    const reply = await getInWindow("failures", { stat: source.stat, by: byParam(who(source)), limit: 100 }, state, source);
+    return { reply, source, notice: await failingNotice(reply, source, list) };
+  }));
 
-  const history = (stat) => getInWindow("history", { stat: stat.stat }, state, stat.kind);
-  const [healthList, histories, tops] = await Promise.all([
-    health(state, list),
-    Promise.all([...rates, ...latencies].map(history)),
-    Promise.all(rankings.map(([, stat, [sort]]) => getInWindow("rows", { stat: stat.stat, sort, limit: topKeys }, state, stat.kind))),
+  const [notices, tiles, rankings, changes] = await Promise.all([
+    failing.then((found) => health(state, list, found.map(({ notice }) => notice).filter(Boolean))),
+    Promise.all([
+      traffic && rateTile("Traffic", traffic, who(traffic), state, list),
+      ...rates.map((stat) => rateTile("", stat, who(stat), state, list)),
+      main && failureTile(main, state.by, state, list),
+      latency && latencyTile(latency, who(latency), state, list),
+      lag && lagTile(lag, state, list),
+    ]),
+    Promise.all([
+      ...[traffic, rates[0]].filter(keyed).map((stat) => busiest(stat, [who(stat)], state, list)),
+      failing.then((found) => found.map(({ reply }) => mostFailed(reply, state, list))),
+      keyed(slowest) && slowestOf(slowest, who(slowest), state, list),
+      keyed(lag) && busiest(lag, namesOf(lag).includes(state.by) ? [state.by] : readers(lag), state, list),
+    ]),
+    Promise.all(comparisons(traffic, slowest, lag, who).filter(([stat]) => keyed(stat)).map(([stat, params]) => getChanges(state, stat, params))),
   ]);
-  const span = state.span === "start" ? "day" : state.span;
-  const lagTiles = await Promise.all(tops.filter((reply) => reply.kind === "gauge" && reply.rows.length > 0).map((reply) => lagTile(reply, span, list)));
+  const labels = [...new Set([traffic, main, slowest].filter(keyed).flatMap(namesOf))];
   return [
-    h("div", { class: "heading", "data-id": "heading" }, h("h1", null, "Overview"), note(windowText(list, list))),
-    healthList,
+    heading("Overview", note(windowText(list, list))),
+    notices,
     used.length === 0 && note("Nothing has been recorded yet."),
-    h("div", { class: "tiles", "data-id": "tiles" },
-      histories.map((reply) => historyTile(reply, sparkline(reply, span, list))),
-      lagTiles),
-    h("div", { class: "rankings", "data-id": "rankings" },
-      tops.map((reply, i) => hasLabels(reply) && ranking(rankings[i][0], reply, rankings[i][2], list))),
+    h("div", { class: "tiles", "data-id": "tiles" }, tiles),
+    labels.length > 1 && byButtons(labels, labels.includes(state.by) ? state.by : traffic && who(traffic)),
+    h("div", { class: "rankings", "data-id": "rankings" }, rankings, changes.length > 0 && changesCard(changes, { named: true })),
     allStats(list),
   ];
 }
 
-const tile = (stat, figure, detail, foot) =>
-  h("a", { class: "card tile", "data-id": stat.stat, href: linkTo({ stat: stat.stat }), title: stat.help || null },
-    h("span", { class: "name" }, statName(stat.stat)), h("strong", null, figure), h("span", { class: "note" }, detail), foot);
-
-function historyTile(reply, spark) {
-  const { row, unit } = reply;
-  if (lacksValue(reply, row)) return tile(reply, noValue, windowName(reply), spark);
-  if (reply.kind === "distribution") return tile(reply, [amount(row.p99, unit), h("small", null, " p99")], windowName(reply), spark);
-  return tile(reply, rate(row.tps, unit), `${amount(row.sum, unit)} ${unit === "" || unit === "bytes" ? "in all" : unit}`, spark);
+// failingSources describes the stats with most failures, the main one first. A counter of
+// calls and the distribution of their times may tell the same story, which is told once.
+function failingSources(failures, main, list) {
+  const stories = new Map();
+  for (const source of [...failures].sort((a, b) => (b === main) - (a === main) || b.total.failed - a.total.failed)) {
+    const story = `${source.total.failed} ${source.total.calls}`;
+    if (source.total.failed > 0 && !stories.has(story)) stories.set(story, sourceOf(source.stat, source.calls_stat, list));
+  }
+  return [...stories.values()].filter(Boolean).slice(0, mostFailing);
 }
 
-// lagTile shows the key that is furthest behind, and which way it is going.
-async function lagTile(reply, span, list) {
-  const [worst] = reply.rows;
-  const history = await unlessGone(get("history", { stat: reply.stat, key: worst.key }));
-  const levels = (span) => (history ? levelsOf(history, `trailing_${span}`, list) : []);
-  // A young server has too few of the longer slots for a trend.
-  const spans = Object.keys(axes);
-  const shown = spans.slice(0, spans.indexOf(span) + 1).findLast((span) => trend(levels(span), reply.unit, list)) ?? span;
-  const going = trend(levels(shown), reply.unit, list);
-  const stale = worst.age_seconds >= 60 || !going;
-  return tile(reply, [amount(worst.value, reply.unit), reply.keys > 1 && h("small", null, " max")],
-    [going && h("span", { class: going.growing ? "trend warn" : "trend" }, going.text), going && ` over ${duration(Math.round(going.seconds))}`,
-      going && stale && ", ", stale && `set ${age(worst.age_seconds)}`],
-    [hasLabels(reply) && h("span", { class: "note whose" }, keyText(reply, worst)), levelSparkline(levels(shown), axes[shown], list)]);
+// readers gives a lag's labels but for its queue, so that one reader with many queues does not hide the next.
+function readers(lag) {
+  const names = namesOf(lag).filter((name) => !/(^|[_.])(queue|partition|shard)([_.]?id)?$/i.test(name));
+  return names.length > 0 ? names : namesOf(lag);
 }
 
-function ranking(title, reply, fields, list) {
+// comparisons lists each stat whose changes are shown, with the parameters to ask by.
+function comparisons(traffic, slowest, lag, who) {
+  const grouped = (stat, figure) => [stat, { by: groupBy(stat, [who(stat)]), figure }];
+  return [
+    ...(traffic ? [grouped(traffic, figuresThatChange(traffic)[0])] : []),
+    ...(traffic && who(traffic) && namesOf(traffic).length > 1 ? [[traffic, { figure: figuresThatChange(traffic)[0] }]] : []),
+    ...(slowest ? [grouped(slowest, "avg")] : []),
+    ...(lag ? [[lag, { by: groupBy(lag, readers(lag)) }]] : []),
+  ];
+}
+
+// A stat with one label has no groups but its keys, which lead straight to their charts.
+const groupBy = (stat, names) => (stat.open_labels || stat.label_names.length > names.length ? byParam(...names) : null);
+
+function ranking(id, title, link, reply, state, list, ...body) {
+  const window = reply.window !== list.window || standsIn(state, reply, list) ? ` ${windowName(reply)}` : "";
+  return card(id, [title, " ", link, window && h("small", null, window, standsIn(state, reply, list) && ", the nearest that its keys keep")], body);
+}
+
+function rankedTable(title, reply, fields, chart) {
   const figures = fields.map((field) => figuresOf(reply).find((figure) => figure.field === field));
   const rows = reply.rows.filter((row) => reply.kind === "gauge" || row.times !== 0 || row.sum !== 0);
   const largest = largestOf(rows, reply.sort);
-  const otherWindow = reply.kind === "distribution" && reply.window !== list.window;
-  return card(reply.stat, [title, " ", statLink(reply, { sort: reply.sort }), otherWindow && h("small", null, ` ${windowName(reply)}`)],
-    rows.length === 0 ? note(isVoid(reply) ? noValue : "Nothing in this window.") : table(`${title} keys of ${reply.stat}`,
-      [column(keyHeading(reply)), figures.map((figure) => column(figure.title, true))],
-      rows.map((row) => h("tr", { "data-id": row.key },
-        h("th", { scope: "row", class: "share", style: share(row[reply.sort], largest) }, keyLink(reply, row)),
-        figures.map((figure) => cell(figure, row))))));
+  if (rows.length === 0) return note(isVoid(reply) ? noValue : "Nothing in this window.");
+  return table(`${title} of ${reply.stat}`,
+    [column(keyHeading(reply)), figures.map((figure) => column(figure.title, true))],
+    rows.map((row) => h("tr", { "data-id": row.key },
+      h("th", { scope: "row", class: "share", style: share(row[reply.sort], largest) }, chart && swatch(chart, row.key), rowLink(reply, row)),
+      figures.map((figure) => cell(figure, row)))));
+}
+
+// busiest ranks the largest groups of a stat, over the chart that they share.
+async function busiest(stat, names, state, list) {
+  const by = groupBy(stat, names);
+  const { reply, chart, axis } = await getCharted("rows", { stat: stat.stat, by, top: mostLines }, state, counted(stat));
+  const [title, fields] = { gauge: ["Furthest behind", ["value", "age_seconds"]], counter: ["Busiest", ["sum", "tps"]], distribution: ["Busiest", ["times", "tps"]] }[stat.kind];
+  const drawn = { ...chart, rows: chart.rows.filter((row) => stat.kind === "gauge" || row.times !== 0 || row.sum !== 0) };
+  return ranking(stat.stat, title, statLink(stat, { by: by && names.length === 1 ? names[0] : null }), reply, state, list,
+    rankedTable(title, reply, fields, drawn), drawn.rows.length > 0 && linesChart(drawn, axis, seriesOf(stat).at(-1), list));
+}
+
+async function slowestOf(stat, name, state, list) {
+  const [by, sort] = [groupBy(stat, [name]), stat.kind === "counter" ? "avg" : "p99"];
+  const reply = await getInWindow("rows", { stat: stat.stat, by, sort, limit: mostLines }, state, stat);
+  return ranking(`${stat.stat} slowest`, "Slowest", statLink(stat, { sort, by: by && name }), reply, state, list, rankedTable("Slowest", reply, [sort, "times"]));
+}
+
+function mostFailed(reply, state, list) {
+  const rows = reply.rows.filter((row) => row.failed > 0).slice(0, mostLines);
+  return rows.length > 0 && ranking(`${reply.stat} failed`, "Most failures", h("a", { href: failuresLink(reply, { by: state.by }) }, statName(reply.stat)),
+    reply, state, list, failureTable(reply, rows));
 }
 
 const allStats = (list) =>

@@ -2,36 +2,13 @@
 
 import { h } from "./dom.js";
 import { count, number, windowText } from "./format.js";
+import { isFolded } from "./keytext.js";
 import { linkTo } from "./state.js";
-
-export const overflowKey = "(other)";
+import { standsIn } from "./windows.js";
 
 export const isOwn = (stat) => stat.stat.startsWith("STATROLL_");
 
 export const hasLabels = (stat) => stat.label_names.length > 0 || stat.open_labels === true;
-
-// spaced shows a key's spaces as spaces, unless one would not be seen.
-export function spaced(key) {
-  const words = key?.split("\\x20");
-  return words?.includes("") ? key : words?.join(" ");
-}
-
-// labelText gives a label's value as filters take it. An open label's can be any JSON.
-export const labelText = (value) =>
-  typeof value === "object" ? JSON.stringify(value, (_, part) => (typeof part === "bigint" ? Number(part) : part)) : String(value);
-
-// keyText sets a key apart, so that right-to-left text cannot reorder its neighbours.
-export function keyText(stat, { key, labels }) {
-  if (key === overflowKey) return h("em", { title: "Writes that did not fit, and the figures of evicted keys" }, key);
-  if (key === "") return h("em", null, (stat.by ?? stat.label_names).length > 0 ? "empty key" : "no labels");
-  if (stat.open_labels && !stat.by && labels) {
-    return Object.entries(labels).map(([name, value], i) =>
-      [i > 0 && " ", h("span", { class: "pair" }, h("bdi", { class: "note" }, name), "=", h("bdi", null, labelText(value)))]);
-  }
-  return h("bdi", null, wrapAfter(spaced(key), /(?<=@)/));
-}
-
-export const keyLink = (stat, row) => h("a", { class: "key", href: linkTo({ stat: stat.stat, key: row.key }) }, keyText(stat, row));
 
 // Long names wrap between their parts before they break anywhere else.
 const wrapAfter = (text, places) => text.split(places).map((part, i) => [i > 0 && h("wbr"), part]);
@@ -59,11 +36,21 @@ export const card = (id, title, ...body) => h("section", { class: "card", "data-
 
 export const note = (...text) => h("p", { class: "note" }, text);
 
+export const heading = (title, ...rest) => h("div", { class: "heading", "data-id": "heading" }, h("h1", null, title), rest);
+
+// notice is a line of the overview's list of what is wrong. Its level is good, info, warn or bad.
+export const notice = (level, word, id, ...text) => h("li", { class: level, "data-id": id }, h("strong", null, word), h("span", null, text));
+
 export function windowNote(state, reply, list) {
-  if (reply.kind === "gauge") return note(windowText(reply, list), " (for Min and Max; values are the present ones)");
-  const standsIn = reply.kind === "distribution" && state.mode === "trailing" && state.span !== "start";
-  return note(windowText(reply, list), standsIn && " (rolling windows keep no quantiles)");
+  const kept = reply.keep_minutes > 1 ? `only ${reply.keep_minutes}` : "no";
+  if (standsIn(state, reply, list)) return note(windowText(reply, list), ` (the nearest window, since these keys keep ${kept} minutes)`);
+  const lacksQuantiles = reply.kind === "distribution" && list.window.startsWith("trailing_") && reply.window !== list.window;
+  return note(windowText(reply, list), lacksQuantiles && " (rolling windows keep no quantiles)");
 }
+
+export const foldedNote = (rows) =>
+  rows.some(isFolded) && h("p", { class: "note", "data-id": "folded" }, h("em", null, "(other)"),
+    " stands for values that have no key of their own: they came when the stat was full, or their keys were evicted. Their figures are exact, and in every total.");
 
 // table scrolls sideways by itself, by keyboard too, when the screen is narrow.
 export const table = (name, head, rows) =>
@@ -75,7 +62,7 @@ export const column = (title, numeric) => h("th", { scope: "col", class: numeric
 export const searchBox = (state, label) =>
   h("input", { id: "search", "data-id": "search", type: "search", value: state.search, placeholder: label, "aria-label": label, autocomplete: "off", spellcheck: "false" });
 
-export const contains = (text, search) => text.toLowerCase().includes(search.toLowerCase());
+export const contains = (text, search) => text.toLowerCase().includes(search.trim().toLowerCase());
 
 // share draws a figure's part of the largest behind its cell.
 export const share = (value, largest) => `--share: ${largest > 0 ? Math.max(0, (100 * Number(value ?? 0)) / largest).toFixed(1) : 0}%`;

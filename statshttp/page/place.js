@@ -29,7 +29,7 @@ function follow(path) {
 
 function inSight(element) {
   const { top, bottom } = element.getBoundingClientRect();
-  return bottom > header.getBoundingClientRect().bottom && top < innerHeight;
+  return bottom > Math.max(0, header.getBoundingClientRect().bottom) && top < innerHeight;
 }
 
 // reveal scrolls no further than it must, and only for a reader at the keyboard.

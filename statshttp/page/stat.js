@@ -1,77 +1,90 @@
 // One stat: a table of its keys, which the server searches, sorts and pages.
 
-import { address, getInWindow } from "./api.js";
+import { address, get } from "./api.js";
+import { changesCard, figuresThatChange, getChanges } from "./changes.js";
+import { seriesOf, tailSeries } from "./charts.js";
 import { h } from "./dom.js";
+import { failuresLink } from "./failures.js";
 import { cell, figureList, figuresOf } from "./figures.js";
-import { isVoid, missing, number } from "./format.js";
-import { card, keyHeading, keyLink, keyText, largestOf, note, overflowKey, searchBox, share, statFacts, statName, table, windowNote } from "./parts.js";
+import { isVoid, missing, number, windowName } from "./format.js";
+import { overflowKey } from "./keytext.js";
+import { byButtons, byParam, filterButton, filterButtons, filterText, filtersOf, namesOf, rowLink } from "./labels.js";
+import { legend, linesChart, mostLines } from "./lines.js";
+import { card, foldedNote, heading, keyHeading, largestOf, note, searchBox, share, statFacts, statName, table, windowNote } from "./parts.js";
 import { linkTo, linkWith } from "./state.js";
+import { chartWindow, getInWindow, standsIn } from "./windows.js";
 
 const pageSize = 50;
 
 export async function statView(state, stat, list) {
-  const figures = figuresOf(stat);
-  const filters = Object.entries(state).filter(([name]) => name.startsWith("label."));
+  const filters = filtersOf(state);
+  const chosen = { stat: stat.stat, ...filters, by: byParam(state.by) };
   const query = {
-    stat: stat.stat, ...Object.fromEntries(filters), by: state.by?.replaceAll(",", "\\x2c"), hot: state.hot, search: state.search || null,
-    sort: state.sort ?? figures[0].field, order: state.order, offset: state.offset, limit: pageSize,
+    ...chosen, hot: state.hot, search: state.search || null,
+    sort: state.sort ?? figuresOf(stat)[0].field, order: state.order, offset: state.offset, limit: pageSize,
   };
-  const reply = await getInWindow("rows", query, state, stat.kind);
+  const compared = !stat.no_total && stat.keys > 0;
+  const [reply, largest, changes] = await Promise.all([
+    getInWindow("rows", query, state, stat),
+    compared && largestChart(chosen, state, stat, list),
+    compared && Promise.all(figuresThatChange(stat).map((figure) => getChanges(state, stat, { ...chosen, figure }))),
+  ]);
+  // The total has its minutes even where the keys do not.
+  const ownWindow = standsIn(state, reply, list);
+  const links = (filters) => [
+    h("a", { href: linkTo({ stat: stat.stat, view: "total", ...filters }) }, "Charts"),
+    stat.outcome_labels && [" ", h("a", { href: failuresLink(stat, filters) }, "Failures")]];
+  const names = namesOf(stat);
 
   return [
-    h("div", { class: "heading", "data-id": "heading" }, h("h1", null, statName(stat.stat)), windowNote(state, reply, list), statFacts(reply)),
-    !reply.no_total && card("total", ["All keys ", h("a", { href: linkTo({ stat: stat.stat, view: "total" }) }, "Charts")],
-      figureList(reply, reply.total)),
-    !reply.no_total && reply.matched_total && card("matched", "Keys with these labels", figureList(reply, reply.matched_total)),
+    heading(statName(stat.stat), windowNote(state, reply, list), statFacts(reply)),
+    !reply.no_total && card("total", ["All keys ", ownWindow && h("small", null, `${windowName(stat.minutes ? { ...list, ...stat } : list)} `), links({})],
+      ownWindow ? figureList({ ...list, ...stat }, stat.total) : figureList(reply, reply.total)),
+    !reply.no_total && reply.matched_total && card("matched", ["Keys with ", filterText(filters), " ", links(filters)], figureList(reply, reply.matched_total)),
+    !reply.no_total && !state.hot && (names.length > 1 || state.by !== undefined) && byButtons(names, state.by, "Nothing"),
+    compared && h("div", { class: "rankings", "data-id": "compared" }, largest, changesCard(changes, { view: filters })),
     card("keys", null,
       h("div", { class: "tools", "data-id": "tools" },
         searchBox(state, "Search keys"),
-        filters.map(([name, value]) => filterButton(name, `${name.slice("label.".length)} = ${value}`)),
+        filterButtons(state),
         state.hot && filterButton("hot", "Admitted as busy"),
         pager(reply)),
-      !reply.no_total && !state.hot && grouping(reply, state),
-      reply.rows.length > 0 ? keyTable(reply, figures) : note(whyEmpty(reply))),
-    h("p", { class: "note", "data-id": "json" }, h("a", { href: address("rows", { ...query, window: reply.window }) }, "These rows as JSON")),
+      reply.rows.length > 0 ? keyTable(reply, filters) : note(await whyEmpty(reply, query)),
+      foldedNote(reply.rows)),
+    h("p", { class: "note", "data-id": "json" }, h("a", { href: address("rows", { ...query, ...reply.asked }) }, "These rows as JSON")),
   ];
 }
 
-const filterButton = (name, text) =>
-  h("a", { class: "button", href: linkWith({ [name]: null, offset: 0 }), title: "Remove this filter" }, `${text} ×`);
-
-// A set with open labels declares none, so its names are those of the keys that the page has shown.
-let seen = { stat: null, names: new Set() };
-
-function grouping(reply, state) {
-  if (seen.stat !== reply.stat) seen = { stat: reply.stat, names: new Set() };
-  if (reply.open_labels) for (const row of reply.rows) for (const name of Object.keys(row.labels ?? {})) seen.names.add(name);
-  const names = reply.open_labels ? [...seen.names].sort() : reply.label_names;
-  if (names.length < 2 && state.by === undefined) return null;
-  const button = (by, text) => h("a", { class: "button", href: linkWith({ by, offset: 0 }), "aria-current": (state.by ?? null) === by && "true" }, text);
-  return h("div", { class: "tools", role: "group", "aria-label": "Group by", "data-id": "grouping" },
-    h("span", { class: "note" }, "Group by"), button(null, "Nothing"), names.map((name) => button(name, name)));
+// largestChart draws the largest few keys or groups together, so that it shows when one took off.
+async function largestChart(chosen, state, stat, list) {
+  const { params, axis } = chartWindow("rows", chosen, state, stat);
+  const reply = await get("rows", { ...chosen, ...params, top: mostLines, history: true });
+  const chart = { ...reply, rows: reply.rows.filter((row) => stat.kind === "gauge" || row.times !== 0 || row.sum !== 0) };
+  const series = stat.kind === "distribution" && params.minutes ? [tailSeries(stat), seriesOf(stat).at(-1)] : seriesOf(stat);
+  return card("largest", `${stat.kind === "gauge" ? "Highest" : "Busiest"} ${chosen.by ? "groups" : "keys"}`,
+    chart.rows.length === 0 ? note("Nothing in this window.") : [
+      h("div", { class: "charts" }, series.map((one) => linesChart(chart, axis, one, list))),
+      legend(chart, (row) => rowLink(chart, row, filtersOf(state)))]);
 }
 
-// A group has no history of its own, and leads to its keys.
-function rowLink(reply, row) {
-  if (!reply.by || row.key === overflowKey) return keyLink(reply, row);
-  // This group has the keys that lack the open label, and no filter picks those.
-  if (reply.open_labels && row.key === "") return h("em", null, "none");
-  const filters = Object.entries(row.labels).map(([name, value]) => [`label.${name}`, value]);
-  return h("a", { class: "key", href: linkWith({ ...Object.fromEntries(filters), by: null, search: "", offset: 0 }) }, keyText(reply, row));
-}
-
-function whyEmpty(reply) {
+async function whyEmpty(reply, { stat, search }) {
   if (reply.matched > 0) return "There are no keys this far down.";
-  return reply.keys > 0 ? "No key matches." : "This stat has no keys yet.";
+  if (reply.keys === 0) return "This stat has no keys yet.";
+  if (!search && !reply.matched_total) return "Nothing in this window.";
+  const folded = await get("rows", { stat, search: overflowKey, limit: 0 });
+  if (folded.matched === 0) return "No key matches.";
+  return ["No key matches. A key that came when this stat was full, or that was evicted, has no row of its own: it is counted in ",
+    h("a", { href: linkTo({ stat, search: overflowKey }) }, "the rows with (other)"), "."];
 }
 
-function keyTable(reply, figures) {
+function keyTable(reply, filters) {
+  const figures = figuresOf(reply);
   const blank = reply.kind !== "gauge" && isVoid(reply);
   const largest = largestOf(reply.rows, reply.sort);
   return table(`Keys of ${reply.stat}`,
     [sorter(reply, "key", keyHeading(reply)), figures.map((figure) => sorter(reply, figure.field, figure.title))],
     reply.rows.map((row) => h("tr", { "data-id": row.key },
-      h("th", { scope: "row", class: "share", style: reply.sort !== "key" && share(row[reply.sort], largest) }, rowLink(reply, row)),
+      h("th", { scope: "row", class: "share", style: reply.sort !== "key" && share(row[reply.sort], largest) }, rowLink(reply, row, filters)),
       figures.map((figure) => (blank ? h("td", { class: "num" }, missing) : cell(figure, row))))));
 }
 

@@ -1,7 +1,10 @@
 // The view lives in the URL's fragment, so that it can be shared, reloaded and gone back to.
 
-export const spans = { minute: "Minute", hour: "Hour", day: "Day", start: "Since start" };
+export const spans = { minute: "Minute", "5m": "5 min", "15m": "15 min", "60m": "60 min", hour: "Hour", day: "Day", start: "Since start" };
 export const modes = { trailing: "Rolling", this: "So far", last: "Finished" };
+
+// minutesOf gives the number of finished minutes that a span stands for, if it does.
+export const minutesOf = (span) => parseInt(span) || undefined;
 
 const defaults = { span: "minute", mode: "trailing", search: "", offset: "0" };
 
@@ -26,12 +29,3 @@ export const linkTo = (view) => () => {
   const cleared = Object.keys(readState()).filter((name) => name !== "span" && name !== "mode");
   return linkWith({ ...Object.fromEntries(cleared.map((name) => [name, null])), ...view })();
 };
-
-// windowsOf names the API's window for a kind of stat, and then those that stand in while it is
-// nearly empty. Rolling windows keep no quantiles, so a distribution gets the nearest that do.
-export function windowsOf({ span, mode }, kind) {
-  if (span === "start") return ["since_start"];
-  if (mode !== "trailing") return [`${mode}_${span}`];
-  if (kind !== "distribution") return [`trailing_${span}`, "since_start"];
-  return [...(span === "minute" ? [] : [`this_${span}`]), `last_${span}`, "since_start"];
-}

@@ -5,18 +5,16 @@ import { clock, day, minuteOf, offsetOf, stampAt } from "./format.js";
 const second = 1000;
 
 export const axes = {
-  minute: { title: "Minute, by 10 seconds", slot: 10 * second, slots: 6, clock },
-  hour: { title: "Hour, by 10 minutes", slot: 600 * second, slots: 6, clock: minuteOf },
-  day: { title: "Day, by the hour", slot: 3600 * second, slots: 24, clock: minuteOf },
+  minute: { title: "Minute, by 10 seconds", by: "by 10 seconds", slot: 10 * second, slots: 6, clock },
+  hour: { title: "Hour, by 10 minutes", by: "by 10 minutes", slot: 600 * second, slots: 6, clock: minuteOf },
+  day: { title: "Day, by the hour", by: "by the hour", slot: 3600 * second, slots: 24, clock: minuteOf },
 };
 
-export const minutesAxis = (slots) => ({ slot: 60 * second, slots, clock: minuteOf });
-
-// Late ticks move a few seconds from one slot to the next, which is no stop.
-const lateness = 5 * second;
+export const minutesAxis = (slots) => ({ title: `${slots} minutes, by the minute`, by: "by the minute", slot: 60 * second, slots, clock: minuteOf });
 
 // layOut cuts an axis into pieces {from, to, point}, in ms and in order. A piece without a point
-// is a gap. The axis ends with the newest slot, which gets its full width before it has finished.
+// is a gap in the record, or is ahead: still to be sampled. The axis ends with the newest slot,
+// which gets its full width before it has finished.
 export function layOut(points, axis, run) {
   const started = Date.parse(run.started);
   const newest = points.at(-1);
@@ -37,23 +35,17 @@ export function layOut(points, axis, run) {
   for (const point of points.filter((point) => point.seconds > 0)) {
     const [from, to] = [Date.parse(point.start), Date.parse(point.time)];
     extend(from);
-    const stopped = to - from - point.seconds * second;
-    if (axis.slot > 60 * second && stopped > lateness) {
-      // A slot says how long the server was stopped but not when. Only the latest start is known.
-      const resumed = from < started && started <= to ? started : to;
-      extend(resumed - stopped, point);
-      extend(resumed);
-    }
     extend(point === newest && to > started ? end : to, point);
   }
-  extend(end);
-  return { pieces, begin, end, label: labeller(points, axis, begin, run) };
+  extend(started);
+  if (at < end) pieces.push({ from: at, to: end, ahead: true });
+  return { pieces, begin, end, label: labeller(points, axis, [begin, end], run) };
 }
 
 // labeller names a time in the zone of the nearest slot, with its date unless the whole axis lies in today.
-function labeller(points, axis, begin, run) {
+function labeller(points, axis, ends, run) {
   const stamp = (time) => stampAt(time, (points.find((point) => Date.parse(point.time) >= time) ?? points.at(-1)).time);
-  const dated = day(stamp(begin)) !== day(run.now);
+  const dated = ends.some((time) => day(stamp(time)) !== day(run.now));
   return (time) => {
     const at = stamp(time);
     const text = (clock(at).endsWith(":00") ? axis.clock : clock)(at);
