@@ -34,11 +34,11 @@ func (m *Manager) Close(ctx context.Context) error {
 	}
 	self := m.callerOf(ctx)
 	ctx = dropPastDeadline(ctx)
+	bridge.BeginClose(m)
 	if !m.refuseWork(self) {
 		return m.awaitClose(ctx, self)
 	}
 	defer close(m.closed)
-	bridge.BeginClose(m)
 	m.sampler.halt()
 	m.awaitLastCalls(ctx)
 	var err error
