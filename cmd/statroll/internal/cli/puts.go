@@ -2,13 +2,16 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/internal/putbucket"
 )
 
 // puts is what store.log says of the writes.
@@ -73,7 +76,7 @@ func (p *puts) add(r *logindex.Record) {
 	m.timed, m.selected = true, m.selected || r.Selected
 	m.all.addLine(&r.Figures)
 	if r.Selected {
-		p.buckets[bucket].addLine(&r.Figures)
+		p.buckets.add(r)
 	}
 	if bucket >= p.firstSlow {
 		m.slow.addLine(&r.Figures)
@@ -87,4 +90,53 @@ func (p *puts) finish() {
 
 func inOrder(a, b *putMinute) int {
 	return cmp.Or(strings.Compare(a.source.Name, b.source.Name), cmp.Compare(a.end, b.end))
+}
+
+// putBuckets counts puts by the buckets of store.log.
+type putBuckets [len(putbucket.All)]sum
+
+func bucketOf(key string) int {
+	return slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.Key == key })
+}
+
+func bucketFrom(edge time.Duration) int {
+	return slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.From == edge })
+}
+
+// add takes any record, and counts those of a bucket.
+func (b *putBuckets) add(r *logindex.Record) {
+	if r.Series.Stat.Name == logline.PutLatency && bucketOf(r.Series.Key) >= 0 {
+		b[bucketOf(r.Series.Key)].addLine(&r.Figures)
+	}
+}
+
+func (b *putBuckets) total() (all sum) {
+	for _, n := range b {
+		all.addSum(n)
+	}
+	return all
+}
+
+// at names the range in which a percentile lies, which is all that buckets tell.
+func (b *putBuckets) at(percent int64) string {
+	counts := make([]float64, len(b))
+	for i, n := range b {
+		counts[i] = n.float()
+	}
+	switch i := nearestRank(counts, percent); i {
+	case 0:
+		return fmt.Sprint("under ", putbucket.All[1].From)
+	case len(b) - 1:
+		return fmt.Sprint(putbucket.All[i].From, " or more")
+	default:
+		return fmt.Sprint(putbucket.All[i].From, " to ", putbucket.All[i+1].From)
+	}
+}
+
+// remarks gives the percentiles, if there were any puts.
+func (b *putBuckets) remarks() []string {
+	if b.total() == (sum{}) {
+		return nil
+	}
+	return []string{fmt.Sprintf("Of %s puts, the p50 is %s and the p99 is %s.", b.total().cell(), b.at(50), b.at(99))}
 }

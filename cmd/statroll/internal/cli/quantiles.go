@@ -2,17 +2,14 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
-	"github.com/statroll/statroll/internal/putbucket"
 )
 
 // quantiles merges the histograms of lines.
@@ -160,46 +157,4 @@ func nearestRank(counts []float64, percent int64) int {
 		}
 	}
 	return 0
-}
-
-// putBuckets counts puts by the buckets of store.log.
-type putBuckets [len(putbucket.All)]sum
-
-func bucketOf(key string) int {
-	return slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.Key == key })
-}
-
-func bucketFrom(edge time.Duration) int {
-	return slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.From == edge })
-}
-
-func (b *putBuckets) total() (all sum) {
-	for _, n := range b {
-		all.addSum(n)
-	}
-	return all
-}
-
-// at names the range in which a percentile lies, which is all that buckets tell.
-func (b *putBuckets) at(percent int64) string {
-	counts := make([]float64, len(b))
-	for i, n := range b {
-		counts[i] = n.float()
-	}
-	switch i := nearestRank(counts, percent); i {
-	case 0:
-		return fmt.Sprint("under ", putbucket.All[1].From)
-	case len(b) - 1:
-		return fmt.Sprint(putbucket.All[i].From, " or more")
-	default:
-		return fmt.Sprint(putbucket.All[i].From, " to ", putbucket.All[i+1].From)
-	}
-}
-
-// remarks gives the percentiles, if there were any puts.
-func (b *putBuckets) remarks() []string {
-	if b.total() == (sum{}) {
-		return nil
-	}
-	return []string{fmt.Sprintf("Of %s puts, the p50 is %s and the p99 is %s.", b.total().cell(), b.at(50), b.at(99))}
 }

@@ -25,6 +25,9 @@ func newBrokerDigest(s *session) *brokerDigest {
 	return &brokerDigest{puts: newPuts(s, bucketFrom(defaultSlow), defaultOver), written: s.Stat(catalog.Puts), checks: s.crossChecks(catalog.Puts)}
 }
 
+// store returns the stat of the store's puts, or nil.
+func (b *brokerDigest) store() *logindex.Stat { return b.Stat(logline.PutLatency) }
+
 // takes looks at every record, and reports whether it has no place among the report's totals.
 func (b *brokerDigest) takes(r *logindex.Record) bool {
 	switch stat := r.Series.Stat; {

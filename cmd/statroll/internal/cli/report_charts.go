@@ -7,7 +7,6 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
-	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
@@ -76,7 +75,7 @@ func (c *pageCharts) leading(sources []*logindex.Source) *logindex.Stat {
 			}
 		}
 	}
-	return c.Stat(logline.PutLatency)
+	return c.broker.store()
 }
 
 // overview draws the leading stat, for each source if there are few, the share that

@@ -66,8 +66,8 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "statroll",
 		Short: "Answer questions from stats.log",
-		Long: `statroll answers questions from stats.log and store.log, as RocketMQ or the
-statroll engine writes them.
+		Long: `statroll answers questions from the stats logs of any server that has the
+statroll engine, and from RocketMQ's stats.log and store.log.
 
 A command reads files, folders (with all below them, gzip included) or standard
 input. Each folder is one source, such as a broker, and so is each host or pod
@@ -76,10 +76,10 @@ Repeated lines count once, and hour and day lines are used only where the
 minutes are missing.
 
 ` + timeHelp,
-		Example: `  statroll report ~/logs/rocketmqlogs
-  statroll list ~/logs/rocketmqlogs
+		Example: `  statroll report queue/
+  statroll list queue/
+  statroll top --failures --by tenant queue/
   statroll top --stat TOPIC_PUT_NUMS --day yesterday ~/logs/rocketmqlogs
-  statroll latency --around 03:07 ~/logs/rocketmqlogs
   grep orders stats.log | statroll plot`,
 		Version:       version(),
 		SilenceErrors: true,

@@ -44,7 +44,7 @@ func (f *failedCalls) share() float64 { return f.failed.float() / f.calls.float(
 // shareCell is render.Percent that does not round a few failures to none.
 func shareCell(share float64) render.Cell {
 	if 0 < share && share < 0.001 {
-		return render.Float(share).As(render.Fine(100*share).String() + "%")
+		return render.Float(share).As(shareText(share))
 	}
 	return render.Percent(share)
 }

@@ -60,9 +60,7 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		}
 		all.addLine(&r.Figures)
 		bySource.add(r)
-		if stat.Name == logline.PutLatency && bucketOf(r.Series.Key) >= 0 {
-			buckets[bucketOf(r.Series.Key)].addLine(&r.Figures)
-		}
+		buckets.add(r)
 		undated = undated || !r.Dated
 		estimated = estimated || r.Has&logline.HasTimes == 0
 	}, func(r *logindex.Record) { groups.of(r) })

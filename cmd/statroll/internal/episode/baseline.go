@@ -161,13 +161,13 @@ func (b *baseline) begin() {
 	if b.measure == share {
 		usual = 0.25
 	}
-	before := slices.Clone(values[:min(len(values), opening)])
+	before := slices.Clone(values[:min(max(len(values)/4, calmMinutes), opening)])
 	some := min(max(len(values)/4, calmMinutes), smoothing)
 	first, last := quantile(values[:some], usual), quantile(values[len(values)-some:], usual)
 	// The first few are nearest in time, unless they are an excursion themselves.
 	if b.level = quantile(values, usual); alike(first, b.level) || alike(first, last) {
 		b.level = first
-	} else if b.measure != rate && len(before) == opening && 2*slices.Max(before) < b.level {
+	} else if b.measure != rate && 2*slices.Max(before) < b.level {
 		// What is slow can only be far above its baseline.
 		b.level = quantile(before, usual)
 	}

@@ -216,7 +216,8 @@ func TestSlowness(t *testing.T) {
 				m.timing("RT", "op="+op, usual[0], usual[1]+m.is(0, 200, 40, 55), 400)
 			}
 		}, "slow RT 40-55"},
-		"only the tail": {90, func(m minute) { m.timing("RT", "op=get", 600, m.is(5, 6, 40, 55), m.is(20, 200, 40, 55)) }, "slow RT 40-55 op=get"},
+		"most of a short log": {20, func(m minute) { m.timing("RT", "op=get", 600, m.is(5, 50, 7, 20), 90) }, "slow RT 7-20 op=get"},
+		"only the tail":       {90, func(m minute) { m.timing("RT", "op=get", 600, m.is(5, 6, 40, 55), m.is(20, 200, 40, 55)) }, "slow RT 40-55 op=get"},
 		"the tails of small keys": {90, func(m minute) {
 			tenants(func(_, command int, key string) {
 				m.timing("RT", key, 20, only(command == 1, m.is(5, 8, 40, 55), 5), only(command == 1, m.is(12, 60, 40, 55), 12))
@@ -237,7 +238,12 @@ func TestSlowness(t *testing.T) {
 func TestClimbs(t *testing.T) {
 	day := func(m minute) float64 { return 1 - 0.7*math.Cos(2*math.Pi*float64(m.n)/1440) }
 	cases{
-		"from a usual level":    {300, func(m minute) { m.level("DEPTH", "q=a", 100+m.ramp(10, 200, 300)) }, "climb DEPTH 200-300 q=a"},
+		"from a usual level": {300, func(m minute) { m.level("DEPTH", "q=a", 100+m.ramp(10, 200, 300)) }, "climb DEPTH 200-300 q=a"},
+		"from a silent 0": {300, func(m minute) {
+			if m.n < 5 || m.n >= 200 {
+				m.level("DEPTH", "q=a", m.ramp(10, 200, 230))
+			}
+		}, "climb DEPTH 200-300 q=a"},
 		"up to its cap":         {300, func(m minute) { m.level("DEPTH", "q=a", 100+m.ramp(10, 100, 160)) }, "climb DEPTH 100-300 q=a"},
 		"a leak from the start": {1440, func(m minute) { m.level("HEAP", "", 1000+m.ramp(3, 0, 1440)+100*m.Float64()) }, "climb HEAP 10-1440"},
 		"at the end of a week":  {7 * 1440, func(m minute) { m.level("HEAP", "", 1000*day(m)+m.ramp(200, 10020, 10080)) }, "climb HEAP 10025-10080"},

@@ -100,6 +100,14 @@ func (g *gauge) add(minute int32, level float64) {
 	if len(g.readings) >= maxReadings {
 		g.thin(minute)
 	}
+	// A gauge that rests at 0 prints one line, so it was still there just before this one.
+	if n := len(g.readings); n > 0 && g.readings[n-1].level == 0 {
+		for before := minute - 3*gaugeLines/60; before < minute; before += gaugeLines / 60 {
+			if before > g.readings[n-1].minute {
+				g.readings = append(g.readings, reading{minute: before})
+			}
+		}
+	}
 	g.readings = append(g.readings, reading{minute, float32(level)})
 }
 

@@ -106,11 +106,12 @@ func (gs *groups) join(ids []groupID, series *logindex.Series, first baseline) (
 // timing returns the groups of a key that times calls.
 func (gs *groups) timing(series *logindex.Series) []*group {
 	first := baseline{measure: timing, least: 1e-9}
-	if catalog.IsBrokers(series.Stat.Name) {
-		first.least = 2 // A broker times each call in whole milliseconds.
-	}
 	ids := groupsOf(groupID{stat: series.Stat}, series.Key, parts(series))
-	if series.IsFolded() {
+	switch {
+	case catalog.IsBrokers(series.Stat.Name):
+		// A broker times each call in whole milliseconds, and its store's puts stand for the whole.
+		first.least, ids = 2, ids[len(ids)-1:]
+	case series.IsFolded():
 		ids = ids[:len(ids)-1] // What the row holds changes from minute to minute.
 	}
 	return gs.join(ids, series, first)
