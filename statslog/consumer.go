@@ -50,7 +50,7 @@ type Options struct {
 func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report) error {
 	out := &output{w: w}
 	chosen := selection{printIdle: opts.PrintIdle, top: opts.Top, ranges: opts.Peaks || opts.JSON} // out's mutex guards it
-	d, appendDeclaration := declarer{escape: keytext.Name}, appendTextDeclaration                  // and these
+	d, appendDeclaration := declarer{escape: keytext.Name, top: opts.Top}, appendTextDeclaration   // and these
 	if opts.JSON {
 		d.escape, appendDeclaration = keytext.ValidUTF8, appendJSONDeclaration
 	}

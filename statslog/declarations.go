@@ -48,6 +48,7 @@ func collect(all iter.Seq2[*statsset.Stat, iter.Seq[statsset.Row]]) (stats []sta
 type declarer struct {
 	// escape makes a value fit for the log's format.
 	escape func(string) string
+	top    int
 
 	run string
 	seq int64
@@ -138,13 +139,16 @@ func (d *declarer) describeReport(r *statsset.Report, rows int) []slog.Attr {
 	}
 	members = append(members, slog.String("from", r.Start.Format(time.RFC3339Nano)), slog.String("to", r.End.Format(time.RFC3339Nano)))
 	if r.Partial {
-		members = append(members, slog.Float64("span", r.Elapsed.Round(time.Millisecond).Seconds()))
+		members = append(members, slog.Float64("span", r.Elapsed.Seconds()))
 	}
 	zone := r.End.Location().String()
 	if zone == "Local" {
 		zone, _ = r.End.Zone()
 	}
 	members = appendText(members, "zone", d.escape(zone))
+	if d.top > 0 {
+		members = append(members, slog.Int("top", d.top))
+	}
 	members = appendFlag(append(members, slog.Int("rows", rows)), "closed", r.Last)
 	for _, name := range slices.Sorted(maps.Keys(r.Source)) {
 		members = append(members, slog.String("source."+pairText(name), d.escape(r.Source[name])))

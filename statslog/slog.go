@@ -40,7 +40,7 @@ type SlogOptions struct {
 // logger's handler, and returns the first.
 func SlogConsumer(logger *slog.Logger, opts SlogOptions) func(context.Context, *statsset.Report) error {
 	var mu sync.Mutex // guards these
-	d := declarer{escape: keytext.ValidUTF8}
+	d := declarer{escape: keytext.ValidUTF8, top: opts.Top}
 	rows := selection{printIdle: opts.PrintIdle, top: opts.Top, ranges: true}
 	return func(ctx context.Context, r *statsset.Report) (err error) {
 		mu.Lock()

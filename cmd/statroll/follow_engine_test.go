@@ -37,7 +37,9 @@ func TestFollowShowsTheEnginesLinesAsExportDoes(t *testing.T) {
 	follow := func(format string) string {
 		return followOnce(t, "--stat", "HTTP_*", "--zone", "UTC", "--format", format, dir)
 	}
-	assert.Equal(t, ask(t, "time key", "export", "--stat", "HTTP_*", "--zone", "UTC", dir), result{stdout: "[" + follow("json") + "]"}.fields(t, "time key"))
+	note, rows, _ := strings.Cut(follow("json"), "\n")
+	assert.Contains(t, note, "taken to be in this machine's zone")
+	assert.Equal(t, ask(t, "time key", "export", "--stat", "HTTP_*", "--zone", "UTC", dir), result{stdout: "[" + rows + "]"}.fields(t, "time key"))
 	assert.Contains(t, follow("table"), "GET /a@200")
 }
 

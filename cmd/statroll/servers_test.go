@@ -202,7 +202,7 @@ func TestHintsOnALogThatIsNotABrokers(t *testing.T) {
 		`Try "statroll plot --stat ` + rpcDuration:                      {"plot", rpc},
 		`Try "statroll compare --stat HTTP_LATENCY --times"`:            {"compare", "--times", web},
 		`as in "statroll top --stat ` + rpcDuration:                     {"latency", rpc},
-		"statslog.Options.JSON":                                         {"top", "--stat", "app.name.size", "--by", "user", rpc},
+		"no declaration of app.name.size":                               {"top", "--stat", "app.name.size", "--by", "user", rpc},
 		"Did you mean --by source?":                                     {"top", "--stat", "HTTP_REQUESTS", "--by", "pod", web},
 		"--baseline needs a time":                                       {"compare", "--baseline", "1h", "unread.log"},
 		"first lines when a minute ends":                                {"report", logDir(t)},
@@ -238,7 +238,7 @@ func TestADeployLosesNoLines(t *testing.T) {
 
 	killed, _, _ := strings.Cut(old, "[pod/old/app] 2026-03-01 08:10:20")
 	assert.Contains(t, runWith(t, killed+next, "top", "--stat", "JOBS").words(), "Gap: no lines of old from")
-	assert.Contains(t, runWith(t, killed+next, "report").words(), "gap old")
+	assert.Contains(t, runWith(t, killed+next, "report").words(), "restart old crash")
 	assert.Contains(t, runWith(t, old+pod("peer", "08:00:30", 20*time.Minute), "report").words(), "gap old", "none took its place")
 	assert.Contains(t, runWith(t, old+pod("late", "08:30:10", 10*time.Minute), "top", "--stat", "JOBS").words(), "Gap: no lines of old from", "none ran meanwhile")
 }

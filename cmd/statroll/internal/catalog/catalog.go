@@ -81,23 +81,25 @@ func (s Stat) Labels(key string) []Label {
 	switch {
 	case key == keytext.Overflow:
 		return nil
+	case len(s.Layouts) == 0 && s.Declared && !s.Open:
+		return nil
 	case len(s.Layouts) == 0:
 		return openLabels(key)
 	}
 	parts := strings.Split(key, string(keytext.Separator))
-	for _, names := range s.Layouts {
-		if len(names) == 1 {
-			return []Label{{names[0], key}}
-		}
-		if len(names) == len(parts) {
-			labels := make([]Label, len(names))
-			for i, name := range names {
-				labels[i] = Label{name, parts[i]}
-			}
-			return labels
-		}
+	at := slices.IndexFunc(s.Layouts, func(names []string) bool { return len(names) == len(parts) })
+	if at < 0 {
+		// The only label of a key may have the separator in it.
+		parts, at = []string{key}, slices.IndexFunc(s.Layouts, func(names []string) bool { return len(names) == 1 })
 	}
-	return nil
+	if at < 0 {
+		return nil
+	}
+	labels := make([]Label, len(parts))
+	for i, name := range s.Layouts[at] {
+		labels[i] = Label{name, parts[i]}
+	}
+	return labels
 }
 
 // Label returns the part of a key that has this name.

@@ -90,8 +90,10 @@ func layout(stat *logindex.Stat) string {
 func layoutHint(stat *logindex.Stat) string {
 	if open := stat.LabelNames(); len(stat.Layouts) == 0 && len(open) > 0 {
 		return fmt.Sprintf("The keys of %s have %s.", stat.Name, some(open, 20))
+	} else if len(open) == 0 && stat.Declared {
+		return fmt.Sprintf("%s has no labels.", stat.Name)
 	} else if len(open) == 0 {
-		return "Text lines do not name the parts of a key; JSON Lines do, which statslog.Options.JSON turns on. Use --by key or --by source."
+		return fmt.Sprintf("The log has no declaration of %s, which would name the parts of a key. %s Or use --by key or --by source.", stat.Name, declarationCure)
 	}
 	return fmt.Sprintf("A key of %s is %s.", stat.Name, layout(stat))
 }

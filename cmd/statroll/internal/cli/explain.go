@@ -39,7 +39,7 @@ or the name of a stat or a figure, or pipe in up to %d lines.`, maxExplained),
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		e := explanation{answer: answer{columns: []render.Column{
 			{Name: "line"}, textColumn("part"), textColumn("value"), {Name: "meaning", Title: "MEANING", Prose: true},
-		}}, spaced: render.Format(o.format) == render.Table}
+		}}, spaced: render.Format(o.format) == render.Table, declared: make(map[string]*logindex.Stat)}
 
 		typed := strings.TrimSpace(strings.Join(args, " "))
 		var err error
@@ -127,6 +127,8 @@ func explainable() []string {
 // explanation is a table of the parts of lines.
 type explanation struct {
 	answer
+	// declared has the stats whose declarations have been read.
+	declared map[string]*logindex.Stat
 	// spaced puts an empty row between lines.
 	spaced bool
 	number int
@@ -174,8 +176,17 @@ func (e *explanation) line(number int, line *logline.Line) {
 		e.say("", "", "")
 	}
 	e.number = number
-	stat := logindex.Filter{}.NewStat(line.Stat)
-	stat.Learn(line.Unit, line.Labels)
+	if line.Report != nil {
+		e.header(line.Report)
+		return
+	}
+	stat := cmp.Or(e.declared[line.Stat], logindex.Filter{}.NewStat(line.Stat))
+	if stat.Read(line); line.Declaration != nil {
+		e.declared[line.Stat] = stat
+		e.say("declare", stat.Name, "A declaration, which counts nothing. "+stat.Means)
+		e.say("labels", layout(stat), "The parts of each key, in order.")
+		return
+	}
 	stat.Guess(line.Rows[0].Kind, []string{string(line.Rows[0].Key)}, func(string) bool { return false })
 	e.say("stat", stat.Name, cmp.Or(stat.Means, "A stat of the program that wrote the log."))
 	e.time(line)
@@ -199,6 +210,15 @@ func (e *explanation) line(number int, line *logline.Line) {
 		}
 	}
 	e.mind(stat)
+}
+
+func (e *explanation) header(r *logline.Report) {
+	e.say("report", r.Window.String(), fmt.Sprintf("A header, which counts nothing. It opens the window from %s to %s.", r.From.Format(time.RFC3339), r.To.Format(time.RFC3339)))
+	e.say("run", r.Run, "The server's run. Each start begins another.")
+	e.say("rows", render.Int(r.Rows).String(), "The rows that follow. If there are fewer, some were lost.")
+	if r.Closed {
+		e.say("closed", "true", "The run closed here. One that crashes has no such header.")
+	}
 }
 
 func (e *explanation) time(line *logline.Line) {

@@ -28,8 +28,8 @@ func (a *app) follow() *cobra.Command {
 The log is followed by name, across rotation and truncation. For a folder it is
 stats.log. With --format json, each row is an object on a line of its own.
 
-Stamps are shown as written. --zone converts them, from RocketMQ's GMT+8 or, for
-statroll's own lines, from this machine's zone.`,
+Stamps are shown as written. --zone converts them, from the zone that the log
+names or else from RocketMQ's GMT+8.`,
 		`  statroll follow --topic orders ~/logs/rocketmqlogs
   statroll follow --stat 'GROUP_GET_*' --group billing --format json stats.log`)
 	cmd.Args = func(_ *cobra.Command, args []string) error {
@@ -81,9 +81,11 @@ type tail struct {
 	stats  map[string]*logindex.Stat
 	out    *render.Writer
 
-	toldOfWrapper, toldOfPeriods bool
+	toldOfWrapper, toldOfPeriods, toldOfZone bool
 	// engine is true once the heartbeat has shown that this engine writes the log.
 	engine bool
+	// header is the stamp of the latest header.
+	header logline.Stamp
 }
 
 func (t *tail) print(text []byte) error {
@@ -109,12 +111,19 @@ func (t *tail) print(text []byte) error {
 func skipped(err error) bool { return err != nil && !errors.Is(err, logline.ErrNoHostColumn) }
 
 func (t *tail) printLine(line *logline.Line) {
+	if line.Report != nil {
+		t.header = line.Stamp
+		return
+	}
 	stat := t.stat(line)
+	if !line.Stamp.Zoned && t.header.Dated && line.Stamp.Wall == t.header.Wall {
+		line.Stamp = t.header
+	}
 	for _, row := range line.Rows {
 		switch key := string(row.Key); {
 		case !stat.Selected || !t.query.Filter.Selects(stat, key):
 		case t.query.Window == nil || row.Window == *t.query.Window:
-			t.out.Row(appendRow([]render.Cell{t.stamp(line.Stamp)}, stat, key, &row.Figures)...)
+			t.out.Row(appendRow([]render.Cell{t.stamp(line.Stamp, stat)}, stat, key, &row.Figures)...)
 		// A log of periods has no minutes, so it would seem to be silent.
 		case row.Window == logline.Period && !t.toldOfPeriods:
 			t.toldOfPeriods = true
@@ -132,11 +141,11 @@ func (t *tail) stat(line *logline.Line) *logindex.Stat {
 		stat = t.query.Filter.NewStat(line.Stat)
 		t.stats[line.Stat] = stat
 	}
-	stat.Learn(line.Unit, line.Labels)
+	stat.Read(line)
 	return stat
 }
 
-func (t *tail) stamp(s logline.Stamp) render.Cell {
+func (t *tail) stamp(s logline.Stamp, stat *logindex.Stat) render.Cell {
 	zone := cmp.Or(t.query.Zone, t.query.LogZone)
 	switch {
 	case !s.Dated:
@@ -146,9 +155,11 @@ func (t *tail) stamp(s logline.Stamp) render.Cell {
 	case s.Zoned:
 		return render.Time(time.Unix(s.Wall-int64(s.Offset), 0).In(zone), true)
 	}
-	written := when.RocketMQ()
-	if t.engine {
-		written = time.Local
+	engine := t.engine || !catalog.IsBrokers(stat.Name)
+	written, name := logindex.LikelyZone(engine)
+	if engine && t.query.LogZone == nil && !t.toldOfZone {
+		t.toldOfZone = true
+		t.note(fmt.Sprintf("the stamps name no zone, and are taken to be in %s; --log-zone says otherwise", name))
 	}
 	// Of a time that comes twice, a live log means the one that has just been.
 	change, _ := when.ChangeNear(cmp.Or(t.query.LogZone, written), s.Wall)

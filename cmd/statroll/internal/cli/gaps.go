@@ -44,7 +44,7 @@ quiet. stats.log and store.log are judged apart.`,
 			},
 		}
 		for f, log := range []string{logindex.Keyed: "stats", logindex.Store: "store"} {
-			for _, g := range s.findGaps(logindex.Family(f), func(source *logindex.Source) logindex.Ranges { return source.Minutes(logindex.Family(f)) }) {
+			for _, g := range s.findGaps(logindex.Family(f), func(source *logindex.Source) logindex.Ranges { return source.Running(logindex.Family(f)) }) {
 				if g.Seconds() < shortest.seconds() {
 					continue
 				}
@@ -107,13 +107,9 @@ func (s *session) findGaps(f logindex.Family, covered func(*logindex.Source) log
 }
 
 // isStartOrClose reports whether an edge of a source's lines is where its process
-// began or ended. Only there does the engine cut a minute, or a period, short.
+// began or closed.
 func isStartOrClose(source *logindex.Source, f logindex.Family, edge int64) bool {
-	whole := int64(60)
-	if len(source.Minutes(f)) == 0 {
-		whole = 10 // Every period is a multiple of the engine's tick.
-	}
-	return source.Engine && f == logindex.Keyed && edge%whole != 0
+	return f == logindex.Keyed && (source.StartsAt(edge) || source.ClosesAt(edge))
 }
 
 // gapCaveats warns of the longest gaps, which every sum silently lacks.

@@ -2,18 +2,46 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
-	"github.com/statroll/statroll/internal/keytext"
 )
 
 const lossCure = "RocketMQ drops lines when a burst fills its log's queue: set discardingThreshold to 0 on the AsyncAppender of stats.log."
 
+const declarationCure = `If grep cut the log down, keep the lines with "statroll" in them.`
+
 // lossWarning says which sources lack lines, or is empty.
 func (s *session) lossWarning(tally logindex.Tally) string {
+	return strings.TrimSpace(s.shortWarning(tally.Short) + " " + s.inferredLossWarning(tally))
+}
+
+// shortWarning counts the rows that headers announce and the log lacks.
+func (s *session) shortWarning(short []logindex.Short) string {
+	if len(short) == 0 {
+		return ""
+	}
+	var missing, rows int64
+	var sources []*logindex.Source
+	for _, report := range short {
+		missing, rows, sources = missing+report.Missing, rows+report.Rows, append(sources, report.Source)
+	}
+	where := "the report of "
+	if len(short) > 1 {
+		where = count(int64(len(short)), "report") + ", the first of "
+	}
+	if where += render.Clock(s.Time(short[0].Stamp)); len(s.AllSources) > 1 {
+		where += ", from " + sourceNames(slices.Compact(sources))
+	}
+	return fmt.Sprintf("%s of %s are missing from %s, so sums may be too low. The log was cut there, or its logger samples, as zap's production config does.",
+		render.Int(missing), count(rows, "row"), where)
+}
+
+func (s *session) inferredLossWarning(tally logindex.Tally) string {
 	var lines int64
 	var sources []*logindex.Source
 	for _, loss := range tally.Lost {
@@ -41,14 +69,18 @@ func (s *session) endedCaveats() []string {
 	return []string{fmt.Sprintf("%s ended with no line of zeros: deleted, or else lines are missing. %s", count(s.tally.Ended, "key"), lossCure)}
 }
 
-// overflowHints says where (other) may hold a part of the selected keys.
-func (s *session) overflowHints(tally logindex.Tally) []string {
-	filter := s.filter()
-	hidden := slices.DeleteFunc(slices.Clone(tally.Overflowed), func(stat *logindex.Stat) bool { return filter.Selects(stat, keytext.Overflow) })
-	if len(hidden) == 0 {
-		return nil
+// noteUndeclared says what the answer lacks for want of declarations. Text lines never had
+// their labels' names, which matters only where those tell of failures, or select.
+func (s *session) noteUndeclared() {
+	lacking := make(map[string][]string)
+	for _, stat := range s.Stats() {
+		if what := stat.Lacks(); stat.Selected && what != "" && (len(stat.Layouts) > 0 || stat.IsTime() || s.command == "report" || len(s.labels) > 0) {
+			lacking[what] = append(lacking[what], stat.Name)
+		}
 	}
-	return []string{fmt.Sprintf("%s of %s took writes in this time, and may hold part of the selection.", keytext.Overflow, some(names(hidden, statName), 3))}
+	for _, what := range slices.Sorted(maps.Keys(lacking)) {
+		s.note(fmt.Sprintf("the log has no declaration of %s, and so does not say %s. %s", some(lacking[what], 3), what, declarationCure))
+	}
 }
 
 // member is one series on one source.

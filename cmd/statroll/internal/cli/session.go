@@ -12,6 +12,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
+	"github.com/statroll/statroll/internal/keytext"
 )
 
 // session is one question put to one input.
@@ -61,7 +62,7 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 	switch {
 	case len(log.Stats()) == 0:
 		err = withHints(fmt.Errorf("no stat lines in %s", count(int64(len(files)), "file")),
-			"statroll reads stats.log, store.log, RocketMQ's client logs, the engine's JSON Lines and Storm's metrics.",
+			"statroll reads stats.log, store.log, RocketMQ's client logs, the engine's JSON Lines and slog records, and Storm's metrics.",
 			"A server that has just started writes its first lines when a minute ends.")
 	case len(log.Sources) == 0:
 		err = s.noSource()
@@ -79,7 +80,11 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 		log.Close()
 		return nil, err
 	}
+	if o.totals {
+		log.UseWholeWindows(s.span)
+	}
 	s.warnOfAbsentStats()
+	s.noteUndeclared()
 	return s, nil
 }
 
@@ -124,11 +129,11 @@ func (s *session) walk(records pass, use func(*logindex.Record)) (logindex.Tally
 		}
 		use(r)
 	})
-	if s.tally = tally; len(tally.Lost) > 0 {
+	if s.tally = tally; len(tally.Lost)+len(tally.Short) > 0 {
 		s.warn(s.lossWarning(tally))
 	}
-	for _, hint := range s.overflowHints(tally) {
-		s.note(hint)
+	if len(tally.Hidden) > 0 {
+		s.note(fmt.Sprintf("%s of %s took writes in this time, and may hold part of the selection.", keytext.Overflow, some(names(tally.Hidden, statName), 3)))
 	}
 	if tally.Repeats > 0 {
 		s.note(fmt.Sprintf("dropped %s, as overlapping copies or a crash leave them", count(tally.Repeats, "repeated line")))

@@ -19,7 +19,8 @@ const (
 type Chunker struct {
 	r io.Reader
 	// rest is the unfinished line after the last chunk.
-	rest []byte
+	rest  []byte
+	parts joiner
 }
 
 // NewChunker returns a Chunker that reads r.
@@ -44,10 +45,15 @@ func (c *Chunker) Next(buf []byte) (lines []byte, err error) {
 		buf = buf[:min(len(buf), end+logline.MaxRecord+1)]
 		if end > 0 || err != nil {
 			c.rest = append(c.rest[:0], buf[end:]...)
-			return buf[:end], err
+			return c.parts.join(buf[:end]), err
 		}
 	}
 }
 
-// Rest returns the text after the last newline.
-func (c *Chunker) Rest() []byte { return c.rest }
+// Rest returns the text after the last newline, or else the parts of a line that has no end.
+func (c *Chunker) Rest() []byte {
+	if len(c.rest) == 0 {
+		return c.parts.rest()
+	}
+	return c.rest
+}

@@ -3,11 +3,14 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"compress/bzip2"
 	"errors"
 	"io"
 	"slices"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -15,7 +18,7 @@ import (
 // The reasons for which Decode turns a file down.
 var (
 	ErrHistory = errors.New("a history file")
-	ErrArchive = errors.New("an archive that is not plain gzip: unpack it first")
+	ErrArchive = errors.New("an archive, or packed in a way that is not gzip, zstd, xz or bzip2: unpack it first")
 )
 
 const peekSize = 64 << 10
@@ -24,12 +27,14 @@ const peekSize = 64 << 10
 // such as the end of a cut-off gzip, comes after the text before it.
 func Decode(r io.Reader) (io.Reader, error) {
 	in, head := peek(r)
-	if bytes.HasPrefix(head, []byte("\x1f\x8b")) {
-		unzipped, err := gzip.NewReader(in)
+	// logrotate packs a backup once more if its pattern matches one of the engine's.
+	for range 2 {
+		unpacked, err := unpack(in, head)
 		if err != nil {
 			return nil, err
+		} else if unpacked != nil {
+			in, head = peek(unpacked)
 		}
-		in, head = peek(unzipped)
 	}
 	if bytes.HasPrefix(head, []byte("STATROLL\x00")) {
 		return nil, ErrHistory
@@ -47,6 +52,27 @@ func Decode(r io.Reader) (io.Reader, error) {
 		return crReader{in}, nil
 	}
 	return in, nil
+}
+
+// otherPackers are the first bytes of zip, 7z, rar, lz4, lzop, lzip, lzma and compress.
+var otherPackers = []string{"PK\x03\x04", "7z\xbc\xaf", "Rar!\x1a", "\x04\x22\x4d\x18", "\x89LZO", "LZIP\x01", "\x5d\x00\x00", "\x1f\x9d"}
+
+// unpack returns the content of a packed file, or nil for any other.
+func unpack(r io.Reader, head []byte) (io.Reader, error) {
+	begins := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	switch {
+	case begins("\x1f\x8b"):
+		return gzip.NewReader(r)
+	case begins("\x28\xb5\x2f\xfd"), begins("\x50\x2a\x4d\x18"): // pzstd begins with a frame to skip
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) // It then has no goroutine to close.
+	case begins("\xfd7zXZ\x00"):
+		return xz.NewReader(r)
+	case begins("BZh") && len(head) > 3 && head[3] >= '1' && head[3] <= '9':
+		return bzip2.NewReader(r), nil
+	case slices.ContainsFunc(otherPackers, begins):
+		return nil, ErrArchive
+	}
+	return nil, nil
 }
 
 func peek(r io.Reader) (*bufio.Reader, []byte) {

@@ -107,11 +107,11 @@ func isArchive(dir string) bool {
 }
 
 var (
-	extension = regexp.MustCompile(`(?i)(\.(log|jsonl?|txt|csv|out)([._-].*)?|\.gz)$`)
-	rotation  = regexp.MustCompile(`[._-]\d{4}-?\d\d-?\d\d([T._-][\d.-]+)?$|^([^.]*\D|.*\.\D+)\.\d+$`)
+	extension = regexp.MustCompile(`(?i)(\.(log|jsonl?|txt|csv|out)([._-].*)?|\.(gz|zst|xz|bz2))$`)
+	rotation  = regexp.MustCompile(`[._-]\d{4}-?\d\d-?\d\d([T._-][\d.-]+)?(?:hours|days)?$|^([^.]*\D|.*\.\D+)\.\d+$`)
 	logKind   = regexp.MustCompile(`(?i)^(stats|store)([ ._-]+|$)|[._-](stats|store)$|(^|[._-])broker$`)
 	suffixed  = regexp.MustCompile(`(?i)^(?:stats|store|broker)\.log[._-]([a-z].*)`)
-	notWriter = regexp.MustCompile(`(?i)^(gz|log|jsonl?|txt|csv|out|bak|backup|old|orig|copy|tmp)$`)
+	notWriter = regexp.MustCompile(`(?i)^(gz|zst|xz|bz2|log|jsonl?|txt|csv|out|bak|backup|old|orig|copy|tmp)$`)
 )
 
 // Stem returns what a file's name says of its writer: "mq-a" for mq-a.stats.log,

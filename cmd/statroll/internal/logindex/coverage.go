@@ -120,13 +120,17 @@ type segment struct {
 	// heartbeats counts a period's lines of that stat. Only they show that two brief
 	// periods have one stamp and one span.
 	heartbeats int
+	// A header gives a segment its report, in place of stamps and walls.
+	report *report
+	// covers is set once the zones are known.
+	covers when.Range
 }
 
 // lateStamp is the longest step between two minutes' stamps with none missing.
 // The store's "minute" is 61 seconds, so now and then it skips a clock minute.
 const lateStamp = 90
 
-func (r *run) addCoverage(family Family, s shape, stamp logline.Stamp) {
+func (r *stretch) addCoverage(family Family, s shape, stamp logline.Stamp) {
 	walls := s.touches(s.covers(stamp.Wall), stamp.Wall)
 	if n := len(r.cut); s.partial && s.window <= logline.Period && (n == 0 || r.cut[n-1].walls != walls) {
 		r.cut = append(r.cut, segment{shape: s, first: stamp, last: stamp, walls: walls})
@@ -153,9 +157,9 @@ func (r *run) addCoverage(family Family, s shape, stamp logline.Stamp) {
 // joinLateStamps closes the holes that late stamps leave between files.
 func (s *Source) joinLateStamps() {
 	var minutes []*segment
-	for _, r := range s.runs {
+	for _, r := range s.stretches {
 		for i := range r.segments {
-			if p := &r.segments[i]; p.shape.window == logline.Minute {
+			if p := &r.segments[i]; p.shape.window == logline.Minute && p.report == nil {
 				minutes = append(minutes, p)
 			}
 		}
@@ -173,74 +177,108 @@ func (s *Source) joinLateStamps() {
 	}
 }
 
-// instants converts the wall times that lines from first to last cover.
-func (l *Log) instants(r *run, window logline.Window, first, last logline.Stamp, walls when.Range) when.Range {
-	if window == logline.Day && !r.source.trusts(first) {
-		first.Wall = walls.From // The day may be 23 or 25 hours long.
+// covers returns the instants that a segment's lines cover.
+func (r *stretch) covers(p *segment) when.Range {
+	if p.report != nil {
+		return p.report.covers()
 	}
-	return when.Range{From: walls.From - l.offset(r, first), To: walls.To - l.offset(r, last)}
+	return r.instants(p.shape.window, p.first, p.last, p.walls)
+}
+
+// instants converts the wall times that lines from first to last cover.
+func (r *stretch) instants(window logline.Window, first, last logline.Stamp, walls when.Range) when.Range {
+	if window == logline.Day && r.source.zone != nil && (!first.Zoned || r.offset(logline.Stamp{Wall: first.Wall}) == int64(first.Offset)) {
+		first = logline.Stamp{Wall: walls.From} // The day may be 23 or 25 hours long.
+	}
+	return when.Range{From: walls.From - r.offset(first), To: walls.To - r.offset(last)}
 }
 
 // buildCoverage works out what the lines of each source cover.
 func (l *Log) buildCoverage() {
 	l.Span = when.Range{From: math.MaxInt64, To: math.MinInt64}
 	for _, s := range l.Sources {
+		s.readRuns()
+		s.inferRuns()
 		s.joinLateStamps()
 		s.divided = l.findDivided(s)
 		for f := range s.coverage {
-			s.coverage[f] = make(map[level]Ranges)
+			s.coverage[f], s.inferred[f] = make(map[level]Ranges), make(map[level]Ranges)
 		}
-		for _, r := range s.runs {
-			for _, p := range r.segments {
-				covers := l.instants(r, p.shape.window, p.first, p.last, p.walls)
-				if !r.isDivided(p.family, p.shape, covers) {
-					s.coverage[p.family][p.shape.level()] = append(s.coverage[p.family][p.shape.level()], covers)
-				}
-				if p.shape.window <= logline.Period {
-					s.ran[p.family] = append(s.ran[p.family], covers)
-				}
-				// A partial hour or day reaches back to before the writer started, where the
-				// minutes beside it say when that was.
-				if p.shape.partial && p.shape.window >= logline.Hour && r.file.hasMinutes && l.query.Window == nil {
-					covers.From = covers.To
-				}
-				l.Span = when.Range{From: min(l.Span.From, covers.From), To: max(l.Span.To, covers.To)}
+		for _, r := range s.stretches {
+			r.segments = slices.DeleteFunc(r.segments, func(p segment) bool { return p.report != nil && p.report.isAbsent() })
+			for i := range r.segments {
+				l.cover(r, &r.segments[i])
 			}
 		}
-		l.inferRuns(s)
-		for family, levels := range s.coverage {
+		for family := range families {
 			s.ran[family] = Union(s.ran[family])
-			for level, ranges := range levels {
-				levels[level] = Union(ranges)
+			for _, levels := range []map[level]Ranges{s.coverage[family], s.inferred[family]} {
+				for level, ranges := range levels {
+					levels[level] = Union(ranges)
+				}
 			}
 		}
 	}
 }
 
-// uses reports whether a dated window is the one to use for its stretch of time.
-func (l *Log) uses(r *run, family Family, s shape, touches when.Range) bool {
+func (l *Log) cover(r *stretch, p *segment) {
+	s, level := r.source, p.shape.level()
+	if p.covers = r.covers(p); !r.isDivided(p.family, p.shape, p.covers) {
+		s.coverage[p.family][level] = append(s.coverage[p.family][level], p.covers)
+		if p.report == nil && (p.shape.window != logline.Period || !p.shape.partial) {
+			s.inferred[p.family][level] = append(s.inferred[p.family][level], p.covers)
+		}
+	}
+	covers := p.covers
 	switch {
-	case family == Gauges:
+	case p.shape.window <= logline.Period:
+		s.ran[p.family] = append(s.ran[p.family], covers)
+		if p.report != nil && p.shape.window == logline.Minute && covers.Seconds() > LongestMinute && l.takes(p.report, nil) {
+			s.paused = append(s.paused, covers)
+		}
+	// A partial hour or day reaches back to before the writer started, where the
+	// minutes beside it say when that was.
+	case p.shape.partial && l.query.Window == nil && (r.file.hasMinutes || p.report != nil && r.writer.of.fromStart && !p.report.replayed):
+		covers.From = covers.To
+	}
+	l.Span = when.Range{From: min(l.Span.From, covers.From), To: max(l.Span.To, covers.To)}
+}
+
+// uses reports whether a dated window is the one to use for its stretch of time. Given a
+// stat, it also chooses among the subscriptions that have it.
+func (l *Log) uses(r *stretch, p *segment, stat *Stat) bool {
+	s, touches, only := p.shape, p.covers, l.query.Window
+	switch {
+	case p.family == Gauges:
 		return true
-	case l.query.Window != nil && s.window != *l.query.Window:
+	case only != nil && s.window != *only, p.report != nil && stat != nil && !l.takes(p.report, stat):
 		return false
-	case s.window == logline.Minute:
+	}
+	if in := r.source.standInFor(s.window, touches, stat); in != nil && p.family == Keyed {
+		return in.window == s.window
+	}
+	switch {
+	case s.window == logline.Minute, r.writer.storm, only != nil && s.window != logline.Period:
 		return true
-	case l.query.Window != nil && s.window != logline.Period:
-		return true
-	case r.isDivided(family, s, touches):
+	case r.isDivided(p.family, s, touches):
 		return false
-	case l.query.Window == nil && r.file.hasMinutes && (s.partial || r.writer.heartbeat && r.main != r):
-		// A step of the clock moves the stamps of minutes out of their hour. So in
-		// a file with minutes, a partial or late hour may repeat them, unseen.
+	// A step of the clock moves the stamps of minutes out of their hour. So beside
+	// minutes, a partial or late hour may repeat them, unseen.
+	case only == nil && r.file.hasMinutes && (s.partial || r.writer.engine && r.main != r):
 		return false
+	case p.report != nil && s.window > logline.Period && s.partial && r.writer.of.fromStart && !p.report.replayed:
+		return false
+	}
+	others := r.source.coverage[p.family]
+	if p.report != nil && s.window == logline.Period {
+		others = r.source.inferred[p.family]
 	}
 	// A start or a close cuts a period short, which makes it pass for a finer window
 	// than its neighbours. It only ever reaches into their ends.
 	inner := when.Range{From: touches.From + roundingSeconds, To: touches.To - roundingSeconds}
-	for finer, ranges := range r.source.coverage[family] {
+	for finer, ranges := range others {
 		switch {
-		case finer >= s.level(), finer == 0 && l.query.Window != nil:
+		case finer >= s.level(), finer == 0 && only != nil:
 		case s.window == logline.Period && !inner.Empty():
 			if ranges.Overlaps(inner) {
 				return false
@@ -260,13 +298,10 @@ const roundingSeconds = 2
 // key with no line in it was quiet; outside it, nothing is known.
 func (l *Log) Covered(s *Source, family Family) Ranges {
 	var used Ranges
-	for _, r := range s.runs {
-		for _, p := range r.segments {
-			if p.family != family {
-				continue
-			}
-			if covers := l.instants(r, p.shape.window, p.first, p.last, p.walls); l.uses(r, family, p.shape, covers) {
-				used = append(used, covers)
+	for _, r := range s.stretches {
+		for i := range r.segments {
+			if p := &r.segments[i]; p.family == family && l.uses(r, p, nil) {
+				used = append(used, p.covers)
 			}
 		}
 	}
@@ -343,6 +378,18 @@ func (rs Ranges) Bounds() when.Range {
 		return when.Range{}
 	}
 	return when.Range{From: rs[0].From, To: rs[len(rs)-1].To}
+}
+
+// without returns the time that other does not cover.
+func (rs Ranges) without(other Ranges) (left Ranges) {
+	for _, r := range rs {
+		if other.Overlaps(r) {
+			left = append(left, other.Holes(r)...)
+		} else {
+			left = append(left, r)
+		}
+	}
+	return left
 }
 
 // Holes returns the parts of a bounded span that are not covered.

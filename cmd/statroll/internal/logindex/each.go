@@ -24,16 +24,26 @@ type Tally struct {
 
 	// Lost has the sources that lack minute lines in the range.
 	Lost []Loss
+	// Short has the reports in the range that lack some of the rows that they announce.
+	Short []Short
 	// Ended counts the keys of other sources that stop with no line of zeros.
 	Ended int64
-	// Overflowed has the stats whose (other) row took writes in the range.
-	Overflowed []*Stat
+	// Overflowed has the stats whose folded rows took writes in the range, and Hidden those
+	// of them in which such a row is not selected, and may hold a part of what is.
+	Overflowed, Hidden []*Stat
 }
 
 // Loss is the least number of selected lines that a source lost.
 type Loss struct {
 	Source *Source
 	Lines  int64
+}
+
+// Short is a report with fewer rows than its header says.
+type Short struct {
+	Source        *Source
+	Stamp         int64
+	Missing, Rows int64
 }
 
 // Each passes on the selected records in a range: first those with no stamp,
@@ -44,14 +54,14 @@ func (l *Log) Each(span when.Range, use func(*Record)) (Tally, error) {
 
 // EachEverywhere is Each that also passes on the records of other times and
 // sources, with Selected false. They are what the selected ones are judged by.
-// use runs on another goroutine, and may not call Source.Lossy.
+// use stretches on another goroutine, and may not call Source.Lossy.
 func (l *Log) EachEverywhere(span when.Range, use func(*Record)) (Tally, error) {
 	feed, wait := pipeline(use)
 	defer wait()
 	return (&pass{Log: l, span: span, use: feed, everywhere: true}).run()
 }
 
-// pipeline calls use in order on a goroutine of its own, so that merging the runs
+// pipeline calls use in order on a goroutine of its own, so that merging the stretches
 // and using their records take a core each.
 func pipeline(use func(*Record)) (feed func(*Record), wait func()) {
 	const batches, batchSize = 4, 512
@@ -90,13 +100,13 @@ func (l *Log) EachCheck(span when.Range, use func(*Record)) error {
 
 func (p *pass) run() (Tally, error) {
 	var dated, undated cursors
-	for _, r := range p.runs {
+	for _, r := range p.stretches {
 		switch {
 		case !r.holds[p.wanted] && (p.wanted == check || !r.holds[reference]), !r.source.Selected && !p.everywhere:
 		case r.first.Dated:
-			dated = append(dated, &cursor{run: r, extents: r.extents})
+			dated = append(dated, &cursor{stretch: r, extents: r.extents})
 		default:
-			undated = append(undated, &cursor{run: r, extents: r.extents})
+			undated = append(undated, &cursor{stretch: r, extents: r.extents})
 		}
 	}
 	p.rows, p.losses = p.newStampRows(), make([]*lossCounter, len(p.AllSources))
@@ -124,10 +134,11 @@ type pass struct {
 
 // placement is where a row lies in time, which most rows share with the one before.
 type placement struct {
-	run   *run
-	stamp logline.Stamp
-	shape shape
-	stat  *Stat
+	stretch *stretch
+	stamp   logline.Stamp
+	shape   shape
+	stat    *Stat
+	report  *report
 
 	family Family
 	covers when.Range
@@ -136,10 +147,10 @@ type placement struct {
 
 // undatedRow cannot tell a repeat, since equal lines may be different minutes.
 func (p *pass) undatedRow(c *cursor, series *Series, f *logline.Figures) {
-	if series.use != p.wanted || !c.run.source.Selected {
+	if series.use != p.wanted || !c.stretch.source.Selected {
 		return
 	}
-	form, source := shapeOf(f), c.run.source
+	form, source := shapeOf(f), c.stretch.source
 	used := f.Kind == logline.Gauge
 	if only := p.query.Window; only != nil {
 		used = used || f.Window == *only
@@ -174,13 +185,13 @@ func (p *pass) datedRow(c *cursor, series *Series, f *logline.Figures) {
 	used := at.used
 	if f.Window != logline.Minute && p.query.Window == nil {
 		// Finer lines with no stamp may be the very ones that this one covers.
-		if finest, ok := c.run.source.undated[series.Stat]; ok && finest < at.shape.level() {
+		if finest, ok := c.stretch.source.undated[series.Stat]; ok && finest < at.shape.level() {
 			used = false
 		}
 	}
-	inside := within(f.Window, at.covers, p.span) && c.run.source.Selected
+	inside := within(f.Window, at.covers, p.span) && c.stretch.source.Selected
 	switch {
-	case !c.run.source.Selected:
+	case !c.stretch.source.Selected:
 	case !inside && used && f.Window != logline.Minute && !at.covers.Clip(p.span).Empty():
 		p.tally.Straddling++
 	case !inside:
@@ -195,20 +206,27 @@ func (p *pass) datedRow(c *cursor, series *Series, f *logline.Figures) {
 			p.tally.Repeats++
 		}
 	default:
-		if h := p.rows.add(c.run, series, f); h != nil {
-			h.Source, h.Dated, h.Selected, h.Stamp, h.Covers = c.run.source, true, inside, c.instant, at.covers
+		if h := p.rows.add(c, series, f); h != nil {
+			h.Source, h.Dated, h.Selected, h.Stamp, h.Covers = c.stretch.source, true, inside, c.instant, at.covers
 		} else {
-			p.emit(&Record{Series: series, Source: c.run.source, Figures: *f, Dated: true, Selected: inside, Stamp: c.instant, Covers: at.covers})
+			p.emit(&Record{Series: series, Source: c.stretch.source, Figures: *f, Dated: true, Selected: inside, Stamp: c.instant, Covers: at.covers})
 		}
 	}
 }
 
 func (p *pass) place(c *cursor, series *Series, f *logline.Figures) *placement {
 	at := &p.last
-	if at.run != c.run || at.stamp != c.stamp || at.stat != series.Stat || !at.shape.fits(f) {
-		form, family := shapeOf(f), FamilyOf(series.Stat.Name, f.Kind)
-		covers := p.instants(c.run, f.Window, c.stamp, c.stamp, form.covers(c.stamp.Wall))
-		*at = placement{c.run, c.stamp, form, series.Stat, family, covers, p.uses(c.run, family, form, form.touches(covers, c.instant))}
+	if at.stretch != c.stretch || at.stamp != c.stamp || at.stat != series.Stat || at.report != c.report || !at.shape.fits(f) {
+		window := segment{family: FamilyOf(series.Stat.Name, f.Kind), shape: shapeOf(f)}
+		var covers when.Range
+		if c.report != nil && f.Kind != logline.Gauge {
+			covers = c.report.covers()
+			window.report, window.covers = c.report, covers
+		} else {
+			covers = c.stretch.instants(f.Window, c.stamp, c.stamp, window.shape.covers(c.stamp.Wall))
+			window.covers = window.shape.touches(covers, c.instant)
+		}
+		*at = placement{c.stretch, c.stamp, window.shape, series.Stat, c.report, window.family, covers, p.uses(c.stretch, &window, series.Stat)}
 	}
 	return at
 }

@@ -31,19 +31,22 @@ func (s *Stat) Guess(kind logline.Kind, keys []string, has func(name string) boo
 
 // inferRuns finds where a source's runs began and closed. Only there is a window
 // short, and only a close stamps one off its boundary, or prints one of no length.
-func (l *Log) inferRuns(s *Source) {
-	for _, r := range s.runs {
+func (s *Source) inferRuns() {
+	for _, r := range s.stretches {
 		for _, p := range r.cut {
-			covers := l.instants(r, p.shape.window, p.first, p.last, p.walls)
+			covers := r.covers(&p)
 			length := max(1, p.shape.window.Seconds()+p.shape.length)
 			if p.shape.span > float64(length+1) {
+				if p.shape.window == logline.Minute && covers.Seconds() > LongestMinute {
+					s.paused = append(s.paused, covers)
+				}
 				continue
 			}
 			if p.shape.window == logline.Period && p.shape.span >= float64(length-1) {
 				length = 5 // JSON does not give the period, which is usually a multiple of this.
 			}
 			if p.last.Wall%length != 0 || p.shape.span < 1 {
-				s.endings = append(s.endings, ending{p.last.Wall - l.offset(r, p.last), Stopped})
+				s.endings = append(s.endings, ending{r.instant(p.last), Stopped})
 			}
 			if p.walls.From%length != 0 {
 				s.starts = append(s.starts, covers.From)
@@ -52,4 +55,16 @@ func (l *Log) inferRuns(s *Source) {
 	}
 	slices.SortFunc(s.endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 	s.endings = slices.Compact(s.endings)
+}
+
+// Lacks says what a question would need to know of a stat and the log does not say, or is empty.
+func (s *Stat) Lacks() string {
+	switch _, known := catalog.Lookup(s.Name); {
+	case s.Declared || known:
+	case len(s.Layouts) == 0 && slices.ContainsFunc(s.Keys(), func(key string) bool { return key != "" && !s.series[key].overflow && s.Labels(key) == nil }):
+		return "the names of its labels"
+	case s.kinds[logline.Counter] && s.IsTime():
+		return "whether it is a sum of time or a timing"
+	}
+	return ""
 }

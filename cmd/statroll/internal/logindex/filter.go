@@ -77,12 +77,29 @@ func (f Filter) Selects(stat *Stat, key string) bool {
 }
 
 func matchLabel(p Patterns, name string, stat *Stat, key string) bool {
-	if !p.IsSet() {
-		return true
+	return !p.IsSet() || slices.ContainsFunc(stat.anyLabels(key), func(l catalog.Label) bool { return (l.Name == name || l.Name == "") && p.Match(l.Value) })
+}
+
+// mayHold reports whether a folded row that is not selected may have writes to keys that are.
+func (f Filter) mayHold(stat *Stat, key string) bool {
+	if f.Selects(stat, key) {
+		return false
 	}
-	if !stat.Declared && len(stat.Layouts) == 0 && stat.Labels(key) == nil {
-		return slices.ContainsFunc(strings.Split(key, string(keytext.Separator)), p.Match)
+	for _, label := range stat.Labels(key) {
+		if !label.Folded() && !f.Labels[label.Name].Match(label.Value) {
+			return false
+		}
 	}
-	value, ok := stat.Label(key, name)
-	return ok && p.Match(value)
+	return true
+}
+
+// anyLabels is Labels that gives the parts of a key no names if theirs are unknown.
+func (s *Stat) anyLabels(key string) []catalog.Label {
+	labels := s.Labels(key)
+	if labels == nil && !s.Declared && len(s.Layouts) == 0 {
+		for part := range strings.SplitSeq(key, string(keytext.Separator)) {
+			labels = append(labels, catalog.Label{Value: part})
+		}
+	}
+	return labels
 }

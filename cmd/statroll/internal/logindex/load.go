@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,33 +29,40 @@ const (
 // Load reads files. The caller must close the Log.
 func Load(files []input.File, q Query) (*Log, error) {
 	log := &Log{query: q, stats: make(map[string]*Stat)}
-	c := collector{Log: log, open: make(map[stream]*run), places: make(map[string]place), writers: make(map[writerID]*writer)}
+	c := collector{
+		Log: log, open: make(map[stream]*stretch), headers: make(map[channel]openHeaders),
+		places: make(map[string]place), writers: make(map[writerID]*writer),
+	}
 	err := scan(files, &log.query, c.collect)
 	if err == nil {
-		log.admitStorm(c.writers)
-		log.nameSources(c.writers)
-		err = log.resolveZones()
-	}
-	if err == nil {
-		err = log.findConflicts()
-	}
-	if err == nil {
-		log.splitSources()
-		log.buildCoverage()
+		maps.DeleteFunc(c.writers, func(_ writerID, w *writer) bool { return len(w.stretches) == 0 })
+		c.adaptStorm()
 		log.describeMiddleware()
-		log.selectSources()
+		log.reselect()
+		log.nameSources(c.writers)
+		log.splitSources(splitByRuns)
+		log.resolveZones()
+		err = log.findConflicts()
 	}
 	if err != nil {
 		log.Close()
 		return nil, err
 	}
+	log.splitSources(log.splitByStems)
+	log.buildCoverage()
+	log.selectSources()
 	return log, nil
 }
 
-// stream tells apart the logs that one file may hold, as grep's output does.
+// channel tells apart the logs that one file may hold, as grep's output does.
+type channel struct{ file, origin, process string }
+
+// stream is the lines in a channel that one writer gave in order.
 type stream struct {
-	file, origin, source string
-	storm, dated, late   bool
+	channel
+	author
+	offset      int32
+	dated, late bool
 }
 
 // collector gathers batches into a Log.
@@ -62,12 +70,14 @@ type collector struct {
 	*Log
 	writers map[writerID]*writer
 	places  map[string]place
+	storm   stormLines
 	// counts holds the number of series for each use.
 	counts [ignored + 1]int
 	last   *Series
 
 	// The rest is about the file being read.
-	open            map[stream]*run
+	open            map[stream]*stretch
+	headers         map[channel]openHeaders
 	lines, problems int
 	// heading is the path in the last of tail's headers.
 	heading string
@@ -86,12 +96,20 @@ func (c *collector) collect(b *batch) error {
 			continue
 		}
 		s.File = cmp.Or(s.File, c.heading)
+		in := channel{s.File, s.Origin, s.Process}
+		if s.report != nil {
+			c.addReport(b.file, in, s)
+			continue
+		}
 		stat, err := c.stat(s)
 		if err != nil {
 			return err
 		}
-		r := c.run(b.file, s, stat)
-		r.writer.count(stat, s)
+		if s.declaration != nil {
+			c.declare(b.file, in, stat, s)
+			continue
+		}
+		r, of := c.addRows(b.file, in, stat, s)
 		for ; row < s.rowsEnd; row++ {
 			at := b.rows[row]
 			series, err := c.lookUp(stat, b.data[from:at.keyEnd])
@@ -99,7 +117,7 @@ func (c *collector) collect(b *batch) error {
 				return err
 			}
 			if series != nil && series.use != ignored {
-				r.add(&c.spool, series, s.Stamp, b.data[at.keyEnd:at.end])
+				r.add(&c.spool, series, s.Stamp, of, b.data[at.keyEnd:at.end])
 			}
 			from = at.end
 		}
@@ -158,7 +176,8 @@ func (c *collector) endFile(b *batch) {
 	case errors.As(err, &pathErr):
 		c.query.Warn(err.Error())
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		c.query.Warn(fmt.Sprintf("%s:%d: the gzip file is cut off; the lines before this one are used", name, line))
+		packer := cmp.Or(map[string]string{".zst": "zstd", ".xz": "xz", ".bz2": "bzip2"}[filepath.Ext(name)], "gzip")
+		c.query.Warn(fmt.Sprintf("%s:%d: the %s file is cut off; the lines before this one are used", name, line, packer))
 	default:
 		c.query.Warn(fmt.Sprintf("%s:%d: the file is damaged (%v); the lines before this one are used", name, line, err))
 	}
@@ -166,6 +185,7 @@ func (c *collector) endFile(b *batch) {
 		r.finish(&c.spool)
 	}
 	clear(c.open)
+	clear(c.headers)
 	c.lines, c.problems, c.heading, c.badWrappers, c.toldOfHost = 0, 0, "", 0, false
 }
 
@@ -181,57 +201,106 @@ func (c *collector) stat(s *block) (*Stat, error) {
 	return stat, nil
 }
 
-// run returns the run to which a block belongs, and notes what it covers.
-func (c *collector) run(file *input.File, s *block, stat *Stat) *run {
-	at := stream{file: s.File, origin: s.Origin, source: s.Source, storm: s.Storm, dated: s.Stamp.Dated}
+func (c *collector) addReport(file *input.File, in channel, b *block) {
+	of := newReport(b.report)
+	b.shape = of.shape
+	r := c.stretch(file, in, author{source: b.Source, run: b.report.Run, subscription: b.report.Subscription, period: b.report.Period}, b)
+	w := r.writer
+	c.reports, w.reports = append(c.reports, of), append(w.reports, of)
+	of.writer, of.id = w, len(c.reports)
+	r.segments = append(r.segments, segment{family: Keyed, shape: of.shape, report: of})
+	if w.engine, w.namesZone, w.zoneName = true, true, b.report.Zone; !b.report.Top {
+		w.detail |= hasAllKeys
+	}
+	c.headers[in] = c.headers[in].add(of, b)
+}
+
+func (c *collector) declare(file *input.File, in channel, stat *Stat, b *block) {
+	if !stat.declare(b.Unit, b.labels, b.declaration) && stat.Selected && !stat.redeclared {
+		stat.redeclared = true
+		c.query.Warn(fmt.Sprintf("%s: %s is declared with another unit or other labels than elsewhere, and all its lines are taken to have the last that is read", file.Name(), stat.Name))
+	}
+	// Rows that grep has parted from their header get their zone from here.
+	if len(c.headers[in]) == 0 && b.declaration.NamesZone {
+		w := c.writer(file, in, author{})
+		w.sampleZone(b.Stamp)
+		w.namesZone = true
+	}
+}
+
+// addRows notes all of a block but its rows, and returns the stretch and the report that they go to.
+func (c *collector) addRows(file *input.File, in channel, stat *Stat, b *block) (r *stretch, of *report) {
+	by, family := author{source: b.Source, storm: b.Task != ""}, FamilyOf(b.Stat, b.kind)
+	if open := c.headers[in]; !by.storm && (family == Keyed || family == Gauges) {
+		if h := open.take(b); h != nil {
+			of, by, b.Stamp = h.report, h.writer.author, h.stamp
+		}
+	}
+	r = c.stretch(file, in, by, b)
+	w := r.writer
+	w.count(stat, b)
+	switch {
+	case by.storm && b.kind == logline.Counter && b.Stamp.Dated:
+		c.storm.add(r, stat, b)
+	case of != nil && family == Keyed:
+		w.reported[stat] = w.reported[stat] || !of.isMixed()
+	case b.Stamp.Dated:
+		r.addCoverage(family, b.shape, b.Stamp)
+		if b.window == logline.Period && b.Stat == catalog.Heartbeat {
+			r.segments[len(r.segments)-1].heartbeats += b.lines
+		}
+	case b.kind != logline.Gauge:
+		if finest, ok := w.undated[stat]; !ok || b.level() < finest {
+			w.undated[stat] = b.level()
+		}
+	}
+	return r, of
+}
+
+// stretch returns the stretch to which a block belongs.
+func (c *collector) stretch(file *input.File, in channel, by author, b *block) *stretch {
+	at := stream{channel: in, author: by, offset: b.Stamp.Offset, dated: b.Stamp.Dated}
 	r := c.open[at]
 	switch {
 	case r == nil:
-		r = c.begin(at, s, &run{writer: c.writer(file, s), file: new(fileInfo)})
-	case s.Stamp.Wall >= r.last.Wall:
-	case s.window >= logline.Hour && r.openSegment[Keyed] > 0 && r.last.Wall-s.Stamp.Wall < s.window.Seconds():
+		r = c.begin(at, b, &stretch{writer: c.writer(file, in, by), file: &fileInfo{input: file}})
+	case b.Stamp.Wall >= r.last.Wall:
+	case b.window >= logline.Hour && r.openSegment[Keyed] > 0 && r.last.Wall-b.Stamp.Wall < b.window.Seconds():
 		at.late = true
 		main := r
-		if r = c.open[at]; r == nil || r.main != main || r.last != s.Stamp {
-			r = c.begin(at, s, &run{writer: main.writer, file: main.file, main: main})
+		if r = c.open[at]; r == nil || r.main != main || r.last != b.Stamp {
+			r = c.begin(at, b, &stretch{writer: main.writer, file: main.file, main: main})
 		}
 	default:
-		r.after = c.begin(at, s, &run{writer: r.writer, file: r.file, before: r})
+		r.after = c.begin(at, b, &stretch{writer: r.writer, file: r.file, before: r})
 		r = r.after
 	}
-	r.last = s.Stamp
-	r.writer.heartbeat = r.writer.heartbeat || s.Stat == catalog.Heartbeat
-
-	switch family := FamilyOf(s.Stat, s.kind); {
-	case s.Stamp.Dated:
-		r.addCoverage(family, s.shape, s.Stamp)
-		if s.window == logline.Period && s.Stat == catalog.Heartbeat {
-			r.segments[len(r.segments)-1].heartbeats += s.lines
-		}
-	case s.kind != logline.Gauge:
-		if finest, ok := r.writer.undated[stat]; !ok || s.level() < finest {
-			r.writer.undated[stat] = s.level()
-		}
-	}
+	r.last = b.Stamp
+	r.writer.sampleZone(b.Stamp)
 	return r
 }
 
-// begin puts r in the place of the run that is open in a stream.
-func (c *collector) begin(at stream, s *block, r *run) *run {
+// begin puts r in the place of the stretch that is open in a stream.
+func (c *collector) begin(at stream, s *block, r *stretch) *stretch {
 	if old := c.open[at]; old != nil {
 		old.finish(&c.spool)
 	}
-	r.id, r.first, r.main = len(c.runs), s.Stamp, cmp.Or(r.main, r)
-	c.open[at], c.runs, r.writer.runs = r, append(c.runs, r), append(r.writer.runs, r)
+	r.id, r.first, r.main = len(c.stretches), s.Stamp, cmp.Or(r.main, r)
+	if !c.query.OneSource {
+		r.process = at.process
+	}
+	c.open[at], c.stretches, r.writer.stretches = r, append(c.stretches, r), append(r.writer.stretches, r)
 	return r
 }
 
-func (c *collector) writer(file *input.File, s *block) *writer {
-	id := writerID{storm: s.Storm}
-	if !c.query.OneSource {
+func (c *collector) writer(file *input.File, in channel, by author) *writer {
+	id := writerID{author: by}
+	if c.query.OneSource {
+		id.source = ""
+	} else {
 		path := file.Path
 		// A relative path from grep or tail starts beside the file that holds it.
-		if named := filepath.FromSlash(slashed(s.File)); filepath.IsAbs(named) {
+		if named := filepath.FromSlash(slashed(in.file)); filepath.IsAbs(named) {
 			path = named
 		} else if named != "" {
 			path = filepath.Join(filepath.Dir(file.Path), named)
@@ -241,10 +310,10 @@ func (c *collector) writer(file *input.File, s *block) *writer {
 			at = place{folder: input.Folder(path), stem: input.Stem(path)}
 			c.places[path] = at
 		}
-		id.place, id.origin, id.source = at, s.Origin, s.Source
+		id.place, id.origin = at, in.origin
 	}
 	if c.writers[id] == nil {
-		c.writers[id] = &writer{writerID: id, undated: make(map[*Stat]level), stats: make(map[*Stat]*Stat)}
+		c.writers[id] = &writer{writerID: id, id: len(c.writers), reported: make(map[*Stat]bool), undated: make(map[*Stat]level), stats: make(map[*Stat]*Stat)}
 	}
 	return c.writers[id]
 }
@@ -260,7 +329,7 @@ func (c *collector) lookUp(stat *Stat, key []byte) (*Series, error) {
 	series := stat.series[string(key)]
 	if series == nil {
 		series = &Series{Stat: stat, Key: string(key), ID: len(c.series), overflow: string(key) == keytext.Overflow}
-		series.folded = series.overflow || strings.Contains(series.Key, keytext.Overflow) && slices.ContainsFunc(stat.Labels(series.Key), catalog.Label.Folded)
+		series.folded = series.overflow || strings.Contains(series.Key, keytext.Overflow) && slices.ContainsFunc(stat.anyLabels(series.Key), catalog.Label.Folded)
 		switch {
 		case stat.Selected && c.query.Filter.Selects(stat, series.Key):
 			if c.counts[selected] >= c.query.MaxKeys {
@@ -268,7 +337,7 @@ func (c *collector) lookUp(stat *Stat, key []byte) (*Series, error) {
 			}
 		case c.query.Filter.checks(stat.Name) && c.counts[check] < maxReferences:
 			series.use = check
-		case c.counts[reference] < maxReferences, stat.Selected && series.overflow:
+		case c.counts[reference] < maxReferences, stat.Selected && series.folded:
 			series.use = reference
 		case stat.Selected && c.counts[ignored] < c.query.MaxKeys:
 			series.use = ignored
@@ -283,4 +352,13 @@ func (c *collector) lookUp(stat *Stat, key []byte) (*Series, error) {
 	}
 	c.last = series
 	return series, nil
+}
+
+// reselect drops the series that were selected before their stat's labels were known.
+func (l *Log) reselect() {
+	for _, series := range l.series {
+		if series.use == selected && len(l.query.Filter.Labels) > 0 && !l.query.Filter.Selects(series.Stat, series.Key) {
+			series.use = reference
+		}
+	}
 }

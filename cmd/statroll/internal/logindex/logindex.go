@@ -2,12 +2,13 @@
 // order of time, with repeats dropped, and from one length of window for any
 // stretch of time.
 //
-// Load reads the input once. It splits each file into runs, in which stamps do
+// Load reads the input once. It splits each file into stretches, in which stamps do
 // not go back, and keeps the selected rows in a spool that spills to disk.
-// Log.Each merges the runs, so memory holds only the rows of one stamp.
+// Log.Each merges the stretches, so memory holds only the rows of one stamp.
 package logindex
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -63,14 +64,18 @@ type Log struct {
 	Zone      *time.Location
 	ZoneKnown bool
 
-	query  Query
-	stats  map[string]*Stat
-	series []*Series
-	runs   []*run
-	spool  spool
-	// conflicts holds the runs of one source that differ about some minute, and
+	// zoneNamed says that Zone is the one that the stamps name.
+	zoneNamed bool
+
+	query     Query
+	reports   []*report
+	stats     map[string]*Stat
+	series    []*Series
+	stretches []*stretch
+	spool     spool
+	// conflicts holds the stretches of one source that differ about some minute, and
 	// agreements those that have an equal row.
-	conflicts, agreements map[[2]*run]bool
+	conflicts, agreements map[[2]*stretch]bool
 }
 
 // Close removes the spool.
@@ -89,7 +94,7 @@ func (l *Log) Time(instant int64) time.Time { return time.Unix(instant, 0).In(l.
 
 // ZoneName names the zone in which times are shown, or is empty if that is unknown.
 func (l *Log) ZoneName() string {
-	if !l.ZoneKnown {
+	if !l.ZoneKnown && !l.zoneNamed {
 		return ""
 	}
 	return l.Zone.String()
@@ -101,13 +106,13 @@ type Source struct {
 	Name string
 	// Selected says whether the query asks for the source.
 	Selected bool
-	// Engine is true if the heartbeat shows that this engine wrote the lines.
+	// Engine is true if a header or the heartbeat shows that this engine wrote the lines.
 	Engine bool
 
 	index int
-	// declared says that the log names its runs.
+	// declared says that the log names its stretches.
 	declared bool
-	// starts and endings are where its runs began and ended.
+	// starts and endings are where its stretches began and ended.
 	starts  []int64
 	endings []ending
 	// ownName is false if Name is only that of the one folder that there is.
@@ -116,13 +121,19 @@ type Source struct {
 	// capped is true if the engine says that writes found no room for their key.
 	capped bool
 	// lossy is set by the pass that finds it to lose lines.
-	lossy bool
-	runs  []*run
-	zone  *time.Location
-	// useOffsets says that a stamp's own zone counts for more than zone.
-	useOffsets bool
+	lossy     bool
+	stretches []*stretch
+	zone      *time.Location
 	// coverage holds the time that each family's lines cover, by level.
 	coverage [families]map[level]Ranges
+	// inferred is like coverage, for the whole windows that have no header.
+	inferred [families]map[level]Ranges
+	// short are the reports that lack rows.
+	short []*report
+	// standIns has the hours before the days.
+	standIns []standIn
+	// paused are the minutes that are far too long, as after a pause.
+	paused []when.Range
 	// ran is the time that each family's minutes and periods cover.
 	ran [families]Ranges
 	// divided has the periods that finer ones stand in for.
@@ -142,11 +153,43 @@ type Stat struct {
 
 	kinds  [logline.Rate + 1]bool
 	series map[string]*Series
+	// sumLine says that a counter of time is a sum, and no timing.
+	sumLine bool
+	// redeclared says that a warning has told of declarations that differ.
+	redeclared bool
+	// stormBucket is the seconds that each of Storm's counts covers, unless that is a minute.
+	stormBucket int64
 }
 
-// Learn takes the unit and the labels from a JSON line, where it has them.
-func (s *Stat) Learn(unit string, labels []string) {
-	if unit != "" {
+// Read takes what a single line says of the stat.
+func (s *Stat) Read(line *logline.Line) {
+	if line.Declaration != nil {
+		s.declare(line.Unit, line.Labels, line.Declaration)
+	} else {
+		s.learn(line.Unit, line.Labels)
+	}
+}
+
+// declare takes what a declaration says. It returns false if that cannot be reconciled
+// with an earlier one.
+func (s *Stat) declare(unit string, labels []string, d *logline.Declaration) (agrees bool) {
+	known := slices.IndexFunc(s.Layouts, func(l []string) bool { return len(l) == len(labels) })
+	fits := known >= 0 && slices.Equal(s.Layouts[known], labels)
+	agrees = !s.Declared || s.Unit == unit && (known < 0 || fits)
+	// A host may use one of RocketMQ's names for a stat of its own.
+	if !s.Declared && !fits {
+		s.Stat = catalog.Stat{}
+	}
+	s.sumLine = d.SumLine && !(catalog.IsBrokers(s.Name) && fits)
+	s.Declared, s.Unit, s.Means = true, unit, cmp.Or(d.Help, s.Means)
+	s.Distribution, s.Open, s.NoTotal = d.Kind == logline.Timing, d.OpenLabels, d.NoTotal
+	s.learn("", labels)
+	return agrees
+}
+
+// learn takes the unit and the labels from a row, where it has them.
+func (s *Stat) learn(unit string, labels []string) {
+	if unit != "" && !s.Declared {
 		s.Unit = unit
 	}
 	if len(labels) > 0 && (len(s.Layouts) == 0 || !slices.Equal(s.Layouts[0], labels)) {
@@ -156,10 +199,10 @@ func (s *Stat) Learn(unit string, labels []string) {
 }
 
 // Kind says how to sum the stat up. A counter of time is a timing, whichever
-// way it was printed.
+// way it was printed, unless it is declared to be a sum.
 func (s *Stat) Kind() logline.Kind {
 	switch {
-	case s.kinds[logline.Timing], s.kinds[logline.Counter] && s.IsTime():
+	case s.kinds[logline.Timing], s.kinds[logline.Counter] && s.IsTime() && !s.sumLine:
 		return logline.Timing
 	case s.kinds[logline.Counter]:
 		return logline.Counter

@@ -80,9 +80,9 @@ func TestOverlappingCopiesCountOnce(t *testing.T) {
 
 func TestAStepBackBeginsARunAndALateHourDoesNot(t *testing.T) {
 	log := load(t, Query{}, map[string]string{"stats.log": minutes(1, 61, "k", 1) + line(60, "k", "Hour", 60) + minutes(62, 70, "k", 1) + minutes(65, 80, "k", 2)})
-	require.Len(t, log.runs, 3)
-	assert.Same(t, log.runs[0], log.runs[1].main)
-	assert.Same(t, log.runs[2], log.runs[0].after)
+	require.Len(t, log.stretches, 3)
+	assert.Same(t, log.stretches[0], log.stretches[1].main)
+	assert.Same(t, log.stretches[2], log.stretches[0].after)
 	sum, _ := total(t, log, when.Always())
 	assert.EqualValues(t, 70+32, sum, "runs that disagree are no copies")
 }

@@ -13,8 +13,8 @@ import (
 // comes back, or once massLoss keys of RocketMQ's end in the same minute.
 const massLoss = 3
 
-// Lossy reports whether a pass has found that the source loses lines.
-func (s *Source) Lossy() bool { return s.lossy }
+// Lossy reports whether headers show, or a pass has found, that the source loses lines.
+func (s *Source) Lossy() bool { return s.lossy || len(s.short) > 0 }
 
 // lossCounter looks for the missing minute lines of one source.
 type lossCounter struct {
@@ -44,7 +44,7 @@ func (c *lossCounter) add(series *Series, f *logline.Figures, stamp int64, cover
 	if f.Has&logline.HasSpan != 0 {
 		c.restarts = c.restarts.with(when.Range{From: min(covers.From, minute-60), To: minute})
 	}
-	if series.overflow {
+	if series.folded {
 		if !f.IsZero() {
 			c.overflow[series.Stat] = c.overflow[series.Stat].with(when.Range{From: minute - 60, To: minute})
 		}
@@ -114,12 +114,17 @@ func (rs Ranges) with(r when.Range) Ranges {
 
 // watch shows a row to its source's lossCounter, and notes what went to (other).
 func (p *pass) watch(c *cursor, series *Series, f *logline.Figures, at *placement) {
-	source := c.run.source
-	if series.overflow && at.used && source.Selected && !f.IsZero() && within(f.Window, at.covers, p.span) && !slices.Contains(p.tally.Overflowed, series.Stat) {
-		p.tally.Overflowed = append(p.tally.Overflowed, series.Stat)
+	source := c.stretch.source
+	if stat := series.Stat; series.folded && at.used && source.Selected && !f.IsZero() && within(f.Window, at.covers, p.span) {
+		if !slices.Contains(p.tally.Overflowed, stat) {
+			p.tally.Overflowed = append(p.tally.Overflowed, stat)
+		}
+		if series.use != selected && !slices.Contains(p.tally.Hidden, stat) && p.query.Filter.mayHold(stat, series.Key) {
+			p.tally.Hidden = append(p.tally.Hidden, stat)
+		}
 	}
-	// Each of Storm's metrics has a period of its own.
-	if f.Window != logline.Minute || at.family != Keyed || c.run.writer.storm {
+	// A header says how many rows it has, and each of Storm's metrics has a period of its own.
+	if f.Window != logline.Minute || at.family != Keyed || c.report != nil || c.stretch.writer.storm || !at.used {
 		return
 	}
 	if p.losses[source.index] == nil {
@@ -129,6 +134,14 @@ func (p *pass) watch(c *cursor, series *Series, f *logline.Figures, at *placemen
 }
 
 func (p *pass) countLosses() {
+	for _, s := range p.Sources {
+		for _, r := range s.short {
+			window := segment{shape: r.shape, report: r, covers: r.covers()}
+			if within(r.shape.window, window.covers, p.span) && p.takes(r, nil) && p.uses(r.writer.stretches[0], &window, nil) {
+				p.tally.Short = append(p.tally.Short, Short{s, r.stamp.Instant(), r.missing, r.rows})
+			}
+		}
+	}
 	for _, c := range p.losses {
 		if c == nil {
 			continue

@@ -8,14 +8,16 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
-// cursor reads the rows of one run.
+// cursor reads the rows of one stretch.
 type cursor struct {
-	run     *run
+	stretch *stretch
 	extents []extent
 	decoder
 	// stamp is that of the next rows, and instant its moment.
 	stamp   logline.Stamp
 	instant int64
+	// report is theirs, or nil.
+	report *report
 }
 
 // cursors is a heap, earliest first.
@@ -35,10 +37,10 @@ func (h cursors) Less(i, j int) bool {
 	switch {
 	case a.instant != b.instant:
 		return a.instant < b.instant
-	case a.run.source != b.run.source:
-		return a.run.source.index < b.run.source.index
+	case a.stretch.source != b.stretch.source:
+		return a.stretch.source.index < b.stretch.source.index
 	}
-	return a.run.id < b.run.id
+	return a.stretch.id < b.stretch.id
 }
 
 // merge passes the rows of the cursors to row in order of time. It calls done
@@ -46,13 +48,13 @@ func (h cursors) Less(i, j int) bool {
 func (l *Log) merge(h cursors, row func(c *cursor, series *Series, f *logline.Figures), done func()) error {
 	for _, c := range h {
 		c.stamp = c.extents[0].first
-		c.instant = c.stamp.Wall - l.offset(c.run, c.stamp)
+		c.instant = c.stretch.instant(c.stamp)
 	}
 	heap.Init(&h)
 	var f logline.Figures
 	for len(h) > 0 {
 		c := h[0]
-		instant, source := c.instant, c.run.source
+		instant, source := c.instant, c.stretch.source
 		for c.instant == instant && (c.more() || len(c.extents) > 0) {
 			if !c.more() {
 				e := c.extents[0]
@@ -62,11 +64,19 @@ func (l *Log) merge(h cursors, row func(c *cursor, series *Series, f *logline.Fi
 				}
 			}
 			if id := c.uvarint(); id > 0 {
-				c.figures(&f)
-				row(c, l.series[id-1], &f)
+				series := l.series[id-1]
+				if c.figures(&f); c.report != nil {
+					c.report.complete(series.Stat, &f)
+				} else if c.stretch.writer.storm {
+					series.Stat.completeStorm(&f)
+				}
+				row(c, series, &f)
 			} else {
-				c.stamp = c.decoder.stamp()
-				c.instant = c.stamp.Wall - l.offset(c.run, c.stamp)
+				c.stamp, c.report = c.decoder.stamp(), nil
+				if id := c.uvarint(); id > 0 {
+					c.report = l.reports[id-1]
+				}
+				c.instant = c.stretch.instant(c.stamp)
 			}
 		}
 		if c.instant == instant {
@@ -75,7 +85,7 @@ func (l *Log) merge(h cursors, row func(c *cursor, series *Series, f *logline.Fi
 		} else {
 			heap.Fix(&h, 0)
 		}
-		if len(h) == 0 || h[0].instant != instant || h[0].run.source != source {
+		if len(h) == 0 || h[0].instant != instant || h[0].stretch.source != source {
 			done()
 		}
 	}

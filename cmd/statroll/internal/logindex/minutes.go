@@ -38,8 +38,10 @@ type SourceMinute struct {
 	restarted int64
 	// cut holds the open minutes that have a line with SPAN.
 	cut [openMinutes]int64
-	// overflow holds the (other) row of each stat.
-	overflow map[*Stat]*Track
+	// folded holds the last minute in which a folded row of each stat took writes.
+	folded map[*Stat]int64
+	// short is the time whose reports lack rows.
+	short Ranges
 }
 
 // IdleMinutes is how long a track with no lines stays in SourceMinute.Recent.
@@ -103,8 +105,18 @@ func (t *Totals) Merge(more *Totals) {
 func (l *Log) NewMinutes(wary bool, visit func(*Minutes)) *Minutes {
 	m := &Minutes{wary: wary, visit: visit, End: math.MinInt64}
 	for _, s := range l.AllSources {
-		from := &SourceMinute{Source: s, overflow: make(map[*Stat]*Track), restarted: math.MinInt64, losing: s.lossy}
-		from.fine[Keyed], from.fine[Store] = s.Fine(Keyed), s.Fine(Store)
+		from := &SourceMinute{Source: s, folded: make(map[*Stat]int64), restarted: math.MinInt64, losing: s.lossy}
+		// No line says what happened in each minute of a longer window.
+		coarse := slices.Clone(s.paused)
+		for _, in := range s.standIns {
+			coarse = append(coarse, in.Range)
+		}
+		for _, r := range s.short {
+			if r.shape.window <= logline.Period && l.takes(r, nil) {
+				from.short = append(from.short, r.covers())
+			}
+		}
+		from.fine[Keyed], from.fine[Store], from.short = s.Fine(Keyed).without(Union(coarse)), s.Fine(Store), Union(from.short)
 		m.Sources, m.covered = append(m.Sources, from), slices.Concat(m.covered, from.fine[Keyed], from.fine[Store])
 	}
 	m.covered = Union(m.covered)
@@ -122,9 +134,6 @@ func (m *Minutes) Track(source *Source, series *Series) *Track {
 		t = &Track{Series: series, From: from, ID: m.tracks, family: FamilyOf(series.Stat.Name, logline.Counter), active: math.MinInt64}
 		t.last.end = math.MinInt64
 		from.bySeries[series.ID], m.tracks = t, m.tracks+1
-		if series.overflow {
-			from.overflow[series.Stat] = t
-		}
 	}
 	return t
 }
@@ -188,7 +197,9 @@ func (s *SourceMinute) close(end int64, afterGap bool) {
 	for _, t := range s.Recent {
 		if open := &t.open[end/60&(openMinutes-1)]; open.end == end {
 			if t.last = *open; open.Sum != 0 || open.Times != 0 {
-				t.active = end
+				if t.active = end; t.Series.folded {
+					s.folded[t.Series.Stat] = end
+				}
 			}
 		}
 		if t.recent = t.Keep || t.last.end > end-IdleMinutes*60 || t.hasOpen(end); t.recent {
@@ -217,12 +228,12 @@ func (m *Minutes) Read(t *Track) (totals Totals, known bool) {
 	}
 
 	wentIdle := t.Printed() && t.active != t.last.end
-	folded := int64(math.MinInt64)
-	if other := from.overflow[t.Series.Stat]; other != nil {
-		folded = other.active
+	folded, ok := from.folded[t.Series.Stat]
+	if !ok {
+		folded = math.MinInt64
 	}
 	switch {
-	case seconds == 0, from.losing && !from.Engine:
+	case seconds == 0, from.losing && !from.Engine, from.short.Overlaps(when.Range{From: m.End - 60, To: m.End}):
 	case folded == m.End:
 		// A full set keeps the keys that it has, but a log that prints only the
 		// top keys may fold any.

@@ -66,12 +66,12 @@ func (l *Log) findDivided(s *Source) map[periodID]bool {
 
 func (l *Log) periodsByFile(s *Source, family Family) map[*fileInfo]periods {
 	files, heartbeats, added := make(map[*fileInfo]periods), make(map[periodID]int), make(map[periodID]int)
-	for _, r := range s.runs {
+	for _, r := range s.stretches {
 		for _, p := range r.segments {
-			if p.family != family || p.shape.window != logline.Period {
+			if p.family != family || p.shape.window != logline.Period || p.report != nil {
 				continue
 			}
-			id := periodID{r.file, family, l.instants(r, logline.Period, p.first, p.last, p.walls), p.shape.span}
+			id := periodID{r.file, family, r.covers(&p), p.shape.span}
 			// Each kind of stat in a period has a segment of its own.
 			heartbeats[id] += p.heartbeats
 			n := 1
@@ -79,7 +79,7 @@ func (l *Log) periodsByFile(s *Source, family Family) map[*fileInfo]periods {
 				n = min(max(1, heartbeats[id]), maxPerStamp)
 			}
 			for ; added[id] < n; added[id]++ {
-				files[r.file] = append(files[r.file], period{id, p.last.Wall - l.offset(r, p.last), p.shape.partial, p.shape.seconds()})
+				files[r.file] = append(files[r.file], period{id, r.instant(p.last), p.shape.partial, p.shape.seconds()})
 			}
 		}
 	}
@@ -115,16 +115,16 @@ func (ps periods) divide(whole period, own periods) bool {
 	return false
 }
 
-func (r *run) isDivided(family Family, s shape, touches when.Range) bool {
+func (r *stretch) isDivided(family Family, s shape, touches when.Range) bool {
 	return s.window == logline.Period && r.source.divided[periodID{r.file, family, touches, s.span}]
 }
 
 // mayOverlap reports whether a row and one before it under its stamp are partial periods
 // from two files. Text does not always show that brief periods are parts of another.
 func (s *stampRows) mayOverlap(h *pendingRow) bool {
-	if h.earlier == 0 || h.Window != logline.Period || h.Has&logline.HasSpan == 0 {
+	if h.earlier == 0 || h.report != nil && s.rows[h.earlier-1].report != nil || h.Window != logline.Period || h.Has&logline.HasSpan == 0 {
 		return false
 	}
 	before := &s.rows[h.earlier-1]
-	return before.run.file != h.run.file && before.Window == logline.Period && before.Has&logline.HasSpan != 0
+	return before.stretch.file != h.stretch.file && before.Window == logline.Period && before.Has&logline.HasSpan != 0
 }

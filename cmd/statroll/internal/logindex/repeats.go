@@ -16,9 +16,10 @@ const maxPerStamp = 256
 // pendingRow is a row under the stamp in hand.
 type pendingRow struct {
 	Record
-	run *run
-	// copiedBy is the last run that was found to repeat it.
-	copiedBy *run
+	stretch *stretch
+	report  *report
+	// copiedBy is the last stretch that was found to repeat it.
+	copiedBy *stretch
 	// earlier is the index, plus 1, of the series' previous row, and depth the
 	// number of such rows.
 	earlier, depth int32
@@ -36,7 +37,7 @@ func (l *Log) newStampRows() *stampRows {
 }
 
 // add stores a row and returns it, or nil if the series has too many.
-func (s *stampRows) add(r *run, series *Series, f *logline.Figures) *pendingRow {
+func (s *stampRows) add(c *cursor, series *Series, f *logline.Figures) *pendingRow {
 	earlier, depth := s.latest[series.ID], int32(0)
 	if earlier > 0 {
 		if depth = s.rows[earlier-1].depth + 1; depth >= maxPerStamp {
@@ -46,7 +47,7 @@ func (s *stampRows) add(r *run, series *Series, f *logline.Figures) *pendingRow 
 	s.rows = slices.Grow(s.rows, 1)[:len(s.rows)+1]
 	s.latest[series.ID] = int32(len(s.rows))
 	h := &s.rows[len(s.rows)-1]
-	h.Series, h.Figures, h.run, h.copiedBy, h.earlier, h.depth = series, *f, r, nil, earlier, depth
+	h.Series, h.Figures, h.stretch, h.report, h.copiedBy, h.earlier, h.depth = series, *f, c.stretch, c.report, nil, earlier, depth
 	return h
 }
 
@@ -112,22 +113,24 @@ func (h *pendingRow) equals(other *pendingRow) bool {
 	return sameWindow(&h.Figures, &other.Figures) && sameFigures(&h.Figures, &other.Figures)
 }
 
-func pair(a, b *run) [2]*run {
+func pair(a, b *stretch) [2]*stretch {
 	if a, b = a.main, b.main; a.id > b.id {
 		a, b = b, a
 	}
-	return [2]*run{a, b}
+	return [2]*stretch{a, b}
 }
 
-// findConflicts finds the runs of a source that overlap and disagree. A copy never
+// findConflicts finds the stretches of a source that overlap and disagree. A copy never
 // disagrees, so those are separate logs, or the two sides of a step of the
 // clock, and their equal lines are all real.
 func (l *Log) findConflicts() error {
-	l.conflicts, l.agreements = make(map[[2]*run]bool), make(map[[2]*run]bool)
+	l.conflicts, l.agreements = make(map[[2]*stretch]bool), make(map[[2]*stretch]bool)
 	var overlapping cursors
 	for _, s := range l.Sources {
-		s.divided = l.findDivided(s)
-		overlapping = append(overlapping, l.overlaps(s)...)
+		if slices.ContainsFunc(s.stretches, func(r *stretch) bool { return r.writer.run == "" }) {
+			s.divided = l.findDivided(s)
+			overlapping = append(overlapping, l.overlaps(s)...)
+		}
 	}
 	if len(overlapping) == 0 {
 		return nil
@@ -138,13 +141,13 @@ func (l *Log) findConflicts() error {
 		if f.Window == logline.Period {
 			// A period may be about as long as its last part, and yet has other figures.
 			s := shapeOf(f)
-			touches := l.instants(c.run, f.Window, c.stamp, c.stamp, s.touches(s.covers(c.stamp.Wall), c.stamp.Wall))
-			if c.run.isDivided(FamilyOf(series.Stat.Name, f.Kind), s, touches) {
+			touches := c.stretch.instants(f.Window, c.stamp, c.stamp, s.touches(s.covers(c.stamp.Wall), c.stamp.Wall))
+			if c.stretch.isDivided(FamilyOf(series.Stat.Name, f.Kind), s, touches) {
 				return
 			}
 		}
 		if f.Window <= logline.Period && f.Kind != logline.Gauge {
-			if h := rows.add(c.run, series, f); h != nil {
+			if h := rows.add(c, series, f); h != nil {
 				h.Stamp = c.stamp.Wall
 			}
 		}
@@ -153,11 +156,11 @@ func (l *Log) findConflicts() error {
 			a := &rows.rows[i]
 			for j := a.earlier; j > 0; j = rows.rows[j-1].earlier {
 				switch b := &rows.rows[j-1]; {
-				case a.run == b.run || l.conflicts[pair(a.run, b.run)]:
+				case a.stretch == b.stretch || a.report != nil && b.report != nil || l.conflicts[pair(a.stretch, b.stretch)]:
 				case a.equals(b):
-					l.agreements[pair(a.run, b.run)] = true
-				case contradict(a, b) && !rows.share(a.Series, a.run, b.run):
-					l.conflicts[pair(a.run, b.run)] = true
+					l.agreements[pair(a.stretch, b.stretch)] = true
+				case contradict(a, b) && !rows.share(a.Series, a.stretch, b.stretch):
+					l.conflicts[pair(a.stretch, b.stretch)] = true
 				}
 			}
 		}
@@ -169,22 +172,22 @@ func (l *Log) findConflicts() error {
 // time, cannot be from one log.
 func contradict(a, b *pendingRow) bool {
 	// A host may log periods of several lengths, and minutes besides, to different files.
-	if a.run.file != b.run.file && (a.Window == logline.Period || b.Window == logline.Period) && !sameWindow(&a.Figures, &b.Figures) {
+	if a.stretch.file != b.stretch.file && (a.Window == logline.Period || b.Window == logline.Period) && !sameWindow(&a.Figures, &b.Figures) {
 		return false
 	}
-	inside := func(h *pendingRow) bool { return h.run.first.Wall < h.Stamp && h.Stamp < h.run.last.Wall }
+	inside := func(h *pendingRow) bool { return h.stretch.first.Wall < h.Stamp && h.Stamp < h.stretch.last.Wall }
 	// A log may have a brief minute under the stamp of another, and be cut in two
 	// between them.
 	brief := shapeOf(&a.Figures).subSecond() || shapeOf(&b.Figures).subSecond()
 	return !a.equals(b) && (!brief || inside(a) || inside(b))
 }
 
-// share reports whether two runs have an equal row of a series.
-func (s *stampRows) share(series *Series, a, b *run) (found bool) {
+// share reports whether two stretches have an equal row of a series.
+func (s *stampRows) share(series *Series, a, b *stretch) (found bool) {
 	s.each(series, func(x *pendingRow) bool {
-		if x.run == a {
+		if x.stretch == a {
 			s.each(series, func(y *pendingRow) bool {
-				found = y.run == b && x.equals(y)
+				found = y.stretch == b && x.equals(y)
 				return !found
 			})
 		}
@@ -194,16 +197,16 @@ func (s *stampRows) share(series *Series, a, b *run) (found bool) {
 }
 
 // overlaps returns cursors over the extents of a source that share a stamp with
-// another run.
+// another stretch.
 func (l *Log) overlaps(s *Source) (found cursors) {
-	span := func(r *run, first, last logline.Stamp) when.Range {
-		return when.Range{From: first.Wall - l.offset(r, first) - 1, To: last.Wall - l.offset(r, last)}
+	span := func(r *stretch, first, last logline.Stamp) when.Range {
+		return when.Range{From: r.instant(first) - 1, To: r.instant(last)}
 	}
-	var runs []*run
+	var stretches []*stretch
 	var spans, shared []when.Range
-	for _, r := range s.runs {
+	for _, r := range s.stretches {
 		if r.first.Dated && len(r.extents) > 0 {
-			runs, spans = append(runs, r), append(spans, span(r, r.first, r.last))
+			stretches, spans = append(stretches, r), append(spans, span(r, r.first, r.last))
 		}
 	}
 	slices.SortFunc(spans, func(a, b when.Range) int { return cmp.Compare(a.From, b.From) })
@@ -214,10 +217,10 @@ func (l *Log) overlaps(s *Source) (found cursors) {
 	}
 	twice := Union(shared)
 
-	for _, r := range runs {
+	for _, r := range stretches {
 		extents := slices.DeleteFunc(slices.Clone(r.extents), func(e extent) bool { return !twice.Overlaps(span(r, e.first, e.last)) })
 		if len(extents) > 0 {
-			found = append(found, &cursor{run: r, extents: extents})
+			found = append(found, &cursor{stretch: r, extents: extents})
 		}
 	}
 	return found
@@ -227,13 +230,20 @@ func (l *Log) overlaps(s *Source) (found cursors) {
 // the fuller of the two, it takes the held one's place.
 func (l *Log) repeats(rows *stampRows, c *cursor, series *Series, f *logline.Figures) (found bool) {
 	rows.each(series, func(h *pendingRow) bool {
-		if !sameWindow(&h.Figures, f) || h.run != c.run && l.conflicts[pair(h.run, c.run)] {
+		declared := h.report != nil && c.report != nil
+		if !sameWindow(&h.Figures, f) || h.stretch != c.stretch && l.conflicts[pair(h.stretch, c.stretch)] || !declared && h.stretch.ranBeside(c.stretch, c.stamp, f) {
 			return true
 		}
 		switch form := shapeOf(f); {
-		case form.subSecond(), form.window == logline.Hour && c.run.first.Dated && !c.run.file.hasMinutes && l.comesTwice(c.run.source, c.stamp.Wall):
-			// One run may have several of these, and a copy repeats each once.
-			found = h.run != c.run && h.copiedBy != c.run && sameFigures(&h.Figures, f)
+		case declared && (h.report.sharesWithAnotherRun() || c.report.sharesWithAnotherRun()):
+			found = h.stretch.file.input != c.stretch.file.input && h.copiedBy != c.stretch && sameFigures(&h.Figures, f)
+		case declared && h.report.writer.of == c.report.writer.of:
+			found = h.report.to == c.report.to && (f.Kind == logline.Gauge || h.report.from == c.report.from) &&
+				(f.Kind != logline.Gauge && h.report.seq == c.report.seq || h.stretch.writer != c.stretch.writer && sameFigures(&h.Figures, f))
+		case declared && !h.report.replayed && !c.report.replayed:
+		case form.subSecond(), form.window == logline.Hour && c.stretch.first.Dated && !c.stretch.file.hasMinutes && l.comesTwice(c.stretch.source, c.stamp.Wall):
+			// One stretch may have several of these, and a copy repeats each once.
+			found = h.stretch != c.stretch && h.copiedBy != c.stretch && sameFigures(&h.Figures, f)
 		case form.window >= logline.Hour:
 			// An hour is printed again after a crash from a history that may lack the
 			// last minute, so the larger of the two is the whole one.
@@ -247,7 +257,7 @@ func (l *Log) repeats(rows *stampRows, c *cursor, series *Series, f *logline.Fig
 			found = sameFigures(&h.Figures, f)
 		}
 		if found {
-			h.copiedBy = c.run
+			h.copiedBy = c.stretch
 			// JSON has figures that a text line lacks, or only implies.
 			if f.Has&^h.Has&(logline.HasTimes|logline.HasSum|logline.HasAge|logline.HasMin|logline.HasBins) != 0 {
 				h.Figures = *f
@@ -256,6 +266,14 @@ func (l *Log) repeats(rows *stampRows, c *cursor, series *Series, f *logline.Fig
 		return !found
 	})
 	return found
+}
+
+// ranBeside reports whether the rows that two stretches have under a stamp are of different
+// processes, by their ids or by their zones. A process may print an hour that ended before it began.
+func (r *stretch) ranBeside(other *stretch, stamp logline.Stamp, f *logline.Figures) bool {
+	differ := r.process != other.process && r.process != "" && other.process != "" ||
+		r.file.input == other.file.input && r.first.Zoned && other.first.Zoned && r.first.Offset != other.first.Offset
+	return differ && (f.Window <= logline.Period || max(r.main.instant(r.main.first), other.main.instant(other.main.first)) < other.instant(stamp))
 }
 
 func size(f *logline.Figures) float64 {

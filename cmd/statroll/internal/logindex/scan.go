@@ -44,6 +44,11 @@ type block struct {
 	shape
 	labels []string
 	lines  int
+	// A block with a report or a declaration has no rows.
+	report      *logline.Report
+	declaration *logline.Declaration
+	// has is the figures of its first row.
+	has logline.Field
 	// heading marks a block of no lines, whose File is the path in a header of tail's.
 	heading bool
 	// rowsEnd is where its rows end in batch.rows.
@@ -52,7 +57,7 @@ type block struct {
 
 func (b *block) goesOnWith(line *logline.Line) bool {
 	sameLayout := line.Labels == nil || b.labels == nil || len(line.Labels) == len(b.labels)
-	return b.fits(&line.Rows[0].Figures) && sameLayout && (line.SameHead || line.Head == b.Head)
+	return b.lines > 0 && b.fits(&line.Rows[0].Figures) && sameLayout && (line.SameHead || line.Head == b.Head)
 }
 
 // parsedRow says where a row's key, and then its figures, end in batch.data.
@@ -226,7 +231,7 @@ func (w *worker) parse(b *batch) {
 			if path, ok := logline.TailHeader(raw); ok {
 				b.blocks = append(b.blocks, block{Head: logline.Head{File: path}, heading: true})
 			}
-		} else if !w.keep && open.lines >= referenceLines {
+		} else if open != nil && !w.keep && open.lines >= referenceLines {
 			// Most lines are of a stat that is not selected, and like the one before.
 			var alike int
 			text, alike = w.parser.SkipAlike(text)
@@ -253,9 +258,13 @@ func (w *worker) take(b *batch, line *logline.Line, err error) *block {
 	if line == nil {
 		return nil
 	}
+	if len(line.Rows) == 0 {
+		b.blocks = append(b.blocks, block{Head: line.Head, labels: line.Labels, report: line.Report, declaration: line.Declaration})
+		return nil
+	}
 
 	if n := len(b.blocks); n == 0 || !b.blocks[n-1].goesOnWith(line) {
-		b.blocks = append(b.blocks, block{Head: line.Head, shape: shapeOf(&line.Rows[0].Figures)})
+		b.blocks = append(b.blocks, block{Head: line.Head, shape: shapeOf(&line.Rows[0].Figures), has: line.Rows[0].Has})
 		w.keep = w.wants(line.Stat)
 	}
 	s := &b.blocks[len(b.blocks)-1]

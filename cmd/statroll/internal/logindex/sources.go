@@ -16,24 +16,45 @@ import (
 // place is where a file lies: its folder, and what its name says of its writer.
 type place struct{ folder, stem string }
 
-// writerID is all that the input says of who wrote a line. origin comes from a
-// wrapper, and source from a JSON line.
-type writerID struct {
-	place
-	origin, source string
-	storm          bool
+// author is what lines, or their headers, say of who wrote them.
+type author struct {
+	source, run, subscription string
+	// period is the subscription's, or 0.
+	period int64
+	storm  bool
 }
 
-// writer holds the runs of one writerID.
+// writerID is all that the input says of who wrote a line. origin comes from a wrapper.
+type writerID struct {
+	place
+	origin string
+	author
+}
+
+// writer holds the stretches of one writerID.
 type writer struct {
 	writerID
-	runs    []*run
-	undated map[*Stat]level
+	// id numbers the writers in the order of the input.
+	id        int
+	in        *Source
+	stretches []*stretch
+	undated   map[*Stat]level
 	// stats maps each stat that it has to the Stat that counts those lines. For
 	// Storm's lines, which may yet be left out, that is a copy.
 	stats map[*Stat]*Stat
-	// heartbeat is true if the engine's heartbeat is among the lines.
-	heartbeat bool
+	// engine is true if a header or the engine's heartbeat is among the lines.
+	engine bool
+
+	// offsets are some of its stamps that have one. namesZone says that the engine gave them.
+	offsets   []logline.Stamp
+	namesZone bool
+	zoneName  string
+
+	// The rest is set if it names its run. reported has the stats that are surely its own.
+	of       *run
+	reports  []*report
+	reported map[*Stat]bool
+	detail   int
 }
 
 func (w *writer) count(stat *Stat, b *block) {
@@ -42,11 +63,18 @@ func (w *writer) count(stat *Stat, b *block) {
 		if counts = stat; w.storm {
 			counts = new(Stat)
 		}
-		w.stats[stat] = counts
+		w.stats[stat], w.engine = counts, w.engine || stat.Name == catalog.Heartbeat
 	}
-	counts.Learn(b.Unit, b.labels)
+	counts.learn(b.Unit, b.labels)
 	counts.Lines[b.window] += int64(b.lines)
 	counts.kinds[b.kind] = true
+	counts.Distribution = counts.Distribution || b.kind == logline.Timing && b.has&(logline.HasP50|logline.HasTPS) != 0
+	if b.Start.Dated {
+		w.namesZone, w.detail = true, w.detail|hasAllFigures
+	}
+	if b.has&logline.HasBins != 0 {
+		w.detail |= hasHistograms
+	}
 }
 
 func (w *writer) sharesStat(other *writer) bool {
@@ -56,45 +84,6 @@ func (w *writer) sharesStat(other *writer) bool {
 		}
 	}
 	return false
-}
-
-// admitStorm leaves out Storm's lines where their folder has other lines of the
-// same stats. One engine wrote both, under keys that cannot be matched as repeats.
-func (l *Log) admitStorm(writers map[writerID]*writer) {
-	storm, others := make(map[string][]*writer), make(map[string][]*writer)
-	for id, w := range writers {
-		if id.storm {
-			storm[id.folder] = append(storm[id.folder], w)
-		} else {
-			others[id.folder] = append(others[id.folder], w)
-		}
-	}
-	for folder, all := range storm {
-		again := slices.ContainsFunc(all, func(w *writer) bool { return slices.ContainsFunc(others[folder], w.sharesStat) })
-		for _, w := range all {
-			if again {
-				delete(writers, w.writerID)
-				continue
-			}
-			for stat, counts := range w.stats {
-				stat.addStorm(counts)
-			}
-		}
-	}
-	l.runs = slices.DeleteFunc(l.runs, func(r *run) bool { return writers[r.writer.writerID] == nil })
-	maps.DeleteFunc(l.stats, func(_ string, s *Stat) bool { return s.Lines == [logline.Day + 1]int64{} })
-}
-
-func (s *Stat) addStorm(counts *Stat) {
-	for _, layout := range counts.Layouts {
-		if !slices.ContainsFunc(s.Layouts, func(known []string) bool { return len(known) == len(layout) }) {
-			s.Layouts = append(slices.Clip(s.Layouts), layout)
-		}
-	}
-	s.Lines[logline.Minute] += counts.Lines[logline.Minute]
-	for kind, seen := range counts.kinds {
-		s.kinds[kind] = s.kinds[kind] || seen
-	}
 }
 
 func slashed(path string) string { return strings.ReplaceAll(path, `\`, "/") }
@@ -141,15 +130,14 @@ func (l *Log) nameSources(writers map[writerID]*writer) {
 		selves.add(scopeOf(id), id.source)
 	}
 	folders := shortNames(slices.Collect(maps.Keys(origins)))
-	l.noteNested(folders)
 
 	sources := make(map[writerID]*Source)
-	for id, w := range writers {
-		at := scopeOf(id)
+	for _, w := range slices.SortedFunc(maps.Values(writers), func(a, b *writer) int { return a.id - b.id }) {
+		id, at := w.writerID, scopeOf(w.writerID)
 		if selves.named(at) == 1 {
 			id.source = ""
 		}
-		id = writerID{place: place{folder: at.folder}, origin: at.origin, source: id.source}
+		id = writerID{place: place{folder: at.folder}, origin: at.origin, author: author{source: id.source}}
 		if sources[id] == nil {
 			name := strings.TrimSpace(id.origin + " " + id.source)
 			s := &Source{Name: name, ownName: name != ""}
@@ -161,23 +149,26 @@ func (l *Log) nameSources(writers map[writerID]*writer) {
 		sources[id].writers = append(sources[id].writers, w)
 	}
 	l.linkSources()
+	l.gatherCopies()
+	l.noteNested(folders)
 }
 
 // linkSources sorts the sources, and gives each what its writers hold.
 func (l *Log) linkSources() {
 	slices.SortFunc(l.Sources, func(a, b *Source) int { return strings.Compare(a.Name, b.Name) })
 	for i, s := range l.Sources {
-		s.index, s.runs, s.undated, s.Engine, s.capped = i, nil, make(map[*Stat]level), false, false
+		s.index, s.stretches, s.undated, s.Engine, s.capped = i, nil, make(map[*Stat]level), false, false
 		for _, w := range s.writers {
+			w.in = s
 			for stat, finest := range w.undated {
 				if known, ok := s.undated[stat]; !ok || finest < known {
 					s.undated[stat] = finest
 				}
 			}
-			s.runs, s.Engine, s.capped = append(s.runs, w.runs...), s.Engine || w.heartbeat, s.capped || w.stats[l.stats[catalog.Overflow]] != nil
+			s.stretches, s.Engine, s.capped = append(s.stretches, w.stretches...), s.Engine || w.engine, s.capped || w.stats[l.stats[catalog.Overflow]] != nil
 		}
-		slices.SortFunc(s.runs, func(a, b *run) int { return cmp.Or(cmp.Compare(a.first.Wall, b.first.Wall), a.id-b.id) })
-		for _, r := range s.runs {
+		slices.SortFunc(s.stretches, func(a, b *stretch) int { return cmp.Or(cmp.Compare(a.first.Wall, b.first.Wall), a.id-b.id) })
+		for _, r := range s.stretches {
 			r.source = s
 		}
 	}
@@ -199,8 +190,15 @@ func (s *Source) HasStat(stat *Stat) bool {
 
 // noteNested points out a source inside another, which may well be a backup.
 func (l *Log) noteNested(names map[string]string) {
+	// Headers would have shown a copy for what it is.
+	unproven := make(map[string]bool)
+	for _, s := range l.Sources {
+		for _, w := range s.writers {
+			unproven[w.folder] = unproven[w.folder] || w.run == ""
+		}
+	}
 	for _, folder := range slices.Sorted(maps.Keys(names)) {
-		if outer, ok := names[filepath.Dir(folder)]; ok && folder != filepath.Dir(folder) {
+		if outer, ok := names[filepath.Dir(folder)]; ok && folder != filepath.Dir(folder) && unproven[folder] {
 			l.query.Note(fmt.Sprintf("%s is inside %s, and counts as another broker; if it is a copy, use --one-source", names[folder], outer))
 			return
 		}

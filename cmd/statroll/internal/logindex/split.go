@@ -10,26 +10,38 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
-// splitSources makes several sources of one whose files have different names and
-// disagree about the same minutes. A name alone proves nothing, since a copy may
-// have any.
-func (l *Log) splitSources() {
+func (l *Log) splitSources(split func(*Source) []*Source) {
 	var sources []*Source
 	for _, s := range l.Sources {
-		sources = append(sources, l.split(s)...)
+		if l.query.OneSource {
+			sources = append(sources, s)
+		} else {
+			sources = append(sources, split(s)...)
+		}
 	}
 	l.Sources = sources
 	l.linkSources()
 }
 
+// partName names the part of a source whose files have a stem.
+func (s *Source) partName(stem string) string {
+	if s.ownName {
+		return strings.TrimSpace(s.Name + " " + stem)
+	}
+	return cmp.Or(stem, s.Name)
+}
+
 func stemPair(a, b *writer) [2]string { return [2]string{min(a.stem, b.stem), max(a.stem, b.stem)} }
 
-func (l *Log) split(s *Source) []*Source {
+// splitByStems makes several sources of one whose files have different names and
+// disagree about the same minutes. A name alone proves nothing, since a copy may
+// have any.
+func (l *Log) splitByStems(s *Source) []*Source {
 	byStem := make(map[string][]*writer)
 	for _, w := range s.writers {
 		byStem[w.stem] = append(byStem[w.stem], w)
 	}
-	if len(byStem) == 1 {
+	if len(byStem) == 1 || !slices.ContainsFunc(s.writers, func(w *writer) bool { return w.run == "" }) {
 		return []*Source{s}
 	}
 	differ, agree := l.compareStems(s)
@@ -47,11 +59,7 @@ func (l *Log) split(s *Source) []*Source {
 			return with(agree) && !with(differ)
 		})
 		if at < 0 {
-			part := &Source{Name: cmp.Or(stem, s.Name), zone: s.zone, useOffsets: s.useOffsets}
-			if s.ownName {
-				part.Name = strings.TrimSpace(s.Name + " " + stem)
-			}
-			at, parts = len(parts), append(parts, part)
+			at, parts = len(parts), append(parts, &Source{Name: s.partName(stem), zone: s.zone})
 		}
 		parts[at].writers = append(parts[at].writers, byStem[stem]...)
 	}
@@ -83,7 +91,7 @@ func (l *Log) compareStems(s *Source) (differ, agree map[[2]string]bool) {
 			for _, r := range minutes[i] {
 				shared += minutes[j].Seconds(r)
 			}
-			if shared > 2*60 && a.stem != b.stem && !agree[stemPair(a, b)] && a.sharesStat(b) {
+			if shared > 2*60 && (a.run == "" || b.run == "") && a.stem != b.stem && !agree[stemPair(a, b)] && a.sharesStat(b) {
 				differ[stemPair(a, b)] = true
 			}
 		}
@@ -93,21 +101,21 @@ func (l *Log) compareStems(s *Source) (differ, agree map[[2]string]bool) {
 
 // copiesStep reports whether b conflicts with a only as a copy of the other side
 // of a step of a's clock.
-func (l *Log) copiesStep(a, b *run) bool {
-	return slices.ContainsFunc(a.writer.runs, func(other *run) bool {
+func (l *Log) copiesStep(a, b *stretch) bool {
+	return slices.ContainsFunc(a.writer.stretches, func(other *stretch) bool {
 		return l.conflicts[pair(a, other)] && l.agreements[pair(other, b)] && !l.conflicts[pair(other, b)]
 	})
 }
 
-// minutes returns the wall times for which a writer has minute lines.
+// minutes returns the time for which a writer has minute lines.
 func (w *writer) minutes() Ranges {
-	var walls []when.Range
-	for _, r := range w.runs {
+	var covered []when.Range
+	for _, r := range w.stretches {
 		for _, p := range r.segments {
 			if p.shape.window == logline.Minute && p.family != Gauges {
-				walls = append(walls, p.walls)
+				covered = append(covered, r.covers(&p))
 			}
 		}
 	}
-	return Union(walls)
+	return Union(covered)
 }

@@ -4,69 +4,131 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
-// resolveZones sets the zone of each source, and which pass through a
-// repeated hour each run belongs to.
-func (l *Log) resolveZones() error {
+// sampleZone keeps enough of a writer's stamps with an offset to tell its zone by: one a
+// day, each change, and the latest.
+func (w *writer) sampleZone(stamp logline.Stamp) {
+	if !stamp.Zoned {
+		return
+	}
+	n := len(w.offsets)
+	if n >= 2 && w.offsets[n-1].Offset == w.offsets[n-2].Offset && stamp.Offset == w.offsets[n-1].Offset && stamp.Wall/86400 == w.offsets[n-2].Wall/86400 {
+		n--
+	}
+	w.offsets = append(w.offsets[:n], stamp)
+}
+
+// zoneOf returns the zone that the stamps of some writers name, or nil. mixed says that
+// they name several at once, of which it takes the first.
+func zoneOf(writers []*writer) (zone *time.Location, mixed bool) {
+	var stamps []logline.Stamp
+	for _, w := range writers {
+		stamps = append(stamps, w.offsets...)
+	}
+	if len(stamps) == 0 {
+		return nil, false
+	}
+	first := stamps[0].Offset
+	slices.SortStableFunc(stamps, func(a, b logline.Stamp) int { return cmp.Compare(a.Instant(), b.Instant()) })
+	// An offset that another has within days of it, and on its far side, is no change of the clocks.
+	const settled = 7 * 86400
+	var changes []when.Change
+	lastSeen := make(map[int32]int64)
+	for i, stamp := range stamps {
+		if seen, ok := lastSeen[stamp.Offset]; i > 0 && stamp.Offset != stamps[i-1].Offset {
+			mixed = mixed || ok && stamp.Instant()-seen < settled || stamp.Instant() == stamps[i-1].Instant()
+			changes = append(changes, when.Change{At: stamp.Instant(), Before: int64(stamps[i-1].Offset), After: int64(stamp.Offset)})
+		}
+		lastSeen[stamp.Offset] = stamp.Instant()
+	}
+	if mixed && len(writers) > 1 {
+		zone, _ = zoneOf(writers[slices.IndexFunc(writers, func(w *writer) bool { return len(w.offsets) > 0 }):][:1])
+		return zone, true
+	}
+	name := "UTC" + time.Unix(stamps[len(stamps)-1].Instant(), 0).In(time.FixedZone("", int(stamps[len(stamps)-1].Offset))).Format("-07:00")
+	if i := slices.IndexFunc(writers, func(w *writer) bool { return strings.Contains(w.zoneName, "/") }); i >= 0 {
+		name = writers[i].zoneName
+	}
+	if name = strings.TrimSuffix(name, "+00:00"); mixed || len(changes) == 0 {
+		return time.FixedZone(name, int(first)), mixed
+	}
+	return when.ZoneWith(name, changes), false
+}
+
+// resolveZones sets the zone of the answer, and for each source that of the stamps which
+// name none.
+func (l *Log) resolveZones() {
 	q := &l.query
 	l.ZoneKnown = q.LogZone != nil || q.Zone != nil
 	if l.Zone = cmp.Or(q.Zone, q.LogZone); l.Zone == nil {
-		l.Zone = l.guessZone()
-		if l.mixesZones() {
-			q.Note("the stamps name different zones and are taken as written; --zone puts them on one clock")
+		var all []*writer
+		for _, s := range l.Sources {
+			all = append(all, s.writers...)
+		}
+		var mixed bool
+		if l.Zone, mixed = zoneOf(all); mixed {
+			q.Note(fmt.Sprintf("the stamps name different zones, and times are shown in %s; --zone chooses another", l.Zone))
+		}
+		if l.zoneNamed = l.Zone != nil; !l.zoneNamed {
+			l.Zone = l.guessZone()
 		}
 	}
 	for _, s := range l.Sources {
-		heartbeat := slices.ContainsFunc(s.runs, func(r *run) bool { return r.writer.heartbeat && r.first.Dated && !r.first.Zoned })
-		// The engine's text has no offset and its JSON has one. They are repeats
-		// only on the same instant, so where both may occur, offsets are ignored.
-		s.useOffsets = l.ZoneKnown && !heartbeat
+		// A collector's stamps say nothing of the zone in which the server writes its own.
+		own, _ := zoneOf(slices.DeleteFunc(slices.Clone(s.writers), func(w *writer) bool { return !w.namesZone }))
+		declared := slices.ContainsFunc(s.writers, func(w *writer) bool { return w.run != "" })
 		switch {
+		case own != nil && (declared || q.LogZone == nil):
+			s.zone = own
 		case !l.ZoneKnown:
 			s.zone = l.Zone
 		case q.LogZone != nil:
 			s.zone = q.LogZone
-		case !heartbeat:
-			s.zone = when.RocketMQ()
-		case slices.ContainsFunc(s.runs, func(r *run) bool { return r.first.Zoned }):
-			return fmt.Errorf("%s has stamps with and without a zone: give that of the latter with --log-zone", s.Name)
 		default:
-			s.zone = time.Local
-			q.Note(fmt.Sprintf("the stamps of %s are taken to be in this machine's zone; --log-zone says otherwise", s.Name))
+			s.zone = l.assumeZone(s)
 		}
 		s.findSecondPasses()
 	}
-	return nil
 }
 
-// mixesZones reports whether runs that begin on one day name different
-// offsets, other than across a change of the clocks.
-func (l *Log) mixesZones() bool {
-	offsets := make(map[int64]int32)
-	for _, r := range l.runs {
-		if _, changing := when.ChangeNear(l.Zone, r.first.Wall); r.first.Zoned && !changing {
-			day := floor(r.first.Wall, 86400)
-			if offset, ok := offsets[day]; ok && offset != r.first.Offset {
+// LikelyZone returns the zone of stamps that name none, by whether this engine wrote them.
+func LikelyZone(engine bool) (zone *time.Location, name string) {
+	if engine {
+		return time.Local, "this machine's zone"
+	}
+	return when.RocketMQ(), "RocketMQ's GMT+8"
+}
+
+// assumeZone returns the zone in which a source most likely wrote, and says so.
+func (l *Log) assumeZone(s *Source) *time.Location {
+	isOurs := func(w *writer) bool {
+		for stat := range w.stats {
+			if !w.storm && !catalog.IsBrokers(stat.Name) {
 				return true
 			}
-			offsets[day] = r.first.Offset
 		}
+		return false
 	}
-	return false
+	zone, name := LikelyZone(slices.ContainsFunc(s.writers, isOurs))
+	if slices.ContainsFunc(s.stretches, func(r *stretch) bool { return r.first.Dated && !r.first.Zoned }) {
+		l.query.Note(fmt.Sprintf("the stamps of %s name no zone, and are taken to be in %s; --log-zone says otherwise", s.Name, name))
+	}
+	return zone
 }
 
-func (s *Source) trusts(stamp logline.Stamp) bool { return stamp.Zoned && s.useOffsets }
-
 // offset returns the seconds by which a stamp of r is ahead of UTC.
-func (l *Log) offset(r *run, stamp logline.Stamp) int64 {
-	if r = r.main; r.source.trusts(stamp) {
+func (r *stretch) offset(stamp logline.Stamp) int64 {
+	if stamp.Zoned {
 		return int64(stamp.Offset)
 	}
+	r = r.main
 	change, near := when.ChangeNear(r.source.zone, stamp.Wall)
 	if !near {
 		return change.Before
@@ -78,152 +140,4 @@ func (l *Log) offset(r *run, stamp logline.Stamp) int64 {
 	return stamp.Wall - change.Instant(stamp.Wall, r.second && stamp.Wall-r.first.Wall < 86400)
 }
 
-// goesBack reports whether the step from the end of a to the start of b is what
-// the change leaves in a log.
-func goesBack(c when.Change, a, b *run) bool {
-	lo, hi := c.Walls()
-	from, to := a.last.Wall, b.first.Wall
-	if a.after == b {
-		// The minutes on either side of the change may be missing.
-		return lo <= to && from < hi+60
-	}
-	return a.after == nil && b.before == nil && lo <= to && to <= lo+60 && hi-60 <= from && from < hi+60
-}
-
-// findSecondPasses marks the runs that start after the clocks went back.
-func (s *Source) findSecondPasses() {
-	for i, r := range s.runs {
-		change, near := when.ChangeNear(s.zone, r.first.Wall)
-		lo, hi := change.Walls()
-		if !r.first.Dated || r.main != r || !near || !change.Back() || r.first.Wall < lo || r.first.Wall >= hi {
-			continue
-		}
-		switch {
-		case r.before != nil && goesBack(change, r.before, r):
-			r.second = true
-		case r.after != nil && goesBack(change, r, r.after):
-		case r.last.Wall >= hi:
-			r.second = true
-		default:
-			r.second = continuesSecondPass(s.runs[:i], r, lo)
-		}
-	}
-}
-
-// continuesSecondPass places a file that lies wholly inside the repeated hour.
-// It goes to the first pass, unless that has got further and the second stops
-// just before it. One that continues neither is a copy, and goes with its twin.
-func continuesSecondPass(earlier []*run, r *run, lo int64) bool {
-	first, second, twinIsSecond := lo-1, lo-1, false
-	for _, e := range earlier[max(0, len(earlier)-maxPerStamp):] {
-		if !e.first.Dated || e.main != e || (e.segments[0].family == Store) != (r.segments[0].family == Store) {
-			continue
-		}
-		if e.second {
-			second = max(second, e.last.Wall)
-			twinIsSecond = twinIsSecond || e.first == r.first && e.last == r.last
-		} else {
-			first = max(first, e.last.Wall)
-		}
-	}
-	start := r.first.Wall
-	return first > start && (start-lateStamp <= second && second <= start || twinIsSecond)
-}
-
-// guessZone returns a zone whose clocks change where the stamps jump, or else
-// UTC. Either way stamps show as written, but with the zone a repeated hour is
-// no copy and a skipped one no gap.
-func (l *Log) guessZone() *time.Location {
-	// The jumps between runs, and between the segments of one.
-	type jump struct {
-		a, b     *run
-		from, to int64
-	}
-	var jumps []jump
-	add := func(j jump) {
-		if size := max(j.to-j.from, j.from-j.to); size >= 15*60 && size <= 63*60 && len(jumps) < 10_000 {
-			jumps = append(jumps, j)
-		}
-	}
-	for _, s := range l.Sources {
-		ends := make(map[int64]*run)
-		for _, r := range s.runs {
-			if end := r.last.Wall + 60; r.after == nil && r.main == r && end-floor(end, 1800) < 120 {
-				ends[floor(end, 1800)] = r
-			}
-		}
-		for _, r := range s.runs {
-			start := floor(r.first.Wall, 1800)
-			for _, a := range []*run{r.before, ends[start+1800], ends[start+3600]} {
-				if a != nil && a != r && r.main == r && a.last.Wall > r.first.Wall {
-					add(jump{a, r, a.last.Wall, r.first.Wall})
-				}
-			}
-			var last [families]*segment
-			for i := range r.segments {
-				if p := &r.segments[i]; p.shape.window == logline.Minute {
-					if before := last[p.family]; before != nil {
-						add(jump{from: before.last.Wall, to: p.first.Wall})
-					}
-					last[p.family] = p
-				}
-			}
-		}
-	}
-	if len(jumps) == 0 {
-		return time.UTC
-	}
-
-	best, most := time.UTC, 0
-	for _, zone := range when.ChangingZones() {
-		explained := 0
-		for _, j := range jumps {
-			change, near := when.ChangeNear(zone, j.to)
-			lo, hi := change.Walls()
-			if near && (j.a != nil && change.Back() && goesBack(change, j.a, j.b) ||
-				j.a == nil && !change.Back() && lo-60 <= j.from && j.from <= lo && hi <= j.to && j.to <= hi+60) {
-				explained++
-			}
-		}
-		if explained > most && !l.runsThroughChange(zone) {
-			best, most = zone, explained
-		}
-	}
-	if most > 0 {
-		l.query.Note("the stamps jump where daylight saving begins or ends, and are read so; --log-zone says otherwise")
-	}
-	return best
-}
-
-// runsThroughChange reports whether some log ticks on steadily through a change
-// of the zone's clocks, and so cannot be in that zone.
-func (l *Log) runsThroughChange(zone *time.Location) bool {
-	for _, r := range l.runs {
-		for _, p := range r.segments {
-			if p.shape.window != logline.Minute || p.family == Gauges {
-				continue
-			}
-			for wall := p.first.Wall; wall <= p.last.Wall; wall += 86400 {
-				change, near := when.ChangeNear(zone, wall)
-				if lo, hi := change.Walls(); near && p.first.Wall < lo && p.last.Wall >= hi+60 {
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
-// comesTwice reports whether clocks that go back may show this time twice. A
-// log of hour lines alone has no jump to tell by.
-func (l *Log) comesTwice(s *Source, wall int64) bool {
-	zones := []*time.Location{s.zone}
-	if !l.ZoneKnown {
-		zones = when.ChangingZones()
-	}
-	return slices.ContainsFunc(zones, func(zone *time.Location) bool {
-		change, near := when.ChangeNear(zone, wall)
-		lo, hi := change.Walls()
-		return near && change.Back() && lo <= wall && wall < hi
-	})
-}
+func (r *stretch) instant(stamp logline.Stamp) int64 { return stamp.Wall - r.offset(stamp) }

@@ -24,7 +24,11 @@ type Header struct {
 func FindHeader(text []byte) *Header {
 	const maxTitles = 20
 	var rows csvReader
-	known, n := slices.Concat(messageFields, podFields, hostFields), 0
+	n := 0
+	known := func(name string) bool {
+		r, ok := roleOf(name)
+		return ok && (r.role == messageRole || r.role == podRole || r.role == hostRole)
+	}
 	for line := range bytes.Lines(text) {
 		if n++; n > maxTitles || len(line) > MaxLine || findMarker(line) >= 0 {
 			break
@@ -32,9 +36,9 @@ func FindHeader(text []byte) *Header {
 		for _, delimiter := range delimiters {
 			names, _ := rows.split(line, delimiter)
 			for i, name := range names {
-				names[i] = ungrouped(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), " ", "_"))
+				names[i] = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), " ", "_")
 			}
-			if len(names) > 1 && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(known, name) }) {
+			if len(names) > 1 && slices.ContainsFunc(names, known) {
 				return &Header{delimiter, names}
 			}
 		}
@@ -152,7 +156,7 @@ func (c *csvReader) guessColumns(values []string) (record, error) {
 	for i, value := range values {
 		f := &c.guessed[i]
 		if value = strings.TrimSpace(value); value != f.value {
-			*f = field{guessColumn(value), value}
+			*f = field{name: guessColumn(value), value: value}
 		}
 		if f.name == "host" {
 			hosts = append(hosts, value)
@@ -163,7 +167,7 @@ func (c *csvReader) guessColumns(values []string) (record, error) {
 	if hosts = slices.Compact(hosts); len(hosts) > 1 {
 		return r, ErrNoHostColumn
 	}
-	return append(r, field{"host", strings.Join(hosts, "")}), nil
+	return append(r, field{name: "host", value: strings.Join(hosts, "")}), nil
 }
 
 func guessColumn(value string) string {

@@ -57,6 +57,9 @@ func (p *Parser) nextStatFast(text []byte, ended bool) bool {
 // read only in key and figures, and that Parse would read with no error. It checks
 // their form and converts nothing. It may stop early.
 func (p *Parser) SkipAlike(text []byte) (rest []byte, lines int) {
+	if len(p.rowForm.holes) > 0 {
+		return p.skipRows(text)
+	}
 	last := &p.rows[0].Figures
 	if len(p.prefix) == 0 || last.Window != Minute || last.Has&HasSpan != 0 || last.Kind > Timing {
 		return text, 0

@@ -2,242 +2,231 @@ package logline
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
-	"math"
-	"slices"
+	"math/bits"
+	"strconv"
 	"strings"
-	"time"
-
-	"github.com/statroll/statroll/internal/keytext"
 )
 
-// jsonRow is a line of statslog's JSON Lines.
-type jsonRow struct {
-	Time      any               `json:"time"`
-	Start     string            `json:"start"`
-	Window    string            `json:"window"`
-	Seconds   *float64          `json:"seconds"`
-	Partial   bool              `json:"partial"`
-	Source    map[string]string `json:"source"`
-	Stat      *string           `json:"stat"`
-	Kind      string            `json:"kind"`
-	Unit      string            `json:"unit"`
-	Key       *string           `json:"key"`
-	Labels    labels            `json:"labels"`
-	Sum       json.Number       `json:"sum"`
-	Times     json.Number       `json:"times"`
-	TPS       *float64          `json:"tps"`
-	Avg       *float64          `json:"avg"`
-	P50       *float64          `json:"p50"`
-	P99       *float64          `json:"p99"`
-	P999      *float64          `json:"p999"`
-	Min       *float64          `json:"min"`
-	Max       *float64          `json:"max"`
-	Value     json.Number       `json:"value"`
-	Age       *float64          `json:"age_seconds"`
-	Histogram [][2]float64      `json:"histogram"`
+// maxMemberDepth is how far down in nested objects fields are looked for.
+const maxMemberDepth = 8
 
-	// A collector may add its own members to the row.
-	Host       json.RawMessage `json:"host"`
-	Hostname   json.RawMessage `json:"hostname"`
-	Kubernetes json.RawMessage `json:"kubernetes"`
+// jsonScanner finds the members of an object, with where each stands: a template is made
+// of that, which encoding/json does not tell.
+type jsonScanner struct {
+	text []byte
+	// copied is text, of which the fields are parts.
+	copied string
+	fields record
 }
 
-// labels are an object's names and values in their order, which is that of the key.
-type labels struct{ names, values []string }
-
-// namesOf returns the names of the parts of a key. With open labels it returns
-// none, since they differ from row to row and the key spells them out.
-func (l *labels) namesOf(key string) []string {
-	if len(l.names) > 0 && strings.Contains(key, "=") && keytext.Unescape(key) != keytext.Unescape(strings.Join(l.values, string(keytext.Separator))) {
-		return nil
+// jsonRecord decodes the object with which text begins, and returns any further
+// objects of the same array. The record is valid until the next call.
+func (p *Parser) jsonRecord(text []byte) (r record, rest []byte, err error) {
+	s := jsonScanner{text: text, copied: string(text), fields: p.fields[:0]}
+	end := s.value(0, "", 0)
+	if end < 0 {
+		if err = json.NewDecoder(bytes.NewReader(text)).Decode(new(any)); err == nil {
+			err = errors.New("it is not an object")
+		}
+		return nil, nil, err
 	}
-	return l.names
+	if p.fields = s.fields; s.fields == nil {
+		s.fields = record{}
+	}
+	return s.fields, bytes.TrimLeft(text[end:], ", ]"), nil
 }
 
-func (l *labels) UnmarshalJSON(object []byte) error {
-	dec := json.NewDecoder(bytes.NewReader(object))
-	if open, err := dec.Token(); err != nil || open != json.Delim('{') {
-		return err
-	}
-	for dec.More() {
-		name, err := dec.Token()
-		if err != nil {
-			return err
+// next returns the first byte from i on that is not a space, and where it is.
+func (s *jsonScanner) next(i int) (byte, int) {
+	for ; i >= 0 && i < len(s.text); i++ {
+		if c := s.text[i]; c > ' ' || !isSpace(c) {
+			return c, i
 		}
-		var value any
-		if err := dec.Decode(&value); err != nil {
-			return err
-		}
-		l.names, l.values = append(l.names, fmt.Sprint(name)), append(l.values, fmt.Sprint(value))
 	}
-	return nil
+	return 0, -1
 }
 
-// isJSONRow tells our rows from other programs' JSON, and from a text line
-// whose key holds some.
-func isJSONRow(before, text []byte) bool {
-	if bytes.Contains(before, []byte("] [")) {
-		return false
-	}
-	has := func(s string) bool { return bytes.Contains(text, []byte(s)) }
-	return has(`"window":`) && (has(`"stat":`) || has(`"start":`))
-}
-
-var errNoRow = errors.New(`"stat" or "key" is missing`)
-
-func (p *Parser) jsonRow(text []byte) error {
-	var row jsonRow
-	// Rows that were made into an array, one to a line, are as good.
-	if err := json.Unmarshal(bytes.TrimRight(text, ",]"), &row); err != nil {
-		return fmt.Errorf("bad JSON: %w", err)
-	}
-	if row.Stat == nil || row.Key == nil {
-		return errNoRow
-	}
-	stamp := row.end(text)
-	if !stamp.Dated && row.Time == nil {
-		return errors.New(`"time" is missing`)
-	} else if !stamp.Dated {
-		return badFigure([]byte("time"), fmt.Append(nil, row.Time))
-	}
-	var f Figures
-	if err := row.window(&f, stamp); err != nil {
-		return err
-	}
-	if err := row.figures(&f); err != nil {
-		return err
-	}
-
-	var source []string
-	for _, name := range slices.Sorted(maps.Keys(row.Source)) {
-		source = append(source, name+"="+row.Source[name])
-	}
-	p.line.Stamp, p.line.Stat, p.line.Unit = stamp, keytext.Name(keytext.Unescape(*row.Stat)), row.Unit
-	p.line.Source, p.line.Labels = strings.Join(source, ","), row.Labels.namesOf(*row.Key)
-	if row.Host != nil || row.Hostname != nil || row.Kubernetes != nil {
-		if added, _, err := jsonRecord(text); err == nil {
-			p.line.Origin = added.origin()
+// value returns the end of the value at i, or -1. Down to maxMemberDepth it adds the
+// value's fields.
+func (s *jsonScanner) value(i int, name string, depth int) (end int) {
+	c, i := s.next(i)
+	f := field{name: name, from: i}
+	switch {
+	case i < 0:
+		return -1
+	case c == '"':
+		f.from++
+		if f.value, f.to = s.quoted(f.from); f.to < 0 {
+			return -1
 		}
-	}
-	p.addRow([]byte(*row.Key), f)
-	return nil
-}
-
-// end returns the stamp of the row in text. A host's slog handler may have given the
-// time another form or name, or dropped it.
-func (row *jsonRow) end(text []byte) Stamp {
-	if written, ok := row.Time.(string); ok {
-		return wrapperStamp(written)
-	}
-	if r, _, err := jsonRecord(text); err == nil && r.stamp().Dated {
-		return r.stamp()
-	}
-	start, err := time.Parse(time.RFC3339, row.Start)
-	if err != nil || row.Seconds == nil || *row.Seconds < 0 || *row.Seconds > maxSeconds {
-		return Stamp{}
-	}
-	// A window ends on a whole second, unless a close ends it. The seconds are
-	// measured, and so are a little off.
-	end := start.Add(time.Duration(*row.Seconds * float64(time.Second)))
-	if whole := end.Round(time.Second); !row.Partial || end.Sub(whole).Abs() < 100*time.Millisecond {
-		end = whole
-	}
-	return jsonStamp(end.Format(time.RFC3339))
-}
-
-// wholeText undoes what tools that have only floats do to a whole number.
-func wholeText(n json.Number) []byte { return bytes.TrimSuffix([]byte(n), []byte(".0")) }
-
-func jsonStamp(s string) Stamp {
-	if b := []byte(s); isStamp(b) {
-		return readStamp(b)
-	}
-	return Stamp{}
-}
-
-func (row *jsonRow) window(f *Figures, end Stamp) error {
-	if row.Kind == "gauge" {
-		return nil
-	}
-	for f.Window.String() != row.Window {
-		if f.Window++; f.Window > Day {
-			return badFigure([]byte("window"), []byte(row.Window))
+		f.form, end = stringForm, f.to+1
+	case c == '{' && depth < maxMemberDepth:
+		return s.list(i, '}', name, depth+1)
+	case c == '{', c == '[':
+		if end = s.list(i, c+2, "", maxMemberDepth+1); end < 0 {
+			return -1
 		}
-	}
-	if f.Window == Period {
-		start := jsonStamp(row.Start)
-		nominal := (end.Wall - int64(end.Offset)) - (start.Wall - int64(start.Offset))
-		if !start.Dated || nominal < 0 || nominal > maxSeconds {
-			return badFigure([]byte("start"), []byte(row.Start))
+		if f.value, f.to = s.copied[i:end], end; strings.HasPrefix(f.value, "[[") {
+			f.form = pairsForm
+		} else if c == '[' && depth <= maxMemberDepth {
+			f.value = arrayText(f.value)
 		}
-		f.Length, f.Has = nominal, f.Has|HasLength
-	}
-	if row.Seconds == nil {
-		return nil
-	}
-	if *row.Seconds < 0 || *row.Seconds > maxSeconds {
-		return errors.New(`"seconds" is out of range`)
-	}
-	if row.Partial {
-		f.Span, f.Has = *row.Seconds, f.Has|HasSpan
-	}
-	return nil
-}
-
-func (row *jsonRow) figures(f *Figures) error {
-	set := func(dst *float64, has Field, v *float64) {
-		if v != nil {
-			*dst, f.Has = *v, f.Has|has
-		}
-	}
-	set(&f.Min, HasMin, row.Min)
-	set(&f.Max, HasMax, row.Max)
-	switch row.Kind {
-	case "gauge":
-		f.Kind = Gauge
-		set(&f.Age, HasAge, row.Age)
-		if !f.setLevel([]byte(row.Value)) {
-			return badFigure([]byte("value"), []byte(row.Value))
-		}
-		return nil
-	case "counter":
-		if !f.setSum([]byte(row.Sum)) {
-			return badFigure([]byte("sum"), []byte(row.Sum))
-		}
-	case "distribution":
-		f.Kind = Timing
-		set(&f.P50, HasP50, row.P50)
-		set(&f.P99, HasP99, row.P99)
-		set(&f.P999, HasP999, row.P999)
 	default:
-		return badFigure([]byte("kind"), []byte(row.Kind))
+		if f.form, end = numberForm, numberEnd(s.text, i); end < 0 {
+			f.form = fixedForm
+			for _, word := range []string{"true", "false", "null"} {
+				if strings.HasPrefix(s.copied[i:], word) {
+					end = i + len(word)
+				}
+			}
+		}
+		if f.to = end; end > 0 && c != 'n' {
+			f.value = s.copied[i:end]
+		}
 	}
-	set(&f.TPS, HasTPS, row.TPS)
-	set(&f.Avg, HasAvg, row.Avg)
-	if !f.setWhole(&f.Times, HasTimes, wholeText(row.Times)) {
-		return badFigure([]byte("times"), []byte(row.Times))
+	if depth <= maxMemberDepth {
+		s.fields = append(s.fields, f)
 	}
-	return row.histogram(f)
+	return end
 }
 
-func (row *jsonRow) histogram(f *Figures) error {
-	if len(row.Histogram) == 0 || f.Kind != Timing {
-		return nil
+// list is value for the object or the array that opens at i.
+func (s *jsonScanner) list(i int, closer byte, path string, depth int) (end int) {
+	if c, at := s.next(i + 1); c == closer {
+		return at + 1
 	}
-	packed, counted := make([]byte, 0, binSize*len(row.Histogram)), 0.0
-	for _, bin := range row.Histogram {
-		if bin[1] < 0 || bin[1] != math.Trunc(bin[1]) {
-			return errors.New(`a count in "histogram" is not a whole number`)
+	for c := byte(','); c == ','; {
+		var name string
+		if closer == '}' {
+			if c, i = s.next(i + 1); c != '"' {
+				return -1
+			}
+			if name, i = s.quoted(i + 1); i < 0 {
+				return -1
+			}
+			if c, i = s.next(i + 1); c != ':' {
+				return -1
+			}
+			if path != "" {
+				name = path + "." + name
+			}
 		}
-		packed, counted = appendBin(packed, bin[0], int64(bin[1])), counted+bin[1]
+		if c, i = s.next(s.value(i+1, name, depth)); c == closer {
+			return i + 1
+		}
 	}
-	if counted != float64(f.Times) {
-		return errors.New(`the counts in "histogram" do not add up to "times"`)
+	return -1
+}
+
+// quoted returns the string that begins at i, and where its closing quote is, or -1.
+func (s *jsonScanner) quoted(i int) (value string, end int) {
+	end, escapes := stringEnd(s.text, i)
+	switch {
+	case end < 0:
+		return "", -1
+	case escapes == 0:
+		return s.copied[i:end], end
 	}
-	f.Bins, f.Has = Bins(packed), f.Has|HasBins
-	return nil
+	text, ok := unescapeJSON(nil, s.text[i:end])
+	if !ok {
+		return "", -1
+	}
+	return string(text), end
+}
+
+// stringEnd returns where the string that goes on at text[i] has its closing quote, or -1.
+func stringEnd(text []byte, i int) (end, escapes int) {
+	for i < len(text) {
+		if len(text)-i >= 8 {
+			w := binary.LittleEndian.Uint64(text[i:])
+			quotes, slashes := w^'"'*eachByte, w^'\\'*eachByte
+			found := ((quotes-eachByte)&^quotes | (slashes-eachByte)&^slashes | (w-' '*eachByte)&^w) & highBits
+			if i += bits.TrailingZeros64(found) / 8; found == 0 {
+				continue
+			}
+		}
+		switch c := text[i]; {
+		case c == '"':
+			return i, escapes
+		case c < ' ', c == '\\' && (i+1 == len(text) || text[i+1] < ' '):
+			return -1, 0
+		case c == '\\':
+			i, escapes = i+1, escapes+1
+		}
+		i++
+	}
+	return -1, 0
+}
+
+// numberEnd returns where the number at text[i] ends, or -1.
+func numberEnd(text []byte, i int) int {
+	if i < len(text) && text[i] == '-' {
+		i++
+	}
+	if i = digitsEnd(text, i); i > 0 && i < len(text) && text[i] == '.' {
+		i = digitsEnd(text, i+1)
+	}
+	if i > 0 && i+1 < len(text) && text[i]|0x20 == 'e' {
+		if text[i+1] == '+' || text[i+1] == '-' {
+			i++
+		}
+		i = digitsEnd(text, i+1)
+	}
+	return i
+}
+
+func digitsEnd(text []byte, from int) int {
+	i, n := from, 8
+	for ; n == 8 && len(text)-i >= 8; i += n {
+		n = countDigits(text[i:])
+	}
+	for n == 8 && i < len(text) && isDigit(text[i]) {
+		i++
+	}
+	if i == from {
+		return -1
+	}
+	return i
+}
+
+// unescapeJSON appends what stands between the quotes of a string, without its escapes.
+func unescapeJSON(dst, quoted []byte) ([]byte, bool) {
+	for i := 0; i < len(quoted); i++ {
+		c := quoted[i]
+		if c == '\\' {
+			switch c = quoted[i+1]; c {
+			case '"', '\\':
+			case 'n':
+				c = '\n'
+			default:
+				var rest string
+				err := json.Unmarshal([]byte(`"`+string(quoted[i:])+`"`), &rest)
+				return append(dst, rest...), err == nil
+			}
+			i++
+		}
+		dst = append(dst, c)
+	}
+	return dst, true
+}
+
+// arrayText returns the journal's array of bytes or Elasticsearch's array of strings as
+// text, and any other array as it is written.
+func arrayText(array string) string {
+	var lines []string
+	if json.Unmarshal([]byte(array), &lines) == nil {
+		return strings.Join(lines, "\n")
+	}
+	var octets []byte
+	for number := range strings.SplitSeq(array[1:len(array)-1], ",") {
+		octet, err := strconv.ParseUint(strings.TrimSpace(number), 10, 8)
+		if err != nil {
+			return array
+		}
+		octets = append(octets, byte(octet))
+	}
+	return string(octets)
 }

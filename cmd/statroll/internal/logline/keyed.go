@@ -126,6 +126,8 @@ func readFigures(f *Figures, text []byte, ended bool) error {
 		switch last := string(name); {
 		case (last == "MIN" || last == "MAX") && (gauge || math.Abs(f.Max) < 1):
 			f.Min, f.Max, f.Has = 0, 0, f.Has&^(HasMin|HasMax)
+		case last == "P999" && math.Abs(f.P999) < 1:
+			f.P999, f.Has = 0, f.Has&^HasP999
 		case last == "Value" || !provesWhole(value):
 			return ErrCut
 		}

@@ -71,12 +71,49 @@ func logfmtRecord(text []byte, ended bool) (record, error) {
 		}
 		if name == "" {
 			if at := firstStamp([]byte(value)); at >= 0 {
-				r = append(r, field{"date", value[at:]})
+				r = append(r, field{name: "date", value: value[at:]})
 			}
 		}
-		r = append(r, field{name, value})
+		r = append(r, field{name: name, value: value})
 		if name, rest = next, after; name == "" {
 			return r, nil
 		}
 	}
+}
+
+// slogRecord decodes a line of slog's text handler or default handler. Unlike logrus they
+// quote whatever has a space, and a name may be any text.
+func (p *Parser) slogRecord(line []byte, ended bool) (record, error) {
+	if !ended {
+		return nil, ErrCut
+	}
+	r, text := p.fields[:0], string(line)
+	// token cuts a name or a value from text.
+	token := func(stops string) string {
+		end := strings.IndexAny(text, stops)
+		if end < 0 {
+			end = len(text)
+		}
+		value := text[:end]
+		if literal, err := strconv.QuotedPrefix(text); err == nil && literal[0] == '"' {
+			value, _ = strconv.Unquote(literal)
+			end = len(literal)
+		} else if strings.HasPrefix(text, `"`) {
+			return ""
+		}
+		text = text[end:]
+		return value
+	}
+	for ; text != ""; text = strings.TrimLeft(text, " \t") {
+		f, named := field{name: token("= \t")}, false
+		if text, named = strings.CutPrefix(text, "="); named {
+			f.value = token(" \t")
+			r = append(r, f)
+		}
+		if strings.HasPrefix(text, `"`) {
+			return nil, &WrapperError{fmt.Sprintf("the quotes of the field %s do not close", f.name)}
+		}
+	}
+	p.fields = r
+	return r, nil
 }

@@ -1,6 +1,7 @@
 // Package logline reads one line of a stats log: RocketMQ's broker, store and
-// client lines, statslog's text and JSON Lines, and Storm's. It first takes off
-// what collectors put around a line: a prefix, or a JSON, CSV or logfmt record.
+// client lines, statslog's text, JSON Lines and slog records, and Storm's.
+// It first takes off what collectors put around a line: a prefix, or a JSON, CSV or
+// logfmt record.
 package logline
 
 import (
@@ -184,23 +185,31 @@ type Head struct {
 	File string
 	// Origin is the host or pod that a wrapper names, as "host" or "host/program".
 	Origin string
-	// Source names the writer of a JSON line, as "cluster=c,host=a".
+	// Process is the process id that a wrapper gives.
+	Process string
+	// Source names the writer of a header or a row with named members, as "cluster=c,host=a".
 	Source string
-	Stamp  Stamp
+	// Stamp is the end of the window. Only a row with named members has its Start.
+	Stamp, Start Stamp
 	// Stat is as printed in a text line, escapes included.
 	Stat string
-	// Unit is given by JSON lines only.
+	// Unit is given by a declaration, and by a row with named members.
 	Unit string
-	// Storm marks Storm's lines, which say neither their kind nor their window.
-	Storm bool
+	// Task names the writer of one of Storm's lines, which say neither their kind nor their
+	// window. It is empty for any other.
+	Task string
 }
 
-// Line is a stat line that was read.
+// Line is a line that was read. It has Rows, a Report or a Declaration.
 type Line struct {
 	Head
 	// SameHead is a hint that Head is that of the line before.
 	SameHead bool
-	// Labels are the names of the key's parts, which only JSON and Storm lines give.
-	Labels []string
-	Rows   []Row
+	// Labels are the names of the key's parts, which a text row does not give.
+	Labels      []string
+	Rows        []Row
+	Report      *Report
+	Declaration *Declaration
 }
+
+func (l *Line) isEmpty() bool { return len(l.Rows) == 0 && l.Report == nil && l.Declaration == nil }

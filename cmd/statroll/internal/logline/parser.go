@@ -42,15 +42,31 @@ type Parser struct {
 	// queue holds the further lines of the last record.
 	queue []wrapped
 	csv   csvReader
-	// lastTime is the time in the last record, which the next is likely to share.
-	lastTime struct {
-		text  string
-		stamp Stamp
-	}
+	// depth is how many records are around the lines that it is given.
+	depth int
+
+	// These are kept from one record to the next.
+	fields record
+	stamps [2]lastTime
+	key    []byte
+	// shared is what the rows that fit rowForm have in common.
+	shared  Figures
+	rowForm template
+	wrapper wrapper
 }
 
 // SetHeader says which header, if any, the file of the next lines has.
-func (p *Parser) SetHeader(h *Header) { p.header, p.prefix = h, p.prefix[:0] }
+func (p *Parser) SetHeader(h *Header) {
+	p.header = h
+	p.forget()
+}
+
+// forget makes the fast paths wait for a line that was read in full.
+func (p *Parser) forget() {
+	p.prefix, p.wrapper.used = p.prefix[:0], false
+	p.rowForm.reset(nil)
+	p.wrapper.reset(nil)
+}
 
 // Parse reads text, a line without its newline. ended says whether the newline
 // was there: without one, a figure that may have lost digits is not trusted.
@@ -66,12 +82,12 @@ func (p *Parser) Parse(text []byte, ended bool) (*Line, error) {
 		if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedFast(text[n:], ended) {
 			return &p.line, nil
 		}
-		if p.nextStatFast(text, ended) {
+		if p.nextStatFast(text, ended) || p.rowFast(text) || ended && p.wrappedFast(text) {
 			return &p.line, nil
 		}
 	}
 	p.queue = nil
-	return p.unwrap(wrapped{text: text, ended: ended})
+	return p.unwrap(wrapped{text: text, ended: ended, depth: p.depth, outermost: true})
 }
 
 // More reports whether the text given to Parse holds further lines.
@@ -100,7 +116,7 @@ func (p *Parser) bare(text []byte, ended bool) (*Line, error) {
 	}
 	found, err := p.parse(text, ended)
 	switch {
-	case found && err == nil && len(p.line.Rows) == 0:
+	case found && err == nil && p.line.isEmpty():
 		return nil, nil
 	case found && err == nil:
 		return &p.line, nil
@@ -110,7 +126,7 @@ func (p *Parser) bare(text []byte, ended bool) (*Line, error) {
 	}
 	if at := lastLineStart(text); at > 0 {
 		file := p.grepFile(text)
-		if found, err := p.parse(text[at:], ended); found && err == nil && len(p.line.Rows) > 0 {
+		if found, err := p.parse(text[at:], ended); found && err == nil && !p.line.isEmpty() {
 			p.line.File, p.prefix = file, p.prefix[:0]
 			return &p.line, ErrGlued
 		}
@@ -127,10 +143,8 @@ func (p *Parser) parse(text []byte, ended bool) (found bool, err error) {
 	p.line = Line{Rows: p.rows[:0]}
 	p.prefix = p.prefix[:0]
 
-	// JSON comes first, since a label in it may spell out any other line.
-	if at := bytes.Index(text, []byte(`{"`)); at >= 0 && isJSONRow(text[:at], text[at:]) {
-		p.line.File = p.fileName(text[:at])
-		return true, p.jsonRow(text[at:])
+	if at := bytes.Index(text, []byte(declarationMark)); at >= 0 {
+		return true, p.textDeclaration(text, at, ended)
 	}
 	if at := bytes.Index(text, []byte(keyEnd)); at >= 0 && hasWindow(text[at:]) {
 		return true, p.keyed(text, at, ended)
@@ -176,8 +190,8 @@ var begunLine = regexp.MustCompile(`^(\{("|$)|time=|2(\d{0,3}|\d{3}-[-\d :.,]*(I
 // lastLineStart returns where the last line begins in text that may hold half
 // a line and then a whole one.
 func lastLineStart(text []byte) int {
-	if at := bytes.LastIndex(text, []byte(`{"time"`)); at >= 0 {
-		return at
+	if at := bytes.LastIndex(text, []byte(declarationMark)); at >= 0 && !bytes.Contains(text[at:], []byte(keyEnd)) {
+		text = text[:at]
 	}
 	at, _ := lastStamp(text)
 	return at
@@ -241,6 +255,9 @@ func (p *Parser) fileName(prefix []byte) string {
 
 // name returns b as a string, without allocating for one seen lately.
 func (p *Parser) name(b []byte) string {
+	if len(b) == 0 {
+		return ""
+	}
 	if s, ok := p.names[string(b)]; ok {
 		return s
 	}

@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// stampForm is the least that a stamp has; 0 stands for any digit.
-const stampForm = "0000-00-00 00:00:00"
+// stampPattern is the least that a stamp has; 0 stands for any digit.
+const stampPattern = "0000-00-00 00:00:00"
 
 func isStamp(b []byte) bool {
-	if len(b) < len(stampForm) {
+	if len(b) < len(stampPattern) {
 		return false
 	}
-	for i := len(stampForm) - 1; i >= 0; i-- {
-		switch c, want := b[i], stampForm[i]; {
+	for i := len(stampPattern) - 1; i >= 0; i-- {
+		switch c, want := b[i], stampPattern[i]; {
 		case want == '0' && isDigit(c), want != '0' && c == want, want == ' ' && c == 'T', want == '-' && c == '/':
 		default:
 			return false
@@ -67,7 +67,7 @@ func readStamp(b []byte) Stamp {
 	}
 	stamp := Stamp{Wall: t.Unix(), Dated: true}
 
-	b = b[len(stampForm):]
+	b = b[len(stampPattern):]
 	if len(b) > 0 && (b[0] == '.' || b[0] == ',') {
 		b = bytes.TrimLeft(b[1:], "0123456789")
 	}
@@ -83,6 +83,31 @@ func readStamp(b []byte) Stamp {
 		}
 	}
 	return stamp
+}
+
+// StampOf returns the stamp that a time has in its zone.
+func StampOf(t time.Time) Stamp {
+	_, offset := t.Zone()
+	return Stamp{Wall: t.Unix() + int64(offset), Offset: int32(offset), Dated: true, Zoned: true}
+}
+
+// Instant returns the Unix time of a stamp that is Zoned.
+func (s Stamp) Instant() int64 { return s.Wall - int64(s.Offset) }
+
+// lastTime remembers a record's time, which the next is likely to share.
+type lastTime struct {
+	text  string
+	stamp Stamp
+}
+
+func (l *lastTime) of(text string) Stamp {
+	if text == "" {
+		return Stamp{}
+	}
+	if text != l.text {
+		l.text, l.stamp = text, wrapperStamp(text)
+	}
+	return l.stamp
 }
 
 // wrapperStamp reads a time as collectors write it, and is not Dated for other text.

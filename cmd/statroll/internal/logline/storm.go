@@ -2,7 +2,7 @@ package logline
 
 import (
 	"bytes"
-	"iter"
+	"errors"
 	"math"
 	"regexp"
 	"slices"
@@ -22,20 +22,32 @@ func epochBefore(text []byte, separator string) bool {
 	return len(rest) == 0
 }
 
-func isStorm(text []byte) bool { return epochBefore(text, "\t") && hasStamp(text) }
+func isStorm(text []byte) bool {
+	return epochBefore(text, "\t") && (hasStamp(text) || bytes.Count(text, []byte("\t")) >= 4)
+}
 
-// stormLevels matches the names under which a worker prints levels as whole numbers.
-var stormLevels = regexp.MustCompile(`^(memory/|uptimeSecs|startTimeSecs|threadCount|__(receive|sendqueue|transfer)($|\.))`)
+// Storm's lines do not say whether a whole number counts what happened since the line before,
+// or is a level. These match the names that are known to be one or the other.
+var (
+	stormLevels = regexp.MustCompile(`^(memory/|uptimeSecs|startTimeSecs|threadCount|kafkaOffset|__(receive|sendqueue|transfer)($|\.))|(^|[^a-zA-Z])lag$|Lag$`)
+	stormCounts = regexp.MustCompile(`(?i)count|^(__skipped|GC/|newWorkerEvent)`)
+	timeOfDay   = regexp.MustCompile(`(?:^| )(\d\d):(\d\d):(\d\d)\b`)
+)
 
-// storm reads "stamp uptime epoch", host, task, name and value, with tabs between.
-// A line does not say its kind: a task's whole numbers are taken for counts, and
-// all else for levels. A value that is no number gives no row.
+// IsStormCount reports whether one of Storm's metrics is a count by its name, and not only
+// for want of a sign that it is a level.
+func IsStormCount(name string) bool { return stormCounts.MatchString(name) }
+
+// storm reads "stamp uptime epoch", host, task, name and value, with tabs between. In local
+// mode the console's prefix stands before the epoch. A task's whole numbers are taken for
+// counts, and all else for levels. A value that is no number gives no row.
 func (p *Parser) storm(text []byte, ended bool) error {
 	fields := strings.SplitN(string(text), "\t", 5)
-	if len(fields) < 5 || !ended && !strings.HasSuffix(fields[4], "}") || strings.Count(fields[4], "{") != strings.Count(fields[4], "}") {
+	isMap := len(fields) == 5 && strings.HasPrefix(fields[4], "{")
+	if len(fields) < 5 || (isMap || !ended) && !strings.HasSuffix(fields[4], "}") {
 		return ErrCut
 	}
-	if hasStamp([]byte(fields[4])) {
+	if strings.Contains(fields[4], "\t") && hasStamp([]byte(fields[4])) {
 		return ErrGlued
 	}
 	if err := p.readFront([]byte(fields[0])); err != nil {
@@ -43,12 +55,20 @@ func (p *Parser) storm(text []byte, ended bool) error {
 	}
 	// The stamp is when the line was written, and the epoch when its window ended.
 	epoch, _ := parseWhole([]byte(fields[0][strings.LastIndexByte(fields[0], ' ')+1:]))
-	if offset := math.Round(float64(p.line.Stamp.Wall-epoch)/900) * 900; math.Abs(offset) <= 14*3600 {
+	ahead := p.line.Stamp.Wall - epoch
+	if !p.line.Stamp.Dated {
+		ahead = 0
+		if clock := timeOfDay.FindSubmatch([]byte(fields[0])); clock != nil {
+			const day, westmost = 86400, 11 * 3600
+			ahead = (twoDigits(clock[1])*3600+twoDigits(clock[2])*60+twoDigits(clock[3])-epoch%day+day+westmost)%day - westmost
+		}
+	}
+	if offset := math.Round(float64(ahead)/900) * 900; math.Abs(offset) <= 14*3600 {
 		p.line.Stamp = Stamp{Wall: epoch + int64(offset), Offset: int32(offset), Dated: true, Zoned: true}
 	}
 
 	host, owner, name := strings.TrimSpace(fields[1]), strings.TrimSpace(fields[2]), strings.TrimSpace(fields[3])
-	p.line.Stat, p.line.Storm = keytext.Name(keytext.Unescape(name)), true
+	p.line.Stat, p.line.Task = p.statName(name), p.name([]byte(host+" "+owner))
 	var labels []string
 	task, component, isTask := strings.Cut(owner, ":")
 	switch {
@@ -57,16 +77,21 @@ func (p *Parser) storm(text []byte, ended bool) error {
 	case host != "<cluster>":
 		p.line.Origin, p.line.Labels, labels = host, []string{"supervisor"}, []string{keytext.Unescape(owner)}
 	}
-	if strings.HasPrefix(fields[4], "{") {
+	entries := [][2]string{{"", fields[4]}}
+	if isMap {
+		var err error
+		if entries, err = stormEntries(fields[4]); err != nil {
+			return err
+		}
 		p.line.Labels = append(p.line.Labels, "entry")
 	}
 
 	counts := isTask && !stormLevels.MatchString(name)
-	for entry, value := range stormEntries(fields[4]) {
+	for _, entry := range entries {
 		f := Figures{Kind: Gauge}
-		if f.setLevel([]byte(value)) {
-			counts = counts && f.Has&HasWhole != 0
-			p.addRow(keytext.Append(nil, slices.Concat(labels, []string{entry})[:len(p.line.Labels)]), f)
+		if f.setLevel([]byte(entry[1])) {
+			counts = counts && f.Has&HasWhole != 0 && !strings.HasSuffix(entry[0], "poutLag")
+			p.addRow(keytext.Append(nil, slices.Concat(labels, entry[:1])[:len(p.line.Labels)]), f)
 		}
 	}
 	for i, row := range p.line.Rows {
@@ -77,24 +102,33 @@ func (p *Parser) storm(text []byte, ended bool) error {
 	return nil
 }
 
-// stormEntries yields the names and values in "{a=1, b={c=2}}", as a and b.c,
-// or a plain value with no name.
-func stormEntries(value string) iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		inner, isMap := strings.CutPrefix(value, "{")
-		if !isMap {
-			yield("", value)
-			return
+// stormEntry matches a map's next entry. Java quotes nothing, so a name runs up to the first
+// equals sign that a value or a nested map follows.
+var stormEntry = regexp.MustCompile(`^(.*?)=(?:(\{\}|\[.*?\]|[^,={}]*)(\}*)(?:, |$)|(\{)[^{}]*=)`)
+
+var errStormMap = errors.New("the map's names cannot be told from its values, as a name has a brace beside an equals sign")
+
+// stormEntries returns the names and values in "{a=1, b={c=2}}", as a and b.c.
+func stormEntries(text string) (entries [][2]string, err error) {
+	path := []string{""}
+	for text = strings.TrimPrefix(text, "{"); text != "}" || len(entries) > 0; {
+		at := stormEntry.FindStringSubmatchIndex(text)
+		if at == nil || len(path) > maxMemberDepth {
+			return nil, errStormMap
 		}
-		var path []string
-		for entry := range strings.SplitSeq(inner, ", ") {
-			maps := strings.Split(entry, "={")
-			path, entry = append(path, maps[:len(maps)-1]...), maps[len(maps)-1]
-			name, value, ok := strings.Cut(strings.TrimRight(entry, "}"), "=")
-			if ok && len(path) < maxMemberDepth && !yield(keytext.Unescape(strings.Join(append(path, name), ".")), value) {
-				return
-			}
-			path = path[:max(0, len(path)-strings.Count(entry, "}"))]
+		name := path[len(path)-1] + keytext.Unescape(text[:at[3]])
+		if at[8] >= 0 {
+			path, text = append(path, name+"."), text[at[9]:]
+			continue
 		}
+		entries = append(entries, [2]string{name, text[at[4]:at[5]]})
+		open := len(path) - (at[7] - at[6])
+		if text = text[at[1]:]; open == 0 && text == "" {
+			break
+		} else if open <= 0 {
+			return nil, errStormMap
+		}
+		path = path[:open]
 	}
+	return entries, nil
 }

@@ -34,9 +34,15 @@ type wrapped struct {
 	text  []byte
 	ended bool
 	depth int
+	// outermost says that text is a whole line of the input, less its prefixes.
+	outermost bool
 
-	origin, file string
-	stamp        Stamp
+	origin, process, file string
+	stamp                 Stamp
+	// timeFromEnd is how far before the end of text a prefix has a time in ISO form, or 0.
+	timeFromEnd int
+	// partial says that a prefix calls text a part of a longer line.
+	partial bool
 }
 
 // setStamp lets an inner wrapper's time count for more than an outer one's.
@@ -57,7 +63,7 @@ func (w *wrapped) addOrigin(inner string) {
 // complete gives a line what it does not say for itself.
 func (w *wrapped) complete(line *Line) {
 	w.addOrigin(line.Origin)
-	line.Origin, line.File = w.origin, cmp.Or(line.File, w.file)
+	line.Origin, line.Process, line.File = w.origin, cmp.Or(line.Process, w.process), cmp.Or(line.File, w.file)
 	if !line.Stamp.Dated {
 		line.Stamp = w.stamp
 	}
@@ -75,13 +81,18 @@ func MayHoldStats(text []byte) bool { return findMarker(text) >= 0 }
 
 // findMarker returns where text shows that it holds a stat line, or -1.
 func findMarker(text []byte) int {
+	// A label may hold any other marker, and comes after these.
+	own := ownMarker(text)
+	if own >= 0 {
+		text = text[:own]
+	}
 	for _, marker := range markers {
 		if at := bytes.Index(text, []byte(marker)); at >= 0 {
 			return at
 		}
 	}
-	if at := bytes.Index(text, []byte(`"window`)); at >= 0 && bytes.Contains(text, []byte(`"stat`)) {
-		return at + 1
+	if own >= 0 {
+		return own
 	}
 	for _, tab := range []string{"\t", `\t`} {
 		if epochBefore(text, tab) {
@@ -93,25 +104,55 @@ func findMarker(text []byte) int {
 
 // unwrap takes the wrappers off a line, and reads it.
 func (p *Parser) unwrap(w wrapped) (*Line, error) {
-	p.prefix = p.prefix[:0]
+	if p.prefix = p.prefix[:0]; w.outermost {
+		p.forget()
+	}
 	if len(w.text) > MaxRecord {
 		if w.text[0] == '{' || w.text[0] == '"' {
 			return nil, errLongRecord
 		}
 		return nil, ErrLong
 	}
-	w.text = stripPasted(trimRight(w.text))
+	w.text = trimRight(w.text)
+	if bytes.HasPrefix(w.text, []byte(`{"`)) {
+		// Most such lines are whole objects, and are spared the search for markers.
+		if r, rest, err := p.jsonRecord(w.text); err == nil && len(rest) == 0 {
+			return p.fromRecord(w, r, w.text)
+		}
+	}
+	// A template is compared with a line as it comes, so only a clean one leaves any.
+	w.outermost = w.outermost && isPlain(w.text)
+	w.text = stripPasted(w.text)
 	whole := w.text
 	// The journal prints a message with a control character as an array of bytes.
 	if findMarker(w.text) < 0 && !bytes.Contains(w.text, []byte(`"MESSAGE":[`)) {
 		return p.bare(w.text, w.ended)
 	}
-	p.stripPrefixes(&w)
+	if p.stripPrefixes(&w); w.partial {
+		return nil, ErrCut
+	}
+	if w.outermost && w.timeFromEnd > 0 && p.header == nil {
+		p.keepPrefix(whole, &w)
+		w.outermost = false
+	}
 
-	r, err := p.decode(&w)
+	r, isJSON, err := p.decode(&w)
+	if at := bytes.LastIndex(w.text, []byte(`{"time":"`)); r == nil && at > 0 && !bytes.Contains(w.text[at:], []byte(keyEnd)) {
+		// A JSON line may follow half of another, or a prefix that is like no other.
+		if r, _, bad := p.jsonRecord(w.text[at:]); bad == nil {
+			if line, _ := p.fromRecord(w, r, nil); line != nil && (err != nil || bytes.Contains(w.text[:at], []byte(" - "))) {
+				return line, ErrGlued
+			} else if line != nil {
+				return line, nil
+			}
+		}
+	}
 	switch {
 	case r != nil:
-		line, lineErr := p.fromRecord(w, r)
+		if !isJSON {
+			whole = nil
+		}
+		line, lineErr := p.fromRecord(w, r, whole)
 		return line, cmp.Or(lineErr, err)
 	case err != nil && !w.ended:
 		return nil, ErrCut
@@ -120,16 +161,10 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 	}
 
 	line, err := p.bare(w.text, w.ended)
-	if errors.Is(err, errNoRow) {
-		// What looked like one of our rows has one as a member.
-		if r, _, _ := jsonRecord(w.text[bytes.Index(w.text, []byte(`{"`)):]); r.message() != "" {
-			return p.fromRecord(w, r)
-		}
-	}
 	if line != nil {
 		w.complete(line)
 	}
-	if w.depth > 0 {
+	if w.depth > p.depth {
 		p.prefix = p.prefix[:0]
 	} else if len(p.prefix) > 0 {
 		p.prefix = slices.Insert(p.prefix, 0, whole[:len(whole)-len(w.text)]...)
@@ -139,52 +174,63 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 
 var zapConsole = regexp.MustCompile(`^((?:[^\s:]+\.[a-z]\S*?:(?:\d+:)?)?)(?:\S+\t)?(?i:info)\t`)
 
-// decode returns the fields of the record that w's text is, or nil for a bare line.
-func (p *Parser) decode(w *wrapped) (record, error) {
+// decode returns the fields of the record that w's text is, or nil for a bare line. isJSON
+// says that the record is one object, which ends the text.
+func (p *Parser) decode(w *wrapped) (r record, isJSON bool, err error) {
 	// A key may hold anything, so only what comes before one can begin a record.
 	front := w.text
 	if at := findMarker(front); at >= 0 {
 		front = front[:at]
 	}
+	isSlog := isSlogMember(w.text[len(front):]) && !bytes.Contains(front, []byte("] ["))
 	front, _, _ = bytes.Cut(front, []byte("] ["))
 
-	if p.header == nil && !bytes.ContainsAny(front, "\"\t,;|") && !isGoClient(w.text) {
-		return nil, nil // Nearly every line, which is spared the patterns.
+	if p.header == nil && !bytes.ContainsAny(front, "\"\t,;|") && !isGoClient(w.text) && !isSlog {
+		return nil, false, nil // Nearly every line, which is spared the patterns.
 	}
 	if bytes.IndexByte(front, '\t') >= 0 {
 		if at := zapConsole.FindSubmatchIndex(front); at != nil {
 			w.file = cmp.Or(p.fileName(front[:at[3]]), w.file)
-			return zapRecord(w.text[at[3]:], w.ended)
+			r, err = p.zapRecord(w.text[at[3]:], w.ended)
+			return r, false, err
 		}
 	}
 	if at := jsonOpening(front); at >= 0 {
-		before, object := w.text[:at], w.text[at:]
-		if isJSONRow(before, object) {
-			return nil, nil
+		r, rest, err := p.jsonRecord(w.text[at:])
+		if err != nil && bytes.HasPrefix(w.text[at:], []byte(`{"time":"`)) && !bytes.Contains(w.text, []byte(`"msg"`)) {
+			return nil, false, fmt.Errorf("bad JSON: %w", err) // It is the engine's own line, and no wrapper.
+		} else if err != nil {
+			return nil, false, &WrapperError{"the JSON record around the line cannot be read: " + err.Error()}
 		}
-		r, rest, err := jsonRecord(object)
-		if err != nil {
-			return nil, &WrapperError{"the JSON record around the line cannot be read: " + err.Error()}
-		}
-		w.file = cmp.Or(p.fileName(before), w.file)
+		w.file = cmp.Or(p.fileName(w.text[:at]), w.file)
 		if len(rest) > 0 {
 			next := *w
-			next.text = rest
+			next.text, next.outermost = rest, false
 			p.queue = slices.Insert(p.queue, 0, next)
 		}
-		return r, nil
+		w.text = w.text[at:]
+		return r, len(rest) == 0, nil
 	}
 	if isIndentedMember(front) {
-		return nil, errIndented
+		return nil, false, errIndented
 	}
 	if r, err := p.csvRecord(w, front); r != nil || err != nil {
-		return r, err
+		return r, false, err
 	}
-	if hasLogfmtMessage(front) || isGoClient(w.text) {
-		w.file = cmp.Or(p.fileName(grepPrefix.Find(w.text)), w.file)
-		return logfmtRecord(w.text, w.ended)
+	if !isSlog && !hasLogfmtMessage(front) && !isGoClient(w.text) {
+		return nil, false, nil
 	}
-	return nil, nil
+	w.file = cmp.Or(p.fileName(grepPrefix.Find(w.text)), w.file)
+	if isSlog {
+		r, err = p.slogRecord(w.text, w.ended)
+	} else {
+		r, err = logfmtRecord(w.text, w.ended)
+	}
+	return r, false, err
+}
+
+func isSlogMember(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("window=")) || bytes.HasPrefix(text, []byte("statroll."))
 }
 
 // jsonOpening returns where a brace stands before the first quote in text, or -1.
@@ -210,25 +256,48 @@ func isGoClient(text []byte) bool {
 	return bytes.Contains(text, []byte("statsName=")) && !bytes.Contains(text, []byte("] ["))
 }
 
-// fromRecord reads the first line in a record's message, and queues the others.
-func (p *Parser) fromRecord(w wrapped, r record) (*Line, error) {
+// fromRecord reads the engine's line that a record is, or else the first line in its
+// message, and queues the others. If the record is the JSON in w's text, whole is the line
+// that ends with it.
+func (p *Parser) fromRecord(w wrapped, r record, whole []byte) (*Line, error) {
+	if !w.outermost || len(whole) > MaxLine {
+		whole = nil
+	}
+	for i := range r {
+		r[i].from, r[i].to = r[i].from+len(whole)-len(w.text), r[i].to+len(whole)-len(w.text)
+	}
+	path, isRow, isOwn := r.own()
+	var ownErr error
+	if isOwn {
+		if len(w.text) > MaxLine {
+			return nil, ErrLong
+		}
+		if ownErr = p.ownRecord(&w, r, path, isRow); ownErr == nil {
+			if isRow && whole != nil {
+				p.keepRow(whole, r, path)
+			}
+			return &p.line, nil
+		}
+	}
+	around := r.envelope()
+	message := r.message(&around)
+	if message == "" || isOwn && !errors.Is(ownErr, errNoRow) {
+		return nil, ownErr
+	}
 	if w.depth++; w.depth > maxNesting {
 		return nil, errNesting
 	}
-	w.addOrigin(r.origin())
-	if text := r.get(timeFields); text != p.lastTime.text {
-		p.lastTime.text, p.lastTime.stamp = text, wrapperStamp(text)
-	}
-	w.setStamp(p.lastTime.stamp)
-	w.file = cmp.Or(r.file(), w.file)
-
-	message := r.message()
+	p.open(&w, &around)
+	w.outermost = false
 	if isGoMessage(message) {
 		if err := p.goClient(message, r); err != nil {
 			return nil, err
 		}
 		w.complete(&p.line)
 		return &p.line, nil
+	}
+	if whole != nil && !isOwn && message == around.values[messageRole] {
+		p.keepWrapper(whole, r, &w, message)
 	}
 	// A record that was decoded to its end has all of its message.
 	w.ended = true
@@ -240,4 +309,17 @@ func (p *Parser) fromRecord(w wrapped, r record) (*Line, error) {
 	}
 	w.text, p.queue = first, slices.Insert(p.queue, 0, lines...)
 	return p.unwrap(w)
+}
+
+func (p *Parser) ownRecord(w *wrapped, r record, path string, isRow bool) (err error) {
+	if isRow {
+		err = p.row(w, r, path)
+	} else {
+		around := r.envelope()
+		p.open(w, &around)
+		p.line = Line{Rows: p.rows[:0]}
+		err = p.declaration(r, path)
+	}
+	w.complete(&p.line)
+	return err
 }

@@ -5,8 +5,10 @@
 package when
 
 import (
+	"encoding/binary"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -86,6 +88,34 @@ func (c Change) Instant(wall int64, second bool) int64 {
 		return wall - c.After
 	}
 	return wall - c.Before
+}
+
+// ZoneWith returns a zone whose clocks change as given, in order, and at no other time.
+func ZoneWith(name string, changes []Change) *time.Location {
+	// Package time makes such a zone only from a file in the format of RFC 8536. That has an
+	// empty block for old readers, and then the times, the offset after each, and the offsets.
+	offsets := []int64{changes[0].Before}
+	var times, indexes, records []byte
+	for _, c := range changes {
+		if !slices.Contains(offsets, c.After) {
+			offsets = append(offsets, c.After)
+		}
+		times, indexes = binary.BigEndian.AppendUint64(times, uint64(c.At)), append(indexes, byte(slices.Index(offsets, c.After)+1))
+	}
+	// The first record is for the time before all changes, and none may refer to it.
+	for _, offset := range append(offsets[:1:1], offsets...) {
+		records = append(binary.BigEndian.AppendUint32(records, uint32(offset)), 0, 0)
+	}
+	head := append([]byte("TZif2"), make([]byte, 39)...)
+	file := append(slices.Clone(head), head[:32]...)
+	for _, count := range []int{len(changes), len(offsets) + 1, 1} {
+		file = binary.BigEndian.AppendUint32(file, uint32(count))
+	}
+	zone, err := time.LoadLocationFromTZData(name, slices.Concat(file, times, indexes, records, []byte{0}))
+	if err != nil { // It takes at most 255 offsets.
+		return time.FixedZone(name, int(offsets[0]))
+	}
+	return zone
 }
 
 // ChangingZones returns one zone for each rule of daylight saving that is or

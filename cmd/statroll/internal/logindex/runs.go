@@ -1,0 +1,335 @@
+package logindex
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
+)
+
+// run is one run of the engine, from its start to its close or crash.
+type run struct {
+	name    string
+	writers []*writer
+	// lived reaches over its reports.
+	lived when.Range
+	// subscriptions each report all that the run recorded, of the stats that they take.
+	subscriptions []*subscription
+	// fromStart says that the log has its first minute or period.
+	fromStart bool
+	// choices has, for each set of subscriptions that a stat is in, the reports to use.
+	choices map[uint64]map[*report]bool
+}
+
+// subscription is the reports that one of a run's consumers got, in any number of files.
+type subscription struct {
+	writers []*writer
+	period  int64
+	// reports are in order of time.
+	reports []*report
+}
+
+// gatherRuns returns the runs that writers name, in order of their starts.
+func gatherRuns(writers []*writer) []*run {
+	byName := make(map[string]*run)
+	for _, w := range writers {
+		if w.run == "" {
+			continue
+		}
+		if byName[w.run] == nil {
+			byName[w.run] = &run{name: w.run}
+		}
+		byName[w.run].add(w)
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b *run) int {
+		return cmp.Or(cmp.Compare(a.lived.From, b.lived.From), strings.Compare(a.name, b.name))
+	})
+}
+
+func (r *run) add(w *writer) {
+	r.writers, w.of = append(r.writers, w), r
+	at := slices.IndexFunc(r.subscriptions, func(s *subscription) bool {
+		return s.period == w.period && s.writers[0].subscription == w.subscription
+	})
+	if at < 0 {
+		at, r.subscriptions = len(r.subscriptions), append(r.subscriptions, &subscription{period: w.period})
+	}
+	s := r.subscriptions[at]
+	s.writers, s.reports = append(s.writers, w), append(s.reports, w.reports...)
+	for _, report := range w.reports {
+		covers := report.covers()
+		if report.shape.window >= logline.Hour {
+			// Earlier runs may have had a part in it, or all.
+			if covers.From = covers.To - 1; report.replayed {
+				continue
+			}
+		}
+		if r.fromStart = r.fromStart || report.seq == 1; r.lived.Empty() {
+			r.lived = covers
+		}
+		r.lived = when.Range{From: min(r.lived.From, covers.From), To: max(r.lived.To, covers.To)}
+	}
+}
+
+// gatherCopies moves the writers of a run that is in several sources to the one that has
+// most of it, since the others have copies. Those that a collector gives the names of
+// different hosts stay apart.
+func (l *Log) gatherCopies() {
+	homes := make(map[string]*writer)
+	for _, s := range l.Sources {
+		for _, w := range s.writers {
+			if home := homes[w.run]; w.run != "" && (home == nil || len(w.reports) > len(home.reports)) {
+				homes[w.run] = w
+			}
+		}
+	}
+	for _, s := range l.Sources {
+		s.writers = slices.DeleteFunc(s.writers, func(w *writer) bool {
+			home := homes[w.run]
+			if home == nil || home.in == s || home.origin != w.origin && home.origin != "" && w.origin != "" {
+				return false
+			}
+			home.in.writers, w.in = append(home.in.writers, w), home.in
+			return true
+		})
+	}
+	l.Sources = slices.DeleteFunc(l.Sources, func(s *Source) bool { return len(s.writers) == 0 })
+}
+
+// leastOverlap is how many seconds two runs must share to be different servers. One that
+// only drains while the next starts also shares less than half its life.
+const leastOverlap = 45
+
+// splitByRuns makes several sources of one in which runs went on side by side.
+func splitByRuns(s *Source) []*Source {
+	type lane struct {
+		*Source
+		stem        string
+		first, last *run
+	}
+	runs := gatherRuns(s.writers)
+	place := func(byStem bool) (lanes []*lane) {
+		for _, r := range runs {
+			stem := slices.MinFunc(r.writers, func(a, b *writer) int { return strings.Compare(a.stem, b.stem) }).stem
+			var best *lane
+			for _, l := range lanes {
+				shared := l.last.lived.Clip(r.lived).Seconds()
+				beside := shared >= leastOverlap && 2*shared > min(l.last.lived.Seconds(), r.lived.Seconds())
+				if !beside && (!byStem || l.stem == stem) && (best == nil || l.last.lived.To > best.last.lived.To) {
+					best = l
+				}
+			}
+			if best == nil {
+				best = &lane{Source: new(Source), stem: stem, first: r, last: r}
+				lanes = append(lanes, best)
+			}
+			if best.writers = append(best.writers, r.writers...); r.lived.To > best.last.lived.To {
+				best.last = r
+			}
+		}
+		return lanes
+	}
+	if len(place(false)) <= 1 {
+		return []*Source{s}
+	}
+
+	lanes, stems := place(true), make(map[string]int)
+	for _, l := range lanes {
+		stems[l.stem]++
+	}
+	for _, w := range s.writers {
+		if w.run == "" {
+			l := lanes[max(0, slices.IndexFunc(lanes, func(l *lane) bool { return l.stem == w.stem }))]
+			l.writers = append(l.writers, w)
+		}
+	}
+	var parts []*Source
+	for _, l := range lanes {
+		if l.Name = s.partName(l.stem); stems[l.stem] > 1 {
+			l.Name += " run=" + l.first.name
+		}
+		l.ownName, parts = true, append(parts, l.Source)
+	}
+	return parts
+}
+
+// readRuns works out what the headers of a source say of it.
+func (s *Source) readRuns() {
+	for _, r := range gatherRuns(s.writers) {
+		var last *report
+		for _, sub := range r.subscriptions {
+			sub.countMissing()
+			for _, report := range sub.reports {
+				if report.missing > 0 {
+					s.short = append(s.short, report)
+				}
+				if report.shape.window > logline.Period {
+					continue
+				}
+				if report.seq == 1 {
+					s.starts = append(s.starts, report.covers().From)
+				}
+				if last == nil || report.closed || !last.closed && report.to > last.to {
+					last = report
+				}
+			}
+		}
+		if last != nil {
+			end := ending{last.stamp.Instant(), Crashed}
+			if last.closed {
+				end.cause = Stopped
+			}
+			s.declared, s.endings = true, append(s.endings, end)
+		}
+	}
+	s.short = slices.CompactFunc(s.short, (*report).isSame)
+}
+
+func (r *report) isSame(other *report) bool {
+	return r.writer.of == other.writer.of && r.writer.subscription == other.writer.subscription && r.to == other.to && r.seq == other.seq && r.shape == other.shape
+}
+
+// countMissing sets each report's missing. A report may go on in the next file, and any
+// part of it may have copies.
+func (s *subscription) countMissing() {
+	for _, r := range s.reports {
+		if r.tangle != nil && r.tangle.unseen <= 0 {
+			r.seen = r.rows
+		}
+	}
+	s.reports = slices.DeleteFunc(s.reports, (*report).isAbsent)
+	slices.SortStableFunc(s.reports, func(a, b *report) int {
+		return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.shape.window, b.shape.window), cmp.Compare(a.seq, b.seq))
+	})
+	for left := s.reports; len(left) > 0; {
+		var n int
+		var begun, continued, rows int64
+		for ; n < len(left) && left[n].isSame(left[0]); n++ {
+			if rows = max(rows, left[n].rows); left[n].continued {
+				continued += left[n].seen
+			} else {
+				begun = max(begun, left[n].seen)
+			}
+		}
+		for _, r := range left[:n] {
+			r.missing = max(0, rows-begun-continued)
+		}
+		left = left[n:]
+	}
+}
+
+// takes reports whether a report is the one to use for a stat in its time. With no stat, it
+// answers for one that all the subscriptions have.
+func (l *Log) takes(r *report, stat *Stat) bool {
+	run := r.writer.of
+	if len(run.subscriptions) == 1 {
+		return true
+	}
+	var having uint64
+	for i, s := range run.subscriptions {
+		if stat == nil || slices.ContainsFunc(s.writers, func(w *writer) bool { return w.reported[stat] }) {
+			having |= 1 << (i % 64)
+		}
+	}
+	if run.choices == nil {
+		run.choices = make(map[uint64]map[*report]bool)
+	}
+	if run.choices[having] == nil {
+		run.choices[having] = run.choose(having, l.query.Window)
+	}
+	chosen := run.choices[having]
+	if !r.isMixed() {
+		return chosen[r]
+	}
+	return having == 0 || slices.ContainsFunc(r.tangle.reports, func(other *report) bool {
+		return other.writer.run == run.name && other.shape == r.shape && chosen[other]
+	})
+}
+
+// candidates are reports of one subscription that are equally good.
+type candidates struct {
+	*subscription
+	// flaw ranks what is wrong with them: rows are missing, or the period hides the minutes.
+	flaw    int
+	reports []*report
+}
+
+// choose picks among some of the subscriptions, so that no time counts twice. It takes all
+// that it can from the one that covers most, since periods need not end together.
+func (r *run) choose(having uint64, only *logline.Window) map[*report]bool {
+	chosen := make(map[*report]bool)
+	for _, windows := range [][]logline.Window{{logline.Minute, logline.Period}, {logline.Hour}, {logline.Day}} {
+		var all []candidates
+		covered := make(map[int64]Ranges)
+		for i, s := range r.subscriptions {
+			var byFlaw [4][]*report
+			for _, report := range s.reports {
+				if w := report.shape.window; having&(1<<(i%64)) != 0 && slices.Contains(windows, w) && (only == nil || w == *only) {
+					byFlaw[report.flaw()] = append(byFlaw[report.flaw()], report)
+					covered[s.period] = append(covered[s.period], when.Range{From: report.from / 1e9, To: report.to / 1e9})
+				}
+			}
+			for flaw, reports := range byFlaw {
+				all = append(all, candidates{s, flaw, reports})
+			}
+		}
+		seconds := make(map[int64]int64)
+		for period, ranges := range covered {
+			seconds[period] = Union(ranges).Seconds(when.Always())
+		}
+		slices.SortStableFunc(all, func(a, b candidates) int {
+			return cmp.Or(a.flaw-b.flaw, cmp.Compare(seconds[b.period], seconds[a.period]), cmp.Compare(a.period, b.period), b.detail()-a.detail())
+		})
+
+		var taken []*report
+		for _, c := range all {
+			// A clock that was set back makes one subscription's windows overlap.
+			before := slices.DeleteFunc(slices.Clone(taken), func(r *report) bool { return slices.Contains(c.writers, r.writer) })
+			for _, report := range c.reports {
+				next := sort.Search(len(before), func(i int) bool { return before[i].end() > report.from })
+				if chosen[report] = next == len(before) || before[next].from >= report.end(); chosen[report] {
+					taken = append(taken, report)
+				}
+			}
+			slices.SortFunc(taken, func(a, b *report) int { return cmp.Compare(a.end(), b.end()) })
+		}
+	}
+	return chosen
+}
+
+// end is just past all that the report holds. A close takes what came in its very instant.
+func (r *report) end() int64 {
+	if r.closed || r.from == r.to {
+		return r.to + 1
+	}
+	return r.to
+}
+
+func (r *report) flaw() (flaw int) {
+	if r.missing > 0 {
+		flaw += 2
+	}
+	if r.shape.window <= logline.Period && r.shape.length > LongestMinute {
+		flaw++
+	}
+	return flaw
+}
+
+// detail is higher for a subscription whose rows say more.
+func (s *subscription) detail() (most int) {
+	for _, w := range s.writers {
+		most = max(most, w.detail)
+	}
+	return most
+}
+
+// What the rows of a writer may have, the most useful last.
+const (
+	hasAllFigures = 1 << iota
+	hasHistograms
+	hasAllKeys
+)
