@@ -77,6 +77,29 @@ func ExampleOptions() {
 	// client_put_nums_all_total 3
 }
 
+// With Top, a flood of clients takes few series, and sums by result stay exact.
+func ExampleOptions_top() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	requests := m.Counter("REQUESTS", statsset.Options{Labels: []string{"client", "result"}})
+	requests.Add(5000, "alice", "ok")
+	requests.Add(3000, "bob", "ok")
+	for i := range 1000 {
+		requests.Inc(fmt.Sprint("client-", i), []string{"ok", "ok", "ok", "error", "error"}[i%5])
+	}
+
+	collector := statsprom.NewCollector(m, statsprom.Options{Top: 2})
+
+	show(statsprom.Handler(collector), "/metrics", "requests_total")
+	// Output:
+	// requests_total{client="(other)",result="error"} 400
+	// requests_total{client="(other)",result="ok"} 600
+	// requests_total{client="alice",result="ok"} 5000
+	// requests_total{client="bob",result="ok"} 3000
+}
+
 func ExampleNewRocketMQCollector() {
 	m, err := manager.New(manager.Options{})
 	if err != nil {

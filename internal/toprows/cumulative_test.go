@@ -3,6 +3,7 @@ package toprows_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,8 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/statstest"
+	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
@@ -236,4 +239,48 @@ func BenchmarkBound100000Keys(b *testing.B) {
 	for b.Loop() {
 		bounded(c, m)
 	}
+}
+
+// reportOf returns a read at some second, in which each of these keys has a count of 1.
+func reportOf(second int, keys ...string) *statsset.Report {
+	stat := statsset.Stat{Name: "S", Kind: statsset.KindCounter, Options: clientAndResult, Starts: make([]time.Time, len(keys))}
+	for _, key := range slices.Sorted(slices.Values(keys)) {
+		stat.Rows = append(stat.Rows, statsset.Row{Key: key, Summary: statsitem.Summary(summary.OfCounter(cell.Delta{Sum: 1, Times: 1}, 0, 0))})
+	}
+	return &statsset.Report{End: time.Unix(int64(second), 0), Stats: []statsset.Stat{stat}}
+}
+
+func TestTheLabelThatTheSetHasFoldedFoldsFirst(t *testing.T) {
+	rows := toprows.Fold(reportOf(0, "(other)@a", "x@a", "x@b", "x@c", "x@d").Stat("S"), 1)
+	assert.Equal(t, []string{"(other)@a", "(other)@b", "(other)@c", "(other)@d", "x@a"}, keysOf(rows))
+}
+
+func TestALabelStaysFoldedUntilAnotherClearlyHasMoreValues(t *testing.T) {
+	c, keys := toprows.NewCumulative(1, time.Minute), []string{"a@1", "b@1", "c@1", "d@1"}
+	for results := 2; results <= 7; results++ {
+		keys = append(keys, fmt.Sprint("a@", results))
+		r := reportOf(results, keys...)
+		c.Bound(r)
+		assert.Equal(t, results == 7, slices.Contains(keysOf(r.Stat("S").Rows), "b@(other)"), results)
+	}
+}
+
+func TestFoldedSeriesStayBoundedWhileTheirValuesChange(t *testing.T) {
+	c := toprows.NewCumulative(1, time.Minute)
+	var last *statsset.Report
+	for second := range 5 {
+		var keys []string
+		for i := range 1800 {
+			keys = append(keys, fmt.Sprint(i, "@", second, "-", i/2))
+		}
+		last = reportOf(second, keys...)
+		last.Last = second == 4
+		c.Bound(last)
+		require.LessOrEqual(t, len(last.Stat("S").Rows), 2*1000+1+2)
+	}
+	var sum float64
+	for _, value := range values(last.Stat("S").Rows) {
+		sum += value
+	}
+	assert.EqualValues(t, 5*1800, sum)
 }
