@@ -109,6 +109,7 @@ func (m *Manager) sampleLast() (sampled bool) {
 	}
 	m.ageWaits(m.now())
 	m.own.collect()
+	m.own.floods.log(m.now(), true)
 	m.own.tick()
 	last := m.reports(m.engine.Stop(m.now(), m.unwanted()))
 	for _, w := range last {

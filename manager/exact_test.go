@@ -126,7 +126,7 @@ func TestLinesAddUp(t *testing.T) {
 				if step%5 == 0 {
 					r.Read(manager.Query{Window: statsitem.Window(rng.IntN(int(statsitem.Period)))})
 				}
-				require.LessOrEqual(t, counter.Len(), opts.MaxKeys)
+				require.LessOrEqual(t, counter.Len(), opts.MaxKeys+counter.Options().HotKeys)
 			}
 			stop.Store(true)
 			writers.Wait()

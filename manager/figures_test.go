@@ -101,9 +101,9 @@ func TestBalancedAddsEndAtZero(t *testing.T) {
 	for range 3 {
 		held.Add(-1)
 	}
-	require.Equal(t, map[string]float64{"dropped": 0, "other": -1}, levels(r.Manager, "G"))
+	require.Equal(t, map[string]float64{"dropped": 0, "other": -1, statsset.OverflowKey: 0}, levels(r.Manager, "G"))
 	held.Add(-1)
-	require.Equal(t, map[string]float64{"dropped": -1, "other": -1}, levels(r.Manager, "G"), "nothing is offset twice")
+	require.Equal(t, map[string]float64{"dropped": -1, "other": -1, statsset.OverflowKey: 0}, levels(r.Manager, "G"), "nothing is offset twice")
 }
 
 func TestBalancedAddsEndAtZeroUnderRaces(t *testing.T) {
@@ -136,13 +136,11 @@ func TestRememberedAddsHaveABound(t *testing.T) {
 	const kept = 1 << 15
 	r := start(t, noon)
 	g := r.Gauge("G", statsset.Options{Labels: []string{"topic"}, MaxKeys: 2})
-	g.Set(1, "a")
-	g.Set(1, "b")
 	for i := range 2*kept + 1 {
 		g.Add(1, strconv.Itoa(i))
+		g.Delete(strconv.Itoa(i))
 	}
 	require.EqualValues(t, kept, own(r.Manager, "STATROLL_OVERFLOW", "G@forgotten"))
-	g.DeleteFunc(func([]string) bool { return true })
 	g.Add(-1, "0")
 	g.Add(-1, strconv.Itoa(kept))
 	require.Equal(t, map[string]float64{"0": -1}, levels(r.Manager, "G"))

@@ -56,7 +56,7 @@ func TestBalancedFloatAddsLetAKeyExpire(t *testing.T) {
 	r.run(3 * time.Minute)
 	require.Zero(t, g.Len())
 	g.AddFloat(-0.5, "dropped")
-	require.Equal(t, map[string]float64{"dropped": -0.5}, levels(r.Manager, "G"))
+	require.Equal(t, map[string]float64{"dropped": -0.5, statsset.OverflowKey: 0}, levels(r.Manager, "G"))
 }
 
 func TestRememberedAddCostsOtherKeysNothing(t *testing.T) {
@@ -78,6 +78,6 @@ func TestGaugesLastMinuteIsAsItEnded(t *testing.T) {
 		require.EqualValues(t, 5, g.MinuteHistory(1, "a")[0].Value())
 		require.EqualValues(t, 5, g.TotalMinuteHistory(1)[0].Value())
 		require.Empty(t, g.MinuteHistory(1, "later"))
-		require.EqualValues(t, 900, read(t, &g.Table, statsitem.LastMinute, "a").Value(), "a read gives the present level")
+		require.EqualValues(t, 5, read(t, &g.Table, statsitem.LastMinute, "a").Value())
 	}
 }

@@ -92,8 +92,8 @@ func TestRestoredDeadKeysLockNobodyOut(t *testing.T) {
 	h := newHost(t)
 	h.firstRun()
 	puts := h.start(noon.Add(5*time.Hour)).Counter("PUTS", statsset.Options{Labels: byTopic.Labels, MaxKeys: 1})
-	puts.Add(7, "live")
-	require.EqualValues(t, 7, read(t, &puts.Table, statsitem.ThisMinute, "live").Sum())
+	puts.Add(100, "live")
+	require.EqualValues(t, 100, read(t, &puts.Table, statsitem.ThisMinute, "live").Sum())
 }
 
 func TestMidnightPrintsOnceWhenARestartFindsTheClockSetBack(t *testing.T) {

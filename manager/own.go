@@ -5,13 +5,11 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/queue"
-	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -29,13 +27,8 @@ type ownStats struct {
 	// The logger is the host's code and may block, so warnings wait in a queue.
 	log    queue.Queue[warning]
 	warned *xsync.MapOf[[3]string, struct{}]
-	// named is when each set's busy keys were last logged. Manager.mu guards it.
-	named map[*core.Set]namedKeys
-}
 
-type namedKeys struct {
-	admits int64
-	at     timeline.Instant
+	floods floods
 }
 
 type warning struct {
@@ -46,14 +39,13 @@ type warning struct {
 const (
 	ownPrefix       = "STATROLL_"
 	waitingWarnings = 64
-	keysInWarning   = 10
 )
 
 func isOwn(s *core.Set) bool { return strings.HasPrefix(s.Spec().Name, ownPrefix) }
 
 func (o *ownStats) declare(m *Manager) {
 	o.engine, o.warned = m.engine, xsync.NewMapOf[[3]string, struct{}]()
-	o.named = map[*core.Set]namedKeys{}
+	o.floods = floods{m: m, sets: map[*core.Set]*flood{}}
 	o.log.Size, o.log.Workers = waitingWarnings, 1
 	o.log.Handle = func(w warning) {
 		defer func() { _ = recover() }() // there is nowhere left to report it
@@ -64,7 +56,7 @@ func (o *ownStats) declare(m *Manager) {
 	}
 	o.history = counter("HISTORY_FAULTS", "Times that the history file could not be read, used as it was, or saved.", "cause")
 	o.ticks = counter("TICKS", "Ticks of the sampler.", "part")
-	o.overflow = counter("OVERFLOW", "Writes that went to an overflow row or were dropped.", "stat", "cause")
+	o.overflow = counter("OVERFLOW", "Writes that went to a folded row or were dropped.", "stat", "cause")
 	o.evicted = counter("EVICTED", "Keys evicted as idle, or to make room for others.", "stat")
 	o.consumers = counter("CONSUMER_FAULTS", "Reports that a consumer lost.", "consumer", "cause")
 	o.polls = counter("POLL_FAULTS", "Polls that failed, or were skipped behind a slow one.", "poll", "cause")
@@ -86,7 +78,7 @@ func (o *ownStats) collect() {
 	defer o.collecting.Unlock()
 	for _, set := range o.engine.Sets() {
 		name, l := set.Spec().Name, set.TakeLosses()
-		if l.Evicted > 0 {
+		if o.floods.measure(set); l.Evicted > 0 {
 			o.evicted.AddN(l.Evicted, l.Evicted, name)
 		}
 		for cause, n := range l.Refused {
@@ -103,28 +95,9 @@ const missedKey = "writes did not reach their key"
 
 func lossMessage(cause string) string {
 	if cause == core.Forgotten.String() {
-		return "a gauge forgot dropped or deleted increments, and their decrements may take it below zero"
+		return "a gauge forgot the increments of deleted keys, and their decrements may take it below zero"
 	}
 	return missedKey
-}
-
-// nameBusyKeys logs the keys that have won places in a full set, at most once a minute for
-// each set. The caller holds m.mu.
-func (o *ownStats) nameBusyKeys(now timeline.Instant) {
-	for _, set := range o.engine.Sets() {
-		admits := set.Admits()
-		if admits == 0 {
-			continue
-		}
-		if last, before := o.named[set]; before && (admits == last.admits || now.Since(last.at) < time.Minute) {
-			continue
-		}
-		o.named[set] = namedKeys{admits, now}
-		if keys := set.HotKeys(); len(keys) > 0 {
-			o.warn(missedKey+", and busy keys were admitted", "stat", set.Spec().Name, "cause", core.Full.String(),
-				"admitted", len(keys), "busiest", strings.Join(keys[:min(len(keys), keysInWarning)], " "))
-		}
-	}
 }
 
 func (o *ownStats) warn(message string, args ...any) { o.log.Push(warning{message, args}) }

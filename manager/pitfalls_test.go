@@ -88,8 +88,10 @@ func TestPitfallAbandonedKeysStay(t *testing.T) {
 	}
 	require.EqualValues(t, 5, r.log.sum(t, "[PUTS] [(other)]", "One Hour"))
 	require.EqualValues(t, 65, r.log.sum(t, "- [PUTS]", "One Hour"))
-	other, _ := puts.ReadKey(statsitem.SinceStart, statsset.OverflowKey)
-	require.Zero(t, other.Sum(), "a total since start must not move")
+	q := manager.Query{Stats: []string{"PUTS"}}
+	require.Equal(t, map[string]int64{statsset.OverflowKey: 5, "B": 60}, sumsOf(r.Manager, q))
+	q.Starts = true
+	require.Equal(t, map[string]int64{"B": 60}, sumsOf(r.Manager, q), "a cumulative series must not count them again")
 }
 
 func TestPitfallTooManyKeys(t *testing.T) {

@@ -27,34 +27,42 @@ type rawValue struct {
 	key    string
 	value  int64
 	minute int // the index of its window among the finished ones
-	// lostIn is the window in which it came to belong to the overflow row: its own if its
+	// lostIn is the window in which it came to belong to a folded row: its own if its
 	// key did not fit, and otherwise the one in which its key was evicted.
 	lostIn int
 }
 
 const neverLost = math.MaxInt
 
-// rawSets writes the same values to a counter and a distribution, and remembers each one.
-// Only which keys they hold does it learn from the sets.
+// rawSets writes values to a counter or a distribution, and remembers each one. Only which
+// keys it holds, and which label it folds, does it learn from the set.
 type rawSets struct {
 	*rig
 	open   bool
 	keep   int
-	msgs   *statsset.Counter
-	sizes  *statsset.Distribution
+	set    *statsset.Table
+	add    func(value int64, labels ...string)
+	folded string // the label
 	values []rawValue
 	held   map[string][]string // each key's arguments
 	ends   []time.Time         // the start, and the end of each finished window
 	lost   struct{ evicted, refused int }
 }
 
-func newRawSets(r *rig, open bool, keep int) *rawSets {
+func newRawSets(r *rig, kind statsset.Kind, open bool, keep int) *rawSets {
 	opts := statsset.Options{OpenLabels: open, MaxKeys: 9, IdleAfter: 2 * time.Minute, KeepMinutes: keep}
 	if !open {
 		opts.Labels = []string{"route", "code", "zone"}
 	}
-	return &rawSets{rig: r, open: open, keep: keep, msgs: r.Counter("MSGS", opts), sizes: r.Distribution("SIZES", opts),
-		held: map[string][]string{}, ends: []time.Time{r.Now()}}
+	s := &rawSets{rig: r, open: open, keep: keep, held: map[string][]string{}, ends: []time.Time{r.Now()}}
+	if kind == statsset.KindCounter {
+		c := r.Counter("MSGS", opts)
+		s.set, s.add = &c.Table, c.Add
+	} else {
+		d := r.Distribution("MSGS", opts)
+		s.set, s.add = &d.Table, func(value int64, labels ...string) { d.Observe(float64(value), labels...) }
+	}
+	return s
 }
 
 // printedKey joins values that need no escapes but these.
@@ -68,21 +76,46 @@ func printedKey(values ...string) string {
 	return strings.Join(escaped, "@")
 }
 
-func (s *rawSets) write(labels map[string]string, value int64) {
-	args := []string{labels["route"], labels["code"], labels["zone"]}
-	key := printedKey(args...)
-	if s.open {
-		var pairs []statsset.Label
-		for name, value := range labels {
-			pairs = append(pairs, statsset.Label{Name: name, Value: value, Type: statsset.LabelInt}) // a string unless it is a number
+func (s *rawSets) keyOf(labels map[string]string) string {
+	if !s.open {
+		return printedKey(labels["route"], labels["code"], labels["zone"])
+	}
+	var pairs []statsset.Label
+	for name, value := range labels {
+		label := statsset.Label{Name: name, Value: value, Type: statsset.LabelInt} // a string unless it is a number
+		if value == statsset.OverflowKey {
+			label.Type = statsset.LabelFolded
 		}
-		key = statsset.Key(pairs...)
+		pairs = append(pairs, label)
+	}
+	return statsset.Key(pairs...)
+}
+
+// fold returns the labels of a key's folded row.
+func (s *rawSets) fold(labels map[string]string) map[string]string {
+	if s.folded == "" {
+		stat := s.Read(manager.Query{Stats: []string{"MSGS"}}).Stats[0]
+		for _, row := range stat.Rows {
+			pairs, _ := stat.Pairs(row.Key)
+			if i := slices.IndexFunc(pairs, func(l statsset.Label) bool { return l.Type == statsset.LabelFolded }); i >= 0 {
+				s.folded = pairs[i].Name
+			}
+		}
+	}
+	labels = maps.Clone(labels)
+	labels[s.folded] = statsset.OverflowKey
+	return labels
+}
+
+func (s *rawSets) write(labels map[string]string, value int64) {
+	key := s.keyOf(labels)
+	args := []string{labels["route"], labels["code"], labels["zone"]}
+	if s.open {
 		args = []string{key}
 	}
-	s.msgs.Add(value, args...)
-	s.sizes.Observe(float64(value), args...)
+	s.add(value, args...)
 	raw := rawValue{labels, key, value, len(s.ends) - 1, neverLost}
-	if s.msgs.Has(args...) {
+	if s.set.Has(args...) {
 		s.held[key] = args
 	} else {
 		raw.lostIn = raw.minute
@@ -94,8 +127,7 @@ func (s *rawSets) write(labels map[string]string, value int64) {
 
 func (s *rawSets) noteEvictions() {
 	for key, args := range s.held {
-		require.Equal(s.t, s.msgs.Has(args...), s.sizes.Has(args...), key)
-		if s.msgs.Has(args...) {
+		if s.set.Has(args...) {
 			continue
 		}
 		delete(s.held, key)
@@ -142,17 +174,18 @@ func (s *rawSets) answer(q manager.Query) (rows map[string][]int64, total []int6
 		default:
 			within, overflowed = !s.ends[v.minute].Before(hour), v.lostIn != neverLost
 		}
+		if overflowed {
+			v.labels = s.fold(v.labels)
+		}
 		for label, value := range q.Match {
 			have, ok := v.labels[label]
-			within = within && !overflowed && ok && have == value
+			within = within && ok && have == value
 		}
 		if !within {
 			continue
 		}
-		key := v.key
-		if overflowed {
-			key = statsset.OverflowKey
-		} else if len(q.By) > 0 {
+		key := s.keyOf(v.labels)
+		if len(q.By) > 0 {
 			var values []string
 			for _, label := range q.By {
 				values = append(values, v.labels[label])
@@ -198,7 +231,7 @@ func sizeOfValues(kind statsset.Kind, values []int64) int64 {
 
 func (s *rawSets) check(q manager.Query) {
 	t := s.t
-	q.Stats, q.History = []string{"MSGS", "SIZES"}, q.Minutes > 0
+	q.Stats, q.History = []string{"MSGS"}, q.Minutes > 0
 	report, now := s.Read(q), len(s.ends)-1
 	want, total := s.answer(q)
 	first, minutes := s.covered(q.Minutes)
@@ -209,7 +242,7 @@ func (s *rawSets) check(q manager.Query) {
 		require.Equal(t, time.Duration(minutes)*time.Minute, report.Elapsed)
 		require.Equal(t, minutes != q.Minutes, report.Partial)
 	}
-	require.Len(t, report.Stats, 2)
+	require.Len(t, report.Stats, 1)
 	for _, stat := range report.Stats {
 		what := fmt.Sprintf("%s at %s, %+v", stat.Name, s.Now().Format(time.TimeOnly), q)
 		require.Equal(t, minutes, stat.Minutes, what)
@@ -249,16 +282,14 @@ func (s *rawSets) check(q manager.Query) {
 func (s *rawSets) checkKeys(n int) {
 	want, _ := s.answer(manager.Query{Minutes: n})
 	_, minutes := s.covered(n)
-	for _, set := range []*statsset.Table{&s.msgs.Table, &s.sizes.Table} {
-		for key, args := range s.held {
-			what := fmt.Sprintf("%s at %s, %d minutes of %s", set.Name(), s.Now().Format(time.TimeOnly), n, key)
-			got, ok := set.ReadMinutes(n, args...)
-			require.Equal(s.t, minutes > 0, ok, what)
-			requireFiguresOf(s.t, set.Kind(), want[key], time.Duration(minutes)*time.Minute, got, what)
+	for key, args := range s.held {
+		what := fmt.Sprintf("at %s, %d minutes of %s", s.Now().Format(time.TimeOnly), n, key)
+		got, ok := s.set.ReadMinutes(n, args...)
+		require.Equal(s.t, minutes > 0, ok, what)
+		requireFiguresOf(s.t, s.set.Kind(), want[key], time.Duration(minutes)*time.Minute, got, what)
 
-			stat := s.Read(manager.Query{Minutes: n, Stats: []string{set.Name()}, Keys: []string{key}, History: true}).Stats[0]
-			s.checkHistory(stat.Kind, stat.History, n, want[key], what)
-		}
+		stat := s.Read(manager.Query{Minutes: n, Stats: []string{"MSGS"}, Keys: []string{key}, History: true}).Stats[0]
+		s.checkHistory(stat.Kind, stat.History, n, want[key], what)
 	}
 }
 
@@ -276,11 +307,11 @@ func (s *rawSets) checkHistory(kind statsset.Kind, points []statsset.Point, n in
 func TestQueriesAgreeWithTheRawValues(t *testing.T) {
 	choices := map[string][]string{"route": {"/a", "/a@b", "/c d", "/e,zone=x"}, "code": {"200", "500", "none"}, "zone": {"x", "/a"}}
 	names := slices.Sorted(maps.Keys(choices))
-	for seed := range uint64(pick(statstest.Size(4, 2), 60)) {
-		open, keep := seed%2 == 1, []int{5, 12}[seed/2%2]
+	for seed := range uint64(pick(statstest.Size(8, 4), 120)) {
+		open, kind, keep := seed%2 == 1, []statsset.Kind{statsset.KindCounter, statsset.KindDistribution}[seed/2%2], []int{5, 12}[seed/4%2]
 		t.Run(fmt.Sprintf("seed %d, open labels %t", seed, open), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(15, seed))
-			s := newRawSets(start(t, noon.Add(52*time.Minute)), open, keep)
+			s := newRawSets(start(t, noon.Add(52*time.Minute)), kind, open, keep)
 			choose := func(label string) string { return choices[label][rng.IntN(len(choices[label]))] }
 			someNames := func() (some []string) {
 				for _, i := range rng.Perm(len(names))[:max(rng.IntN(5)-1, 0)] {

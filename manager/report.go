@@ -139,7 +139,7 @@ func (m *Manager) newReport(w core.Window) *statsset.Report {
 		spec := stat.Set.Spec()
 		r.Stats = append(r.Stats, statsset.Stat{
 			Name: spec.Name, Kind: statsset.Kind(spec.Kind), Options: statsset.Options(spec.Clone()),
-			Total: statsitem.Summary(stat.Total), Rows: public[statsset.Row](stat.Rows), Keys: stat.Keys,
+			Total: statsitem.Summary(stat.Total), Rows: public[statsset.Row](stat.Rows), Retired: public[statsset.Row](stat.Retired), Keys: stat.Keys,
 			Starts: stat.Starts, Minutes: stat.Minutes,
 			History: public[statsset.Point](stat.History), Histories: public[[]statsset.Point](stat.Histories),
 		})

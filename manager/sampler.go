@@ -114,7 +114,7 @@ func (m *Manager) advance() time.Time {
 	}
 	windows := m.reports(m.engine.Step(now, m.unwanted()))
 	m.publish(windows)
-	m.own.nameBusyKeys(now)
+	m.own.floods.log(now, false)
 	if slices.ContainsFunc(windows, func(w finishedWindow) bool { return w.report.Window == statsitem.LastMinute }) {
 		m.ageWaits(now)
 		m.holdForAbsent(windows)

@@ -133,10 +133,11 @@ func TestBadWritesAreCountedAndLoggedOnce(t *testing.T) {
 		want[stat+"@labels"], want[stat+"@long_key"], want[stat+"@full"] = 8, 4, 4
 	}
 	require.Equal(t, want, levels(r.Manager, "STATROLL_OVERFLOW"))
-	require.Len(t, r.warnings.lines(), len(want))
+	require.Len(t, r.warnings.lines("cause="), len(want))
+	require.Len(t, r.warnings.lines(), len(want)+3, "each set names its folded label")
 	require.Equal(t, map[string]float64{fits: 4, "(other)": 16}, levels(r.Manager, "C"))
 	require.Equal(t, map[string]float64{fits: 4, "(other)": 16}, levels(r.Manager, "D"))
-	require.Equal(t, map[string]float64{fits: 4}, levels(r.Manager, "G"))
+	require.Equal(t, map[string]float64{fits: 4, "(other)": 16}, levels(r.Manager, "G"))
 }
 
 func TestFullSetGivesUpStaleKeys(t *testing.T) {
@@ -156,14 +157,14 @@ func TestFullSetGivesUpStaleKeys(t *testing.T) {
 	// The day ends before the sampler has seen any of this.
 	puts.Inc("revived")
 	for _, topic := range []string{"new", "newer"} {
-		puts.Inc(topic)
-		g.Set(1, topic)
+		puts.Add(100, topic)
+		g.Set(5, topic)
 	}
 	stale.Add(1000)
 	r.run(5 * time.Second)
-	require.Equal(t, map[string]float64{"revived": 11, "new": 1, "(other)": 1002}, levels(r.Manager, "PUTS"))
-	require.Equal(t, map[string]float64{"connections": 5, "new": 1}, levels(r.Manager, "G"))
-	r.log.requireAddsUp(t, "PUTS", 1114)
+	require.Equal(t, map[string]float64{"revived": 11, "new": 100, "(other)": 1201}, levels(r.Manager, "PUTS"))
+	require.Equal(t, map[string]float64{"connections": 5, "new": 5}, levels(r.Manager, "G"))
+	r.log.requireAddsUp(t, "PUTS", 1312)
 
 	r.Delete("topic", "new")
 	stale.Add(7)

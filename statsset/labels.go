@@ -45,3 +45,19 @@ func (s *Stat) Pairs(key string) (labels []Label, ok bool) {
 	}
 	return labels, ok
 }
+
+// FoldedLabel is a label that has more values than a set has room for.
+type FoldedLabel struct {
+	Name string
+	// Values is how many it has had since the set filled, with those of the keys that filled it, to within 10%.
+	Values int
+}
+
+// FoldedLabels returns the labels that the set folds, those with the most values first. There are
+// none until it is full, or once an hour has passed without a write that found no place.
+func (s *Table) FoldedLabels() (labels []FoldedLabel) {
+	for _, l := range s.core().FoldedLabels() {
+		labels = append(labels, FoldedLabel(l))
+	}
+	return labels
+}

@@ -74,6 +74,9 @@ type Stat struct {
 	// every key. In a subscription's report a counter or distribution key that
 	// goes quiet has one row of zeros, and then none.
 	Rows []Row
+	// Retired has, in a subscription's minute or period, a gauge's keys that were retired or left
+	// out by a poll during it, with their last level and their range: at most the 1,000 highest.
+	Retired []Row
 	// Keys yields every key of the set in order, with or without a row.
 	Keys iter.Seq[string]
 	// Starts has, if the query asked for it, a time for each row at which the key's

@@ -38,7 +38,7 @@ func TestAClustersOwnTopicsAreSystemTopics(t *testing.T) {
 }
 
 func TestABusyTopicGetsAHotPlace(t *testing.T) {
-	for hotKeys, named := range map[int]bool{0: false, 4: true} {
+	for hotKeys, named := range map[int]bool{-1: false, 0: true, 4: true} {
 		r := start(t, noon, storestats.Options{MaxKeys: 2, HotKeys: hotKeys})
 		r.put("first", 1)
 		r.put("second", 1)

@@ -78,7 +78,7 @@ func TestHandlesWriteWhatCallsByNameWrite(t *testing.T) {
 }
 
 func TestRacingFirstWritesAllCount(t *testing.T) {
-	r := start(t, noon, storestats.Options{MaxKeys: 10})
+	r := start(t, noon, storestats.Options{MaxKeys: 10, HotKeys: -1})
 	const writers, queues = 4, 200
 	var handles [queues]*storestats.TopicQueue
 	for i := range handles {

@@ -28,6 +28,9 @@ func (l Level) Plus(n Level) Level {
 	return Level{Whole: l.Whole + n.Whole}
 }
 
+// Negated returns the level with the other sign.
+func (l Level) Negated() Level { return Level{-l.Whole, -l.Float, l.Fraction} }
+
 // Range is the levels that a gauge had over some stretch of time. In its zero value it had none.
 type Range struct {
 	Min, Max float64
@@ -268,11 +271,8 @@ func (g *Gauge) Drain() Level {
 	return Level{Whole: g.whole.Swap(0)}
 }
 
-// Counting reports whether the level is a running count that is not zero, and
-// so could not be rebuilt by the next write.
-func (g *Gauge) Counting() bool {
-	return g.state.Load()&gaugeCounting != 0 && g.Level().Value() != 0
-}
+// Counting reports whether the last write was an add, so that the next could not rebuild the level.
+func (g *Gauge) Counting() bool { return g.state.Load()&gaugeCounting != 0 }
 
 // Written reports whether the gauge was written since the last Take.
 func (g *Gauge) Written() bool { return g.state.Load()&gaugeWritten != 0 }

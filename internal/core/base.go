@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/keytable"
 	"github.com/statroll/statroll/internal/timeline"
 )
@@ -19,12 +20,13 @@ const (
 	WrongLabels
 	LongKey
 	NotFinite
+	Dropped   // a gauge was full, and a Set has no folded row to go to
 	Forgotten // a gauge's uncounted adds were more than can be remembered
 	causes
 )
 
 func (c Cause) String() string {
-	return [causes]string{"full", "labels", "long_key", "not_finite", "forgotten"}[c]
+	return [causes]string{"full", "labels", "long_key", "not_finite", "dropped", "forgotten"}[c]
 }
 
 // base is what every set has, whatever its keys hold.
@@ -39,11 +41,10 @@ type base struct {
 	// between the sampler and the history lock.
 	scanMu sync.Mutex
 	// historyMu guards the figures of all keys, and these:
-	historyMu   sync.RWMutex
-	timeline    *timeline.Timeline // as of the last tick that sampled this set
-	periods     []time.Duration    // the engine's, by index; 0 for one that is not in use
-	minutes     []keptMinute       // oldest first; replaced, never changed in place
-	lastUnacked bool               // see Engine.SetUnacked
+	historyMu sync.RWMutex
+	timeline  *timeline.Timeline // as of the last tick that sampled this set
+	periods   []time.Duration    // the engine's, by index; 0 for one that is not in use
+	minutes   []keptMinute       // oldest first; replaced, never changed in place
 	// In Unix seconds: the latest time that the set knows of, that of the last merge, and
 	// the latest birth of a released key.
 	now, mergedAt, releasedBorn uint32
@@ -51,7 +52,8 @@ type base struct {
 	batches atomic.Uint64        // how many polls' batches have changed the set
 	renamed atomic.Pointer[Spec] // spec with the present name, if that has changed
 
-	refused           [causes]atomic.Int64 // since start
+	turnedAway        cell.Counter         // the writes that met a full set, with their positive amounts
+	refused           [causes]atomic.Int64 // since start, for the other causes
 	reported          [causes]atomic.Int64 // how many of those TakeLosses has returned
 	evictions, admits atomic.Int64
 }
@@ -104,7 +106,11 @@ type Losses struct {
 func (s *Set) TakeLosses() (l Losses) {
 	b := s.base
 	for cause := range causes {
-		if old, now := b.reported[cause].Load(), b.refused[cause].Load(); old < now && b.reported[cause].CompareAndSwap(old, now) {
+		old, now := b.reported[cause].Load(), b.refused[cause].Load()
+		if cause == Full {
+			now = b.turnedAway.Peek().Times
+		}
+		if old < now && b.reported[cause].CompareAndSwap(old, now) {
 			l.Refused[cause] = now - old
 		}
 	}

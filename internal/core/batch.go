@@ -48,7 +48,7 @@ func (e *Engine) Replace(previous, next *Batch) {
 	}
 	for key, w := range previous.levels {
 		if stays, ok := next.levels[key]; !ok || !finite(stays.level.Float) {
-			key.set.keys.endKey(w.labels, Delete)
+			key.set.keys.endKey(w.labels, Retire)
 		}
 	}
 	for key, w := range next.levels {

@@ -22,8 +22,7 @@ type Engine struct {
 	timeline *timeline.Timeline
 	periods  []*period
 
-	current     atomic.Pointer[timeline.Timeline] // the copy that the sets were last given
-	lastUnacked atomic.Bool
+	current atomic.Pointer[timeline.Timeline] // the copy that the sets were last given
 
 	namesMu sync.Mutex // guards these:
 	byName  map[string]*Set
@@ -102,10 +101,6 @@ func (e *Engine) Begin(now timeline.Instant) (finished []Window) {
 	}
 	return finished
 }
-
-// SetUnacked says whether some consumer has yet to take the last hour or day. A later run
-// may then print those again, so from the next step an evicted key's share of them is kept.
-func (e *Engine) SetUnacked(unacked bool) { e.lastUnacked.Store(unacked) }
 
 // Next returns the wall time of the next tick or end of a period.
 func (e *Engine) Next() time.Time {

@@ -2,33 +2,61 @@ package core
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
-// staleAfter is how long, in seconds, a key must be idle before a full set gives it up.
-const staleAfter = 3600
+const (
+	// staleAfter is how long, in seconds, a key must be idle before a full set offers its place.
+	staleAfter = 3600
+	// manyKeys is how many keys make a set evict idle ones by default, if half its cap is more.
+	manyKeys = 10_000
+)
 
-// evictIdle evicts a key, unless it is pinned or was written since the last sample.
-func (k *keySet[B]) evictIdle(e *entry[B]) bool {
-	k.tableMu.Lock()
-	defer k.tableMu.Unlock()
-	return k.remove(e, evicted, func(uint32) bool { return !k.ops.pinned(e) })
+// idleKeys is the keys whose places are on offer. The set's tableMu guards it.
+type idleKeys[B any] struct {
+	list   []idleKey[B]  // the one to go first is last
+	before uint32        // a key that is stale was last active by then
+	bar    atomic.Uint64 // the complement of the bits of that last key's stake, so 0 while there is none
 }
 
-// displace evicts a key to make room: a retired one whose minute has been printed, else
-// a stale one, else any retired one. The caller holds tableMu.
-func (k *keySet[B]) displace() bool {
-	return k.displaceRetired(printed) || k.displaceStale() || k.displaceRetired(printing) || k.displaceRetired(unprinted)
+type idleKey[B any] struct {
+	e     *entry[B]
+	stake float64
 }
 
-func (k *keySet[B]) displaceStale() bool {
-	for len(k.stale) > 0 {
-		last := len(k.stale) - 1
-		e := k.stale[last]
-		k.stale[last], k.stale = nil, k.stale[:last]
-		if k.remove(e, evicted, func(state uint32) bool {
-			return state >= asleep && e.lastActive <= k.staleBefore && !k.ops.pinned(e)
+// compareStakes puts the smallest key first and, among equals, the idlest.
+func compareStakes[B any](a, b idleKey[B]) int {
+	return cmp.Or(cmp.Compare(a.stake, b.stake), cmp.Compare(a.e.lastActive, b.e.lastActive))
+}
+
+// least returns how much a newcomer must bring, or NaN if no key is idle. It takes no lock.
+func (l *idleKeys[B]) least() float64 { return math.Float64frombits(^l.bar.Load()) }
+
+func (l *idleKeys[B]) set(list []idleKey[B]) {
+	if l.list = list; len(list) == 0 {
+		l.list = nil
+		l.bar.Store(0)
+	} else {
+		l.bar.Store(^math.Float64bits(list[len(list)-1].stake))
+	}
+}
+
+// displaceIdle evicts an idle key with no more at stake than the newcomer. The caller holds tableMu.
+func (k *keySet[B]) displaceIdle(n *newcomer[B]) bool {
+	for n.size >= k.idle.least() {
+		last := len(k.idle.list) - 1
+		key := k.idle.list[last]
+		k.idle.list[last] = idleKey[B]{}
+		k.idle.set(k.idle.list[:last])
+		// A counter whose day has printed loses nothing. A gauge would lose its level, even one of 0.
+		if !key.e.living() || (key.stake > 0 || k.figures == nil) && !n.mayDisplace(n.o.heldByKey(key.e)) {
+			continue
+		}
+		if k.evict(key.e, func(state uint32) bool {
+			return k.ops.spare(key.e) || state >= asleep && key.e.lastActive <= k.idle.before && k.ops.atRest(key.e)
 		}) {
 			return true
 		}
@@ -36,79 +64,95 @@ func (k *keySet[B]) displaceStale() bool {
 	return false
 }
 
-// sweep evicts the keys that have been idle too long, and lists the stale ones.
-// It looks at the keys only when one of them can be due or the set is full, and
-// for long idle times only once a minute. The caller holds the history lock.
+// evictAfter returns how many idle seconds end a key now, if any do. By default none do in a
+// set that is far from its cap, since a series that ends hides the next rare event from
+// Prometheus's increase.
+func (k *keySet[B]) evictAfter(keys int) (uint32, bool) {
+	many := manyKeys
+	if k.spec.MaxKeys > 0 {
+		many = min(many, k.spec.MaxKeys/2)
+	}
+	return max(seconds(k.spec.IdleAfter), 1), k.spec.IdleAfter > 0 && (k.spec.IdleAfter != defaultIdleAfter || keys > many)
+}
+
+// sweep evicts the keys that have been idle too long, and offers the places of others. It looks
+// at the keys only when one of them can be due or the set is full, and for long idle times
+// only once a minute. The caller holds the history lock.
 func (k *keySet[B]) sweep(minute bool) {
 	spec, age := k.spec, k.age()
 	if age < k.nextSweep && !k.full.Load() || !minute && (spec.IdleAfter < 0 || spec.IdleAfter >= 10*time.Minute) {
 		return
 	}
-	const never = 1 << 31
-	evictAt, staleAt := uint32(never), uint32(never)
-	if spec.IdleAfter > 0 {
-		evictAt = max(seconds(spec.IdleAfter), 1)
-	}
-	if spec.MaxKeys > 0 {
-		staleAt = staleAfter
-	}
-	wait := min(evictAt, staleAt)
-	var stale []*entry[B]
+	keys, _ := k.size()
+	evictAt, evicts := k.evictAfter(keys)
+	// Weighing idle keys costs more than finding them, so a large set that is half empty spares that.
+	offers := spec.MaxKeys > 0 && (keys < 1024 || keys >= spec.MaxKeys/2)
+	// A folded row holds the days of keys that have gone, so it stays for a day whatever IdleAfter says.
+	foldedFor := seconds(defaultIdleAfter)
+	wait, stakeOf := uint32(staleAfter), k.ops.stakes()
+	var idle []idleKey[B]
 	for _, e := range k.order {
-		idle := age - min(age, e.lastActive)
+		quiet := age - min(age, e.lastActive)
 		switch {
-		case e == k.overflow:
+		case e.folded():
+			if quiet >= foldedFor && e != &k.other.entry {
+				k.evictIdle(e)
+			}
 			continue
-		case idle >= evictAt:
-			k.evictIdle(e)
-			continue
-		case idle >= staleAt:
-			stale = append(stale, e)
-		default:
-			wait = min(wait, staleAt-idle)
+		case evicts && quiet >= evictAt:
+			if k.evictIdle(e) {
+				continue
+			}
+		case evicts:
+			wait = min(wait, evictAt-quiet)
 		}
-		wait = min(wait, evictAt-idle)
+		if quiet < staleAfter {
+			wait = min(wait, staleAfter-quiet)
+		}
+		if offers && (quiet >= staleAfter && k.ops.atRest(e) || quiet > 0 && k.ops.spare(e)) {
+			idle = append(idle, idleKey[B]{e, stakeOf(e).size})
+		}
+	}
+	if evicts {
+		wait = min(wait, evictAt)
 	}
 	k.nextSweep = age + wait
+	slices.SortFunc(idle, compareStakes)
+	slices.Reverse(idle)
 
 	k.tableMu.Lock()
-	k.stale, k.staleBefore = slices.Clone(stale), age-min(age, staleAt)
+	k.idle.before = age - min(age, staleAfter)
+	k.idle.set(slices.Clone(idle))
+	k.freeExtraPlaces()
 	k.noteRoom()
 	k.tableMu.Unlock()
 	k.mergePending()
 }
 
-// adopt gives restored keys, which no writer has seen, a new declaration. It evicts the
-// idlest beyond keep, not counting those that keep a hot place, and returns how many.
-// The caller holds the history lock.
-func (k *keySet[B]) adopt(spec *Spec, keep int) (evictions int) {
+// evictIdle evicts a key, unless it was written since the last sample or holds a running count.
+func (k *keySet[B]) evictIdle(e *entry[B]) bool {
 	k.tableMu.Lock()
-	for _, e := range k.order {
-		if keep == 0 || len(k.hot) > spec.HotKeys {
-			delete(k.hot, e)
-		}
+	defer k.tableMu.Unlock()
+	atRest := func(uint32) bool { return k.ops.atRest(e) }
+	if !e.folded() {
+		return k.evict(e, atRest)
 	}
-	if k.count-len(k.hot) > keep {
-		idlest := slices.Clone(k.order)
-		slices.SortStableFunc(idlest, func(a, b *entry[B]) int { return cmp.Compare(a.lastActive, b.lastActive) })
-		for _, e := range idlest {
-			if k.count-len(k.hot) > keep && e != k.overflow && k.hot[e] == nil && k.remove(e, evicted, nil) {
-				evictions++
-			}
-		}
+	if !k.remove(e, evicted, atRest) {
+		return false
 	}
-	k.spec, k.nextSweep, k.indexes = spec, 0, nil
-	// Lookups read these without a lock, so they are written only if they change.
-	if k.table.Arity != spec.arity() || k.table.Verbatim != spec.OpenLabels {
-		k.table.Arity, k.table.Verbatim = spec.arity(), spec.OpenLabels
+	foldedRowOf(e).expired = true
+	k.ops.evicted(e)
+	return true
+}
+
+// evict is remove for a key whose figures go to its folded row. The caller holds tableMu.
+func (k *keySet[B]) evict(e *entry[B], ok func(state uint32) bool) bool {
+	if k.figures != nil && k.keepsLabels() {
+		k.countedOverflow() // while the table still has the keys that are about to go
 	}
-	for _, e := range k.order {
-		if e.is(retired) && spec.MaxKeys > 0 {
-			k.retirements[printed] = append(k.retirements[printed], retirement[B]{e, e.state.Load() / retiredOnce})
-		}
+	if !k.remove(e, evicted, ok) {
+		return false
 	}
-	k.tableMu.Unlock()
-	k.mergePending()
-	k.sweep(true) // or keys that went stale in the downtime would lock out the first new ones
-	return evictions
+	k.ops.evicted(e)
+	return true
 }

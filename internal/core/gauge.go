@@ -1,10 +1,9 @@
 package core
 
 import (
-	"hash/maphash"
+	"math"
 
 	"github.com/statroll/statroll/internal/cell"
-	"github.com/statroll/statroll/internal/keytable"
 )
 
 // SetWhole sets a key of a gauge set, which may be nil.
@@ -124,7 +123,21 @@ func (g *gauges) set(e *gaugeEntry, l cell.Level, labels []string) *gaugeEntry {
 	if e != nil && try(e) {
 		return e
 	}
-	return g.write(labels, 0, try)
+	e, cause := g.writeOwn(labels, claimOf(math.Abs(l.Value())), try)
+	if e == nil && cause == Full {
+		g.noteDropped(labels)
+	} else if e == nil && !g.discards {
+		g.refuse(cause)
+	}
+	return e
+}
+
+// claimOf returns what a level or an add brings to a claim for a place.
+func claimOf(v float64) int64 {
+	if v < 0 {
+		return -1
+	}
+	return int64(min(math.Ceil(v), 1<<62))
 }
 
 func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
@@ -132,14 +145,22 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 		g.refuse(NotFinite)
 		return e
 	}
-	// A decrement that only balances uncounted adds must not bring a deleted key back.
-	if n.Value() < 0 && g.uncounted.any() && !g.has(labels) {
-		if n = g.uncounted.offsetAbsent(g.keyHash(labels), n); n.Value() == 0 {
-			return nil
+	// A decrement that only balances adds made elsewhere must not create a key.
+	if n.Value() < 0 && (g.uncounted.any() || g.folded.Load() != nil) && (e == nil || !e.living()) && !g.has(labels) {
+		if g.uncounted.any() {
+			if n = g.uncounted.offsetAbsent(g.keyHash(labels), n); n.Value() == 0 {
+				return nil
+			}
+		}
+		if !g.full.Load() {
+			e = g.holderOfAdds(labels, nil)
 		}
 	}
 	var v cell.Level
 	try := func(e *gaugeEntry) (open bool) {
+		if e.folded() && n.Value() > 0 {
+			g.noteFolded(g.table.Hash(g.orEmptyKey(labels)))
+		}
 		if e.body.cell.Diverted() {
 			v, open = g.uncounted.addTo(&e.body.cell, hashText(e.Text()), n)
 		} else {
@@ -148,17 +169,10 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 		return open
 	}
 	if e == nil || !try(e) {
-		e = g.write(labels, 0, try)
+		e = g.write(labels, claimOf(n.Value()), try)
 	}
-	if labels = g.orEmptyKey(labels); e != nil {
+	if e != nil {
 		g.finishAdd(e, v, labels)
-	} else if n.Value() > 0 && len(labels) == g.table.Arity && keytable.Fits(labels) && !g.discards {
-		g.tableMu.Lock()
-		defer g.tableMu.Unlock()
-		g.remember(g.keyHash(labels), n.Value())
-		if e := g.find(labels); e != nil { // another writer has found room for it meanwhile
-			e.body.cell.Divert(true)
-		}
 	}
 	return e
 }
@@ -167,35 +181,20 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 // the cell has closed meanwhile, so it is carried over to wherever the key is now. Of all the
 // writers that come too late, the first to drain the cell carries the adds of all.
 func (g *gauges) finishAdd(e *gaugeEntry, v cell.Level, labels []string) {
+	if v.Value() < 0 && (e.body.late || e.folded()) && g.holderOfAdds(labels, e) != nil {
+		v = g.reclaimAdds(e, v, labels)
+	}
 	for !e.body.cell.Finish(v) {
-		if !g.wake(e) {
-			if rest := e.body.cell.Drain(); rest.Value() != 0 {
-				g.add(nil, rest, labels)
-			}
-			return
+		if g.wake(e) {
+			continue
 		}
+		if e.folded() {
+			g.tableMu.Lock()
+			defer g.tableMu.Unlock()
+			g.evicted(e)
+		} else if rest := e.body.cell.Drain(); rest.Value() != 0 {
+			g.add(nil, rest, labels)
+		}
+		return
 	}
-}
-
-func (g *gauges) linking(e *gaugeEntry) {
-	if g.uncounted.any() && g.uncounted.has(hashText(e.Text())) {
-		e.body.cell.Divert(true)
-	}
-}
-
-// unlinked remembers a level that adds have left, whose decrements are still to come.
-func (g *gauges) unlinked(e *gaugeEntry) {
-	counting := e.body.cell.Counting()
-	if level := e.body.cell.Drain().Value(); counting && level > 0 {
-		g.remember(hashText(e.Text()), level)
-	}
-}
-
-func (g *gauges) remember(key uint64, amount float64) {
-	g.refused[Forgotten].Add(int64(g.uncounted.remember(key, amount)))
-}
-
-func (g *gauges) keyHash(labels []string) uint64 {
-	var scratch [256]byte
-	return maphash.Bytes(textSeed, g.table.AppendText(scratch[:0], labels))
 }

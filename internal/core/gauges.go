@@ -5,17 +5,20 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/grouping"
 	"github.com/statroll/statroll/internal/rings"
 	"github.com/statroll/statroll/internal/sketch"
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 )
 
-// gauges is a gauge set. Levels do not add up, so it has no overflow row. The methods in
-// this file that read or change a body's figures need the history lock.
+// gauges is a gauge set. The methods in this file
+// that read or change a body's figures need the history lock.
 type gauges struct {
 	keySet[gaugeBody]
 	uncounted uncounted
+	departed  departed
+	folded    atomic.Pointer[foldedKeys] // nil until an add is folded
 }
 
 type gaugeBody struct {
@@ -23,8 +26,9 @@ type gaugeBody struct {
 	rings rings.Gauge
 	// last is the level at the last sample, which the key carries into what follows.
 	last      cell.Level
-	sampled   bool
+	sampled   atomic.Bool
 	hasHandle atomic.Bool // so it stands at 0 until it is written
+	late      bool        // it was made after the set had filled, so earlier adds may have been folded
 	extra     *gaugeExtra
 }
 
@@ -44,17 +48,10 @@ func newGauges(spec *Spec) *gauges {
 
 func (g *gauges) open(e *gaugeEntry)                   { e.body.cell.Open() }
 func (g *gauges) close(e *gaugeEntry, force bool) bool { return e.body.cell.Close(force) }
-func (g *gauges) pinned(e *gaugeEntry) bool            { return e.body.cell.Counting() }
-
-func (g *gauges) release(removed []*gaugeEntry) {
-	for _, e := range removed {
-		e.body.rings, e.body.extra = rings.Gauge{}, nil
-	}
-}
 
 // carried returns the range that a key has had since its last sample if it was not written.
 func (b *gaugeBody) carried() (r cell.Range) {
-	if b.sampled {
+	if b.sampled.Load() {
 		r = cell.Steady(b.last)
 	}
 	return r
@@ -69,14 +66,15 @@ func (g *gauges) sample(st *step, _ *timeline.View) ([]Row, bool) {
 		r, written := b.cell.Take()
 		if written {
 			e.lastActive = st.age
-		} else if !b.sampled && !b.hasHandle.Load() {
+		} else if !b.sampled.Load() && !b.hasHandle.Load() {
 			continue // the write that made the key is still on its way, and 0 was never its level
 		}
 		// A key that has only kept its level needs nothing stored.
 		if r = b.carried().Then(r); r == b.carried() {
 			r = cell.Range{}
 		} else {
-			b.last, b.sampled = r.Last, true
+			b.last = r.Last
+			storeIfChanged(&b.sampled, true)
 		}
 		if r.Known && b.extra == nil && (len(g.periods) > 0 || !st.tick) {
 			b.extra = new(gaugeExtra)
@@ -107,6 +105,7 @@ func (g *gauges) endMinute(minute *timeline.View) {
 func (g *gauges) beginPeriod(v *timeline.View) { g.dropPeriod(v.Period) }
 
 func (g *gauges) dropPeriod(index int) {
+	delete(g.departed.rows, index)
 	for _, e := range g.order {
 		if x := e.body.extra; x != nil && index < len(x.periods) {
 			x.periods[index] = cell.Range{}
@@ -132,14 +131,28 @@ func (g *gauges) levels(b *gaugeBody, v *timeline.View) cell.Range {
 	return r
 }
 
-// summary gives a point of History the level at its end, and any other window the present one.
+// endLevel returns the level that a key had at a window's end, or else its present one.
+func (g *gauges) endLevel(b *gaugeBody, v *timeline.View) cell.Level {
+	var r cell.Range
+	if v.Window == timeline.Period {
+		r = g.levels(b, v)
+	} else if !v.Live {
+		r = b.rings.Range(g.timeline, g.timeline.Newest(v.Slots))
+	}
+	if !r.Known {
+		return b.cell.Level()
+	}
+	return r.Last
+}
+
+// summary gives a key's range in a window, and its level at the end of it.
 func (g *gauges) summary(e *gaugeEntry, v *timeline.View) (s summary.Summary, found bool) {
 	r := g.levels(&e.body, v)
 	if v.Point {
 		return summary.OfLevel(r, 0), r.Known && e.living()
 	}
-	if !v.Live {
-		r.Last = e.body.cell.Level()
+	if v.Window != timeline.Period && !v.Live && v.Slots&(v.Slots-1) != 0 || !r.Known {
+		r.Last = g.endLevel(&e.body, v)
 	}
 	var age time.Duration
 	if e.born != 0 && !e.body.cell.Written() {
@@ -159,23 +172,24 @@ func (g *gauges) rows(v *timeline.View, _ bool) []Row {
 	return rows.rows
 }
 
-// total is the distribution of the keys' levels or, for a point of History, their sum.
+// total is the distribution of the keys' levels or, for a point of History, the level of all as a group.
 func (g *gauges) total(v *timeline.View) summary.Summary {
 	if v.Point {
-		var sum cell.Range
+		rule := grouping.Of(g.spec.Name, g.spec.Unit)
+		all := g.departed.levels(g.timeline, v.Slots)
 		for _, e := range g.order {
-			if r := g.levels(&e.body, v); r.Known && e.living() {
-				sum = cell.Range{Min: sum.Min + r.Min, Max: sum.Max + r.Max, Last: sum.Last.Plus(r.Last), Known: true}
+			if e.living() {
+				all = beside(rule, all, g.levels(&e.body, v))
 			}
 		}
-		if !sum.Known {
+		if !all.Known {
 			return summary.Summary{}
 		}
-		return summary.OfLevel(sum, 0)
+		return summary.OfLevel(all, 0)
 	}
 	return acrossKeys(func(yield func(float64) bool) {
 		for _, e := range g.order {
-			if level := e.body.cell.Level(); e.living() && !yield(level.Value()) {
+			if level := g.endLevel(&e.body, v); e.living() && !yield(level.Value()) {
 				return
 			}
 		}

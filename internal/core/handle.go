@@ -25,7 +25,7 @@ func (h *handle[B]) bind(s *Set, keys *keySet[B], labels []string) {
 
 // remember notes the entry that a write went to, if it is the key's own.
 func (h *handle[B]) remember(e *entry[B]) {
-	if e == h.keys.overflow {
+	if e != nil && e.folded() {
 		e = nil
 	}
 	if h.entry.Load() != e {

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -15,23 +14,33 @@ type keyOps[B any] interface {
 	// close closes the cell if nothing was written since the last sample, or
 	// regardless with force, and reports whether either holds.
 	close(e *entry[B], force bool) bool
-	// pinned reports whether a key must not be evicted.
-	pinned(e *entry[B]) bool
-	// linking is called just before a key enters the table, and unlinked as it leaves,
-	// before a successor can enter.
+	// atRest reports whether a key may be evicted for being idle, and spare whether it has
+	// nothing to lose even before that.
+	atRest(e *entry[B]) bool
+	spare(e *entry[B]) bool
+	// stakes returns a reader of what keys have at stake. Unless the set is a gauge, both
+	// need the history lock, for reading.
+	stakes() func(e *entry[B]) stake
+
+	// The caller of these holds tableMu. Linking is called just before a key enters the table,
+	// and deleting as the host removes it, before a successor can enter. Evicted follows an
+	// eviction, and filled the first key to find the set full.
 	linking(e *entry[B])
-	unlinked(e *entry[B])
+	deleting(e *entry[B])
+	retiring(e *entry[B]) // a gauge's key, just before it is deleted
+	evicted(e *entry[B])
+	filled()
+
 	// release moves or discards removed keys' figures and frees them, since handles
 	// may keep the entries. The history lock is held.
-	release(removed []*entry[B])
+	// It returns the folded rows that it has moved figures to.
+	release(removed []*entry[B]) (heirs []*entry[B])
 }
 
-// figureReader is what retiring and hot places need besides, from a set whose figures add up.
+// figureReader is what retiring needs besides, from a set whose figures add up.
 type figureReader[B any] interface {
 	// quietThisMinute reports whether a key surely has nothing in the minute in progress. It must not wait.
 	quietThisMinute(e *entry[B]) bool
-	// untaken returns the sum in a counter's cell.
-	untaken(e *entry[B]) int64
 }
 
 // keySet is the keys of one set.
@@ -39,12 +48,10 @@ type keySet[B any] struct {
 	table   keytable.Table
 	ops     keyOps[B]
 	figures figureReader[B] // nil for gauges
-	// overflow takes the writes that no key can. It is nil for gauges. It is never in
-	// the table, and sleeps only until its first use.
-	overflow *entry[B]
-	full     atomic.Bool // no key can be created; lets writers skip tableMu
-	// candidates is made before full is first set, if the set has hot places.
-	candidates *candidates
+	// other is the overflow row, in which every label is folded. It sleeps until its first use.
+	other    *foldedRow[B]
+	full     atomic.Bool // only a claim can create a key; lets writers skip tableMu
+	overflow atomic.Pointer[overflow[B]]
 
 	_ [128]byte // what follows is written often, and must not slow lookups
 	base
@@ -52,11 +59,12 @@ type keySet[B any] struct {
 
 	tableMu     sync.Mutex // guards changes to the table, and these:
 	count       int
-	stale       []*entry[B] // last active at or before staleBefore, when listed
-	staleBefore uint32
+	idle        idleKeys[B]
 	removed     []*entry[B]                    // evicted or deleted, and not yet released
 	retirements [unprinted + 1][]retirement[B] // oldest first
-	hot         map[*entry[B]]*hotPlace
+	places      map[*entry[B]]place
+	extraPlaces int                       // how many of those are among the HotKeys
+	relabelled  bool                      // the keys that are being evicted had other labels
 	indexes     map[string]*labelIndex[B] // by label
 
 	// The history lock guards the rest.
@@ -68,26 +76,39 @@ type keySet[B any] struct {
 func (k *keySet[B]) init(spec *Spec, ops keyOps[B]) {
 	k.table.Init(spec.arity())
 	k.spec, k.ops, k.table.Verbatim, k.lookups = spec, ops, spec.OpenLabels, &k.table
+	k.other = new(foldedRow[B])
+	k.other.initFolded(keytext.Overflow, 0)
+	k.initAsleep(&k.other.entry)
 }
 
 func (k *keySet[B]) find(labels []string) *entry[B] { return entryOf[B](k.table.Find(labels)) }
 
-// write is every writer's retry loop. It offers the entry for labels to try until one
-// accepts, and returns that entry: the key's own, or else the overflow row, which is counted.
-// For a gauge that does not fit it returns nil. A positive amount counts towards a hot place.
+// write is every writer's retry loop. It offers the entry for labels to try until one accepts,
+// and returns that entry: the key's own, or else its folded row, which is counted. The amount
+// is what the key brings to a claim for a place, and if negative it claims none.
 func (k *keySet[B]) write(labels []string, amount int64, try func(*entry[B]) bool) *entry[B] {
+	e, cause := k.writeOwn(labels, amount, try)
+	if e != nil || k.discards {
+		return e
+	}
+	if cause == Full {
+		k.turnedAway.Add(max(amount, 0), 1)
+	} else {
+		k.refuse(cause)
+	}
 	for {
-		e, cause := k.getOrCreate(labels, amount)
-		if e != nil && !try(e) {
-			continue
-		}
-		if e != nil || k.discards {
+		if e = k.foldedRow(labels, cause, amount); k.wake(e) && try(e) {
 			return e
 		}
-		k.refuse(cause)
-		for k.overflow != nil && k.wake(k.overflow) && !try(k.overflow) { //nolint:revive // it refuses only as it sheds its stripes
+	}
+}
+
+// writeOwn is write to the key's own entry alone. If it has none, it says why.
+func (k *keySet[B]) writeOwn(labels []string, amount int64, try func(*entry[B]) bool) (*entry[B], Cause) {
+	for {
+		if e, cause := k.getOrCreate(labels, amount); e == nil || try(e) {
+			return e, cause
 		}
-		return k.overflow
 	}
 }
 
@@ -106,35 +127,22 @@ func (k *keySet[B]) getOrCreate(labels []string, amount int64) (*entry[B], Cause
 	if e := entryOf[B](k.table.FindHashed(hash, labels)); e != nil && k.wake(e) {
 		return e, 0
 	}
-	var claim *claim
-	if full {
-		if k.candidates == nil || amount <= 0 {
-			return nil, Full
-		}
-		c, ok := k.candidates.vote(hash, amount)
-		if claim = &c; !ok {
-			return nil, Full
-		}
+	c := claim{hash: hash, amount: amount, size: float64(amount)}
+	if full && !k.claimPlace(&c, labels) {
+		return nil, Full
 	}
-	if k.table.Verbatim && !keytext.IsPairs(strings.Clone(labels[0])) { // the clone lets labels stay on the stack
+	if k.table.Verbatim && !isKey(labels[0]) {
 		return nil, WrongLabels
 	}
-	return k.create(labels, claim), Full
+	return k.create(labels, c), Full
 }
 
-func (k *keySet[B]) atCap() bool { return k.spec.MaxKeys > 0 && k.count-len(k.hot) >= k.spec.MaxKeys }
+func (k *keySet[B]) atCap() bool {
+	return k.spec.MaxKeys > 0 && k.count-k.extraPlaces >= k.spec.MaxKeys
+}
 
 // noteRoom brings up to date what writers read without tableMu, which the caller holds.
-func (k *keySet[B]) noteRoom() {
-	full := k.atCap() && len(k.stale)+k.retirementCount() == 0
-	if full && k.candidates == nil && k.spec.HotKeys > 0 {
-		k.candidates = newCandidates(&k.refused[Full])
-	}
-	if k.candidates != nil {
-		storeIfChanged(&k.candidates.placeFree, len(k.hot) < k.spec.HotKeys)
-	}
-	storeIfChanged(&k.full, full)
-}
+func (k *keySet[B]) noteRoom() { storeIfChanged(&k.full, k.atCap() && k.retirementCount() == 0) }
 
 // storeIfChanged leaves alone a cache line that other processors are reading, if it can.
 func storeIfChanged(flag *atomic.Bool, value bool) {

@@ -3,10 +3,12 @@ package core
 import (
 	"runtime"
 	"slices"
+
+	"github.com/statroll/statroll/internal/keytable"
 )
 
 // The life of a key. Only this file changes a key's state, or the table and the sorted lists
-// of keys. eviction.go and hotkeys.go choose the keys to remove.
+// of keys. eviction.go, places.go and fold.go choose the keys to remove.
 //
 //	awake     its cell is open, and ticks sample it
 //	asleep    its cell is closed, and ticks skip it
@@ -14,22 +16,21 @@ import (
 //	retired   the same, and ticks skip it
 //
 //	from              to        by            when
-//	                  awake     create        a write finds no key, and there is room or a hot place
+//	                  awake     create        a write finds no key, and there is room or it wins a place
 //	awake             asleep    sleepIdle     a minute has passed without a write
 //	retiring          retired   sleepIdle
 //	awake             retiring  retire        the host says so
 //	asleep            retired   retire
 //	any of the four   awake     wake          a write finds the cell closed
-//	any of the four   evicted   remove        sweep finds it idle for IdleAfter; displace needs its place,
-//	                                          and it is retired or an hour idle; or hotkeys.go finds that
-//	                                          it has a hot place, and is quiet or weaker than a rival
+//	any of the four   evicted   remove        it has been idle for IdleAfter, or a newcomer takes its place
 //	any of the four   deleted   remove        the host says so
 //	evicted, deleted  released  mergePending  its figures have been moved or discarded
 //
 // A write to a closed cell counts nothing. That writer comes to write, which wakes
 // the key or creates a successor to a removed one, and writes again. So a write that races
 // an eviction is in a new cell, or else in the old one. In that case a key that was
-// evicted for being idle stays after all, and any other takes the write to the overflow row.
+// evicted for being idle stays after all, and any other takes the write to its folded row.
+// A folded row is awake until it is evicted.
 //
 // A change of state is made with the state locked. Removing a key takes it out of the
 // table at once, but its figures belong to the history lock, which writers never
@@ -43,10 +44,11 @@ const (
 	deleted
 	released
 
-	// Above its state, a key's state word has the lock, and how often the key has been retired.
+	// Above its state, a key's state word has the lock, whether it is a folded row, and how often the key has been retired.
 	stateMask   = 7
 	stateLocked = 8
-	retiredOnce = 16
+	stateFolded = 16
+	retiredOnce = 32
 )
 
 func isRetired(state uint32) bool { return state == retiring || state == retired }
@@ -69,59 +71,85 @@ func (e *entry[B]) is(state uint32) bool { return e.state.Load()&stateMask == st
 
 func (e *entry[B]) living() bool { return e.state.Load()&stateMask < evicted }
 
-// create inserts a key, unless another writer was first or there is no room. With
-// a claim, the key may take a hot place.
-func (k *keySet[B]) create(labels []string, claim *claim) *entry[B] {
+func (e *entry[B]) folded() bool { return e.state.Load()&stateFolded != 0 }
+
+// initFolded makes an entry that no writer has seen a folded row.
+func (e *entry[B]) initFolded(text string, hash uint32) {
+	e.Key = keytable.Printed(text, hash)
+	e.state.Store(stateFolded)
+}
+
+// create inserts a key, unless another writer was first or there is no place for it.
+func (k *keySet[B]) create(labels []string, c claim) *entry[B] {
 	k.tableMu.Lock()
 	defer k.tableMu.Unlock()
 	if first := k.find(labels); first != nil {
 		return first
 	}
 	defer k.noteRoom()
-	for k.atCap() && k.displace() { //nolint:revive // a displaced key may have had a hot place, which makes no room
-	}
-	var place *hotPlace
+	var p place
 	if k.atCap() {
-		if place = k.admit(claim); place == nil {
+		var found bool
+		if p, found = k.findPlace(labels, c); !found {
 			return nil
 		}
 	}
 	e := new(entry[B])
 	k.table.Fill(&e.Key, labels)
 	k.push(e)
-	k.link(e, place)
+	k.link(e, p)
 	return e
 }
 
-// link puts a key in the table, with its hot place if it has one. The caller holds tableMu.
-func (k *keySet[B]) link(e *entry[B], place *hotPlace) {
+// link puts a key in the table. The caller holds tableMu.
+func (k *keySet[B]) link(e *entry[B], p place) {
 	k.ops.linking(e)
 	k.table.Insert(&e.Key)
-	k.count++
-	if place != nil {
-		if k.hot == nil {
-			k.hot = map[*entry[B]]*hotPlace{}
-		}
-		k.hot[e], place.key = place, &e.Key
+	if k.count++; p != (place{}) {
+		k.setPlace(e, p)
 	}
 	for _, index := range k.indexes {
 		index.add(e)
 	}
+	if o := k.overflow.Load(); o != nil && o.counted {
+		o.labels.countPlace(&e.Key, 1)
+	}
+}
+
+// unlink takes a key or a folded row out of its table. The caller holds tableMu.
+func (k *keySet[B]) unlink(e *entry[B]) {
+	o := k.overflow.Load()
+	if e.folded() {
+		o.removeRow(foldedRowOf(e))
+		return
+	}
+	k.table.Remove(&e.Key)
+	k.count--
+	k.setPlace(e, place{})
+	for _, index := range k.indexes {
+		index.remove(e)
+	}
+	if o != nil && o.counted {
+		o.labels.countPlace(&e.Key, -1)
+	}
+	k.noteRoom()
 }
 
 // initAsleep makes an entry that no writer has seen a sleeping one.
 func (k *keySet[B]) initAsleep(e *entry[B]) {
 	k.ops.close(e, true)
-	e.state.Store(asleep)
+	e.unlockState(asleep)
 }
 
-// addRestored adds a key from the history file, which sorts after all the others.
-func (k *keySet[B]) addRestored(e *entry[B], lastActive uint32, place *hotPlace, wasRetired bool) {
+// addRestored adds a key from the history file. The caller sorts the set's order afterwards.
+func (k *keySet[B]) addRestored(e *entry[B], lastActive uint32, p place, wasRetired bool) {
 	k.initAsleep(e)
 	e.born, e.lastActive = k.now, lastActive
-	k.link(e, place)
-	k.order = append(k.order, e)
-	if wasRetired {
+	if k.order = append(k.order, e); e.folded() {
+		k.wake(e)
+		return
+	}
+	if k.link(e, p); wasRetired {
 		k.retire(e)
 	}
 }
@@ -159,7 +187,7 @@ func (k *keySet[B]) push(e *entry[B]) {
 func (k *keySet[B]) sleepIdle(idle func(*entry[B]) bool) {
 	before := len(k.sampled)
 	k.sampled = slices.DeleteFunc(k.sampled, func(e *entry[B]) bool {
-		if e == k.overflow || !idle(e) {
+		if e.folded() || !idle(e) {
 			return false
 		}
 		state := e.lockState()
@@ -199,46 +227,54 @@ func (k *keySet[B]) retire(e *entry[B]) bool {
 	return true
 }
 
-// remove makes a key evicted or deleted. If ok is not nil, it must agree with the key's
-// state, and the cell must have no new writes. The caller holds tableMu.
+// remove makes a key evicted, or ends it for the host. If ok is not nil, it must agree with the key's
+// state, and the cell must have no new writes that matter. The caller holds tableMu.
 func (k *keySet[B]) remove(e *entry[B], to uint32, ok func(state uint32) bool) bool {
 	state := e.lockState()
-	if state >= evicted || ok != nil && !ok(state) || state < asleep && !k.ops.close(e, ok == nil || state == retiring) {
+	if state >= evicted || ok != nil && !ok(state) || state < asleep && !k.closeToRemove(e, ok == nil || state == retiring) {
 		e.unlockState(state)
 		return false
 	}
-	k.ops.unlinked(e)
-	e.unlockState(to)
-	k.table.Remove(&e.Key)
-	k.count--
-	delete(k.hot, e)
-	for _, index := range k.indexes {
-		index.remove(e)
+	if to == deleted {
+		k.ops.deleting(e)
 	}
+	e.unlockState(to)
+	k.unlink(e)
 	k.removed = append(k.removed, e)
-	k.noteRoom()
 	return true
+}
+
+// closeToRemove closes the cell of a key whose state is locked, unless a write has given it a reason to stay.
+func (k *keySet[B]) closeToRemove(e *entry[B], force bool) bool {
+	if force || !k.ops.spare(e) {
+		return k.ops.close(e, force)
+	}
+	if k.ops.close(e, true); k.ops.spare(e) {
+		return true
+	}
+	k.ops.open(e)
+	return false
 }
 
 // end deletes or retires a key, and reports whether it was in the table. The caller holds tableMu.
 func (k *keySet[B]) end(e *entry[B], how Ending) bool {
-	// A level has nothing to add up, so nothing is gained by keeping a gauge's key.
 	if how == Retire && k.figures != nil {
 		return k.retire(e)
+	}
+	// A level has nothing to add up, so nothing is gained by keeping a gauge's key.
+	if how == Retire {
+		k.ops.retiring(e)
 	}
 	return k.remove(e, deleted, nil)
 }
 
 // mergePending releases the removed keys, and adds the new and woken ones to the
 // sorted lists. The caller holds the history lock.
-//
-// Releasing an evicted key moves only its open windows to the overflow row. So this
-// must not run between the end of a window and its report, or that window would lose
-// the key's counts. Set.step does both under one hold of the lock.
 func (k *keySet[B]) mergePending() {
 	var woken, created []*entry[B]
 	var anyReleased bool
-	// Releasing can bring the overflow row into use, which a second round collects.
+	// Releasing can bring folded rows into use, which a further round collects.
+	listed := map[*entry[B]]bool{}
 	for again := true; again; {
 		// Both are taken at one instant, so a key and its successor are never both listed.
 		k.tableMu.Lock()
@@ -246,16 +282,17 @@ func (k *keySet[B]) mergePending() {
 		k.removed = nil
 		k.tableMu.Unlock()
 		for e := stack; e != nil; e, e.next = e.next, nil {
-			woken = append(woken, e)
+			if woken = append(woken, e); e.folded() {
+				listed[e] = true
+			}
 		}
 		again = false
 		if len(removed) > 0 {
-			unused := k.overflow != nil && k.overflow.born == 0 && !slices.Contains(woken, k.overflow)
-			k.ops.release(removed)
-			anyReleased, again = true, unused && !k.overflow.is(asleep)
+			anyReleased = true
+			again = slices.ContainsFunc(k.ops.release(removed), func(row *entry[B]) bool { return row.born == 0 && !listed[row] })
 		}
 		for _, e := range removed {
-			if e.lockState() == evicted {
+			if e.lockState() == evicted && !e.folded() {
 				k.evictions.Add(1)
 			}
 			e.unlockState(released)

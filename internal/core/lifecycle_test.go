@@ -133,8 +133,8 @@ func TestKeyCreatedAsTheSetFills(t *testing.T) {
 	r.add(1, "a")
 	require.True(t, r.keys.full.Load())
 	require.Same(t, r.entry("a"), r.keys.write([]string{"a"}, 1, func(*counterEntry) bool { return true }), "after the first lookup")
-	require.Same(t, r.entry("a"), r.keys.create([]string{"a"}, nil), "after the second")
-	require.Nil(t, r.keys.create([]string{"b"}, nil), "another key, whose writer saw room")
+	require.Same(t, r.entry("a"), r.keys.create([]string{"a"}, claim{}), "after the second")
+	require.Nil(t, r.keys.create([]string{"b"}, claim{}), "another key, whose writer saw room")
 	require.Equal(t, Losses{}, r.set.TakeLosses())
 	require.Equal(t, 1, r.set.Len())
 }
@@ -143,7 +143,7 @@ func TestDisplacedKeyIsReportedUntilItIsReleased(t *testing.T) {
 	r := newRig(Options{MaxKeys: 1})
 	r.add(5, "old")
 	r.minutes(62)
-	r.add(1, "new")
+	r.add(5, "new")
 	require.Nil(t, r.entry("old"))
 	w := r.Read(Query{Sets: r.Sets(), Window: timeline.ThisDay})[0]
 	require.Equal(t, []string{"(other)", "new"}, []string{w.Stats[0].Rows[0].Key, w.Stats[0].Rows[1].Key})

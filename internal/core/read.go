@@ -18,10 +18,11 @@ type Window struct {
 
 // Stat is one set's part of a window.
 type Stat struct {
-	Set   *Set
-	Total summary.Summary
-	Rows  []Row
-	Keys  iter.Seq[string] // all of the set's printed keys, sorted
+	Set     *Set
+	Total   summary.Summary
+	Rows    []Row
+	Retired []Row            // a gauge's keys that were retired in a window just finished
+	Keys    iter.Seq[string] // all of the set's printed keys, sorted
 
 	Starts    []time.Time // of each row's total since start, if asked for
 	Minutes   int         // how many the stat covers, for the window of that name
@@ -130,6 +131,7 @@ func (r *setRead) scan(now timeline.Instant) {
 	defer b.historyMu.RUnlock()
 	r.timeline, r.batches, r.view, r.list = b.timeline, b.batches.Load(), b.timeline.View(q.Window, now), s.keys.list()
 	r.Stat = Stat{Set: s, Keys: r.list.all, Total: over(s.zero(), r.view.Elapsed)}
+	r.view.Series = q.Starts
 	if q.Minutes > 0 {
 		if r.minutes = s.lastMinutes(q); s.gauges != nil && !q.narrows() {
 			last := b.timeline.View(timeline.LastMinute, now)
@@ -183,7 +185,8 @@ func (f ringFigures) point(i, slot int) (summary.Summary, bool) {
 
 func (w *windowed[B]) figuresAt(i int, v *timeline.View) (summary.Summary, bool) {
 	e := w.order[i]
-	return w.summarise(w.delta(e, v), v), !e.is(deleted)
+	s := w.summarise(w.delta(e, v), v)
+	return s, !e.is(deleted) && (!e.folded() || !s.Empty())
 }
 
 func (g *gauges) figuresAt(i int, v *timeline.View) (summary.Summary, bool) {
@@ -195,10 +198,10 @@ func (k *keySet[B]) lookup(key keyRef) *entry[B] {
 	if !key.overflow {
 		return k.find(k.orEmptyKey(key.labels))
 	}
-	if k.overflow == nil || k.overflow.is(asleep) {
+	if k.other.is(asleep) {
 		return nil
 	}
-	return k.overflow
+	return &k.other.entry
 }
 
 // keyList is a set's keys at some instant. It needs no lock.

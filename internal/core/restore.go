@@ -67,8 +67,11 @@ func restoreSpec(r *wire.Reader, version uint32) Spec {
 func (w *windowed[B]) restore(r *wire.Reader, version uint32) {
 	decode := func(e *entry[B]) bool { return w.rings(e).Decode(r, w.timeline, len(w.spec.Buckets)) }
 	decode(w.all)
-	if decode(w.overflow) {
-		w.wake(w.overflow)
+	if decode(&w.other.entry) {
+		w.wake(&w.other.entry)
+	}
+	if version >= 3 {
+		w.restoreFoldedLabels(r)
 	}
 	age := w.age()
 	for e := new(entry[B]); decode(e); e = new(entry[B]) {
@@ -77,22 +80,39 @@ func (w *windowed[B]) restore(r *wire.Reader, version uint32) {
 		if version >= 2 {
 			flags = r.Uint()
 		}
-		labels, ok := w.spec.Split(text)
-		ok = ok && (!w.spec.OpenLabels || keytext.IsPairs(text))
-		if !r.Check(ok && keytable.Fits(labels), "a key does not fit its set") {
+		if version < 3 {
+			if text = keytext.EscapeOverflow(text, w.spec.OpenLabels); flags&storedExtra != 0 {
+				flags |= storedBusy
+			}
+		}
+		if e = w.restoredEntry(e, text); !r.Check(e != nil, "a key does not fit its set") {
 			return
 		}
-		w.table.Fill(&e.Key, labels)
-		if !r.Check(e.Text() == text && (len(w.order) == 0 || w.order[len(w.order)-1].Text() < text), "a key is out of order") {
-			return
-		}
-		var place *hotPlace
-		if flags&storedHot != 0 {
-			place = new(hotPlace)
-		}
-		w.addRestored(e, age-uint32(min(idle, uint64(age))), place, flags&storedRetired != 0)
+		w.addRestored(e, age-uint32(min(idle, uint64(age))), place{extra: flags&storedExtra != 0, busy: flags&storedBusy != 0}, flags&storedRetired != 0)
+	}
+	if version < 3 {
+		slices.SortFunc(w.order, compareEntries)
+	}
+	for i := 1; i < len(w.order); i++ {
+		r.Check(w.order[i-1].Text() < w.order[i].Text(), "a key is out of order")
 	}
 	w.mergePending()
+}
+
+// restoredEntry returns the key or the folded row that prints as text, with the figures of e. It
+// returns nil if the set can have neither.
+func (k *keySet[B]) restoredEntry(e *entry[B], text string) *entry[B] {
+	labels, ok := k.spec.Split(text)
+	if !ok {
+		return k.restoreRow(e, text)
+	}
+	if !keytable.Fits(labels) || k.spec.OpenLabels && !keytext.IsPairs(text) {
+		return nil
+	}
+	if k.table.Fill(&e.Key, labels); e.Text() != text {
+		return nil
+	}
+	return e
 }
 
 // renamedSuffix ends the name of a restored set whose own now has another kind, unit
@@ -137,7 +157,7 @@ func (w *windowed[B]) redeclare(spec *Spec) (change string) {
 	old := w.spec
 	had, _ := w.size()
 	if !slices.Equal(old.Labels, spec.Labels) || old.OpenLabels != spec.OpenLabels {
-		w.adopt(spec, 0)
+		w.adopt(spec, 0, true)
 		if old.OpenLabels {
 			return "its labels were open, so the restored figures went to the overflow row"
 		}
@@ -147,8 +167,51 @@ func (w *windowed[B]) redeclare(spec *Spec) (change string) {
 	if spec.MaxKeys > 0 {
 		keep = spec.MaxKeys
 	}
-	if w.adopt(spec, keep) > 0 {
-		return fmt.Sprintf("it had %d keys, so the idlest went to the overflow row", had)
+	if w.adopt(spec, keep, false) > 0 {
+		return fmt.Sprintf("it had %d keys, so the smallest went to folded rows", had)
 	}
 	return ""
+}
+
+// adopt gives restored keys, which no writer has seen, a new declaration. It evicts the
+// smallest beyond keep, not counting those in the HotKeys, and returns how many. If the
+// labels have changed it evicts the folded rows too. The caller holds the history lock.
+func (k *keySet[B]) adopt(spec *Spec, keep int, relabelled bool) (evictions int) {
+	stakeOf := k.ops.stakes()
+	k.tableMu.Lock()
+	k.spec, k.nextSweep, k.indexes, k.relabelled = spec, 0, nil, relabelled
+	for _, e := range k.order {
+		if relabelled || k.extraPlaces > spec.HotKeys {
+			k.setPlace(e, place{})
+		}
+	}
+	if relabelled || k.count-k.extraPlaces > keep {
+		smallest := make([]idleKey[B], len(k.order))
+		for i, e := range k.order {
+			smallest[i] = idleKey[B]{e, stakeOf(e).size}
+		}
+		slices.SortStableFunc(smallest, compareStakes)
+		for _, key := range smallest {
+			switch e := key.e; {
+			case e.folded() && e != &k.other.entry && relabelled:
+				k.evict(e, nil)
+			case !e.folded() && k.count-k.extraPlaces > keep && !k.places[e].extra && k.evict(e, nil):
+				evictions++
+			}
+		}
+	}
+	if relabelled {
+		k.overflow.Store(nil)
+		k.table.Arity, k.table.Verbatim = spec.arity(), spec.OpenLabels
+	}
+	for _, e := range k.order {
+		if e.is(retired) && spec.MaxKeys > 0 {
+			k.retirements[printed] = append(k.retirements[printed], retirement[B]{e, e.state.Load() / retiredOnce})
+		}
+	}
+	k.tableMu.Unlock()
+	k.mergePending()
+	k.relabelled = false
+	k.sweep(true) // or keys that went stale in the downtime would lock out the first new ones
+	return evictions
 }

@@ -57,7 +57,7 @@ func (k *keySet[B]) displaceRetired(list int) bool {
 	for queue := &k.retirements[list]; len(*queue) > 0; {
 		r := (*queue)[0]
 		(*queue)[0], *queue = retirement[B]{}, (*queue)[1:]
-		if k.remove(r.e, evicted, func(uint32) bool { return r.stands() }) {
+		if k.evict(r.e, func(uint32) bool { return r.stands() }) {
 			return true
 		}
 	}

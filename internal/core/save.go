@@ -16,8 +16,9 @@ type storedSet interface {
 
 // The bits of a stored key's flags.
 const (
-	storedHot = 1 << iota
+	storedExtra = 1 << iota
 	storedRetired
+	storedBusy
 )
 
 // Save writes the timeline and the rings of every counter and distribution, as
@@ -70,22 +71,26 @@ func (w *windowed[B]) save(out *wire.Writer) bool {
 	w.historyMu.RLock()
 	defer w.historyMu.RUnlock()
 	used := w.rings(w.all).Encode(out, w.timeline)
-	used = w.rings(w.overflow).Encode(out, w.timeline) || used
+	used = w.rings(&w.other.entry).Encode(out, w.timeline) || used
 	w.tableMu.Lock()
-	hot, age := maps.Clone(w.hot), w.age()
+	places, age := maps.Clone(w.places), w.age()
+	w.saveFoldedLabels(out)
 	w.tableMu.Unlock()
 	for i, e := range w.order {
 		w.prefetchAt(w.order, i)
 		mark := len(out.Buf)
-		if e == w.overflow || e.is(deleted) || !w.rings(e).Encode(out, w.timeline) {
+		if e == &w.other.entry || e.is(deleted) || !w.rings(e).Encode(out, w.timeline) {
 			out.Buf = out.Buf[:mark]
 			continue
 		}
 		out.String(e.Text())
 		out.Uint(uint64(age - min(age, e.lastActive)))
 		var flags uint64
-		if hot[e] != nil {
-			flags |= storedHot
+		if places[e].extra {
+			flags |= storedExtra
+		}
+		if places[e].busy {
+			flags |= storedBusy
 		}
 		if e.is(retiring) || e.is(retired) {
 			flags |= storedRetired

@@ -37,11 +37,13 @@ type anySet interface {
 	common() *base
 	size() (keys, removed int)
 	hotKeys() []string
+	foldedLabels() []FoldedLabel
 	endKey(labels []string, how Ending) bool
 	endLabel(f field, value string, how Ending) int
 	deleteFunc(match func(key string) bool) int
 	// From here on the caller holds the history lock, for writing unless the method only reads.
 	mergePending()
+	reviewOverflow(hourEnded bool)
 	sweep(minute bool)
 	list() keyList
 

@@ -55,16 +55,15 @@ const (
 // NewSpec fills in the defaults. The result shares the slices of o.
 func NewSpec(name string, kind summary.Kind, o Options) Spec {
 	given := o.HotKeys != 0
-	switch {
-	case kind == summary.Gauge || o.MaxKeys < 0:
-		o.HotKeys, given = 0, false
-	case o.MaxKeys == 0 && !given:
-		o.HotKeys = defaultHotKeys
-	}
 	if o.MaxKeys == 0 {
 		if o.MaxKeys = defaultMaxKeys; kind == summary.Distribution {
 			o.MaxKeys = defaultMaxDistributionKeys
 		}
+	}
+	if kind == summary.Gauge || o.MaxKeys < 0 {
+		o.HotKeys, given = 0, false
+	} else if !given {
+		o.HotKeys = min(defaultHotKeys, o.MaxKeys)
 	}
 	if o.IdleAfter == 0 {
 		if o.IdleAfter = defaultIdleAfter; kind == summary.Gauge {

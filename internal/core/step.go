@@ -15,13 +15,13 @@ type Unwanted map[int]map[*Set]bool
 
 // step is one pass over all sets.
 type step struct {
-	moved         bool // the timeline has changed
-	sample        bool // the cells are emptied
-	tick          bool // what they held goes into the rings; otherwise it waits for a tick
-	withHistogram bool // distributions give up their values too, not only count and sum
-	sweep         bool // idle keys go to sleep or are evicted
-	minute        bool // one has ended
-	lastUnacked   bool
+	moved         bool   // the timeline has changed
+	sample        bool   // the cells are emptied
+	tick          bool   // what they held goes into the rings; otherwise it waits for a tick
+	withHistogram bool   // distributions give up their values too, not only count and sum
+	sweep         bool   // idle keys go to sleep or are evicted
+	minute        bool   // one has ended
+	hour          bool   // likewise
 	age           uint32 // of the timeline at the sample, in seconds
 
 	finished []timeline.View // the windows to report
@@ -34,13 +34,13 @@ func (e *Engine) run(st *step) []Window {
 	if st.moved {
 		e.current.Store(e.timeline.Clone())
 	}
-	st.lastUnacked = e.lastUnacked.Load()
 	windows := make([]Window, len(st.finished))
 	for i, v := range st.finished {
 		if windows[i].View = v; v.Window != timeline.Period {
 			windows[i].Period = NoPeriod
 		}
 		st.minute = st.minute || v.Window == timeline.LastMinute
+		st.hour = st.hour || v.Window == timeline.LastHour
 	}
 	periods := e.periodSizes()
 	for _, s := range e.Sets() {
@@ -53,7 +53,7 @@ func (e *Engine) run(st *step) []Window {
 func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, windows []Window) {
 	s.base.historyMu.Lock()
 	defer s.base.historyMu.Unlock()
-	if s.base.lastUnacked = st.lastUnacked; st.moved {
+	if st.moved {
 		s.base.noteTime(t.Last().Wall)
 	}
 	s.keys.mergePending()
@@ -90,8 +90,12 @@ func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, wind
 
 	for i := range windows {
 		w := &windows[i]
+		var retired []Row
+		if s.gauges != nil && (w.Window == timeline.Period || w.Window == timeline.LastMinute) {
+			retired = s.gauges.departed.takeRows(w.Period)
+		}
 		if wanted(w) {
-			stat := Stat{Set: s, Total: s.keys.total(&w.View), Keys: s.keys.list().all, Rows: minuteRows}
+			stat := Stat{Set: s, Retired: retired, Total: s.keys.total(&w.View), Keys: s.keys.list().all, Rows: minuteRows}
 			if &w.View != minute {
 				stat.Rows = s.keys.rows(&w.View, false)
 			}
@@ -105,6 +109,7 @@ func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, wind
 		if minute != nil {
 			s.keys.endMinute(minute)
 		}
+		s.keys.reviewOverflow(st.hour)
 		s.keys.sweep(minute != nil)
 	}
 }

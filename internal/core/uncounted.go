@@ -9,8 +9,8 @@ import (
 	"github.com/statroll/statroll/internal/cell"
 )
 
-// uncounted is, by the hash of a gauge's key, what adds have brought that the level does not
-// show, since the set was full or the key was deleted. The decrements that balance those
+// uncounted is, by the hash of a gauge's key, the level that adds had left when the host
+// deleted or retired the key. The decrements that balance those
 // adds would take the level below zero, so this offsets them, and only that far.
 // A key that has an amount here has its cell diverted, so other keys never look.
 type uncounted struct {

@@ -4,8 +4,6 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
-	"github.com/statroll/statroll/internal/keytable"
-	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/rings"
 	"github.com/statroll/statroll/internal/timeline"
 )
@@ -20,9 +18,7 @@ type windowed[B any] struct {
 	// untallied is all that has been taken from cells, and that no tick has yet added to
 	// all. It stands in for all's extra.pending, whose float sum would depend on the order.
 	untallied cell.Total
-	// moved is what evicted keys had not yet given to their rings. It belongs to the overflow
-	// row's windows, but like the rest of their figures not to its total since start.
-	moved     cell.Delta
+	heirs     []*foldedRow[B] // those with figures in moved
 	hasExtras bool
 	idlest    uint32 // the least lastActive of the sampled keys
 }
@@ -53,8 +49,7 @@ type periodDelta struct {
 func newWindowed[B any](spec *Spec, ops windowedOps[B]) *windowed[B] {
 	w := &windowed[B]{windowedOps: ops, all: new(entry[B])}
 	w.init(spec, w)
-	w.figures, w.overflow = w, &entry[B]{Key: keytable.Printed(keytext.Overflow)}
-	w.initAsleep(w.overflow)
+	w.figures = w
 	return w
 }
 
@@ -100,9 +95,8 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	if st.minute {
 		w.advanceRetirements(unprinted)
 	}
-	if st.tick && !w.moved.Empty() {
-		w.rings(w.overflow).Add(w.timeline, w.timeline.Heads(), w.moved)
-		w.moved = cell.Delta{}
+	if st.tick {
+		w.settleHeirs()
 	}
 	var total cell.Total
 	var rows rowList
@@ -130,7 +124,6 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	if st.tick {
 		w.addToRings(w.all, w.untallied.Delta())
 		w.untallied = cell.Total{}
-		w.reviewHotPlaces(st.minute)
 	}
 	return rows.rows, minute != nil
 }
@@ -173,74 +166,10 @@ func (w *windowed[B]) addToTotal(t *cell.Total) {
 	}
 }
 
-func (w *windowed[B]) pinned(*entry[B]) bool { return false }
-func (w *windowed[B]) linking(*entry[B])     {}
-func (w *windowed[B]) unlinked(*entry[B])    {}
-
-func (w *windowed[B]) quietThisMinute(e *entry[B]) bool {
-	if !w.historyMu.TryRLock() {
-		return false
-	}
-	defer w.historyMu.RUnlock()
-	v := w.timeline.View(timeline.ThisMinute, w.timeline.Last())
-	v.Histogram = false
-	return w.delta(e, &v).Empty()
-}
-
-// release leaves the keys' last writes to the total, which keeps everything.
-func (w *windowed[B]) release(removed []*entry[B]) {
-	var total, moved cell.Total
-	for _, e := range removed {
-		last := w.take(e, true)
-		if total.Add(last); e.is(evicted) {
-			w.addToPeriods(e, last)
-			if x := w.extraOf(e); x != nil {
-				moved.Add(x.pending)
-			}
-			moved.Add(last)
-		}
-	}
-	w.addToTotal(&total)
-	w.foldIntoOverflow(removed, moved.Delta())
-	for _, e := range removed {
-		w.rings(e).Clear()
-		*w.extra(e) = nil
-	}
-}
-
-// foldIntoOverflow moves the unprinted figures of the evicted keys to the overflow row.
-func (w *windowed[B]) foldIntoOverflow(removed []*entry[B], moved cell.Delta) {
-	collect := func(part func(*entry[B]) cell.Delta) (cell.Delta, bool) {
-		var total cell.Total
-		for _, e := range removed {
-			if e.is(evicted) {
-				total.Add(part(e))
-			}
-		}
-		d := total.Delta()
-		return d, !d.Empty() && w.wake(w.overflow)
-	}
-	for i := range w.timeline.Unprinted(w.lastUnacked).Each() {
-		if d, ok := collect(func(e *entry[B]) cell.Delta { return w.rings(e).Sum(w.timeline, 1<<i) }); ok {
-			w.rings(w.overflow).Add(w.timeline, 1<<i, d)
-		}
-	}
-	for i := range w.periods {
-		if d, ok := collect(func(e *entry[B]) cell.Delta { return w.periodOf(e, i).Delta }); ok {
-			w.ensureExtra(w.overflow).periods[i].Add(d)
-		}
-	}
-	if !moved.Empty() {
-		w.wake(w.overflow)
-		w.moved.Add(moved)
-	}
-}
-
 // endMinute lets a key sleep if it recorded nothing in the minute, and has no row
 // to come in a short period's report.
 func (w *windowed[B]) endMinute(minute *timeline.View) {
 	w.advanceRetirements(printing)
-	w.freeQuietPlaces(minute)
 	// lastActive rules most keys out without a look at their rings.
 	quietSince := w.quietSince(minute)
 	if w.idlest > quietSince {

@@ -18,15 +18,17 @@ func (w *windowed[B]) delta(e *entry[B], v *timeline.View) cell.Delta {
 	if !v.Live {
 		return d
 	}
-	if e == w.overflow && v.Window != timeline.SinceStart {
-		d.Add(w.moved)
+	if e.folded() && v.Window != timeline.SinceStart {
+		d.Add(foldedRowOf(e).moved)
 	}
 	var untaken cell.Delta
 	if x := w.extraOf(e); x != nil {
 		untaken = x.pending
 	}
 	untaken.Add(w.peek(e, v.Histogram))
-	d.Add(untaken)
+	if d.Add(untaken); v.Window == timeline.SinceStart && !v.Series && e.folded() {
+		d.Add(foldedRowOf(e).inherited)
+	}
 	return d
 }
 
@@ -72,7 +74,7 @@ func (w *windowed[B]) addRow(rows *rowList, e *entry[B], v *timeline.View, idle 
 	if e.is(deleted) {
 		return
 	}
-	if s := w.summarise(w.delta(e, v), v); idle || !s.Empty() || w.wasActive(e, v) {
+	if s := w.summarise(w.delta(e, v), v); !s.Empty() || idle && !e.folded() || w.wasActive(e, v) {
 		rows.add(e.Text(), s, left)
 	}
 }

@@ -8,70 +8,54 @@
 package heavyhitter
 
 import (
-	"iter"
+	"math"
 	"math/rand/v2"
 	"sync/atomic"
 )
 
 const (
-	// Slots is the size of a table.
-	Slots     = 4096 * groupSize
 	groupSize = 4
 	// In a flood nearly all votes would take over a slot, and the processors would fight
-	// over the table. So of those that weigh 1, only one in this many does.
-	sampling = 4
-
-	// MaxWeight is the limit on one vote.
-	MaxWeight = 1 << 20
-
-	maxCount  = 1<<31 - 1
-	markedBit = 1 << 31
+	// over the table. So of those that weigh less than this, only some do.
+	Sure = 4
 )
 
-// Table is safe for concurrent use, and a vote that races another may be lost. Its
-// zero value is empty.
-type Table struct{ slots [Slots]atomic.Uint64 }
+// Table is safe for concurrent use, and a vote that races another may be lost.
+type Table struct{ groups [][groupSize]atomic.Uint64 } // each slot is a hash above a count
 
-// Tally is a slot's content: a hash, above markedBit and a count.
-type Tally uint64
-
-// Hash returns the hash of the slot's key.
-func (t Tally) Hash() uint32 { return uint32(t >> 32) }
-
-// Count returns the key's weight, less that of the votes against it.
-func (t Tally) Count() uint32 { return uint32(t) & maxCount }
-
-// Marked reports whether the key has been marked.
-func (t Tally) Marked() bool { return t&markedBit != 0 }
+// New returns an empty table with a number of slots that is a power of two. Each takes 8 bytes.
+func New(slots int) *Table { return &Table{make([][groupSize]atomic.Uint64, slots/groupSize)} }
 
 func (t *Table) group(hash uint32) *[groupSize]atomic.Uint64 {
-	return (*[groupSize]atomic.Uint64)(t.slots[hash%(Slots/groupSize)*groupSize:])
+	return &t.groups[int(hash)&(len(t.groups)-1)]
 }
 
-// Vote counts a weight up to MaxWeight for a key, and returns its tally, or 0 if it has no slot.
-func (t *Table) Vote(hash, weight uint32) Tally {
+// Vote counts a weight for a key. It returns the key's count, which is its weight less that of
+// the votes against it, or 0 if it has no slot.
+func (t *Table) Vote(hash, weight uint32) uint32 {
 	group := t.group(hash)
-	var old [groupSize]Tally
-	light := -1
+	var old [groupSize]uint64
+	light, least := 0, uint32(math.MaxUint32)
 	for i := range group {
-		if old[i] = Tally(group[i].Load()); old[i].Hash() == hash {
-			next := old[i] + Tally(min(weight, maxCount-old[i].Count()))
-			group[i].CompareAndSwap(uint64(old[i]), uint64(next))
-			return next
+		old[i] = group[i].Load()
+		count := uint32(old[i])
+		if uint32(old[i]>>32) == hash {
+			weight = min(weight, math.MaxUint32-count)
+			group[i].CompareAndSwap(old[i], old[i]+uint64(weight))
+			return count + weight
 		}
-		if old[i].Count() <= weight && (light < 0 || old[i].Count() < old[light].Count()) {
-			light = i
+		if count < least {
+			light, least = i, count
 		}
 	}
 	switch {
-	case light < 0:
+	case least > weight:
 		for i := range group {
-			group[i].CompareAndSwap(uint64(old[i]), uint64(old[i])-uint64(weight))
+			group[i].CompareAndSwap(old[i], old[i]-uint64(weight))
 		}
-	case rand.Uint32()%sampling < weight:
-		next := Tally(hash)<<32 | Tally(weight)
-		group[light].CompareAndSwap(uint64(old[light]), uint64(next))
-		return next
+	case weight >= Sure || rand.Uint32()%Sure < weight:
+		group[light].CompareAndSwap(old[light], uint64(hash)<<32|uint64(weight))
+		return weight
 	}
 	return 0
 }
@@ -80,22 +64,19 @@ func (t *Table) Vote(hash, weight uint32) Tally {
 func (t *Table) Forget(hash uint32) {
 	group := t.group(hash)
 	for i := range group {
-		if Tally(group[i].Load()).Hash() == hash {
+		if uint32(group[i].Load()>>32) == hash {
 			group[i].Store(0)
 		}
 	}
 }
 
-// All yields each slot's index and tally.
-func (t *Table) All() iter.Seq2[int, Tally] {
-	return func(yield func(int, Tally) bool) {
-		for i := range t.slots {
-			if !yield(i, Tally(t.slots[i].Load())) {
-				return
+// Halve halves every count, so that old votes weigh less than new ones.
+func (t *Table) Halve() {
+	for g := range t.groups {
+		for i := range groupSize {
+			if slot := t.groups[g][i].Load(); uint32(slot) != 0 {
+				t.groups[g][i].CompareAndSwap(slot, slot>>32<<32|uint64(uint32(slot)/2))
 			}
 		}
 	}
 }
-
-// Mark sets the mark of a slot, which its key's votes then return.
-func (t *Table) Mark(slot int) { t.slots[slot].Or(markedBit) }

@@ -77,3 +77,14 @@ func load32(p *byte, at int) uint64 {
 }
 
 func load8(p *byte, at int) uint64 { return uint64(*(*byte)(unsafe.Add(unsafe.Pointer(p), at))) }
+
+// HashValue returns a well mixed hash of the value of one label, by the table's secrets.
+func (t *Table) HashValue(label int, s string) uint64 {
+	h := &t.hasher
+	acc := h.seed + uint64(len(s)+label<<16)*h.length
+	for ; len(s) > inlineBytes; s = s[16:] {
+		p := unsafe.StringData(s)
+		acc = fold(load64(p, 0)^h.lanes[0], load64(p, 8)^acc)
+	}
+	return fold(h.mix(acc, wordsOf()(s)), 0x9e3779b97f4a7c15)
+}

@@ -83,8 +83,10 @@ func (k *Key) Text() string {
 	return unsafe.String(k.forms, k.rawLen+k.textLen&^ambiguous)[k.rawLen:]
 }
 
-// Printed returns a key that prints as text and is in no table.
-func Printed(text string) Key { return Key{rawLen: uint16(len(text)), forms: unsafe.StringData(text)} }
+// Printed returns a key that prints as text, and that only [Table.FindFunc] can find.
+func Printed(text string, hash uint32) Key {
+	return Key{hash: hash, rawLen: uint16(len(text)), forms: unsafe.StringData(text)}
+}
 
 // Hash returns the key's hash in its table.
 func (k *Key) Hash() uint32 { return k.hash }

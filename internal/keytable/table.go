@@ -4,6 +4,7 @@ package keytable
 
 import (
 	"math/bits"
+	"math/rand/v2"
 	"sync/atomic"
 	"unsafe"
 )
@@ -135,6 +136,24 @@ func (t *Table) FindHashed(hash uint32, labels []string) *Key {
 	return nil
 }
 
+// FindFunc returns a key with this hash that match accepts, or nil.
+func (t *Table) FindFunc(hash uint32, match func(*Key) bool) *Key {
+	groups := t.groups(shardOf(hash))
+	for step := range len(groups) {
+		g := &groups[(int(hash)+step)&(len(groups)-1)]
+		tags := g.tags.Load()
+		for hits := hits(tags, hash); hits != 0; hits &= hits - 1 {
+			if k := g.slots[bits.TrailingZeros64(hits)>>3].Load(); k != nil && k.hash == hash && match(k) {
+				return k
+			}
+		}
+		if tags>>passedShift == 0 {
+			break
+		}
+	}
+	return nil
+}
+
 func (t *Table) groups(shard uint32) []group {
 	if groups := t.shards[shard].Load(); groups != nil {
 		return *groups
@@ -213,6 +232,18 @@ func (t *Table) resize(shard uint32, size int) []group {
 func (t *Table) Each(visit func(*Key)) {
 	for shard := range uint32(shardCount) {
 		eachIn(t.groups(shard), visit)
+	}
+}
+
+// Sample visits at least n keys from a random place on, or all if there are fewer.
+func (t *Table) Sample(n int, visit func(*Key)) {
+	start := rand.Uint32()
+	for i := uint32(0); i < shardCount && n > 0; i++ {
+		groups := t.groups((start + i) % shardCount)
+		for g := 0; g < len(groups) && n > 0; g++ {
+			at := (int(start>>6) + g) & (len(groups) - 1)
+			eachIn(groups[at:at+1], func(k *Key) { n--; visit(k) })
+		}
 	}
 }
 

@@ -99,6 +99,33 @@ func IsFolded(key string, names []string) bool {
 	return !ok || slices.ContainsFunc(pairs, func(p Pair) bool { return p.Type == Folded })
 }
 
+// EscapeOverflow brings up to date a key from a release that had no folded labels, and so
+// printed a real value Overflow as it is, unless that was the only label.
+func EscapeOverflow(key string, open bool) string {
+	if key == Overflow || !strings.Contains(key, Overflow) {
+		return key
+	}
+	if !open {
+		parts := strings.Split(key, string(Separator))
+		for i, part := range parts {
+			if part == Overflow {
+				parts[i] = escapedOverflow
+			}
+		}
+		return strings.Join(parts, string(Separator))
+	}
+	pairs, ok := SplitPairs(key)
+	if !ok {
+		return key
+	}
+	for i := range pairs {
+		if pairs[i].Type == Folded {
+			pairs[i].Type = String
+		}
+	}
+	return JoinPairs(pairs)
+}
+
 // Name returns a stat's name as it prints between brackets.
 func Name(name string) string {
 	return string(AppendEscaped(nil, name, breaksField))

@@ -20,7 +20,7 @@ func TestPrintedForms(t *testing.T) {
 		`a\x20b\x5d\x0a\x5c\xff`: {"a b]\n\\\xff"},
 		`\xc2\xa0\xe2\x80\xa8`:   {"\u00a0\u2028"},
 		`\x28other)`:             {"(other)"},
-		`\x28other)@x`:              {"(other)", "x"},
+		`\x28other)@x`:           {"(other)", "x"},
 		``:                       {""},
 	} {
 		require.Equal(t, want, Join(labels...))

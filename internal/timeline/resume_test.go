@@ -106,7 +106,7 @@ func TestDecodeGivesWhatWasEncoded(t *testing.T) {
 			require.NoError(t, r.Done())
 			require.Equal(t, s.encode(), decoded.encode())
 			require.Equal(t, s.Age(), decoded.Age())
-			require.Equal(t, s.Unprinted(false), decoded.Unprinted(false))
+			require.Equal(t, s.Open(), decoded.Open())
 			for w := timeline.TrailingMinute; w <= timeline.LastDay; w++ {
 				if want := s.View(w, s.Last()); want.Slots != 0 {
 					got := decoded.View(w, decoded.Last())

@@ -256,16 +256,11 @@ func (t *Timeline) index() {
 // Heads returns the slots that hold the latest tick, one per ring.
 func (t *Timeline) Heads() Mask { return t.heads }
 
-// Unprinted returns the slots whose lines are still to come: the windows in progress, and
-// an hour and a day that have only just ended, which a crash can have printed again. With
-// unacked, some consumer has yet to take the last hour or day, and those count too.
-func (t *Timeline) Unprinted(unacked bool) (m Mask) {
-	for l, r := range t.rings {
-		if r.open || Level(l) >= Hour {
+// Open returns the slots that the next tick will add to.
+func (t *Timeline) Open() (m Mask) {
+	for _, r := range t.rings {
+		if r.open {
 			m |= 1 << r.head
-		}
-		if r.open && Level(l) >= Hour && unacked {
-			m |= 1 << t.back(Level(l), 1)
 		}
 	}
 	return m
@@ -280,6 +275,16 @@ func (t *Timeline) Histograms() Mask { return t.histograms }
 
 // Opened returns the tick that began a slot, or 0 if none has.
 func (t *Timeline) Opened(slot int) int64 { return t.slots[slot].opened }
+
+// Newest returns the slot of m that was begun last, if there is any.
+func (t *Timeline) Newest(m Mask) (newest Mask) {
+	for i := range (m & AllSlots).Each() {
+		if newest == 0 || t.slots[i].opened > t.slots[newest.First()].opened {
+			newest = 1 << i
+		}
+	}
+	return newest
+}
 
 // Reused returns the slots of m that were begun after the given tick. A key
 // last written at that tick holds nothing for them.

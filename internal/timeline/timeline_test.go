@@ -236,14 +236,15 @@ func TestBeforeIsTheWindowThatFinishedBefore(t *testing.T) {
 	assert.Zero(t, s.finished[2].Before, "a stub of a window cannot show that a key went quiet")
 }
 
-func TestUnprinted(t *testing.T) {
+func TestOpen(t *testing.T) {
 	s := start(noon, tick)
 	s.run(time.Hour)
-	assert.Equal(t, s.view(timeline.LastHour).Slots|s.view(timeline.ThisDay).Slots, s.Unprinted(false), "as an hour ends")
+	assert.Equal(t, s.view(timeline.ThisDay).Slots, s.Open(), "as an hour ends")
 	s.run(5 * time.Second)
 	s.move(tick, tick)
-	assert.Equal(t, 4, bits.OnesCount64(uint64(s.Unprinted(false))), "all but the finest ring, whose slot has ended")
-	assert.Zero(t, s.Unprinted(false)&(s.view(timeline.LastMinute).Slots|s.view(timeline.LastHour).Slots))
+	assert.Equal(t, 4, bits.OnesCount64(uint64(s.Open())), "all but the finest ring, whose slot has ended")
+	assert.Zero(t, s.Open()&(s.view(timeline.LastMinute).Slots|s.view(timeline.LastHour).Slots))
+	assert.Equal(t, s.view(timeline.ThisHour).Slots, s.Newest(s.view(timeline.TrailingDay).Slots))
 }
 
 func TestMask(t *testing.T) {

@@ -1,0 +1,266 @@
+package core
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/keytable"
+	"github.com/statroll/statroll/internal/keytext"
+)
+
+// A key without a place is counted in a folded row, which has the key's values for the labels
+// that are kept and (other) for the rest. The figures of an evicted key go there too. When
+// another label is folded, the rows that kept it are evicted like keys, so sums by the labels
+// that remain are exact throughout.
+
+// minFoldedRows is the bound on a set's folded rows, unless a tenth of MaxKeys is more.
+const minFoldedRows = 1000
+
+// foldedRow is an entry of the set that is not in its table of keys, and never sleeps once it is in use.
+type foldedRow[B any] struct {
+	entry[B] // must come first: see foldedRowOf
+	labels   rowLabels
+	values   []string // as in keyValues; only the kept ones are set
+	expired  bool     // it was evicted for being idle
+
+	// The history lock guards what evicted keys have left here, outside the rings. Moved is what they
+	// had not yet given to their own, and inherited their figures since start.
+	moved, inherited cell.Delta
+}
+
+// rowLabels says which of its labels a folded row keeps.
+type rowLabels struct{ kept, folded labelMask }
+
+// foldedRowOf needs an entry that is folded.
+func foldedRowOf[B any](e *entry[B]) *foldedRow[B] { return (*foldedRow[B])(unsafe.Pointer(e)) }
+
+func (r *foldedRow[B]) keyValues() (v keyValues) {
+	copy(v.values[:], r.values)
+	v.present = r.labels.kept | r.labels.folded
+	return v
+}
+
+// foldedRows is the folded rows of a set, apart from the overflow row, in which no label is kept.
+type foldedRows[B any] struct {
+	table  keytable.Table // by the sum of the kept values' hashes
+	byText map[string]*foldedRow[B]
+	named  int // how many have a busy value of a folded label
+}
+
+func (k *keySet[B]) maxFoldedRows() int { return max(minFoldedRows, k.spec.MaxKeys/10) }
+
+// foldedRow returns the row for a write that has no key of its own. It may be one that is being
+// evicted. Unless the row is new, this takes no lock and does not allocate.
+func (k *keySet[B]) foldedRow(labels []string, cause Cause, amount int64) *entry[B] {
+	if labels = k.orEmptyKey(labels); cause == WrongLabels || cause == LongKey && !k.keepsLabels() {
+		return &k.other.entry
+	}
+	if o := k.overflow.Load(); o != nil {
+		if v, unknown := o.labels.valuesOf(labels); unknown == "" {
+			var lost labelMask
+			if cause == LongKey {
+				lost = tooLong(&v)
+			} else if o.labels.foldedMask().several() {
+				o.voteForValues(&v, amount)
+			}
+			if row, _, _ := o.findRow(&v, lost); row != nil {
+				return &row.entry
+			}
+		}
+	}
+	if k.table.Verbatim && !isKey(labels[0]) {
+		return &k.other.entry
+	}
+	k.tableMu.Lock()
+	defer k.tableMu.Unlock()
+	o, v := k.overflowFor(labels)
+	return &o.ensureRow(&v, tooLong(&v)).entry
+}
+
+// isKey reports whether a host has given a set with open labels a key that it can have.
+func isKey(text string) bool {
+	clone := strings.Clone(text) // which lets the host's labels stay on its stack
+	return keytext.IsPairs(clone) && !keytext.IsFolded(clone, nil)
+}
+
+// tooLong returns the labels that must be folded for a key to be short enough: the longest.
+func tooLong(v *keyValues) (folded labelMask) {
+	for {
+		size, longest := -1, 0
+		for i := range v.values {
+			if (v.present &^ folded).has(i) {
+				if size += len(v.values[i]) + 1; !(v.present &^ folded).has(longest) || len(v.values[i]) > len(v.values[longest]) {
+					longest = i
+				}
+			}
+		}
+		if size <= keytable.MaxBytes {
+			return folded
+		}
+		folded |= 1 << longest
+	}
+}
+
+// keepsLabels reports whether the set can have other folded rows than the overflow row.
+func (k *keySet[B]) keepsLabels() bool {
+	return !k.relabelled && (k.spec.OpenLabels || len(k.spec.Labels) > 1)
+}
+
+// rowOfEvicted returns the row that takes an evicted key's or row's figures. The caller holds tableMu.
+func (k *keySet[B]) rowOfEvicted(e *entry[B]) *foldedRow[B] {
+	if !k.keepsLabels() || e.folded() && foldedRowOf(e).expired {
+		return k.other
+	}
+	o := k.countedOverflow()
+	if !e.folded() {
+		v := o.labels.valuesOfKey(&e.Key)
+		return o.ensureRow(&v, 0)
+	}
+	v := foldedRowOf(e).keyValues()
+	return o.ensureRow(&v, foldedRowOf(e).labels.folded)
+}
+
+// findRow returns a key's row if there is one, and else what to make it of. The values of the
+// labels in lost are not used.
+func (o *overflow[B]) findRow(v *keyValues, lost labelMask) (_ *foldedRow[B], _ rowLabels, hash uint64) {
+	list, folded := o.labels.all(), o.labels.foldedMask()
+	if folded == 0 && len(list) > 0 {
+		return nil, rowLabels{}, 0 // the labels have not been counted yet
+	}
+	if o.labels.open {
+		folded |= 1
+	}
+	folded = (folded | lost) & v.present
+	for m := v.present &^ lost; m != 0; m &= m - 1 {
+		i := m.first()
+		valueHash := o.labels.hash(v, i)
+		if folded.has(i) {
+			if list[i].values.Add(valueHash); !folded.several() || o.busy.find(valueHash) == nil {
+				continue
+			}
+			folded &^= 1 << i
+		}
+		hash += valueHash
+	}
+	labels := rowLabels{v.present &^ folded, folded}
+	if labels.kept == 0 {
+		return o.keys.other, labels, 0
+	}
+	if folded == 0 { // the key lacks the open labels that are folded, and its row must not pass for it
+		labels.folded = 1
+	}
+	key := o.rows.table.FindFunc(uint32(hash), func(key *keytable.Key) bool {
+		row := foldedRowOf(entryOf[B](key))
+		if row.labels != labels {
+			return false
+		}
+		for m := labels.kept; m != 0; m &= m - 1 {
+			if row.values[m.first()] != v.values[m.first()] {
+				return false
+			}
+		}
+		return true
+	})
+	return foldedRowOf(entryOf[B](key)), labels, hash
+}
+
+// ensureRow is findRow, but makes the row. If the bound leaves no room for it, it folds more.
+func (o *overflow[B]) ensureRow(v *keyValues, lost labelMask) *foldedRow[B] {
+	for {
+		row, labels, hash := o.findRow(v, lost)
+		if row != nil {
+			return row
+		}
+		// While several labels are folded, a quarter of the rows are for their busy values.
+		folded, bound := o.labels.foldedMask(), o.keys.maxFoldedRows()
+		if folded.several() {
+			bound -= o.maxNamedRows()
+		}
+		switch named := labels.kept&folded != 0; {
+		case named && o.rows.named >= o.maxNamedRows():
+			o.dropWeakestValue()
+		case !named && len(o.rows.byText)-o.rows.named >= bound:
+			if !o.reviewLabels(true) {
+				return o.keys.other
+			}
+		default:
+			row = new(foldedRow[B])
+			o.addRow(row, v, labels, hash)
+			o.keys.push(&row.entry)
+			return row
+		}
+	}
+}
+
+// addRow makes a zero row one of the set's.
+func (o *overflow[B]) addRow(row *foldedRow[B], v *keyValues, labels rowLabels, hash uint64) {
+	list := o.labels.all()
+	row.labels, row.values = labels, make([]string, len(list))
+	var parts []string
+	for i, l := range list {
+		switch {
+		case labels.kept.has(i):
+			row.values[i] = strings.Clone(v.values[i])
+			l.add(o.labels.hash(v, i))
+			if parts = append(parts, row.values[i]); !o.labels.open {
+				parts[i] = string(keytext.AppendValue(nil, row.values[i], true))
+			}
+		case !o.labels.open:
+			parts = append(parts, keytext.Overflow)
+		case labels.folded.has(i):
+			parts = append(parts, l.name+"="+keytext.Overflow)
+		}
+	}
+	text := strings.Join(parts, string(keytext.Separator))
+	if o.labels.open {
+		pairs, _ := keytext.SplitPairs(strings.Join(parts, ","))
+		text = keytext.JoinPairs(pairs)
+	}
+	row.initFolded(text, uint32(hash))
+	if o.rows.byText == nil {
+		o.rows.byText = map[string]*foldedRow[B]{}
+	}
+	o.rows.byText[text] = row
+	o.rows.table.Insert(&row.Key)
+	o.rows.named += o.namedCount(row)
+}
+
+// namedCount is 1 for a row that keeps a value of a folded label.
+func (o *overflow[B]) namedCount(row *foldedRow[B]) int {
+	return int(min(row.labels.kept&o.labels.foldedMask(), 1))
+}
+
+func (o *overflow[B]) removeRow(row *foldedRow[B]) {
+	delete(o.rows.byText, row.Text())
+	o.rows.table.Remove(&row.Key)
+	o.rows.named -= o.namedCount(row)
+}
+
+// fits reports whether every value that a row keeps is still to be kept.
+func (o *overflow[B]) fits(row *foldedRow[B]) bool {
+	folded := o.labels.foldedMask()
+	for m := row.labels.kept & folded; m != 0; m &= m - 1 {
+		if !folded.several() || o.busy.find(o.labels.hasher.HashValue(m.first(), row.values[m.first()])) == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// refold evicts the rows that no longer fit, after a label was folded or a busy value dropped.
+func (o *overflow[B]) refold() {
+	rows := slices.Collect(maps.Values(o.rows.byText))
+	o.rows.named = 0
+	for _, row := range rows {
+		o.rows.named += o.namedCount(row)
+	}
+	// All must be gone before the first is passed on, or their successors would find no room.
+	rows = slices.DeleteFunc(rows, func(row *foldedRow[B]) bool { return o.fits(row) || !o.keys.remove(&row.entry, evicted, nil) })
+	o.rows.byText = maps.Collect(maps.All(o.rows.byText)) // a map keeps its room
+	for _, row := range rows {
+		o.keys.ops.evicted(&row.entry)
+	}
+}
