@@ -82,6 +82,7 @@ func pageMiddleware(t *testing.T, b browser) {
 		p.expectText(tileFigures, "8/s", "10%", "800 ms p99")
 		p.expectText(".tile .peak", "peak 8/s", "peak 10%", "peak 800 ms")
 		p.expectText(`[data-id="HTTP_REQUESTS failed"] tbody tr > *`, "GET /pay", "80%", "48", "60")
+		p.expectText(`[data-id="HTTP_REQUESTS failed"] figcaption > *`, "GET /pay, by the minute", "peak 80%")
 		p.expectText(`[data-id="HTTP_LATENCY slowest"] tbody tr > *`, "GET /search", "800 ms", "60")
 		p.expectCount(`.rankings [data-id="HTTP_REQUESTS"] polyline`, 3)
 		p.expectText(changeCells, "GET /search rate of HTTP_REQUESTS", "up 6.79×", "GET /pay@200 rate of HTTP_REQUESTS", "down 78%",

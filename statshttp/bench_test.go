@@ -15,7 +15,7 @@ import (
 // of them written in every tick of the last minute and again since.
 func BenchmarkPage(b *testing.B) {
 	const keys = 100_000
-	opts := statsset.Options{Labels: []string{"topic", "group"}, MaxKeys: keys}
+	opts := statsset.Options{Labels: []string{"topic", "result"}, MaxKeys: keys}
 	const rows = "rows?stat=S&limit=50&window="
 	kinds := []struct {
 		name     string
@@ -29,13 +29,21 @@ func BenchmarkPage(b *testing.B) {
 			{"day", rows + "trailing_day"},
 			{"middle_page", rows + "trailing_minute&offset=50000"},
 			{"search", rows + "trailing_minute&search=Topic-77"},
-			{"label", rows + "trailing_minute&label.group=group-7"},
-			{"by", rows + "trailing_minute&by=group"},
-			{"history", "history?stat=S&window=trailing_minute&key=topic-7@group-7"},
+			{"label", rows + "trailing_minute&label.result=result-7"},
+			{"by", rows + "trailing_minute&by=result"},
+			{"by_charted", rows + "trailing_minute&by=topic&top=5&history=true"},
+			{"all_failures", "failures?window=trailing_minute"},
+			{"failures_by", "failures?stat=S&window=trailing_minute&by=topic"},
+			{"failures_charted", "failures?stat=S&window=trailing_minute&history=true"},
+			{"changes", "changes?stat=S"},
+			{"changes_by", "changes?stat=S&by=topic"},
+			{"history", "history?stat=S&window=trailing_minute&key=topic-7@result-7"},
 		}},
 		{"gauge", func(r *rig) func(int64, ...string) { return r.Gauge("S", opts).Set }, [][2]string{
 			{"stats", "stats?window=trailing_minute"},
 			{"top", rows + "trailing_minute"},
+			{"by_charted", rows + "trailing_minute&by=topic&top=5&history=true"},
+			{"changes_by", "changes?stat=S&by=topic"},
 		}},
 		{"distribution", func(r *rig) func(int64, ...string) {
 			d := r.Distribution("S", opts)
@@ -56,7 +64,7 @@ func BenchmarkPage(b *testing.B) {
 					r.run(10 * time.Second)
 				}
 				for i := range keys {
-					record(random.Int64N(1000), fmt.Sprint("topic-", i/100), fmt.Sprint("group-", i%100))
+					record(random.Int64N(1000), fmt.Sprint("topic-", i/100), fmt.Sprint("result-", i%100))
 				}
 			}
 			for _, request := range kind.requests {

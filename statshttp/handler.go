@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/statroll/statroll/manager"
@@ -44,6 +45,9 @@ type handler struct {
 	opts   Options
 	assets map[string]asset
 	routes map[string]route
+	reads  map[string]route // those of the routes that only read the engine
+
+	pageReading sync.Mutex
 }
 
 // route answers one JSON request with a value to encode.
@@ -59,7 +63,8 @@ type route func(*http.Request) (any, error)
 func Handler(m *manager.Manager, opts Options) http.Handler {
 	opts.Subscribers = slices.Clone(opts.Subscribers)
 	h := &handler{m: m, opts: opts, assets: loadAssets()}
-	h.routes = map[string]route{"stats": h.stats, "rows": h.rows, "history": h.history, "failures": h.failures, "changes": h.changes}
+	h.reads = map[string]route{"stats": h.stats, "rows": h.rows, "history": h.history, "failures": h.failures, "changes": h.changes}
+	h.routes = maps.Clone(h.reads)
 	if opts.Properties != nil {
 		h.routes["properties"] = (&textSource{name: "Properties", fill: opts.Properties}).serve
 	}
@@ -101,10 +106,29 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if file, ok := h.assets[name]; ok && folder == "assets" {
 		file.serve(w, r, name)
 	} else if serve, ok := h.routes[name]; ok && folder == "api" {
+		if r.Header[pageHeader] != nil && h.reads[name] != nil {
+			serve = h.timed(w.Header(), serve)
+		}
 		serveJSON(w, r, serve)
 	} else {
 		writeError(w, r, refuse(http.StatusNotFound,
 			"no such route: the page's address ends in a slash, and under api/ this host serves %s", listed(h.routeNames())))
+	}
+}
+
+// timed runs the page's reads one at a time, so that open pages never take more than a
+// core, and says how long each took, by which the page paces itself.
+func (h *handler) timed(header http.Header, read route) route {
+	return func(r *http.Request) (any, error) {
+		h.pageReading.Lock()
+		defer h.pageReading.Unlock()
+		if err := r.Context().Err(); err != nil {
+			return nil, err
+		}
+		defer func(began time.Time) {
+			header.Set("Server-Timing", fmt.Sprintf("read;dur=%.2f", time.Since(began).Seconds()*1000))
+		}(time.Now())
+		return read(r)
 	}
 }
 
@@ -133,11 +157,7 @@ func refuse(status int, format string, args ...any) error {
 }
 
 func serveJSON(w http.ResponseWriter, r *http.Request, serve route) {
-	began := time.Now()
 	reply, err := serve(r)
-	if r.Header[pageHeader] != nil { // the page paces itself by this
-		w.Header().Set("Server-Timing", fmt.Sprintf("read;dur=%.2f", time.Since(began).Seconds()*1000))
-	}
 	if err != nil {
 		writeError(w, r, err)
 		return

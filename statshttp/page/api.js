@@ -2,7 +2,7 @@
 
 import { Decimal } from "./format.js";
 
-const timeoutMS = 5000;
+const timeoutMS = 10000;
 
 let spentMS = 0;
 

@@ -67,13 +67,14 @@ export function sparkline(points, axis, series, run) {
 
 // figure frames a chart, and gives its figures as a table for keyboards and screen readers.
 export function figure(title, peak, drawing, ticks, head, rows) {
+  const caption = h("span", null, title);
   return h("figure", { class: "chart" },
-    h("figcaption", null, h("span", null, title), h("span", { class: "peak" }, peak)),
+    h("figcaption", null, caption, h("span", { class: "peak" }, peak)),
     drawing,
     h("div", { class: "axis", "aria-hidden": "true" }, ticks.map((tick) => h("span", null, tick))),
     h("details", null,
       h("summary", null, "Figures"),
-      table(title, head.map((name, i) => column(name, i > 0)), rows.map(([name, ...texts]) =>
+      table(caption.textContent, head.map((name, i) => column(name, i > 0)), rows.map(([name, ...texts]) =>
         h("tr", null, h("th", { scope: "row" }, name), texts.map((text) => h("td", { class: "num" }, text)))))));
 }
 
@@ -81,11 +82,11 @@ export const barRows = (bars) => bars.map((bar) => [bar.name, bar.text]);
 
 export const waiting = (axis) => h("figure", { class: "chart" }, h("figcaption", null, axis.title), note("No slot has ended yet."));
 
-export function historyChart(points, axis, series, run) {
+export function historyChart(points, axis, series, run, title = axis.title) {
   if (points.length === 0) return waiting(axis);
   const { bars, ticks } = timeBars(points, axis, run, describeBy(series));
   const { element, top } = plot(bars, series.tone);
-  return figure(axis.title, `peak ${series.show(top)}`, element, ticks, ["Time", series.title], barRows(bars));
+  return figure(title, `peak ${series.show(top)}`, element, ticks, ["Time", series.title], barRows(bars));
 }
 
 // histogramChart groups the sketch's fine bins into bars. The scale is logarithmic

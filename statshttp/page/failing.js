@@ -1,12 +1,14 @@
 // The overview's notice of failing calls: how many, whose, and since when.
 
 import { get } from "./api.js";
+import { historyChart } from "./charts.js";
 import { h } from "./dom.js";
-import { failuresLink, ofCalls } from "./failures.js";
+import { failedSeries, failuresLink, ofCalls } from "./failures.js";
 import { percent, timeText } from "./format.js";
 import { keyText } from "./keytext.js";
 import { groupFilters } from "./labels.js";
 import { notice, statName } from "./parts.js";
+import { axes, minutesAxis } from "./timeaxis.js";
 
 // A share of one in twenty is an alarm, if it is more than a few calls. One in a hundred is worth a word.
 const alarming = 0.05;
@@ -16,27 +18,32 @@ const mostNamed = 3;
 
 const isAlarming = ({ share, failed }) => share >= alarming && failed >= fewCalls;
 
-// failingNotice judges a reply of api/failures, for the stat that source describes.
-export async function failingNotice(reply, source, list) {
+// judge looks at a reply of api/failures, for the stat that source describes. If there is cause
+// it gives a notice, and a chart of the worst group's last hour.
+export async function judge(reply, source, list) {
   const { total } = reply;
   const groups = reply.rows.filter((row) => row.share >= alarming).sort((a, b) => isAlarming(b) - isAlarming(a));
-  if (total.failed <= 0 || (total.share < notable && groups.length === 0)) return null;
+  if (total.failed <= 0 || (total.share < notable && groups.length === 0)) return {};
   const alarm = [total, ...groups].some(isAlarming);
   const filters = groups.length > 0 && !(reply.open_labels && groups[0].key === "") ? groupFilters(reply, groups[0]) : {};
   const failed = (figures) => (figures.share === undefined ? ofCalls(figures) : `${percent(figures.share)} failed (${ofCalls(figures)})`);
-  const when = await onset(source, filters, list);
-  const named = groups.slice(0, mostNamed).map((row, i) =>
-    [h("a", { href: failuresLink(reply, groupFilters(reply, row)) }, keyText(reply, row)), `: ${failed(row)}`, i === 0 && when, ". "]);
-  return notice(alarm ? "bad" : "warn", alarm ? "Failing" : "Errors", `failing ${reply.stat}`,
-    named, groups.length > mostNamed && "Others fail too. ",
-    groups.length > 0 && "All of ", h("a", { href: failuresLink(reply) }, statName(reply.stat)), `: ${failed(total)}`, groups.length === 0 && when, ".");
-}
-
-// onset says when the latest run of failures began, and ended if it has, whatever the reader's window.
-async function onset(source, filters, list) {
   const long = source.keep_minutes >= 15 ? { minutes: Math.min(source.keep_minutes, 60) } : { window: "trailing_hour" };
   const [coarse, fine] = await Promise.all([long, { window: "trailing_minute" }].map((window) =>
     get("failures", { stat: source.stat, ...filters, history: true, ...window })));
+  const when = onset(coarse, fine, list);
+  const named = groups.slice(0, mostNamed).map((row, i) =>
+    [h("a", { href: failuresLink(reply, groupFilters(reply, row)) }, keyText(reply, row)), `: ${failed(row)}`, i === 0 && when, ". "]);
+  const line = notice(alarm ? "bad" : "warn", alarm ? "Failing" : "Errors", `failing ${reply.stat}`,
+    named, groups.length > mostNamed && "Others fail too. ",
+    groups.length > 0 && "All of ", h("a", { href: failuresLink(reply) }, statName(reply.stat)), `: ${failed(total)}`, groups.length === 0 && when, ".");
+  const axis = long.minutes ? minutesAxis(long.minutes) : axes.hour;
+  const title = [Object.keys(filters).length > 0 ? keyText(reply, groups[0]) : "All", `, ${axis.by}`];
+  return { notice: line, chart: coarse.history.length > 0 && historyChart(coarse.history, axis, failedSeries(reply), list, title) };
+}
+
+// onset says when the latest run of failures began, and ended if it has, whatever the reader's window.
+function onset(coarse, fine, list) {
+  const byMinute = coarse.window === "minutes";
   // A slot in which the failures began has a smaller share than those after it.
   const least = Math.max(0, ...[...coarse.history, ...fine.history].map((point) => point.share ?? 0)) / 10;
   const fails = (point) => point.failed > 0 && !(point.share < least);
@@ -48,7 +55,7 @@ async function onset(source, filters, list) {
   const lately = fine.history.filter(fails);
   const at = (stamp) => timeText(stamp, list);
   if (lately.length > 0) {
-    const withinTheMinute = long.minutes ? Date.parse(run[0]?.start) >= Date.parse(fine.start) : run.reduce((sum, point) => sum + point.failed, 0) <= fine.total.failed;
+    const withinTheMinute = byMinute ? Date.parse(run[0]?.start) >= Date.parse(fine.start) : run.reduce((sum, point) => sum + point.failed, 0) <= fine.total.failed;
     if (run.length === 0 || ended || withinTheMinute) return `, since ${at(lately[0].start)}`;
   }
   if (run.length === 0) return "";
@@ -56,7 +63,7 @@ async function onset(source, filters, list) {
   const [first] = run;
   const older = first === coarse.history[0] && Date.parse(first.start) > Date.parse(list.started);
   const began = older ? `since before ${at(first.time)}`
-    : long.minutes ? `since ${at(first.start)}` : `beginning between ${at(first.start)} and ${at(earliest(first.time, lately[0]?.time))}`;
+    : byMinute ? `since ${at(first.start)}` : `beginning between ${at(first.start)} and ${at(earliest(first.time, lately[0]?.time))}`;
   const over = lately.length === 0 && (ended || fine.history.some(succeeds));
   return `, ${began}${over ? `, and over by ${at(earliest(run.at(-1).time, fine.start))}` : ""}`;
 }

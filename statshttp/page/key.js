@@ -40,7 +40,7 @@ export async function keyView(state, stat, list) {
     card("figures", null,
       figureList(reply, row),
       rounded && note(`Exactly ${exact(amountOf, reply.unit)}`),
-      row.key?.length > longKey && h("p", { class: "note", "data-id": "whole key" }, "The whole key: ", keyText(reply, row)),
+      row.key?.length > longKey && h("details", { class: "note", "data-id": "whole key" }, h("summary", null, "The whole key"), keyText(reply, row)),
       foldedNote([row]),
       labelLinks(reply)),
     minutesOf(state.span) && minutesCard,

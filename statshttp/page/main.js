@@ -17,7 +17,7 @@ import { getInWindow } from "./windows.js";
 
 const refreshMS = 2000;
 const slowestRefreshMS = 15000;
-const restPerWork = 40; // so that the page costs its host a few hundredths of a core
+const restPerWork = 30; // so that the page costs its host a few hundredths of a core
 const typingMS = 150;
 
 const byID = (id) => document.getElementById(id);
@@ -64,7 +64,7 @@ async function refresh() {
   document.body.dataset.hash = hash; // says when the page has caught up with its URL
   // A server that answers slowly or has much to read is asked less often, and a hidden tab asks nothing.
   const wait = Math.max(refreshMS, Math.min(3 * (performance.now() - began), slowestRefreshMS), restPerWork * takeCost());
-  byID("status").title = `Refreshes every ${duration(Math.round(wait / 1000))}`;
+  update(byID("pace"), wait > 2 * refreshMS && `every ${duration(Math.round(wait / 1000))}`);
   if (!paused && !document.hidden) timer = setTimeout(refresh, wait);
 }
 

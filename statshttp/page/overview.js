@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { changesCard, figuresThatChange, getChanges } from "./changes.js";
 import { seriesOf } from "./charts.js";
 import { h } from "./dom.js";
-import { failingNotice } from "./failing.js";
+import { judge } from "./failing.js";
 import { failureTable, failuresLink, sourceOf } from "./failures.js";
 import { cell, figuresOf, headline } from "./figures.js";
 import { isVoid, noValue, number, windowName, windowText } from "./format.js";
@@ -28,7 +28,7 @@ export async function overview(state, list) {
   const main = failure && sourceOf(failure.stat, failure.calls_stat, list);
   const failing = Promise.all(failingSources(failures, failure, list).map(async (source) => {
     const reply = await getInWindow("failures", { stat: source.stat, by: byParam(who(source)), limit: 100 }, state, source);
-    return { reply, source, notice: await failingNotice(reply, source, list) };
+    return { reply, ...(await judge(reply, source, list)) };
   }));
 
   const [notices, tiles, rankings, changes] = await Promise.all([
@@ -42,7 +42,7 @@ export async function overview(state, list) {
     ]),
     Promise.all([
       ...[traffic, rates[0]].filter(keyed).map((stat) => busiest(stat, [who(stat)], state, list)),
-      failing.then((found) => found.map(({ reply }) => mostFailed(reply, state, list))),
+      failing.then((found) => found.map(({ reply, chart }) => mostFailed(reply, chart, state, list))),
       keyed(slowest) && slowestOf(slowest, who(slowest), state, list),
       keyed(lag) && busiest(lag, namesOf(lag).includes(state.by) ? [state.by] : readers(lag), state, list),
     ]),
@@ -124,10 +124,10 @@ async function slowestOf(stat, name, state, list) {
   return ranking(`${stat.stat} slowest`, "Slowest", statLink(stat, { sort, by: by && name }), reply, state, list, rankedTable("Slowest", reply, [sort, "times"]));
 }
 
-function mostFailed(reply, state, list) {
+function mostFailed(reply, chart, state, list) {
   const rows = reply.rows.filter((row) => row.failed > 0).slice(0, mostLines);
   return rows.length > 0 && ranking(`${reply.stat} failed`, "Most failures", h("a", { href: failuresLink(reply, { by: state.by }) }, statName(reply.stat)),
-    reply, state, list, failureTable(reply, rows));
+    reply, state, list, failureTable(reply, rows), chart);
 }
 
 const allStats = (list) =>
