@@ -154,12 +154,12 @@ func pagePrometheus(t *testing.T, b browser) {
 	handler := func(name string) string { return statsset.Key(statsset.Label{Name: "handler", Value: name}) }
 	took := s.m.Distribution("caddy_http_request_duration_seconds", statsset.Options{OpenLabels: true, Unit: "s"})
 	s.eachTick(6, func(minute int) {
-		s.m.Counter("go_memstats_mallocs_total", open).Add(1e6)
+		s.m.Counter("go_memstats_mallocs_total", open).AddN(1e6, 0)
 		s.m.Distribution("go_sched_latencies_seconds", statsset.Options{Unit: "s"}).Observe(1)
-		s.m.Counter("caddy_http_requests_total", open).Add(90, handler("file_server"))
-		s.m.Counter("caddy_http_requests_total", open).Add(10, handler("reverse_proxy"))
+		s.m.Counter("caddy_http_requests_total", open).AddN(90, 0, handler("file_server"))
+		s.m.Counter("caddy_http_requests_total", open).AddN(10, 0, handler("reverse_proxy"))
 		if took.Observe(0.25, handler("reverse_proxy")); minute == 5 {
-			s.m.Counter("caddy_http_request_errors_total", open).Add(5, handler("reverse_proxy"))
+			s.m.Counter("caddy_http_request_errors_total", open).AddN(5, 0, handler("reverse_proxy"))
 		}
 	})
 	p := b.open(t, s.url)

@@ -37,6 +37,7 @@ func TestPage(t *testing.T) {
 		{"formats figures", pageFormats},
 		{"takes no sliver for the window", pageSliver},
 		{"shows a short stop as a gap", pageShortStop},
+		{"has the last line after a restart", pageFinishedAfterARestart},
 		{"shows a long stop with dates", pageLongStop},
 		{"has no value on a follower", pageFollower},
 		{"has no value before an hour ends", pageNoHourYet},

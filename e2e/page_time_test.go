@@ -62,6 +62,16 @@ func pageShortStop(t *testing.T, b browser) {
 	p.expectText(".chart:nth-child(2) tbody tr > *", "11:10 to 12:00", "no record", "12:00 to 12:01", "8.89/s, in the 27 s on record")
 }
 
+func pageFinishedAfterARestart(t *testing.T, b browser) {
+	s := startPageServerAt(t, noon, filepath.Join(t.TempDir(), "history"))
+	s.kit.Put(storestats.Put{Topic: "orders", Messages: 80})
+	s.tick(4)
+	s.restart(30 * time.Second)
+	p := b.open(t, s.url+putsView+"&mode=last")
+	p.expectText(tableSums, "80")
+	p.expectText(".heading > .note", "Last finished minute: 12:00:00 to 12:00:40 UTC, all before the restart at 12:01:10")
+}
+
 func pageLongStop(t *testing.T, b browser) {
 	s := startPageServerAt(t, noon.In(time.FixedZone("", 5*3600+1800)).Add(30*time.Minute), filepath.Join(t.TempDir(), "history"))
 	s.kit.Put(storestats.Put{Topic: "orders", Messages: 600})

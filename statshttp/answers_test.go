@@ -154,3 +154,12 @@ func TestTheRecentWindowHasBothMinutes(t *testing.T) {
 	assert.Equal(t, "orders=2=30=0.025 clicks=1=50=0.0125", fields(objects(got["rows"]), "key", "times", "max", "tps"))
 	assert.Equal(t, json.Number("3"), r.get("history?stat=RT&window=recent").Row["times"])
 }
+
+func TestUnlikeThingsHaveNoTotal(t *testing.T) {
+	r := newRig(t, statshttp.Options{})
+	r.Gauge("HEAP", statsset.Options{Labels: []string{"part"}, NoTotal: true}).Set(1, "used")
+	assert.NotContains(t, objects(r.whole("stats")["stats"])[0], "total")
+	assert.NotContains(t, r.whole("rows?stat=HEAP"), "total")
+	assert.Equal(t, http.StatusBadRequest, fetch(r.page, "/api/history?stat=HEAP").Code)
+	assert.Equal(t, json.Number("1"), r.get("history?stat=HEAP&key=used").Row["value"])
+}

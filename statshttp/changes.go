@@ -125,7 +125,8 @@ func changedCounts(now, hour answer, means bool) (changes []change) {
 			c.now, c.before = sum/seconds, pastSum/past
 			c.size = math.Abs(c.now - c.before)
 			// Bytes and milliseconds come many to a call, and are no more certain for that.
-			if events = max(times, pastTimes*seconds/past); countsCalls(now.Stat) {
+			// An imported counter has only its sum to go by.
+			if events = max(times, pastTimes*seconds/past); events == 0 || countsCalls(now.Stat) {
 				events = max(events, math.Abs(c.now)*seconds, math.Abs(c.before)*seconds)
 			}
 		}

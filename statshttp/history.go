@@ -72,7 +72,9 @@ func (h *handler) history(r *http.Request) (any, error) {
 	figures := stat.Total
 	switch {
 	case !oneKey:
-		reply.Row = totalObject(table, figures)
+		if reply.Row = totalObject(table, figures); reply.Row == nil {
+			return nil, refuse(http.StatusBadRequest, "the keys of stat %q are unlike things, and have no total: give a key", table.Name())
+		}
 	case len(stat.Rows) > 0:
 		figures, reply.Row = stat.Rows[0].Summary, rowObject(stat.Kind, stat.Options.Labels, stat.Rows[0])
 	case !slices.ContainsFunc(answers, func(a answer) bool { return len(a.Rows) > 0 }):

@@ -94,8 +94,12 @@ func rowObject(kind statsset.Kind, labels []string, row statsset.Row) json.RawMe
 }
 
 // totalObject encodes the figures of all keys. A gauge's total is a spread of
-// floats, so one without labels also gets its exact level and its age.
+// floats, so one without labels also gets its exact level and its age. It
+// returns nil if the keys are unlike things.
 func totalObject(table *statsset.Table, total statsitem.Summary) json.RawMessage {
+	if opts := table.Options(); opts.NoTotal && (opts.OpenLabels || len(opts.Labels) > 0) {
+		return nil
+	}
 	object := rowjson.AppendFigures([]byte{'{'}, total)
 	if table.Kind() == statsset.KindGauge && !table.Options().OpenLabels {
 		if level, found := table.Read(statsitem.SinceStart); found {

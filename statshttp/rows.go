@@ -19,7 +19,7 @@ const (
 type rowsReply struct {
 	statReply
 	windowReply
-	Total        json.RawMessage   `json:"total"`
+	Total        json.RawMessage   `json:"total,omitempty"`
 	MatchedTotal json.RawMessage   `json:"matched_total,omitempty"`
 	By           []string          `json:"by,omitempty"`
 	Sort         string            `json:"sort"`

@@ -28,7 +28,7 @@ type statTotal struct {
 	statReply
 	SeenLabels    []string        `json:"seen_labels,omitempty"`
 	OutcomeLabels []string        `json:"outcome_labels,omitempty"`
-	Total         json.RawMessage `json:"total"`
+	Total         json.RawMessage `json:"total,omitempty"`
 }
 
 // stats lists the sets, each with the figures of all its keys together.

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { amount, isTime, number, rate, windowName } from "./format.js";
+import { amount, isTiming, number, rate, windowName } from "./format.js";
 import { rowLink } from "./labels.js";
 import { card, column, note, statLink, table } from "./parts.js";
 import { minutesOf } from "./state.js";
@@ -10,10 +10,10 @@ import { minutesOf } from "./state.js";
 const mostChanges = 5;
 
 // figuresThatChange lists what to compare for a stat.
-export function figuresThatChange({ kind, unit }) {
-  if (kind === "gauge") return ["value"];
-  if (kind === "distribution") return ["tps", "avg"];
-  return [isTime(unit) ? "avg" : "tps"];
+export function figuresThatChange(stat) {
+  if (stat.kind === "gauge") return ["value"];
+  if (stat.kind === "distribution") return ["tps", "avg"];
+  return [isTiming(stat) ? "avg" : "tps"];
 }
 
 // getChanges compares the reader's minutes if the keys keep them, and otherwise the rolling minute.

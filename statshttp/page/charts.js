@@ -1,16 +1,17 @@
 // Draws charts. Bars are plain elements, so their text stays sharp at any width.
 
 import { h } from "./dom.js";
-import { amount, duration, isTime, number, range, rate } from "./format.js";
+import { amount, duration, isTiming, number, range, rate } from "./format.js";
 import { column, note, table } from "./parts.js";
 import { layOut } from "./timeaxis.js";
 
 // seriesOf lists what is worth charting for a stat. The last is the figure by which its keys are ranked.
-export function seriesOf({ kind, unit }) {
+export function seriesOf(stat) {
+  const { kind, unit } = stat;
   const measure = (title, field) => ({ title, field, show: (value) => amount(value, unit) });
   if (kind === "gauge") return [measure("Level", "value")];
   if (kind === "distribution") return [measure("Mean", "avg"), { title: "Rate", field: "tps", show: (value) => rate(value, "") }];
-  return isTime(unit) ? [measure("Mean", "avg")] : [{ title: "Rate", field: "tps", show: (value) => rate(value, unit) }];
+  return isTiming(stat) ? [measure("Mean", "avg")] : [{ title: "Rate", field: "tps", show: (value) => rate(value, unit) }];
 }
 
 export const tailSeries = ({ unit }) => ({ title: "p99", field: "p99", show: (value) => amount(value, unit) });
@@ -92,7 +93,7 @@ export function historyChart(points, axis, series, run, title = axis.title) {
 // histogramChart groups the sketch's fine bins into bars. The scale is logarithmic
 // if the values span more than a factor of 20, as latencies do.
 export function histogramChart({ histogram, row, unit }) {
-  const [min, max] = [Number(row.min), Number(row.max)];
+  const [min, max] = [Number(row.min ?? histogram[0].value), Number(row.max ?? histogram.at(-1).value)];
   const least = min === 0 ? Number(histogram.find((bin) => bin.value > 0)?.value ?? 0) : min;
   const logarithmic = least > 0 && max / least > 20;
   const [scale, unscale] = logarithmic ? [Math.log, Math.exp] : [(value) => value / 2, (value) => value * 2];

@@ -1,7 +1,7 @@
 // Says which figures each kind of stat has, and how each reads.
 
 import { h } from "./dom.js";
-import { age, amount, exact, fixed, isTime, isVoid, missing, noValue, number, rate } from "./format.js";
+import { age, amount, exact, fixed, isTiming, isVoid, lacksTimes, missing, noValue, number, rate } from "./format.js";
 
 const staleSeconds = 300;
 
@@ -45,16 +45,20 @@ export function spreadFigures(unit) {
 // The level of a group of a gauge's keys, by the stat's rule.
 export const groupedLevel = { sum: "Sum of levels", max: "Worst level" };
 
+// byBuckets says that a distribution was imported as counts in buckets, without the values themselves.
+export const byBuckets = ({ row, total = row }) => total?.quantiles === "buckets";
+
 // figuresOf lists a row's figures. The first is what a table is sorted by.
-export function figuresOf({ kind, unit, decimals, by, group_rule: rule }) {
+export function figuresOf(stat) {
+  const { kind, unit, decimals, by, group_rule: rule } = stat;
   if (kind === "gauge") return [measure("value", by ? groupedLevel[rule] : "Value", unit), measure("min", "Min", unit), measure("max", "Max", unit), updated];
   if (kind === "distribution") {
     const f = spreadFigures(unit);
-    return [f.count, perSecond(""), f.mean, f.p50, f.p99, f.p999, f.max, f.min, f.last, f.stddev];
+    return [f.count, perSecond(""), f.mean, f.p50, f.p99, f.p999, ...(byBuckets(stat) ? [] : [f.max, f.min, f.last, f.stddev])];
   }
-  // A rate of milliseconds means nothing.
-  if (isTime(unit)) return [times("Times"), mean("Mean", unit), measure("sum", "Sum", unit)];
+  if (isTiming(stat)) return [times("Times"), mean("Mean", unit), measure("sum", "Sum", unit)];
   const sum = measure("sum", "Sum", unit);
+  if (lacksTimes(stat)) return [sum, perSecond(unit)];
   if (decimals > 0 && unit !== "bytes") sum.text = (row) => fixed(row.sum, decimals);
   return [sum, perSecond(unit), times("Times"), mean("Per call", unit)];
 }
@@ -77,11 +81,11 @@ export const lacksValue = (stat, row, reply = stat) => (stat.kind === "gauge" ? 
 
 // headline sums up a total in a few characters.
 export function headline(stat, total, list) {
+  if (!total) return missing;
   if (lacksValue(stat, total, list)) return noValue;
-  if (stat.no_total) return missing;
   if (total.value !== undefined) return amount(total.value, stat.unit);
   if (stat.kind === "gauge") return prefixed(stat.group_rule, total[stat.group_rule]);
-  if (stat.kind === "distribution" || isTime(stat.unit)) return prefixed("mean", total.times > 0 ? total.avg : undefined);
+  if (stat.kind === "distribution" || isTiming(stat)) return prefixed("mean", total.times > 0 ? total.avg : undefined);
   return rate(total.tps, stat.unit);
 
   function prefixed(word, value) {
@@ -89,14 +93,17 @@ export function headline(stat, total, list) {
   }
 }
 
+export const isActive = (stat, row) => stat.kind === "gauge" || row.times !== 0 || Number(row.sum) !== 0;
+
 export const cell = (figure, row) =>
   h("td", { class: figure.warn?.(row) ? "num warn" : "num", "data-field": figure.field, title: figure.exact?.(row) }, figure.text(row));
 
 // figureList shows a row's figures, or the total's, side by side.
 export function figureList(reply, row) {
   if (lacksValue(reply, row)) return h("p", { class: "void" }, noValue);
-  return h("dl", { class: "figures", "data-id": "figures" }, (row.key === undefined ? totalFiguresOf(reply, row) : figuresOf(reply)).map((figure) =>
+  return [h("dl", { class: "figures", "data-id": "figures" }, (row.key === undefined ? totalFiguresOf(reply, row) : figuresOf(reply)).map((figure) =>
     h("div", null,
       h("dt", null, figure.title),
-      h("dd", { class: figure.warn?.(row) && "warn", "data-field": figure.field, title: figure.exact?.(row) }, figure.text(row)))));
+      h("dd", { class: figure.warn?.(row) && "warn", "data-field": figure.field, title: figure.exact?.(row) }, figure.text(row))))),
+    byBuckets(reply) && h("p", { class: "note" }, "The quantiles are only as fine as the source's buckets.")];
 }

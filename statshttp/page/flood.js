@@ -1,7 +1,7 @@
 // Explains a full stat: which label exploded, what (other) holds, who is named, and what to do.
 
 import { h } from "./dom.js";
-import { figuresOf } from "./figures.js";
+import { figuresOf, isActive } from "./figures.js";
 import { count, windowName } from "./format.js";
 import { isFolded, overflowKey } from "./keytext.js";
 import { namesOf, rowLink } from "./labels.js";
@@ -52,7 +52,7 @@ async function named(state, stat) {
   const largest = (params) => getInWindow("rows", { stat: stat.stat, limit: mostNamed, ...params }, state, counted(stat));
   const [folded, hot] = await Promise.all([largest({ search: overflowKey }), stat.hot_keys > 0 && largest({ hot: true })]);
   const sized = (reply, rows) => listed(rows.map((row) => [rowLink(reply, row), ` (${figuresOf(reply)[0].text(row)})`]));
-  const rows = folded.rows.filter((row) => isFolded(row) && row.key !== overflowKey && row.times !== 0);
+  const rows = folded.rows.filter((row) => isFolded(row) && row.key !== overflowKey && isActive(stat, row));
   return [
     rows.length > 0 && ["Most went to ", sized(folded, rows), ". "],
     hot && hot.rows.length > 0 && [h("a", { href: linkTo({ stat: stat.stat, hot: true }) }, count(hot.matched, "busy key")),

@@ -20,6 +20,12 @@ const digits = (value) => value.text ?? value;
 
 export const isTime = (unit) => secondsIn.has(unit);
 
+// lacksTimes says that a counter was imported from a source that has only its sum. It takes a stat or a reply.
+export const lacksTimes = ({ kind, row, total = row }) => kind === "counter" && total?.times === 0 && Number(total.sum ?? 0) !== 0;
+
+// isTiming says that a stat's figure is a mean time. A rate of milliseconds means little.
+export const isTiming = (stat) => stat.kind !== "gauge" && isTime(stat.unit) && !lacksTimes(stat);
+
 // number keeps every digit of a whole number, and three of a small fraction.
 export function number(value) {
   const size = Math.abs(Number(value));

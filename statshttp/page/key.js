@@ -3,7 +3,7 @@
 import { address, get } from "./api.js";
 import { histogramChart, historyChart, seriesOf, tailSeries } from "./charts.js";
 import { h } from "./dom.js";
-import { figureList, groupedLevel, lacksValue } from "./figures.js";
+import { byBuckets, figureList, groupedLevel, lacksValue } from "./figures.js";
 import { amount, exact, number, range, windowText } from "./format.js";
 import { keyText, labelText } from "./keytext.js";
 import { filterText, filtersOf } from "./labels.js";
@@ -73,7 +73,7 @@ function spread(reply) {
     h("tr", null, h("th", { scope: "row" }, `p${number(100 * quantile)}`), h("td", { class: "num" }, amount(value, reply.unit))));
   return h("div", { class: "spread", "data-id": "spread" },
     card("histogram", reply.kind === "gauge" ? "Levels across the keys" : "Histogram", histogramChart(reply)),
-    card("quantiles", ["Quantiles ", h("small", null, "within 2%")], table("Quantiles", null, quantiles)),
+    card("quantiles", ["Quantiles ", h("small", null, byBuckets(reply) ? "by buckets" : "within 2%")], table("Quantiles", null, quantiles)),
     reply.buckets && card("buckets", ["Exact buckets ", h("small", null, "each includes its upper edge")], buckets(reply)));
 }
 

@@ -6,7 +6,7 @@ import { seriesOf } from "./charts.js";
 import { h } from "./dom.js";
 import { judge } from "./failing.js";
 import { failureTable, failuresLink, sourceOf } from "./failures.js";
-import { cell, figuresOf, headline } from "./figures.js";
+import { cell, figuresOf, headline, isActive } from "./figures.js";
 import { isVoid, noValue, number, windowName, windowText } from "./format.js";
 import { health } from "./health.js";
 import { byButtons, byParam, namesOf, rowLink, whoLabel } from "./labels.js";
@@ -97,8 +97,8 @@ function ranking(id, title, link, reply, state, list, ...body) {
 }
 
 function rankedTable(title, reply, fields, chart) {
-  const figures = fields.map((field) => figuresOf(reply).find((figure) => figure.field === field));
-  const rows = reply.rows.filter((row) => reply.kind === "gauge" || row.times !== 0 || row.sum !== 0);
+  const figures = fields.map((field) => figuresOf(reply).find((figure) => figure.field === field)).filter(Boolean);
+  const rows = reply.rows.filter((row) => isActive(reply, row));
   const largest = largestOf(rows, reply.sort);
   if (rows.length === 0) return note(isVoid(reply) ? noValue : "Nothing in this window.");
   return table(`${title} of ${reply.stat}`,
@@ -113,7 +113,7 @@ async function busiest(stat, names, state, list) {
   const by = groupBy(stat, names);
   const { reply, chart, axis } = await getCharted("rows", { stat: stat.stat, by, top: mostLines }, state, counted(stat));
   const [title, fields] = { gauge: ["Furthest behind", ["value", "age_seconds"]], counter: ["Busiest", ["sum", "tps"]], distribution: ["Busiest", ["times", "tps"]] }[stat.kind];
-  const drawn = { ...chart, rows: chart.rows.filter((row) => stat.kind === "gauge" || row.times !== 0 || row.sum !== 0) };
+  const drawn = { ...chart, rows: chart.rows.filter((row) => isActive(stat, row)) };
   return ranking(stat.stat, title, statLink(stat, { by: by && names.length === 1 ? names[0] : null }), reply, state, list,
     rankedTable(title, reply, fields, drawn), drawn.rows.length > 0 && linesChart(drawn, axis, seriesOf(stat).at(-1), list));
 }

@@ -1,6 +1,6 @@
 // Finds, among any host's stats, those that tell of its traffic, its latency and its lag.
 
-import { isTime } from "./format.js";
+import { isTime, isTiming } from "./format.js";
 import { namesOf } from "./labels.js";
 import { isOwn } from "./parts.js";
 
@@ -14,10 +14,9 @@ const aside = /^(go|process|promhttp|scrape|runtime)[_.]|[_.]client[_.]/i;
 const served = /(^|[_.])(requests?|server|handled)([_.]|$)/i;
 
 const isRate = (stat) => stat.kind === "counter" && !isTime(stat.unit);
-const isTiming = (stat) => stat.kind !== "gauge" && isTime(stat.unit);
 const isLag = (stat) => stat.kind === "gauge" && /(^|[^a-z])(lag|fall|behind|backlog|pending)/i.test(stat.stat);
 
-const callsOf = (stat) => Number(stat.kind === "counter" && isRate(stat) && stat.unit !== "bytes" ? stat.total.sum : stat.total.times);
+const callsOf = (stat) => Number(isRate(stat) && (stat.unit !== "bytes" || stat.total.times === 0) ? stat.total.sum : stat.total.times);
 
 // best orders stats by each test in turn, and then by their calls.
 function best(stats, ...tests) {
@@ -41,8 +40,8 @@ export function rolesOf(list, failures) {
 
   const [traffic] = best([...rates, ...used.filter((stat) => stat.kind === "distribution")],
     (stat) => stat.unit !== "bytes", (stat) => sourceFor(stat) !== undefined, (stat) => served.test(stat.stat), isRate);
-  const related = (stat) => (stat === traffic ? Infinity : sharedStart(stat.stat, traffic?.stat ?? ""));
-  const byRelation = (stats) => best(stats, isTiming, (stat) => Math.min(related(stat), 99));
+  const related = (stat) => (stat === traffic ? 100 : sharedStart(stat.stat, traffic?.stat ?? ""));
+  const byRelation = (stats) => best(stats, isTiming, related);
   const [latency] = byRelation(used.filter((stat) => stat.kind === "distribution" && (isTiming(stat) || /latenc|duration|time/i.test(stat.stat))));
   const [slowest] = byRelation(used.filter((stat) => (isTiming(stat) || stat === latency) && namesOf(stat).length > 0));
   const [judged] = best(used.filter((stat) => sourceFor(stat) && !aside.test(stat.stat)));

@@ -5,7 +5,7 @@ import { changesCard, figuresThatChange, getChanges } from "./changes.js";
 import { seriesOf, tailSeries } from "./charts.js";
 import { h } from "./dom.js";
 import { failuresLink } from "./failures.js";
-import { cell, figureList, figuresOf } from "./figures.js";
+import { cell, figureList, figuresOf, isActive } from "./figures.js";
 import { isVoid, missing, number, windowName } from "./format.js";
 import { overflowKey } from "./keytext.js";
 import { byButtons, byParam, filterButton, filterButtons, filterText, filtersOf, namesOf, rowLink } from "./labels.js";
@@ -59,7 +59,7 @@ export async function statView(state, stat, list) {
 async function largestChart(chosen, state, stat, list) {
   const { params, axis } = chartWindow("rows", chosen, state, stat);
   const reply = await get("rows", { ...chosen, ...params, top: mostLines, history: true });
-  const chart = { ...reply, rows: reply.rows.filter((row) => stat.kind === "gauge" || row.times !== 0 || row.sum !== 0) };
+  const chart = { ...reply, rows: reply.rows.filter((row) => isActive(stat, row)) };
   const series = stat.kind === "distribution" && params.minutes ? [tailSeries(stat), seriesOf(stat).at(-1)] : seriesOf(stat);
   return card("largest", `${stat.kind === "gauge" ? "Highest" : "Busiest"} ${chosen.by ? "groups" : "keys"}`,
     chart.rows.length === 0 ? note("Nothing in this window.") : [
@@ -67,10 +67,11 @@ async function largestChart(chosen, state, stat, list) {
       legend(chart, (row) => rowLink(chart, row, filtersOf(state)))]);
 }
 
-async function whyEmpty(reply, { stat, search }) {
+async function whyEmpty(reply, query) {
+  const { stat, search } = query;
   if (reply.matched > 0) return "There are no keys this far down.";
   if (reply.keys === 0) return "This stat has no keys yet.";
-  if (!search && !reply.matched_total) return "Nothing in this window.";
+  if (!search && Object.keys(filtersOf(query)).length === 0) return "Nothing in this window.";
   const folded = await get("rows", { stat, search: overflowKey, limit: 0 });
   if (folded.matched === 0) return "No key matches.";
   return ["No key matches. A key that came when this stat was full, or that was evicted, has no row of its own: it is counted in ",

@@ -44,7 +44,7 @@ export async function getInWindow(route, params, state, stat) {
   for (const window of candidates(nearest(state, keptMinutes(route, params, stat)), quantiles)) {
     reply = { ...(await get(route, { ...params, ...window })), asked: window };
     // An hour or a day that has just begun may not have had its first value.
-    const unfilled = state.mode === "trailing" && reply.window.startsWith("this_") && (reply.total ?? reply.row).times === 0;
+    const unfilled = state.mode === "trailing" && reply.window.startsWith("this_") && (reply.total ?? reply.row)?.times === 0;
     if (reply.seconds >= leastSeconds && !unfilled) break;
   }
   return reply;
