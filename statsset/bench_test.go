@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/statroll/statroll/statsset"
 )
 
 // BenchmarkRecord is the hot path alone; run it with -cpu 1,2. The bench module
-// puts it beside other libraries.
+// puts it beside other libraries. With -tags purego, a distribution and a fraction release
+// their spin lock with an atomic store in place of a plain one.
 func BenchmarkRecord(b *testing.B) {
 	m := newManager()
 	m.Start()
@@ -19,10 +21,13 @@ func BenchmarkRecord(b *testing.B) {
 	three := m.Counter("THREE", statsset.Options{Labels: []string{"queue", "topic", "group"}})
 	handle, rt := one.Item("handle"), m.Distribution("RT", statsset.Options{}).Item()
 	inFlight := m.Gauge("IN_FLIGHT", statsset.Options{}).Item()
+	cost := m.Counter("COST", statsset.Options{Labels: []string{"topic"}, Unit: "ms", Decimals: 2})
+	spent := cost.Item("handle")
 	topics := make([]string, 10_000)
 	for i := range topics {
 		topics[i] = fmt.Sprintf("orders_region_%08d", i)
 		one.Item(topics[i])
+		cost.Item(topics[i])
 		three.Item("0", topics[i], "billing")
 	}
 
@@ -34,6 +39,11 @@ func BenchmarkRecord(b *testing.B) {
 		{"one key", func(int) { one.Add(100, topics[0]) }},
 		{"10000 keys", func(i int) { one.Add(100, topics[i]) }},
 		{"three labels", func(i int) { three.Add(100, "0", topics[i], "billing") }},
+		{"float", func(int) { spent.AddFloat(0.25) }},
+		{"fraction", func(int) { spent.AddFloat(0.004) }},
+		{"duration", func(i int) { spent.AddDuration(time.Duration(i)) }},
+		{"durations of 10000 keys", func(i int) { cost.AddDuration(time.Duration(i), topics[i]) }},
+		{"refund", func(int) { handle.Add(-1) }},
 		{"distribution", func(i int) { rt.Observe(float64(i + 1)) }},
 		{"gauge", func(int) { inFlight.Add(1) }},
 	} {

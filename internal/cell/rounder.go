@@ -27,12 +27,11 @@ type Rounder struct {
 // Round returns 0 or 1 for a fraction, in parts. Rest is the parts that the key's sum lacks,
 // which only the Rounder may touch.
 func (r *Rounder) Round(rest *int32, parts int32) int64 {
-	s := r.stripes.Load()
-	if s == nil {
+	if r.stripes.Load() == nil {
 		if !r.mu.tryLock() {
 			r.stripe()
 		}
-		if s = r.stripes.Load(); s == nil {
+		if r.stripes.Load() == nil {
 			up := roundsUp(*rest+parts, r.owed+int64(parts))
 			parts -= up * Parts
 			*rest, r.owed = *rest+parts, r.owed+int64(parts)
@@ -41,6 +40,10 @@ func (r *Rounder) Round(rest *int32, parts int32) int64 {
 		}
 		r.mu.unlock()
 	}
+	return roundStriped(r.stripes.Load(), rest, parts)
+}
+
+func roundStriped(s *striped[counterStripe], rest *int32, parts int32) int64 {
 	owed := &s.pick().word
 	for {
 		old := atomic.LoadInt32(rest)
@@ -64,9 +67,8 @@ func (r *Rounder) stripe() {
 }
 
 // roundsUp returns 1 or 0, given what the key and the total would lack after rounding down.
-func roundsUp(key int32, total int64) (up int32) {
-	if key >= Parts-slack || key > slack && total >= Parts/2 {
-		up = 1
-	}
-	return up
+// The answer cannot be predicted, so it comes from sign bits and not from branches.
+func roundsUp(key int32, total int64) int32 {
+	must, may, should := Parts-slack-1-int64(key), slack-int64(key), Parts/2-1-total
+	return int32(uint64(must|may&should) >> 63)
 }

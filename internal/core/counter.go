@@ -108,20 +108,25 @@ func (s *Set) addAmount(a amount, labels []string) {
 	if e == nil && !s.counters.full.Load() {
 		e = s.counters.find(labels)
 	}
-	if e == nil || !s.tryAmount(e, &a) {
-		s.counters.write(labels, a.vote(), func(e *counterEntry) bool { return s.tryAmount(e, &a) })
+	if e != nil {
+		if a.parts != 0 {
+			a = amount{units: a.units + s.rounder.Round(&e.rest, a.parts)}
+		}
+		if e.body.cell.Add(a.units, 1) {
+			return
+		}
 	}
+	s.writeAmount(a, labels)
 }
 
-// tryAmount rounds an amount, for good, and offers it to a key's cell.
-func (s *Set) tryAmount(e *counterEntry, a *amount) bool {
-	if a.parts != 0 {
-		if !e.living() {
-			return false // what rounding leaves belongs to the key's successor
+// writeAmount goes the way of a write by name, and rounds for the first entry that it meets.
+func (s *Set) writeAmount(a amount, labels []string) *counterEntry {
+	return s.counters.write(labels, a.units+int64(min(a.parts, 1)), func(e *counterEntry) bool {
+		if a.parts != 0 {
+			a = amount{units: a.units + s.rounder.Round(&e.rest, a.parts)}
 		}
-		a.units, a.parts = a.units+s.rounder.Round(&e.rest, a.parts), 0
-	}
-	return e.body.cell.Add(a.units, 1)
+		return e.body.cell.Add(a.units, 1)
+	})
 }
 
 // amount is whole units of a set's last decimal, and a fraction of one more.
@@ -129,9 +134,6 @@ type amount struct {
 	units int64
 	parts int32 // from 0, and below cell.Parts
 }
-
-// vote returns what the amount counts towards a hot place.
-func (a amount) vote() int64 { return a.units + int64(min(a.parts, 1)) }
 
 // unitsOf returns a whole number in units of the set's last decimal, if they fit.
 func (s *Set) unitsOf(n int64) (units int64, fits bool) {
@@ -141,14 +143,17 @@ func (s *Set) unitsOf(n int64) (units int64, fits bool) {
 // amountOf returns false for a number that is too large, or not finite.
 func (s *Set) amountOf(v float64) (amount, bool) {
 	units := v * float64(s.scale)
-	whole := math.Floor(units)
-	// Few decimal fractions are floats, so a fraction within the float's own error is none.
-	fraction, noise := units-whole, math.Abs(units)*0x1p-51+0.5/cell.Parts
-	a := amount{units: int64(whole)}
-	if min(fraction, 1-fraction) > noise {
-		a.parts = int32(fraction*cell.Parts + 0.5)
-	} else if fraction >= 0.5 {
-		a.units++
+	a := amount{units: int64(units)}
+	if fraction := units - float64(a.units); fraction != 0 {
+		if fraction < 0 {
+			a.units, fraction = a.units-1, fraction+1
+		}
+		// Few decimal fractions are floats, so a fraction within the float's own error is none.
+		if noise := math.Abs(units)*0x1p-51 + 0.5/cell.Parts; fraction > noise && fraction < 1-noise {
+			a.parts = int32(fraction*cell.Parts + 0.5)
+		} else if fraction >= 0.5 {
+			a.units++
+		}
 	}
 	return a, math.Abs(units) < 1<<63
 }

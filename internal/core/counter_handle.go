@@ -131,7 +131,7 @@ func (h *CounterHandle) AddFloat(v float64) {
 		return
 	}
 	if a, ok := h.set.amountOf(v); ok {
-		h.addAmount(a)
+		h.addAmount()(a)
 	} else {
 		h.set.AddFloat(v, h.labels)
 	}
@@ -140,15 +140,32 @@ func (h *CounterHandle) AddFloat(v float64) {
 // AddDuration records one duration in the set's unit.
 func (h *CounterHandle) AddDuration(d time.Duration) {
 	if h != nil && h.set.durationStep != 0 {
-		h.addAmount(h.set.amountOfDuration(d))
+		h.addAmount()(h.set.amountOfDuration(d))
 	} else if h != nil {
 		h.AddFloat(h.set.inUnit(d))
 	}
 }
 
-func (h *CounterHandle) addAmount(a amount) {
-	if e := h.entry.Load(); e == nil || !h.set.tryAmount(e, &a) {
-		h.write(a.vote(), func(e *counterEntry) bool { return h.set.tryAmount(e, &a) })
-		h.aim()
+// addAmount returns a closure, which the compiler inlines where it is called.
+func (h *CounterHandle) addAmount() func(amount) {
+	return func(a amount) {
+		// What rounding leaves must go to the successor of a key that has been removed.
+		e := h.entry.Load()
+		if e == nil || a.parts != 0 && !e.living() {
+			h.remember(h.set.writeAmount(a, h.labels))
+			h.aim()
+			return
+		}
+		if a.parts != 0 {
+			a.units += h.set.rounder.Round(&e.rest, a.parts)
+		}
+		if !cell.Small(a.units, 1) {
+			h.addUnits(a.units, 1)
+			return
+		}
+		word := e.body.cell.Word()
+		if got := word.Add(cell.Pack(a.units, 1)); got&cell.GuardMask != 0 {
+			h.finish(e, word, got, a.units, 1)
+		}
 	}
 }
