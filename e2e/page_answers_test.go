@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -240,6 +241,44 @@ func pageTwoLags(t *testing.T, b browser) {
 	})
 	p.show("stat=GROUP_GET_FALL_SIZE&by=group")
 	p.expectText(changeCells, "billing level", "up", "archive level", "up")
+}
+
+func pageFlood(t *testing.T, b browser) {
+	s := startPlainPageServer(t)
+	opts := statsset.Options{Labels: []string{"client", "result"}, MaxKeys: 100}
+	calls, sizes := s.m.Counter("CALLS", opts), s.m.Counter("SIZES", statsset.Options{Labels: []string{"client"}, Unit: "bytes", MaxKeys: 100})
+	client := 0
+	s.eachTick(1, func(int) {
+		for range 1000 {
+			client++
+			calls.Inc(fmt.Sprint("c", client), []string{"ok", "ok", "ok", "error", "error"}[client%5])
+			calls.Inc("noisy", "ok")
+			sizes.Add(10, fmt.Sprint("c", client))
+		}
+	})
+	p := b.open(t, s.url)
+	const flood = `document.querySelector('[data-id="full client"]')`
+	p.onBothScreens("overview", func() {
+		p.expectText(".health strong", "Failing", "Flood")
+		p.expectCount(".health li", 2)
+		p.expectText(`[data-role="Failed"] strong`, "20%")
+		for _, words := range []string{
+			`CALLS.* are full: the label client has had about [56],\d00 values`, `the total and the sums by result are exact`,
+			`Most went to \(other\)@ok \([\d,]+\) and \(other\)@error`, `Find what invents values of client`,
+		} {
+			p.expect(fmt.Sprintf(`new RegExp(%q).test(%s.textContent) || %[2]s.textContent`, words, flood), true)
+		}
+		p.expectNow(flood+`.className`, "info")
+	})
+	p.show("stat=CALLS&search=c5999")
+	p.onBothScreens("search", func() { p.expectText(`[data-id="keys"] > .note a`, "the rows with (other)") })
+	p.click(`[data-id="keys"] > .note a`)
+	p.expectText(tableKeys, "(other)@ok", "(other)@error")
+	p.expect(`document.querySelector('[data-id="folded"]')?.checkVisibility() ?? false`, true)
+
+	s.tick(12)
+	p.show("")
+	p.expectText(".health strong", "Healthy", "Full")
 }
 
 func pageJustRestarted(t *testing.T, b browser) {

@@ -64,6 +64,7 @@ func TestPage(t *testing.T) {
 		{"is no traffic of an idle server", pageIdle},
 		{"shows requests after an idle minute", pageAfterAnIdleMinute},
 		{"shows two groups that lag", pageTwoLags},
+		{"explains a flood", pageFlood},
 		{"says whose figures a restart left", pageJustRestarted},
 		{"keeps odd keys readable", pageOddKeys},
 	} {

@@ -3,6 +3,7 @@ package statshttp_test
 import (
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"testing"
 	"time"
 
@@ -162,4 +163,41 @@ func TestUnlikeThingsHaveNoTotal(t *testing.T) {
 	assert.NotContains(t, r.whole("rows?stat=HEAP"), "total")
 	assert.Equal(t, http.StatusBadRequest, fetch(r.page, "/api/history?stat=HEAP").Code)
 	assert.Equal(t, json.Number("1"), r.get("history?stat=HEAP&key=used").Row["value"])
+}
+
+func TestEachResultIsExactUnderAFlood(t *testing.T) {
+	clients := 1_000_000
+	if testing.Short() {
+		clients = 30_000
+	}
+	r := newRig(t, statshttp.Options{})
+	calls := r.Counter("CALLS", statsset.Options{Labels: []string{"client", "result"}, MaxKeys: 1000})
+	for i := range clients {
+		calls.Inc("c"+strconv.Itoa(i), []string{"ok", "error", "ok", "error", "ok"}[i%5])
+		if i%(clients/5) == 0 {
+			r.run(10 * time.Second)
+		}
+	}
+	calls.Inc("last", "timeout")
+	r.run(10 * time.Second)
+
+	ok, failed := strconv.Itoa(clients/5*3), strconv.Itoa(clients/5*2)
+	for _, window := range []string{"window=since_start", "window=last_minute", "window=trailing_minute", "window=this_hour", "minutes=5"} {
+		query := "?stat=CALLS&" + window
+		assert.Equal(t, "ok="+ok+" error="+failed+" timeout=1", fields(r.get("rows"+query+"&by=result").Rows, "key", "sum"), window)
+		assert.Equal(t, json.Number(failed), r.get("history"+query+"&label.result=error").Row["sum"], window)
+		total := r.get("failures" + query).Total
+		assert.Subset(t, total, object{"failed": json.Number(strconv.Itoa(clients/5*2 + 1)), "calls": json.Number(strconv.Itoa(clients + 1))}, window)
+		assert.NotContains(t, total, "unknown", window)
+	}
+	folded := r.get("rows?stat=CALLS&label.client=(other)")
+	assert.Equal(t, []string{"(other)@ok", "(other)@error", "(other)@timeout"}, folded.keys())
+	assert.Equal(t, object{"client": "(other)", "result": "ok"}, folded.Rows[0]["labels"])
+	assert.Equal(t, folded.Rows[1], r.get("history?stat=CALLS&key=(other)@error").Row)
+
+	exploded := objects(r.whole("rows?stat=CALLS&limit=0")["folded_labels"])
+	assert.Equal(t, "client", fields(exploded, "name"))
+	values, err := exploded[0]["values"].(json.Number).Float64()
+	assert.NoError(t, err)
+	assert.InEpsilon(t, clients, values, 0.1)
 }

@@ -48,7 +48,7 @@ func TestQueries(t *testing.T) {
 		requests.Add(1*scale, "/a", "200")
 		requests.Add(2*scale, "/a", "500")
 		requests.Add(4*scale, "/b", "200")
-		requests.Add(scale, "/c", "too many")
+		requests.Add(scale, "lacks a label")
 		r.run(time.Minute)
 	}
 	for query, want := range map[string]string{

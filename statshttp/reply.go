@@ -73,6 +73,9 @@ func newStatReply(table *statsset.Table, stat *statsset.Stat, q manager.Query) s
 	if table.Kind() == statsset.KindGauge {
 		reply.GroupRule = grouping.Of(table.Name(), opts.Unit).String()
 	}
+	for _, label := range table.FoldedLabels() {
+		reply.FoldedLabels = append(reply.FoldedLabels, foldedReply{keytext.ValidUTF8(label.Name), label.Values})
+	}
 	return reply
 }
 

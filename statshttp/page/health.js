@@ -22,7 +22,6 @@ const mistakes = new Map([
   ["labels", "had the wrong number of labels, and went to (other)"],
   ["long_key", "had a key of over 1 KiB, and went to (other)"],
   ["not_finite", "were NaN or infinite, and were dropped"],
-  ["out_of_range", "were out of range, and were dropped"],
 ]);
 
 // No tick is longer than a minute.
