@@ -102,6 +102,9 @@ func (s Summary) Age() time.Duration {
 // HasSpread reports whether Last, Min, Max, StdDev, Quantile, Buckets and
 // Histogram have figures. They do for a distribution with at least one value,
 // except in trailing windows and SinceTick, and for a gauge set's total.
+//
+// An imported histogram has a spread and no range. Its quantiles are only as fine as
+// the source's buckets, and Last, Min, Max and StdDev are not known.
 func (s Summary) HasSpread() bool { return summary.Summary(s).Histogram() != nil }
 
 var noHistogram sketch.Histogram
@@ -113,12 +116,20 @@ func (s Summary) histogram() *sketch.Histogram {
 	return &noHistogram
 }
 
+// observed returns the histogram, unless it knows values only by their buckets.
+func (s Summary) observed() *sketch.Histogram {
+	if h := s.histogram(); !h.Bucketed() {
+		return h
+	}
+	return &noHistogram
+}
+
 // Last returns the latest value. While a key is busy with concurrent writers it
 // is one of the latest, and in a total it is the latest of any one key.
-func (s Summary) Last() float64 { return s.histogram().Last }
+func (s Summary) Last() float64 { return s.observed().Last }
 
-// HasRange reports whether Min and Max have figures: with a spread, and for a
-// gauge's key that had a level in the window.
+// HasRange reports whether Min and Max have figures: with a spread that was not imported,
+// and for a gauge's key that had a level in the window.
 func (s Summary) HasRange() bool {
 	_, _, known := summary.Summary(s).Range()
 	return known
@@ -138,7 +149,7 @@ func (s Summary) Max() float64 {
 }
 
 // StdDev returns the population standard deviation.
-func (s Summary) StdDev() float64 { return s.histogram().StdDev() }
+func (s Summary) StdDev() float64 { return s.observed().StdDev() }
 
 // Quantile returns the nearest-rank value for q, from 0 to 1, to within 2%.
 func (s Summary) Quantile(q float64) float64 { return s.histogram().Quantile(q) }

@@ -1,14 +1,17 @@
 package statslog
 
 import (
+	"bytes"
 	"cmp"
 	"iter"
 	"math"
 	"strconv"
 	"time"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/javanum"
 	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -26,7 +29,7 @@ func printLines(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.
 	if stat.Kind == statsset.KindCounter && stat.Options.Decimals == 0 {
 		fraction = javanum.AppendFixed2
 	}
-	f := figures{stat.Options.Decimals, fraction}
+	f := figures{stat.Options.Decimals, fraction, stat.Options.Metadata[bridge.ImportedAs] != ""}
 	appendFigures := f.appendSum
 	switch {
 	case stat.Kind == statsset.KindGauge:
@@ -68,10 +71,14 @@ func wholeSeconds(d time.Duration) string {
 type figures struct {
 	decimals int // a counter's; an idle key's summary does not know them
 	fraction func([]byte, float64) []byte
+	imported bool
 }
 
 func (f figures) appendSum(line []byte, s statsitem.Summary) []byte {
 	line = appendCount(append(line, "SUM: "...), s, f.decimals)
+	if f.imported && f.decimals > 0 { // any such counter may have fractions, and few do
+		line = bytes.TrimSuffix(bytes.TrimRight(line, "0"), []byte("."))
+	}
 	line = f.fraction(append(line, " TPS: "...), s.TPS())
 	return f.fraction(append(line, " AVGPT: "...), s.Avg())
 }
@@ -94,6 +101,9 @@ func (f figures) appendQuantiles(line []byte, s statsitem.Summary) []byte {
 	line = f.fraction(append(line, " P50: "...), s.Quantile(0.5))
 	line = f.fraction(append(line, " P99: "...), s.Quantile(0.99))
 	line = f.fraction(append(line, " P999: "...), s.Quantile(0.999))
+	if !s.HasRange() && (s.HasSpread() || f.imported) {
+		return append(line, " QUANTILES: "+rowjson.ByBucket...)
+	}
 	return f.fraction(append(line, " MAX: "...), s.Max())
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
+	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/internal/sketch"
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/statsitem"
@@ -28,6 +29,7 @@ type rowJSON struct {
 	Max        *float64        `json:"max"`
 	Last       float64         `json:"last"`
 	StdDev     float64         `json:"stddev"`
+	Quantiles  string          `json:"quantiles"`
 	Histogram  [][]json.Number `json:"histogram"`
 	Buckets    []int64         `json:"bucket_times"`
 	Subtracted *rowJSON        `json:"subtracted"`
@@ -103,13 +105,14 @@ func (in *rowJSON) values(edges int) (d cell.Delta, err error) {
 		return d, errors.New("times is negative")
 	case len(in.Histogram) == 0:
 		return d, nil
-	case in.Min == nil:
+	case in.Min == nil && in.Quantiles != rowjson.ByBucket:
 		return d, errors.New("a histogram needs min and max")
 	case len(in.Buckets) > 0 && len(in.Buckets) != edges+1:
 		return d, errors.New("bucket_times must have one count more than there are edges")
 	}
-	figures := sketch.Figures{
-		Count: d.Times, Min: *in.Min, Max: *in.Max, Last: in.Last, Mean: d.Float / float64(d.Times), StdDev: in.StdDev, Exact: in.Buckets,
+	figures := sketch.Figures{Count: d.Times, Last: in.Last, Mean: d.Float / float64(d.Times), StdDev: in.StdDev, Exact: in.Buckets}
+	if figures.Bucketed = in.Min == nil; !figures.Bucketed {
+		figures.Min, figures.Max = *in.Min, *in.Max
 	}
 	errPair := errors.New("a histogram is a list of [value, count]")
 	for _, pair := range in.Histogram {

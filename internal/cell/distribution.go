@@ -95,6 +95,24 @@ func (d *Distribution) Observe(v float64, edges []float64) bool {
 	return open
 }
 
+// Add takes values that were counted elsewhere, unless the cell is closed.
+func (d *Distribution) Add(values Delta, edges []float64) bool {
+	b := &d.base
+	b.mu.lock()
+	defer b.mu.unlock()
+	if !b.closed {
+		b.carry(values, edges)
+	}
+	return !b.closed
+}
+
+// carry takes values that come after the buffered ones.
+func (b *Stripe) carry(values Delta, edges []float64) {
+	b.flush(edges)
+	b.times, b.sum = b.times+values.Times, b.sum+values.Float
+	b.recorder.Carry(values.Histogram)
+}
+
 // flush moves the buffered values into the recorder, which it makes if need be.
 func (b *Stripe) flush(edges []float64) {
 	if b.recorder == nil {
@@ -229,9 +247,7 @@ func (d *Distribution) unstripe(edges []float64) {
 		stripe.mu.unlock()
 		if held := stripe.read(true, true, edges); !held.Empty() {
 			base.mu.lock()
-			base.flush(edges)
-			base.times, base.sum = base.times+held.Times, base.sum+held.Float
-			base.recorder.Carry(held.Histogram)
+			base.carry(held, edges)
 			base.mu.unlock()
 		}
 	}

@@ -37,6 +37,9 @@ type Figures interface {
 	Histogram() iter.Seq2[float64, int64]
 }
 
+// ByBucket is the value of the member "quantiles", which says that they are only as fine as a source's buckets.
+const ByBucket = "buckets"
+
 // AppendFigures appends the members of a counter's or a distribution's figures,
 // with no comma before or after.
 func AppendFigures[F Figures](dst []byte, f F) []byte {
@@ -47,8 +50,12 @@ func AppendFigures[F Figures](dst []byte, f F) []byte {
 	if dst = appendRange(dst, f); !f.HasSpread() {
 		return dst
 	}
-	dst = AppendFloat(append(dst, `,"last":`...), f.Last())
-	dst = AppendFloat(append(dst, `,"stddev":`...), f.StdDev())
+	if f.HasRange() {
+		dst = AppendFloat(append(dst, `,"last":`...), f.Last())
+		dst = AppendFloat(append(dst, `,"stddev":`...), f.StdDev())
+	} else {
+		dst = append(dst, `,"quantiles":"`+ByBucket+`"`...)
+	}
 	dst = AppendFloat(append(dst, `,"p50":`...), f.Quantile(0.5))
 	dst = AppendFloat(append(dst, `,"p99":`...), f.Quantile(0.99))
 	return AppendFloat(append(dst, `,"p999":`...), f.Quantile(0.999))

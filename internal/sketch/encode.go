@@ -59,5 +59,6 @@ func (s *Histogram) sound() bool {
 		}
 		left -= b.count
 	}
-	return left == 0 && -math.MaxFloat64 <= s.Min && s.Min <= s.Last && s.Last <= s.Max && s.Max <= math.MaxFloat64
+	return left == 0 && -math.MaxFloat64 <= s.Min && s.Min <= s.Max && s.Max <= math.MaxFloat64 &&
+		(s.Bucketed() || s.Min <= s.Last && s.Last <= s.Max)
 }

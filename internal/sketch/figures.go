@@ -16,6 +16,8 @@ type Figures struct {
 	Min, Max, Last, Mean, StdDev float64
 	Bins                         []Bin   // ascending
 	Exact                        []int64 // may be empty
+	// Bucketed says that Min, Max and Last are not known. There must be Bins.
+	Bucketed bool
 }
 
 // maxCount leaves room for packing a count, and for merging.
@@ -23,6 +25,9 @@ const maxCount = 1 << 60
 
 // Histogram returns the histogram that has these figures, unless they contradict each other.
 func (f Figures) Histogram() (*Histogram, error) {
+	if f.Bucketed {
+		f.Min, f.Max, f.Last = f.Bins[0].Value, f.Bins[len(f.Bins)-1].Value, noLast
+	}
 	counts := make([]int64, len(f.Bins))
 	for i, b := range f.Bins {
 		if counts[i] = b.Count; b.Value < f.Min || b.Value > f.Max || i > 0 && b.Value < f.Bins[i-1].Value {
@@ -34,7 +39,7 @@ func (f Figures) Histogram() (*Histogram, error) {
 		return nil, errors.New("the histogram's counts do not add up to times")
 	case len(f.Exact) > 0 && !addsUp(f.Exact, f.Count):
 		return nil, errors.New("the buckets' counts do not add up to times")
-	case f.Last < f.Min || f.Last > f.Max || f.StdDev < 0:
+	case f.Last < f.Min || f.Last > f.Max && !f.Bucketed || f.StdDev < 0:
 		return nil, errors.New("last must lie from min to max, and stddev must not be negative")
 	}
 	var w binWriter

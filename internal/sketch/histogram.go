@@ -136,7 +136,9 @@ func (h *Histogram) absorb(newer *Histogram) {
 	h.m2 += newer.m2 + gap*gap*share*float64(h.Count)
 	h.mean += gap * share
 	h.Count += newer.Count
-	h.Min, h.Max, h.Last = min(h.Min, newer.Min), max(h.Max, newer.Max), newer.Last
+	if h.Min, h.Max = min(h.Min, newer.Min), max(h.Max, newer.Max); !h.Bucketed() {
+		h.Last = newer.Last
+	}
 }
 
 // StdDev returns the population deviation.

@@ -212,7 +212,7 @@ func (s Summary) Histogram() *sketch.Histogram {
 // Range returns the least and the greatest value or level, if they are known.
 func (s Summary) Range() (low, high float64, known bool) {
 	switch {
-	case s.histogram == nil || s.form() >= floatSumForm:
+	case s.histogram == nil || s.form() >= floatSumForm || s.histogram.Bucketed():
 		return 0, 0, false
 	case s.histogram == steady:
 		return s.Value(), s.Value(), true

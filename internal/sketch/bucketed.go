@@ -1,0 +1,62 @@
+package sketch
+
+import "math"
+
+// Bucket is how many values lay above Lower, up to and including Upper. Either may be infinite.
+type Bucket struct {
+	Lower, Upper float64
+	Count        int64
+}
+
+// noLast is the Last of a bucketed histogram. No value is infinite.
+var noLast = math.Inf(1)
+
+// Bucketed reports whether some of the values are known only by their buckets. Then Min and
+// Max are no extremes, but only bound the quantiles, and Last and StdDev mean nothing.
+func (h *Histogram) Bucketed() bool { return h.Last > math.MaxFloat64 }
+
+// OfBuckets returns the histogram of ascending buckets that have values, or nil for none.
+// Edges are those of the exact buckets.
+func OfBuckets(edges []float64, buckets []Bucket) *Histogram {
+	if len(buckets) == 0 {
+		return nil
+	}
+	var scratch [256]byte
+	var counts [32]int64
+	w, exact := binWriter{buf: scratch[:0]}, counts[:0]
+	if len(edges) > 0 {
+		exact = append(exact, make([]int64, len(edges)+1)...)
+	}
+	h := Histogram{Min: math.MaxFloat64, Max: -math.MaxFloat64, Last: noLast}
+	var open int32 // the bin that is being filled, which narrow buckets share
+	var filled int64
+	for _, b := range buckets {
+		within, bin, value := b.place()
+		if filled > 0 && bin > open {
+			w, filled = w.put(open, filled), 0
+		}
+		if filled == 0 {
+			open = bin
+		}
+		filled, h.Count = filled+b.Count, h.Count+b.Count
+		if h.Min, h.Max = min(h.Min, value), max(h.Max, value); len(edges) > 0 {
+			exact[bucketOf(within, edges)] += b.Count
+		}
+	}
+	return h.withData(w.put(open, filled).bounded(), exact)
+}
+
+// place returns a number within the bucket, the bin for its values, and what quantiles read there.
+// That is its middle or, as in Prometheus, the one edge that it has.
+func (b Bucket) place() (within float64, bin int32, value float64) {
+	switch {
+	case b.Upper > math.MaxFloat64:
+		edge := min(max(b.Lower, -math.MaxFloat64), math.MaxFloat64/2)
+		return math.Nextafter(edge, math.MaxFloat64), LastBinUpTo(edge) + 1, edge
+	case b.Lower < -math.MaxFloat64:
+		return b.Upper, LastBinUpTo(b.Upper), b.Upper
+	}
+	within = b.Lower/2 + b.Upper/2
+	bin = BinOf(within)
+	return within, bin, min(max(ValueOf(bin), b.Lower), b.Upper)
+}
