@@ -101,11 +101,11 @@ func TestTimesThatPrintSumsKeepTheirUnit(t *testing.T) {
 }
 
 func TestKeyedLatenciesRoundToMilliseconds(t *testing.T) {
-	r := start(t, noon, storestats.Options{})
-	set, _ := r.m.Lookup("TOPIC_PUT_LATENCY")
 	for took, want := range map[time.Duration]int64{
 		math.MinInt64: 0, -ms: 0, ms/2 - 1: 0, ms / 2: 1, 1499 * time.Microsecond: 1, 2 * ms: 2, math.MaxInt64: 9223372036855,
 	} {
+		r := start(t, noon, storestats.Options{}) // a set carries what it rounds off to its next latency
+		set, _ := r.m.Lookup("TOPIC_PUT_LATENCY")
 		r.Put(storestats.Put{Topic: took.String(), Queue: -1, Latency: took})
 		s, _ := set.Read(statsitem.SinceStart, "-1", took.String())
 		assert.Equal(t, [2]int64{want, 1}, [2]int64{s.Sum(), s.Times()}, took)
