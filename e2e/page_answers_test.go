@@ -252,8 +252,10 @@ func pageFlood(t *testing.T, b browser) {
 		for range 1000 {
 			client++
 			calls.Inc(fmt.Sprint("c", client), []string{"ok", "ok", "ok", "error", "error"}[client%5])
-			calls.Inc("noisy", "ok")
 			sizes.Add(10, fmt.Sprint("c", client))
+		}
+		for range 1000 {
+			calls.Inc("noisy", "ok")
 		}
 	})
 	p := b.open(t, s.url)
@@ -264,7 +266,8 @@ func pageFlood(t *testing.T, b browser) {
 		p.expectText(`[data-role="Failed"] strong`, "20%")
 		for _, words := range []string{
 			`CALLS.* are full: the label client has had about [56],\d00 values`, `the total and the sums by result are exact`,
-			`Most went to \(other\)@ok \([\d,]+\) and \(other\)@error`, `Find what invents values of client`,
+			`Most went to \(other\)@ok \([\d,]+\) and \(other\)@error`, `1 busy key kept its name: noisy@ok`,
+			`Find what invents values of client`,
 		} {
 			p.expect(fmt.Sprintf(`new RegExp(%q).test(%s.textContent) || %[2]s.textContent`, words, flood), true)
 		}

@@ -22,7 +22,9 @@ const isAlarming = ({ share, failed }) => share >= alarming && failed >= fewCall
 // it gives a notice, and a chart of the worst group's last hour.
 export async function judge(reply, source, list) {
   const { total } = reply;
-  const groups = reply.rows.filter((row) => row.share >= alarming).sort((a, b) => isAlarming(b) - isAlarming(a));
+  // Among many groups, some always fail their only call.
+  const leads = (row) => total.share >= notable && row.share >= alarming && row.failed > total.failed / 2;
+  const groups = reply.rows.filter((row) => isAlarming(row) || leads(row));
   if (total.failed <= 0 || (total.share < notable && groups.length === 0)) return {};
   const alarm = [total, ...groups].some(isAlarming);
   const filters = groups.length > 0 && !(reply.open_labels && groups[0].key === "") ? groupFilters(reply, groups[0]) : {};

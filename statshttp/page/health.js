@@ -27,8 +27,8 @@ const mistakes = new Map([
 // No tick is longer than a minute.
 const lateSeconds = 90;
 
-// health lists the notices, the gravest first. It is given those of failing calls.
-export async function health(state, list, failing) {
+// health lists the notices, the gravest first. It is given those of failing calls, and whether any stat tells of those.
+export async function health(state, list, failing, tellsFailures) {
   const met = (stat) => stat.keys > 0 || stat.total.sum > 0;
   const [lost, refused] = await Promise.all([
     Promise.all(list.stats.filter((stat) => faults.has(stat.stat) && met(stat)).map((stat) => fault(stat, list))),
@@ -36,7 +36,9 @@ export async function health(state, list, failing) {
   ]);
   const found = [lateSampler(list), restart(list), failing, lost, refused, filling(list)].flat(Infinity).filter(Boolean);
   const levels = ["bad", "warn", "good", "info"];
-  if (found.every((line) => line.className === "info")) found.push(notice("good", "Healthy", "healthy", "No calls are failing at 1% or more, and nothing was lost."));
+  if (found.every((line) => line.className === "info")) {
+    found.push(notice("good", "Healthy", "healthy", tellsFailures && "Under 1% of calls failed. ", "No writes, reports or polls were lost."));
+  }
   return h("ul", { class: "health", "data-id": "health", "aria-label": "Notices" }, found.sort((a, b) => levels.indexOf(a.className) - levels.indexOf(b.className)));
 }
 

@@ -32,7 +32,7 @@ export async function overview(state, list) {
   }));
 
   const [notices, tiles, rankings, changes] = await Promise.all([
-    failing.then((found) => health(state, list, found.map(({ notice }) => notice).filter(Boolean))),
+    failing.then((found) => health(state, list, found.map(({ notice }) => notice), main !== undefined)),
     Promise.all([
       traffic && rateTile("Traffic", traffic, who(traffic), state, list),
       ...rates.map((stat) => rateTile("", stat, who(stat), state, list)),
