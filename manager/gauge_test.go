@@ -75,9 +75,9 @@ func TestGaugesLastMinuteIsAsItEnded(t *testing.T) {
 		r.run(time.Minute)
 		g.Set(900, "a")
 		g.Set(1, "later")
-		require.EqualValues(t, 5, g.MinuteHistory(1, "a")[0].Value())
-		require.EqualValues(t, 5, g.TotalMinuteHistory(1)[0].Value())
-		require.Empty(t, g.MinuteHistory(1, "later"))
+		require.EqualValues(t, 5, r.minutes(g.Name(), 1, "a")[0].Value())
+		require.EqualValues(t, 5, r.minutes(g.Name(), 1)[0].Value())
+		require.Empty(t, r.minutes(g.Name(), 1, "later"))
 		require.EqualValues(t, 5, read(t, &g.Table, statsitem.LastMinute, "a").Value())
 	}
 }

@@ -149,8 +149,8 @@ func TestRingsSurviveARestart(t *testing.T) {
 	r.close()
 	next := h.start(r.Now())
 	for _, w := range []statsitem.Window{statsitem.TrailingHour, statsitem.TrailingDay} {
-		require.NotEmpty(t, puts.History(w, "orders"))
-		require.Equal(t, puts.History(w, "orders"), next.Counter("PUTS", byTopic).History(w, "orders"))
+		require.NotEmpty(t, r.slots("PUTS", w, "orders"))
+		require.Equal(t, r.slots("PUTS", w, "orders"), next.slots("PUTS", w, "orders"))
 	}
 }
 

@@ -40,7 +40,7 @@ func TestOnlyFinishedMinutesAreRead(t *testing.T) {
 	msgs.Add(60, "t")
 	_, found := msgs.ReadMinutes(3, "t")
 	assert.False(t, found, "no minute has finished, which must not pass for zero")
-	assert.Empty(t, msgs.MinuteHistory(3, "t"))
+	assert.Empty(t, r.minutes("MSGS", 3, "t"))
 	assert.Zero(t, r.Read(manager.Query{Minutes: 3}).Stat("MSGS").Minutes)
 
 	r.run(30 * time.Second)
@@ -55,8 +55,8 @@ func TestOnlyFinishedMinutesAreRead(t *testing.T) {
 	r.run(50 * time.Second)
 
 	assert.EqualValues(t, 100, readMinutes(t, &msgs.Table, 2, "t").Sum())
-	assert.Equal(t, []float64{1, 0, 100}, pointValues(msgs.MinuteHistory(3, "t")))
-	assert.Equal(t, []float64{1000, 1100}, pointValues(msgs.TotalMinuteHistory(2)))
+	assert.Equal(t, []float64{1, 0, 100}, pointValues(r.minutes("MSGS", 3, "t")))
+	assert.Equal(t, []float64{1000, 1100}, pointValues(r.minutes("MSGS", 2)))
 	for _, n := range []int{0, -1} {
 		_, found = msgs.ReadMinutes(n, "t")
 		assert.False(t, found)
@@ -79,7 +79,7 @@ func TestTheKeptMinutesOutliveAKey(t *testing.T) {
 	msgs.Add(100, "new")
 	r.run(time.Minute)
 	assert.EqualValues(t, 7, readMinutes(t, &msgs.Table, 5, "gone").Sum())
-	assert.Equal(t, []float64{0, 20}, pointValues(msgs.MinuteHistory(5, statsset.OverflowKey)))
+	assert.Equal(t, []float64{0, 20}, pointValues(r.minutes("MSGS", 5, statsset.OverflowKey)))
 	r.run(4 * time.Minute)
 	_, found := msgs.ReadMinutes(5, "gone")
 	assert.False(t, found)
@@ -100,7 +100,7 @@ func TestAGaugesMinutesHaveItsPeak(t *testing.T) {
 	assert.Equal(t, [3]float64{20, 10, 50_000}, levelAndRange(readMinutes(t, &lag.Table, 4, "t")))
 	assert.Equal(t, [3]float64{20, 20, 20}, levelAndRange(readMinutes(t, &lag.Table, 3, "t")))
 	assert.Equal(t, [3]float64{20, 10, 50_000}, levelAndRange(r.Read(manager.Query{Minutes: 5}).Stat("LAG").Rows[0].Summary))
-	assert.Equal(t, []float64{10, 20, 20, 20, 20}, pointValues(lag.MinuteHistory(5, "t")))
+	assert.Equal(t, []float64{10, 20, 20, 20, 20}, pointValues(r.minutes("LAG", 5, "t")))
 }
 
 func TestKeptMinutesHaveExactDecimalsAndBuckets(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -226,4 +227,14 @@ func TestLastMinuteAfterARestartIsTheLastLine(t *testing.T) {
 		minute := r.Read(manager.Query{Minutes: 1}).Stat("PUTS")
 		require.Equal(t, []int64{want[1], want[1]}, []int64{key.Sum(), minute.Total.Sum()}, down)
 	}
+}
+
+// slots returns the history of a trailing window, for printed keys or else the total.
+func (r *rig) slots(stat string, w statsitem.Window, keys ...string) []statsset.Point {
+	return statstest.History(r.Manager, stat, manager.Query{Window: w}, keys...)
+}
+
+// minutes is slots for the last minutes.
+func (r *rig) minutes(stat string, n int, keys ...string) []statsset.Point {
+	return statstest.History(r.Manager, stat, manager.Query{Minutes: n}, keys...)
 }

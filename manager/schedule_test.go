@@ -72,7 +72,7 @@ func TestDayEndsAtLocalMidnight(t *testing.T) {
 				require.Len(t, log.lines("[PUTS]", "One Hour", "TPS: 2.00"), c.hourLines)
 				log.requireAddsUp(t, "PUTS", 120*minutes)
 				require.Equal(t, 120*minutes, read(t, &puts.Table, statsitem.TrailingDay, "orders").Sum())
-				require.Len(t, puts.History(statsitem.TrailingDay, "orders"), c.hourLines)
+				require.Len(t, statstest.History(m, puts.Name(), manager.Query{Window: statsitem.TrailingDay}, "orders"), c.hourLines)
 			})
 		})
 	}
@@ -172,9 +172,9 @@ func TestTrailingWindowsSlide(t *testing.T) {
 		s := read(t, &puts.Table, w, "orders")
 		require.EqualValues(t, want[0], s.Sum(), w)
 		require.Equal(t, 1.0, s.TPS())
-		points := puts.History(w, "orders")
+		points := r.slots(puts.Name(), w, "orders")
 		require.Len(t, points, want[1])
-		require.Equal(t, points, puts.TotalHistory(w))
+		require.Equal(t, points, r.slots(puts.Name(), w))
 		require.Equal(t, r.Now(), points[len(points)-1].End)
 		require.EqualValues(t, want[0]/want[1], points[0].Sum())
 	}

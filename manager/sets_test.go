@@ -184,7 +184,7 @@ func TestReadsResetNothingAndCreateNothing(t *testing.T) {
 		require.EqualValues(t, 7, stat.Total.Sum())
 		require.Empty(t, stat.Rows)
 		_, found := puts.Read(statsitem.ThisMinute, "unknown")
-		_, foundOther := puts.ReadKey(statsitem.ThisMinute, statsset.OverflowKey)
+		_, foundOther := statstest.Key(r.Manager, puts.Name(), statsitem.ThisMinute, statsset.OverflowKey)
 		require.False(t, found || foundOther)
 	}
 	require.Equal(t, 1, puts.Len())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -41,7 +42,7 @@ func TestPeriodsEachHoldTheirOwnSeconds(t *testing.T) {
 			rt.Observe(float64(i), "orders")
 			sleep(time.Second)
 		}
-		require.Len(t, puts.History(statsitem.TrailingMinute, "orders"), 6, "the rings keep their slots")
+		require.Len(t, statstest.History(m, puts.Name(), manager.Query{Window: statsitem.TrailingMinute}, "orders"), 6, "the rings keep their slots")
 		require.NoError(t, m.Close(t.Context()))
 
 		log.requireAddsUp(t, "PUTS", 1500)

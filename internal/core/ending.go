@@ -59,7 +59,7 @@ func (s *Set) boundRemoved() {
 func (k *keySet[B]) endKey(labels []string, how Ending) bool {
 	k.tableMu.Lock()
 	defer k.tableMu.Unlock()
-	e := k.lookup(keyRef{labels: labels})
+	e := k.lookup(labels)
 	return e != nil && k.end(e, how)
 }
 

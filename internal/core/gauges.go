@@ -216,8 +216,12 @@ func acrossKeys(levels func(yield func(float64) bool)) summary.Summary {
 	return summary.OfDistribution(d, 0)
 }
 
-func (g *gauges) read(v *timeline.View, key keyRef) (s summary.Summary, found bool) {
-	if e := g.lookup(key); e != nil {
+func (g *gauges) figuresAt(i int, v *timeline.View) (summary.Summary, bool) {
+	return g.summary(g.order[i], v)
+}
+
+func (g *gauges) read(v *timeline.View, labels []string) (s summary.Summary, found bool) {
+	if e := g.lookup(labels); e != nil {
 		if s, found := g.summary(e, v); found {
 			return s, true
 		}

@@ -234,7 +234,7 @@ func (s *Set) ReadMinutes(n int, labels []string) (none summary.Summary, found b
 // lastMinuteOf is ReadMinutes for a set that keeps none.
 func (s *Set) lastMinuteOf(labels []string) (figures summary.Summary, found bool) {
 	// Through the interface, the caller's labels would have to be on the heap for every set.
-	key := keyRef{labels: cloneLabels(labels)}
+	key := cloneLabels(labels)
 	s.base.view(timeline.LastMinute, func(v *timeline.View) {
 		if v.Point = true; v.Elapsed > 0 && !s.wasDown() {
 			figures, found = s.keys.read(v, key)

@@ -183,26 +183,7 @@ func (f ringFigures) point(i, slot int) (summary.Summary, bool) {
 	return f.keys.figuresAt(i, &f.slots[slot])
 }
 
-func (w *windowed[B]) figuresAt(i int, v *timeline.View) (summary.Summary, bool) {
-	e := w.order[i]
-	s := w.summarise(w.delta(e, v), v)
-	return s, !e.is(deleted) && (!e.folded() || !s.Empty())
-}
-
-func (g *gauges) figuresAt(i int, v *timeline.View) (summary.Summary, bool) {
-	return g.summary(g.order[i], v)
-}
-
-// lookup returns a key's entry, or the overflow row once it is in use, or nil.
-func (k *keySet[B]) lookup(key keyRef) *entry[B] {
-	if !key.overflow {
-		return k.find(k.orEmptyKey(key.labels))
-	}
-	if k.other.is(asleep) {
-		return nil
-	}
-	return &k.other.entry
-}
+func (k *keySet[B]) lookup(labels []string) *entry[B] { return k.find(k.orEmptyKey(labels)) }
 
 // keyList is a set's keys at some instant. It needs no lock.
 type keyList interface {

@@ -60,7 +60,7 @@ type anySet interface {
 	// figuresAt returns the row of the key at an index of list, if rows with idle would have it.
 	figuresAt(i int, v *timeline.View) (summary.Summary, bool)
 	total(v *timeline.View) summary.Summary
-	read(v *timeline.View, key keyRef) (summary.Summary, bool)
+	read(v *timeline.View, labels []string) (summary.Summary, bool)
 }
 
 func (s *Set) init(spec Spec, e *Engine) {
@@ -114,30 +114,18 @@ func (s *Set) Len() int {
 	return keys
 }
 
-// keyRef names a key by its labels, or the overflow row.
-type keyRef struct {
-	labels   []string
-	overflow bool
-}
-
 // Read returns a window of the key with these labels.
 func (s *Set) Read(w timeline.Window, labels []string) (figures summary.Summary, found bool) {
-	s.base.view(w, func(v *timeline.View) { figures, found = s.keys.read(v, keyRef{labels: labels}) })
+	s.base.view(w, func(v *timeline.View) { figures, found = s.keys.read(v, labels) })
 	return figures, found
-}
-
-// Query answers a query for this set alone.
-func (s *Set) Query(q Query) Stat {
-	r := s.prepare(&q)
-	r.scan(s.base.clock())
-	r.finish()
-	return r.Stat
 }
 
 // Total returns a window of all keys together.
 func (s *Set) Total(w timeline.Window) (total summary.Summary) {
 	if s.gauges != nil {
-		return s.Query(Query{Window: w, NoRows: true}).Total
+		r := s.prepare(&Query{Window: w, NoRows: true})
+		r.scan(s.base.clock())
+		return r.Total
 	}
 	s.base.view(w, func(v *timeline.View) { total = s.keys.total(v) })
 	return total

@@ -79,6 +79,12 @@ func (w *windowed[B]) addRow(rows *rowList, e *entry[B], v *timeline.View, idle 
 	}
 }
 
+func (w *windowed[B]) figuresAt(i int, v *timeline.View) (summary.Summary, bool) {
+	e := w.order[i]
+	s := w.summarise(w.delta(e, v), v)
+	return s, !e.is(deleted) && (!e.folded() || !s.Empty())
+}
+
 func (w *windowed[B]) total(v *timeline.View) summary.Summary {
 	if !v.Live {
 		return w.summarise(w.delta(w.all, v), v)
@@ -97,8 +103,8 @@ func (w *windowed[B]) total(v *timeline.View) summary.Summary {
 	return w.summarise(d, v)
 }
 
-func (w *windowed[B]) read(v *timeline.View, key keyRef) (s summary.Summary, found bool) {
-	e := w.lookup(key)
+func (w *windowed[B]) read(v *timeline.View, labels []string) (s summary.Summary, found bool) {
+	e := w.lookup(labels)
 	if e == nil {
 		return s, false
 	}

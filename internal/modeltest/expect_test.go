@@ -35,7 +35,7 @@ func trails(name statsitem.Window) bool {
 // trailingSlots returns the slots of a trailing window, oldest first. After a
 // pause or a step the engine may reach further back than the window's length.
 func (r *run) trailingSlots(name statsitem.Window) []*window {
-	slots, n := r.rings[ringOf[name]].slots, len(r.sets[0].table.TotalHistory(name))
+	slots, n := r.rings[ringOf[name]].slots, len(r.history(r.sets[0], name))
 	if least := r.leastTrailing(name); n < least || n > len(slots) {
 		r.failf("%v has %d slots, want %d to %d", name, n, least, len(slots))
 	}

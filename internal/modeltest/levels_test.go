@@ -93,9 +93,9 @@ func (r *run) sinceLastLine(s stat, prints bool) []row {
 
 func (r *run) checkLevelHistory(s *set, name statsitem.Window) {
 	for _, text := range append(s.sortedKeys(), totalKey) {
-		at, points, keys := place{"History", name, s.name, text}, s.table.History(name, text), []string{text}
+		at, points, keys := place{"History", name, s.name, text}, r.history(s, name, text), []string{text}
 		if text == totalKey {
-			points, keys = s.table.TotalHistory(name), s.sortedKeys()
+			points, keys = r.history(s, name), s.sortedKeys()
 		}
 		for _, slot := range r.trailingSlots(name) {
 			var l levels

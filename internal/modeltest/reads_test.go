@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -153,8 +154,8 @@ func (r *run) checkWindow(name statsitem.Window) {
 	r.kept = append(r.kept, func() { r.checkReport("a read that was kept", want, got) })
 	for i, s := range r.sets {
 		for _, row := range want.stats[i].rows {
-			at := place{"ReadKey", name, s.name, row.key}
-			if got, found := s.table.ReadKey(name, row.key); found {
+			at := place{"Keys", name, s.name, row.key}
+			if got, found := statstest.Key(r.m, s.name, name, row.key); found {
 				r.checkSummary(at, s.declaration, row, got)
 			} else if !row.optional {
 				r.failf("%v: not found", at)
@@ -198,12 +199,16 @@ func (r *run) checkTable(s *set, name statsitem.Window, want stat) {
 	}
 }
 
+func (r *run) history(s *set, name statsitem.Window, keys ...string) []statsset.Point {
+	return statstest.History(r.m, s.name, manager.Query{Window: name}, keys...)
+}
+
 func (r *run) checkHistory(s *set, name statsitem.Window) {
 	slots := r.trailingSlots(name)
 	for _, text := range append(s.sortedKeys(), totalKey) {
-		at, points := place{"History", name, s.name, text}, s.table.History(name, text)
+		at, points := place{"History", name, s.name, text}, r.history(s, name, text)
 		if text == totalKey {
-			points = s.table.TotalHistory(name)
+			points = r.history(s, name)
 		}
 		if len(points) != len(slots) {
 			r.failf("%v: %d points, want %d", at, len(points), len(slots))
@@ -253,7 +258,7 @@ func (r *run) checkSumsNeverFall() {
 			continue
 		}
 		for _, text := range append(s.sortedKeys(), statsset.OverflowKey, totalKey) {
-			got, _ := s.table.ReadKey(statsitem.SinceStart, text)
+			got, _ := statstest.Key(r.m, s.name, statsitem.SinceStart, text)
 			if text == totalKey {
 				got = s.table.Total(statsitem.SinceStart)
 			}

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statsset"
 )
 
 // NewManager returns a manager that has not been started, and that must close
@@ -72,4 +74,18 @@ func (r *Rig) RunBy(d, step time.Duration) {
 func (r *Rig) Pause(d time.Duration) {
 	r.Clock.Move(d, d)
 	require.NoError(r.t, r.Sync(context.Background()))
+}
+
+// Key returns a printed key's figures in a window, and whether it has a row.
+func Key(m *manager.Manager, stat string, w statsitem.Window, key string) (statsitem.Summary, bool) {
+	for _, row := range m.Read(manager.Query{Window: w, Stats: []string{stat}, Keys: []string{key}}).Stats[0].Rows {
+		return row.Summary, true
+	}
+	return statsitem.Summary{}, false
+}
+
+// History returns the points of a query's window: of the printed keys, or else of the total.
+func History(m *manager.Manager, stat string, q manager.Query, keys ...string) []statsset.Point {
+	q.Stats, q.Keys, q.History, q.NoRows = []string{stat}, keys, true, true
+	return m.Read(q).Stats[0].History
 }
