@@ -25,8 +25,8 @@ type Options struct {
 // the subscription name "log", and carries the hour and day in progress into the
 // next run. It makes dir if need be. The manager's Close closes the log.
 //
-// It fails as [manager.New] and [statslog.OpenFile] do, such as when another
-// process is using the history file, and then leaves nothing open.
+// A new process may open dir while the old one is still draining. Open fails as
+// [manager.New] and [statslog.OpenFile] do, and then leaves nothing open.
 func Open(dir string, opts Options) (*manager.Manager, error) {
 	opts.Manager.HistoryFile = cmp.Or(opts.Manager.HistoryFile, filepath.Join(dir, "stats.history"))
 	m, err := manager.New(opts.Manager)

@@ -106,12 +106,16 @@ func TestOpenThatFailsLeavesNothingOpenAndTheHistoryAsItWas(t *testing.T) {
 	}
 }
 
-func TestOpenRefusesAFolderInUse(t *testing.T) {
-	dir := t.TempDir()
-	m, err := statroll.Open(dir, statroll.Options{})
-	require.NoError(t, err)
-	_, err = statroll.Open(dir, statroll.Options{})
-	assert.ErrorContains(t, err, "stats.history")
-	require.NoError(t, m.Close(context.Background()))
-	assertNothingOpen(t, dir)
+func TestOpenWhileTheOldProcessDrains(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, opts := t.TempDir(), statroll.Options{Manager: manager.Options{Location: time.UTC}}
+		old, err := statroll.Open(dir, opts)
+		require.NoError(t, err)
+		old.Counter("PUTS", statsset.Options{Labels: []string{"topic"}}).Add(3, "orders")
+		time.AfterFunc(90*time.Second, func() { assert.NoError(t, old.Close(context.Background())) })
+		time.Sleep(time.Minute)
+		serve(t, dir, opts, 4, time.Hour)
+		assert.Contains(t, read(t, dir, "stats.log"), "01:00:00 INFO - [PUTS] [orders] Stats In One Hour, SUM: 7 TPS: 0.00 AVGPT: 3.50\n")
+		assertNothingOpen(t, dir)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -108,6 +109,34 @@ func TestMergedRowsAreBoundedAndAddUp(t *testing.T) {
 		release()
 		require.EqualValues(t, 700, log.sum(t, "- [PUTS]"))
 		require.Len(t, log.lines("- [PUTS]", "SPAN: 990s"), 9)
+	})
+}
+
+func TestMergedGaugesKeepTheirPeaks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, _ := live(t, manager.Options{})
+		release, depth := make(chan struct{}), m.Gauge("DEPTH", byTopic)
+		var merged *statsset.Stat
+		require.NoError(t, m.Subscribe("stalled", func(_ context.Context, r *statsset.Report) error {
+			<-release
+			merged = r.Stat("DEPTH")
+			return nil
+		}, manager.SubscribeOptions{Period: time.Minute, QueueSize: 1}))
+		for minute, level := range []int64{1, 9000, 2, 3, 4} {
+			if depth.Set(level, "stays"); minute < 3 {
+				depth.Set(level, "leaves")
+			} else {
+				m.Retire("topic", "leaves")
+			}
+			sleep(time.Minute)
+		}
+		close(release)
+		synctest.Wait()
+		var got []string
+		for _, row := range slices.Concat(merged.Rows, merged.Retired) {
+			got = append(got, fmt.Sprint(row.Key, " ", row.Value(), row.Max()))
+		}
+		require.Equal(t, []string{"stays 4 9000", "leaves 2 9000"}, got)
 	})
 }
 

@@ -102,7 +102,7 @@ func (m *Manager) sampleLast() (sampled bool) {
 	switch {
 	case m.sampler != nil:
 		m.advance()
-	case m.history.state == historyOn && !m.recorded():
+	case !m.history.is(historyOff) && !m.recorded():
 		return false
 	default:
 		m.resume()
@@ -123,10 +123,11 @@ func (m *Manager) sampleLast() (sampled bool) {
 // file, publishes them. The save does not heed ctx: a cancelled one is no reason to
 // lose the day.
 func (m *Manager) handOver(ctx context.Context) (err error) {
-	if h := &m.history; h.state == historyOn {
-		h.saves.Close(nil)
-		h.saves.Discard()
-		_ = h.saves.Wait(context.Background()) // it cannot fail
+	h := &m.history
+	h.saves.Close(nil)
+	h.saves.Discard()
+	_ = h.saves.Wait(context.Background()) // it cannot fail
+	if m.takeOver(); h.is(historyOn) {
 		if err = m.save(); err == nil {
 			return nil
 		}

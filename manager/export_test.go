@@ -5,8 +5,8 @@ import (
 	_ "time/tzdata" // the tests name zones that a machine may lack
 )
 
-// Restore gives an unused manager the payload of a version 1 file.
-func Restore(m *Manager, payload []byte) error { return m.restore(1, payload) }
+// Restore gives an unused manager the payload of a file.
+func Restore(m *Manager, version uint32, payload []byte) error { return m.restore(version, payload) }
 
 // StepAndWaitFor is Sync, waiting only for one subscription and the history file.
 func StepAndWaitFor(m *Manager, subscription string) {

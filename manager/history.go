@@ -3,6 +3,7 @@ package manager
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/statroll/statroll/internal/checkpoint"
 	"github.com/statroll/statroll/internal/queue"
@@ -11,8 +12,8 @@ import (
 
 // history is the manager's side of the history file.
 type history struct {
-	file  *checkpoint.File // holds the lock; nil without a history
-	state historyState     // set by New
+	file  *checkpoint.File // nil without a history
+	state atomic.Int32
 	saves queue.Queue[struct{}]
 
 	// Saves follow one another, and each leaves these for the next.
@@ -20,12 +21,14 @@ type history struct {
 	lastSave saveResult
 }
 
-type historyState int
-
+// The states of the history.
 const (
-	historyOff historyState = iota // there is no file, or one that is not ours to write
+	historyOff     = iota // there is no file, or one that is not ours to write
+	historyAwaited        // another process has it
 	historyOn
 )
+
+func (h *history) is(state int32) bool { return h.state.Load() == state }
 
 type saveResult int
 
@@ -35,50 +38,81 @@ const (
 	saveFailed
 )
 
-// historyFault is what New found wrong with the file, kept until it can be counted.
+// historyFault is what was wrong with the file, kept until it can be counted.
 type historyFault struct {
 	cause, message string
 	err            error
 }
 
-// openHistory locks the history file and restores the engine from it.
+const leftAlone = "running without history, and leaving its file alone"
+
+func (m *Manager) count(fault historyFault) {
+	if fault.err != nil {
+		m.own.history.Inc(fault.cause)
+		m.own.warn(fault.message, "file", m.opts.HistoryFile, "error", fault.err)
+	}
+}
+
+// openHistory restores the engine from the history file, or prepares to take that over.
 func (m *Manager) openHistory() (fault historyFault, err error) {
 	h := &m.history
-	const leftAlone = "running without history, and leaving its file alone"
 	if h.file, err = checkpoint.Open(m.opts.HistoryFile); errors.Is(err, checkpoint.ErrForeign) {
 		return historyFault{"foreign", leftAlone, err}, nil
 	} else if err != nil {
 		return fault, err
 	}
 	h.saves.Size, h.saves.Workers = 1, 1
-	h.saves.Handle = func(struct{}) { _ = m.save() } // save has counted it
-
-	version, payload, err := h.file.Load()
-	if payload != nil {
-		err = m.restore(version, payload)
+	h.saves.Handle = func(struct{}) {
+		if m.takeOver(); h.is(historyOn) {
+			_ = m.save() // save has counted it
+		}
 	}
-	switch {
-	case errors.Is(err, checkpoint.ErrNewer):
-		return historyFault{"newer", leftAlone, err}, nil
-	case errors.Is(err, checkpoint.ErrCorrupt):
+	h.state.Store(historyAwaited)
+	m.absent = []subscriber{{name: anyone}}
+	if fault, err = m.loadHistory(m.restore); !h.is(historyOn) {
+		m.absent = nil
+	}
+	if h.is(historyAwaited) {
+		m.engine.ExpectPredecessor()
+	}
+	return fault, err
+}
+
+// loadHistory locks the file and passes its payload to use, unless another process has it.
+func (m *Manager) loadHistory(use func(version uint32, payload []byte) error) (fault historyFault, err error) {
+	h := &m.history
+	locked, err := h.file.TryLock()
+	if !locked && err == nil {
+		return fault, nil
+	}
+	var version uint32
+	var payload []byte
+	if locked {
+		version, payload, err = h.file.Load()
+	}
+	if payload != nil {
+		err = use(version, payload)
+	}
+	if errors.Is(err, checkpoint.ErrCorrupt) {
 		fault = historyFault{cause: "corrupt", err: err}
 		var aside string
 		aside, err = h.file.SetAside()
 		fault.message = "starting without history, whose file is now " + aside
 	}
-	if err != nil {
-		return fault, errors.Join(err, h.file.Close())
+	if err == nil {
+		h.state.Store(historyOn)
+		return fault, nil
 	}
-	if payload == nil || fault.err != nil {
-		m.absent = []subscriber{{name: anyone}}
+	h.state.Store(historyOff)
+	if errors.Is(err, checkpoint.ErrNewer) {
+		return historyFault{"newer", leftAlone, err}, h.file.Close()
 	}
-	h.state = historyOn
-	return fault, nil
+	return fault, errors.Join(err, h.file.Close())
 }
 
 // saveSoon asks for a save. Requests that pile up behind a slow disk are one.
 func (h *history) saveSoon() {
-	if h.state == historyOn {
+	if !h.is(historyOff) {
 		h.saves.Push(struct{}{})
 	}
 }

@@ -3,7 +3,6 @@ package manager_test
 import (
 	"bytes"
 	"encoding/binary"
-	"flag"
 	"fmt"
 	"hash/crc32"
 	"os"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/checkpoint"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statslog"
@@ -71,7 +71,7 @@ func TestUnusableHistoryPath(t *testing.T) {
 	r := h.start(noon)
 	r.run(time.Minute)
 	for path, want := range map[string]string{
-		h.path: "another process", filepath.Dir(h.path): "not a regular file", filepath.Join(h.path, "below"): "",
+		filepath.Dir(h.path): "not a regular file", filepath.Join(h.path, "below"): "",
 	} {
 		_, err := manager.New(manager.Options{HistoryFile: path})
 		require.ErrorContains(t, err, "HistoryFile "+strconv.Quote(path))
@@ -80,8 +80,6 @@ func TestUnusableHistoryPath(t *testing.T) {
 	r.close()
 	h.start(noon).close()
 }
-
-var writeFixture = flag.Bool("write-history-fixture", false, "write the present version's file in testdata, if it is missing")
 
 // TestVersion1Opens holds every later version to the first one's file. It has three rounds of
 // records, 45 minutes apart from noon: 2^41 and -5 to two keys, 1 to the overflow row, and one of 10,
@@ -113,35 +111,14 @@ func TestVersion1Opens(t *testing.T) {
 	}, h.log.lines("- [RT]", "One Day"))
 }
 
-// FuzzHistory damages the payload behind a sound checksum. Whatever the reader
-// accepts must also run, print and save.
-// TestVersion2Opens does the same for the second, with what that added.
+// TestVersion2Opens does the same for the second, with what that added. One run, at 12:30, has 10,
+// 20 and 900 ms under a key that it retires, and a cost of 0.004. The next, at 13:00, subscribes
+// to nothing, and has a cost of 1 under a busy key.
 func TestVersion2Opens(t *testing.T) {
 	const fixture = "testdata/version2.history"
 	cost := statsset.Options{OpenLabels: true, Decimals: 3, MaxKeys: 1, HotKeys: 1}
 	rt := statsset.Options{Labels: []string{"topic"}, Unit: "ms", Buckets: []float64{10, 100}, MaxKeys: 1}
-	tenant := func(id string) string {
-		return statsset.Key(statsset.Label{Name: "id", Value: id, Type: statsset.LabelInt})
-	}
 	h := newHost(t)
-	if _, err := os.Stat(fixture); *writeFixture && err != nil {
-		r := h.start(noon.Add(30 * time.Minute))
-		for _, ms := range []float64{10, 20, 900} {
-			r.Distribution("RT", rt).Observe(ms, "orders")
-		}
-		r.Retire("topic", "orders")
-		r.Counter("COST", cost).AddFloat(0.004, tenant("1"))
-		r.close()
-		// This run subscribes to nothing, so the hour that has ended waits for the log.
-		r = newRig(t, noon.Add(time.Hour), manager.Options{HistoryFile: h.path}, nil)
-		r.Start()
-		for range 1000 {
-			r.Counter("COST", cost).AddFloat(0.001, tenant("2"))
-		}
-		r.close()
-		require.NoError(t, os.WriteFile(fixture, h.read(), 0o644))
-		h = newHost(t)
-	}
 	data, err := os.ReadFile(fixture)
 	require.NoError(t, err)
 	h.write(data)
@@ -155,17 +132,59 @@ func TestVersion2Opens(t *testing.T) {
 	require.Len(t, h.log.lines("13:00:00", "[COST] [id=1]", "One Hour", "SUM: 0.004 "), 1)
 }
 
+// The releases of versions 1 and 2 wrote these files at midnight, while the subscription "stuck"
+// had yet to take the hour and the day, and "late" was absent. They print the same lines from them.
+func TestWaitingReportsOfEarlierVersions(t *testing.T) {
+	var want []string
+	for _, window := range []string{"Hour", "Day"} {
+		want = append(want,
+			"2026-03-02 00:00:00 INFO - [PUTS] [billing] Stats In One "+window+", SUM: 7 TPS: 0.12 AVGPT: 7.00 SPAN: 60s",
+			"2026-03-02 00:00:00 INFO - [PUTS] [orders] Stats In One "+window+", SUM: 100 TPS: 1.67 AVGPT: 100.00 SPAN: 60s",
+			"2026-03-02 00:00:00 INFO - [RT] [orders] Stats In One "+window+", TIMES: 2 AVGRT: 460.00 P50: 20.00 P99: 900.00 P999: 900.00 MAX: 900.00 SPAN: 60s")
+	}
+	for file, names := range map[string][]string{"version1-waiting": {"stuck"}, "version2-waiting": {"stuck", "late"}} {
+		for _, rewritten := range []bool{false, true} {
+			data, err := os.ReadFile("testdata/" + file + ".history")
+			require.NoError(t, err)
+			h, at := newHost(t), noon.Add(12*time.Hour+time.Minute)
+			if h.write(data); rewritten {
+				r := h.unsubscribed(at)
+				r.Start()
+				r.close()
+			}
+			r, logs := h.unsubscribed(at), map[string]*buffer{}
+			for _, name := range names {
+				logs[name] = new(buffer)
+				require.NoError(t, r.Subscribe(name, statslog.Consumer(logs[name], statslog.Options{RowsOnly: true}), manager.SubscribeOptions{Deny: []string{"^STATROLL_"}}))
+			}
+			r.Start()
+			r.close()
+			for name, log := range logs {
+				require.Equal(t, want, log.lines(), "%s, %s", file, name)
+			}
+		}
+	}
+}
+
+// FuzzHistory damages the payload behind a sound checksum. Whatever the reader
+// accepts must also run and print.
 func FuzzHistory(f *testing.F) {
-	data, err := os.ReadFile("testdata/version1.history")
+	files, err := filepath.Glob("testdata/*.history")
 	require.NoError(f, err)
-	f.Add(data[13 : len(data)-4])
-	f.Add([]byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f})
-	f.Fuzz(func(t *testing.T, payload []byte) {
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		require.NoError(f, err)
+		f.Add(data[9], data[13:len(data)-4])
+	}
+	f.Add(byte(1), []byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f})
+	f.Fuzz(func(t *testing.T, version byte, payload []byte) {
 		r := newRig(t, noon.Add(150*time.Minute), manager.Options{}, nil)
-		if manager.Restore(r.Manager, payload) != nil {
+		if version == 0 || version > checkpoint.Version || manager.Restore(r.Manager, uint32(version), payload) != nil {
 			return
 		}
-		require.NoError(t, r.Subscribe("log", statslog.Consumer(new(buffer), statslog.Options{JSON: true}), manager.SubscribeOptions{}))
+		for _, name := range []string{"log", "stuck"} {
+			require.NoError(t, r.Subscribe(name, statslog.Consumer(new(buffer), statslog.Options{JSON: true}), manager.SubscribeOptions{}))
+		}
 		r.Start()
 		r.Distribution("RT", byTopic).Observe(1, "orders")
 		r.pause(time.Minute)

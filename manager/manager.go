@@ -91,8 +91,7 @@ const (
 )
 
 // New returns a manager that samples nothing until Start. It fails for a bad
-// option, and for a history file that cannot be opened or that another process
-// is using.
+// option, and for a history file that cannot be opened.
 func New(opts Options) (*Manager, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
@@ -112,10 +111,7 @@ func New(opts Options) (*Manager, error) {
 	m.callbacks, m.giveUp = context.WithCancel(bridge.NewContext(m))
 	bridge.Init(m, m.rename, opts.Clock.After)
 	m.own.declare(m)
-	if fault.err != nil {
-		m.own.history.Inc(fault.cause)
-		m.own.warn(fault.message, "file", opts.HistoryFile, "error", fault.err)
-	}
+	m.count(fault)
 	return m, nil
 }
 

@@ -61,41 +61,54 @@ func withFaultsOf(dropped, next *statsset.Report) *statsset.Report {
 
 // appendStat gives a gauge the later levels, and the range of both.
 func appendStat(earlier, s statsset.Stat, elapsed time.Duration) statsset.Stat {
-	gauge := s.Kind == statsset.KindGauge
-	join := func(a, b statsitem.Summary) statsitem.Summary {
-		if gauge {
-			return a.Append(b)
+	if s.Kind == statsset.KindGauge {
+		s.Retired = appendRows(earlier.Retired, appendRows(earlier.Rows, s.Retired, false), true)
+		if len(s.Retired) > maxRetired {
+			slices.SortStableFunc(s.Retired, func(a, b statsset.Row) int { return cmp.Compare(b.Max(), a.Max()) })
+			s.Retired = s.Retired[:maxRetired]
+			slices.SortFunc(s.Retired, func(a, b statsset.Row) int { return strings.Compare(a.Key, b.Key) })
 		}
-		return statsitem.Summary(summary.Summary(a.Append(b)).WithElapsed(elapsed))
+		s.Rows = appendRows(earlier.Rows, s.Rows, false)
+		return s
 	}
-	a, b := earlier.Rows, s.Rows
-	s.Rows = make([]statsset.Row, 0, max(len(a), len(b)))
-	for len(a)+len(b) > 0 {
-		var x, y statsset.Row
-		switch {
-		case len(b) == 0 || len(a) > 0 && a[0].Key < b[0].Key:
-			if y, a = a[0], a[1:]; gauge {
-				continue
-			}
-		case len(a) == 0 || b[0].Key < a[0].Key:
-			y, b = b[0], b[1:]
-		default:
-			x, y, a, b = a[0], b[0], a[1:], b[1:]
-		}
-		s.Rows = append(s.Rows, statsset.Row{Key: y.Key, Summary: join(x.Summary, y.Summary)})
+	overAll := func(figures statsitem.Summary) statsitem.Summary {
+		return statsitem.Summary(summary.Summary(figures).WithElapsed(elapsed))
 	}
-	if !gauge {
-		s.Total = join(earlier.Total, s.Total)
-		// Keys that come and go would add up without end.
-		if limit := 2 * (cmp.Or(max(s.Options.MaxKeys, 0), uncappedRows) + max(s.Options.HotKeys, 0)); len(s.Rows) > limit {
-			all := s
-			all.Options.NoTotal = false // the set itself folds such keys too
-			s.Rows = toprows.Fold(&all, limit)
-		}
-		s.Keys = withKeysOf(s.Rows, s.Keys)
+	s.Total, s.Rows = overAll(earlier.Total.Append(s.Total)), appendRows(earlier.Rows, s.Rows, true)
+	for i, row := range s.Rows {
+		s.Rows[i].Summary = overAll(row.Summary)
 	}
+	// Keys that come and go would add up without end.
+	if limit := 2 * (cmp.Or(max(s.Options.MaxKeys, 0), uncappedRows) + max(s.Options.HotKeys, 0)); len(s.Rows) > limit {
+		all := s
+		all.Options.NoTotal = false // the set itself folds such keys too
+		s.Rows = toprows.Fold(&all, limit)
+	}
+	s.Keys = withKeysOf(s.Rows, s.Keys)
 	return s
 }
+
+// appendRows returns a new list of the later keys, and with union of the earlier ones too.
+func appendRows(earlier, later []statsset.Row, union bool) []statsset.Row {
+	rows := make([]statsset.Row, 0, len(later))
+	for _, row := range later {
+		for ; len(earlier) > 0 && earlier[0].Key <= row.Key; earlier = earlier[1:] {
+			if earlier[0].Key == row.Key {
+				row.Summary = earlier[0].Append(row.Summary)
+			} else if union {
+				rows = append(rows, earlier[0])
+			}
+		}
+		rows = append(rows, row)
+	}
+	if union {
+		return append(rows, earlier...)
+	}
+	return rows
+}
+
+// maxRetired is the bound that [statsset.Stat.Retired] states.
+const maxRetired = 1000
 
 // uncappedRows stands for the MaxKeys of a set that has no cap.
 const uncappedRows = 100_000

@@ -18,9 +18,10 @@ type Options struct {
 	// is the local zone.
 	Location *time.Location
 	// HistoryFile carries the hour and the day in progress into the next run. It
-	// is written every minute and on Close, and only one process may use it. Its
-	// folder is made if need be. If it names some other kind of file, the manager
-	// warns, leaves that alone and runs without history. The default is none.
+	// is written every minute and on Close. While an earlier process still has it,
+	// the manager works as usual, and adds that one's figures within a tick of its
+	// end. Its folder is made if need be. If it names some other kind of file, the
+	// manager warns, leaves that alone and runs without history. The default is none.
 	HistoryFile string
 	// Tick is how often keys are sampled. It divides a minute and is at least a
 	// millisecond. The default is 10 seconds.

@@ -1,7 +1,6 @@
 package manager_test
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -240,31 +239,4 @@ func TestZeroedHistoryIsSetAside(t *testing.T) {
 		h.start(noon).close()
 		require.FileExists(t, h.path+".corrupt-1")
 	}
-}
-
-// FuzzTrailer starts from a file with replays. Whatever the reader accepts must
-// also be claimed and printed.
-func FuzzTrailer(f *testing.F) {
-	path := filepath.Join(f.TempDir(), "stats.history")
-	for i, log := range []*buffer{new(buffer), nil} {
-		r := newRig(f, noon.Add(time.Duration(i)*48*time.Hour), manager.Options{HistoryFile: path}, log)
-		r.Counter("PUTS", byTopic).Inc("orders")
-		r.close()
-	}
-	data, err := os.ReadFile(path)
-	require.NoError(f, err)
-	payload := data[13 : len(data)-4]
-	f.Add(payload)
-	inner := bytes.Clone(payload)
-	inner[bytes.LastIndex(inner, []byte("PUTS"))+len("PUTS")] = 99 // the kind, in the replay's engine
-	f.Add(inner)
-	f.Fuzz(func(t *testing.T, payload []byte) {
-		r := newRig(t, noon.Add(49*time.Hour), manager.Options{}, new(buffer))
-		if manager.RestoreVersion2(r.Manager, payload) == nil {
-			r.Start()
-			r.pause(30 * time.Hour)
-			r.close()
-			require.Empty(t, r.warnings.lines("consumer failed"))
-		}
-	})
 }

@@ -109,7 +109,8 @@ func (m *Manager) advance() time.Time {
 	for _, p := range m.polls {
 		p.expire(now.Mono)
 	}
-	if m.engine.TickDue(now) {
+	ticked := m.engine.TickDue(now)
+	if ticked {
 		m.own.tick()
 	}
 	windows := m.reports(m.engine.Step(now, m.unwanted()))
@@ -120,6 +121,9 @@ func (m *Manager) advance() time.Time {
 		m.holdForAbsent(windows)
 		m.dropFinished()
 		m.history.saveSoon()
+	}
+	if ticked {
+		m.awaitHistory(now)
 	}
 	return now.Wall
 }

@@ -44,7 +44,7 @@ var (
 	ErrForeign = errors.New("it is not a history file")
 )
 
-// File is a locked checkpoint file. It is not safe for concurrent use.
+// File is a checkpoint file, to be read and written only while it is locked. It is not safe for concurrent use.
 type File struct {
 	path string
 	lock *flock.Flock
@@ -52,8 +52,8 @@ type File struct {
 	access *fileaccess.Access
 }
 
-// Open locks the file at path, which need not exist, and makes its folder. It
-// writes nothing beside a foreign file.
+// Open makes the folder of the file at path, which need not exist. It writes nothing
+// beside a foreign file.
 func Open(path string) (*File, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -77,20 +77,20 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	// The lock has a file of its own, since every save replaces the other.
-	f := &File{path: path, lock: flock.New(path + ".lock")}
-	locked, err := f.lock.TryLock()
-	if err != nil {
-		return nil, err
-	}
-	if !locked {
-		return nil, errors.New("another process or manager is using it")
+	return &File{path: path, lock: flock.New(path + ".lock")}, nil
+}
+
+// TryLock returns false while another process has the file.
+func (f *File) TryLock() (locked bool, err error) {
+	if locked, err = f.lock.TryLock(); !locked {
+		return false, err
 	}
 	// A folder that refuses every save is a mistake, but a full disk may pass.
 	err = f.writeTemp()
-	if _ = os.Remove(path + tempSuffix); errors.Is(err, fs.ErrPermission) {
-		return nil, errors.Join(err, f.Close())
+	if _ = os.Remove(f.path + tempSuffix); errors.Is(err, fs.ErrPermission) {
+		return false, errors.Join(err, f.Close())
 	}
-	return f, nil
+	return true, nil
 }
 
 // isForeign goes by a file's first bytes. A crash can leave one of ours empty, cut
