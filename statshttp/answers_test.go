@@ -201,3 +201,30 @@ func TestEachResultIsExactUnderAFlood(t *testing.T) {
 	assert.NoError(t, err)
 	assert.InEpsilon(t, clients, values, 0.1)
 }
+
+func TestAGaugesValueLiesWithinItsOwnRange(t *testing.T) {
+	r := newRig(t, statshttp.Options{})
+	lag := r.Gauge("LAG", topicLabel)
+	for level := range int64(8) {
+		lag.Set(100*level, "orders")
+		r.run(9 * time.Minute)
+	}
+	lag.Set(5000, "orders")
+	for window, want := range map[string]string{"last_minute": "700=700=700", "trailing_minute": "700=700=700", "last_hour": "0=600=600", "recent": "700=5000=5000"} {
+		assert.Equal(t, want, fields(r.get("rows?stat=LAG&window="+window).Rows, "min", "value", "max"), window)
+	}
+}
+
+func TestAKeyThatCameBackHasOnlyWhatIsKnown(t *testing.T) {
+	r := newRig(t, statshttp.Options{})
+	lag := r.Gauge("LAG", topicLabel)
+	lag.Set(900, "orders")
+	r.run(15 * time.Minute)
+	lag.Delete("orders")
+	r.run(20 * time.Minute)
+	lag.Set(5, "orders")
+	r.run(time.Minute)
+	key, all := r.get("history?stat=LAG&key=orders").History, r.get("history?stat=LAG").History
+	assert.Equal(t, "2026-03-01T12:35:00Z=5", fields(key["trailing_day"], "start", "value"))
+	assert.Equal(t, "2026-03-01T12:10:00Z=900 2026-03-01T12:36:00Z=5", fields(all["trailing_hour"], "time", "value"))
+}

@@ -61,6 +61,7 @@ func (h *handler) history(r *http.Request) (any, error) {
 	for _, w := range trailingWindows {
 		slots := q
 		slots.Window, slots.Minutes, slots.History = w, 0, true
+		slots.Starts = oneKey && table.Kind() == statsset.KindGauge
 		queries = append(queries, slots)
 	}
 	answers, err := h.read(queries...)
@@ -87,6 +88,12 @@ func (h *handler) history(r *http.Request) (any, error) {
 	}
 	reply.addSpread(figures, stat.Options.Buckets)
 	for i, a := range answers {
+		// A slot outlasts a gauge's key, whose level is known only from when it was made.
+		if len(a.Starts) > 0 && len(a.History) > 0 {
+			if first, made := &a.History[0], a.Starts[0]; made.After(first.Start) && made.Before(first.End) {
+				first.Start = made.In(first.Start.Location())
+			}
+		}
 		if queries[i].History {
 			reply.History[a.window.Window] = pointObjects(stat.Kind, a.History)
 		}
