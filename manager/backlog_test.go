@@ -197,6 +197,28 @@ func TestHourThatWasHalfWrittenAtCloseIsFinishedByTheNextRun(t *testing.T) {
 	h.log.requireAddsUp(t, "PUTS", 800)
 }
 
+func TestRestOfAReportMayBeInAnyOrder(t *testing.T) {
+	h := newHost(t)
+	r := h.unsubscribed(noon.Add(59 * time.Minute))
+	require.NoError(t, r.Subscribe("log", func(_ context.Context, report *statsset.Report) error {
+		if report.Window != statsitem.LastHour {
+			return nil
+		}
+		rest, puts := *report, *report.Stat("PUTS")
+		puts.Rows, puts.Keys = []statsset.Row{puts.Rows[2], puts.Rows[1]}, nil
+		rest.Stats = []statsset.Stat{puts}
+		return &manager.RetryError{Rest: &rest}
+	}, manager.SubscribeOptions{}))
+	r.Start()
+	for topic, n := range map[string]int64{"a": 1, "b": 20, "c": 300} {
+		r.Counter("PUTS", byTopic).Add(n, topic)
+	}
+	r.run(time.Minute)
+	require.ErrorContains(t, r.Close(t.Context()), `"log" has not taken 1 of its reports`)
+	h.start(r.Now()).close()
+	require.EqualValues(t, 320, h.log.sum(t, "- [PUTS]", "One Hour"))
+}
+
 func TestRetryWaitsAsLongAsItIsAsked(t *testing.T) {
 	r := start(t, noon)
 	var calls []string

@@ -9,7 +9,7 @@
 // The engine counts its own work in ordinary counters:
 //
 //	STATROLL_TICKS            part            ticks; its line is the heartbeat
-//	STATROLL_OVERFLOW         stat, cause     full, labels, long_key, not_finite, out_of_range, forgotten
+//	STATROLL_OVERFLOW         stat, cause     full, labels, long_key, not_finite, dropped, forgotten
 //	                                          and, for statsotel, scopes, instruments
 //	STATROLL_EVICTED          stat            keys evicted or given up
 //	STATROLL_CONSUMER_FAULTS  consumer, cause dropped, error, panic, unclaimed

@@ -29,7 +29,7 @@ func appendReport(earlier, later *statsset.Report) *statsset.Report {
 		}
 	}
 	all := slices.Concat(before, later.Stats)
-	slices.SortStableFunc(all, func(a, b statsset.Stat) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(all, byName)
 	r.Stats = nil
 	for i := 0; i < len(all); i++ {
 		var first statsset.Stat
@@ -40,6 +40,9 @@ func appendReport(earlier, later *statsset.Report) *statsset.Report {
 	}
 	return &r
 }
+
+func byName(a, b statsset.Stat) int { return strings.Compare(a.Name, b.Name) }
+func byKey(a, b statsset.Row) int   { return strings.Compare(a.Key, b.Key) }
 
 // alike reports whether the rows of two stats can be added up.
 func alike(a, b *statsset.Stat) bool {
@@ -66,7 +69,7 @@ func appendStat(earlier, s statsset.Stat, elapsed time.Duration) statsset.Stat {
 		if len(s.Retired) > maxRetired {
 			slices.SortStableFunc(s.Retired, func(a, b statsset.Row) int { return cmp.Compare(b.Max(), a.Max()) })
 			s.Retired = s.Retired[:maxRetired]
-			slices.SortFunc(s.Retired, func(a, b statsset.Row) int { return strings.Compare(a.Key, b.Key) })
+			slices.SortFunc(s.Retired, byKey)
 		}
 		s.Rows = appendRows(earlier.Rows, s.Rows, false)
 		return s

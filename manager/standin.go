@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/statroll/statroll/internal/core"
+	"github.com/statroll/statroll/statsset"
 )
 
 // A host changes a subscription by ending it and making another of the same name. A window can
@@ -21,6 +22,15 @@ func (m *Manager) addStandIn(s *subscription) {
 			m: m, caller: s.caller, period: s.period, patterns: s.patterns, allow: s.allow, wanted: s.wanted,
 			standsUntil: m.now().Mono + standInLife,
 		})
+	}
+}
+
+// collect keeps a stand-in's periods as one, since a minute can have sixty.
+func (s *subscription) collect(r *statsset.Report) {
+	if s.period == core.NoPeriod {
+		s.collected = append(s.collected, r)
+	} else {
+		s.beforeCut = r
 	}
 }
 

@@ -160,7 +160,7 @@ func (s *subscription) allows(stat string) bool {
 // send queues the subscription's part of a report. The caller holds m.mu.
 func (s *subscription) send(r *statsset.Report, restored bool) {
 	if s.consume == nil {
-		s.collected = append(s.collected, r)
+		s.collect(r)
 		return
 	}
 	own := *r

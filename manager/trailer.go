@@ -131,8 +131,7 @@ func (m *Manager) decodeReport(r *wire.Reader) *statsset.Report {
 		stat := statsset.Stat{Name: r.String(), Kind: statsset.Kind(r.Uint())}
 		err := json.Unmarshal([]byte(r.String()), &stat.Options)
 		spec := core.NewSpec(stat.Name, summary.Kind(stat.Kind), core.Options(stat.Options))
-		inOrder := len(report.Stats) == 0 || report.Stats[len(report.Stats)-1].Name < stat.Name
-		if !r.Check(err == nil && inOrder && spec.Kind != summary.Gauge && spec.Check() == nil, "a report's set is wrong") {
+		if !r.Check(err == nil && spec.Kind != summary.Gauge && spec.Check() == nil, "a report's set is wrong") {
 			break
 		}
 		figures := func() statsitem.Summary {
@@ -142,13 +141,16 @@ func (m *Manager) decodeReport(r *wire.Reader) *statsset.Report {
 		var keys []string
 		for r.Bool() {
 			row := statsset.Row{Key: r.String(), Summary: figures()}
-			r.Check(len(keys) == 0 || keys[len(keys)-1] < row.Key, "a report's key is out of order")
 			if keys = append(keys, row.Key); row.Summary != (statsitem.Summary{}) {
 				stat.Rows = append(stat.Rows, row)
 			}
 		}
+		// A consumer may have given the rest of its report in any order.
+		slices.SortFunc(stat.Rows, byKey)
+		slices.Sort(keys)
 		stat.Keys = slices.Values(keys)
 		report.Stats = append(report.Stats, stat)
 	}
+	slices.SortFunc(report.Stats, byName)
 	return report
 }
