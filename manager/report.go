@@ -41,7 +41,10 @@ type Query struct {
 	// sum, or a distribution's count, or a gauge's level. The total covers the others too.
 	Top int
 
-	// Starts fills in [statsset.Stat.Starts], unless By is set.
+	// Starts fills in [statsset.Stat.Starts], unless By is set. Since start, it also makes the
+	// rows fit to be cumulative series, whose increases add up: an evicted key that such a read
+	// has had does not move to a folded row. Unless the query picks keys, it keeps its own row
+	// for up to 15 minutes after its last write.
 	Starts bool
 	// History fills in [statsset.Stat.History], for a trailing window or Minutes.
 	History bool

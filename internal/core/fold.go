@@ -28,7 +28,8 @@ type foldedRow[B any] struct {
 
 	// The history lock guards what evicted keys have left here, outside the rings. Moved is what they
 	// had not yet given to their own, and inherited their figures since start.
-	moved, inherited cell.Delta
+	// Unread is the part of that which no cumulative series has had.
+	moved, inherited, unread cell.Delta
 }
 
 // rowLabels says which of its labels a folded row keeps.

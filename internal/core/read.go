@@ -52,9 +52,10 @@ type setRead struct {
 	timeline *timeline.Timeline
 	batches  uint64
 
-	view    timeline.View
-	list    keyList
-	minutes []keptMinute
+	view      timeline.View
+	list      keyList
+	minutes   []keptMinute
+	lingering []lingeringRow
 }
 
 // Read answers some queries, all as of one tick and one batch of each poll.
@@ -152,10 +153,14 @@ func (r *setRead) scan(now timeline.Instant) {
 	if !q.narrows() {
 		r.Total, r.History = s.keys.total(&r.view), withFigures(r.History)
 	}
+	var lingering []lingeringRow
+	if q.Starts && q.Window == timeline.SinceStart && !q.NoRows {
+		lingering = s.keys.readSeries(&r.view)
+	}
 	if q.narrows() || !q.NoRows && (len(q.By) > 0 || q.Top > 0) {
 		q.fill(&r.Stat, figures, r.filter.each(figures), slots)
 	} else if !q.NoRows {
-		r.Rows = s.keys.rows(&r.view, true)
+		r.Rows, r.lingering = s.keys.rows(&r.view, true), lingering
 	}
 }
 
@@ -166,6 +171,9 @@ func (r *setRead) finish() {
 	}
 	if r.query.Starts && len(r.query.By) == 0 {
 		r.Starts = r.list.starts(r.Rows)
+	}
+	if len(r.lingering) > 0 {
+		r.addLingering(r.lingering)
 	}
 }
 

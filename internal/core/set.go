@@ -61,6 +61,7 @@ type anySet interface {
 	figuresAt(i int, v *timeline.View) (summary.Summary, bool)
 	total(v *timeline.View) summary.Summary
 	read(v *timeline.View, labels []string) (summary.Summary, bool)
+	readSeries(v *timeline.View) []lingeringRow
 }
 
 func (s *Set) init(spec Spec, e *Engine) {

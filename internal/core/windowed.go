@@ -19,6 +19,7 @@ type windowed[B any] struct {
 	// all. It stands in for all's extra.pending, whose float sum would depend on the order.
 	untallied cell.Total
 	heirs     []*foldedRow[B] // those with figures in moved
+	series    evictedSeries[B]
 	hasExtras bool
 	idlest    uint32 // the least lastActive of the sampled keys
 }
@@ -97,6 +98,9 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	}
 	if st.tick {
 		w.settleHeirs()
+	}
+	if st.minute || len(w.series.lingering) > w.maxLingering() {
+		w.trimSeries()
 	}
 	var total cell.Total
 	var rows rowList

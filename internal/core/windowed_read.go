@@ -26,7 +26,11 @@ func (w *windowed[B]) delta(e *entry[B], v *timeline.View) cell.Delta {
 		untaken = x.pending
 	}
 	untaken.Add(w.peek(e, v.Histogram))
-	if d.Add(untaken); v.Window == timeline.SinceStart && !v.Series && e.folded() {
+	switch d.Add(untaken); {
+	case v.Window != timeline.SinceStart || !e.folded():
+	case v.Series:
+		d.Add(foldedRowOf(e).unread)
+	default:
 		d.Add(foldedRowOf(e).inherited)
 	}
 	return d

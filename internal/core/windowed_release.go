@@ -55,6 +55,7 @@ func (w *windowed[B]) release(removed []*entry[B]) (heirs []*entry[B]) {
 	for _, e := range removed {
 		last := w.take(e, true)
 		if total.Add(last); !e.is(evicted) {
+			delete(w.series.lingering, e.Text())
 			continue
 		}
 		if w.addToPeriods(e, last); last.Empty() && w.isEmpty(e) {
@@ -63,6 +64,7 @@ func (w *windowed[B]) release(removed []*entry[B]) (heirs []*entry[B]) {
 		w.tableMu.Lock()
 		row := w.rowOfEvicted(e)
 		w.tableMu.Unlock()
+		w.endSeries(e, last, row)
 		if byRow[row] == nil {
 			heirs = append(heirs, &row.entry)
 		}
@@ -75,7 +77,8 @@ func (w *windowed[B]) release(removed []*entry[B]) (heirs []*entry[B]) {
 	for _, e := range removed {
 		w.rings(e).Clear()
 		if *w.extra(e) = nil; e.folded() {
-			foldedRowOf(e).moved, foldedRowOf(e).inherited = cell.Delta{}, cell.Delta{}
+			row := foldedRowOf(e)
+			row.moved, row.inherited, row.unread = cell.Delta{}, cell.Delta{}, cell.Delta{}
 		}
 	}
 	return heirs

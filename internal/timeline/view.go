@@ -46,8 +46,8 @@ type View struct {
 	Histogram bool
 	// Point says that the view is one slot of a trailing window.
 	Point bool
-	// Series says that the figures since start are for cumulative series, which have already
-	// shown those of evicted keys. A folded row then leaves them out.
+	// Series says that the figures since start are for cumulative series. A folded row then
+	// leaves out those of the evicted keys that have had series of their own.
 	Series bool
 	// Period is the index of the subscription period, for that window.
 	Period int
