@@ -80,13 +80,14 @@ func TestOverflowRowIsNoRealKey(t *testing.T) {
 	two := m.Counter("TWO", statsset.Options{Labels: []string{"topic", "group"}, MaxKeys: 1})
 	two.Add(1, "(other)", "(other)")
 	two.Add(2, "late", "late")
+	two.Add(4, "one label")
 	none := m.Counter("NONE", statsset.Options{})
 	none.Add(1)
 	none.Add(2, "stray label")
 
 	got := scrape(t, statsprom.NewCollector(m, statsprom.Options{}))
 	assert.Equal(t, samples{`{topic="\\x28other)"}`: 1, `{topic="\\x5cx28other)"}`: 2, `{topic="(other)"}`: 4}, got.family("one_total"))
-	assert.Equal(t, samples{`{group="\\x28other)",topic="\\x28other)"}`: 1, `{group="(other)",topic="(other)"}`: 2}, got.family("two_total"))
+	assert.Equal(t, samples{`{group="\\x28other)",topic="\\x28other)"}`: 1, `{group="late",topic="(other)"}`: 2, `{group="(other)",topic="(other)"}`: 4}, got.family("two_total"))
 	assert.Equal(t, samples{"": 3}, got.family("none_total"))
 }
 

@@ -35,6 +35,7 @@ func TestOpenLabelsAreRealLabels(t *testing.T) {
 	requests.Add(2, statsset.Key(statsset.Label{Name: "cached", Value: "true", Type: statsset.LabelBool}, stringLabel("empty", "")))
 	requests.Add(4)
 	requests.Add(8, statsset.Key(stringLabel("one", "too many")))
+	requests.Add(16, "not a key")
 	m.Gauge("LEVEL", opts).Set(5, statsset.Key(code200))
 	opts.Buckets = []float64{1}
 	m.Distribution("RT", opts).Observe(1, statsset.Key(stringLabel("le", "x")))
@@ -43,13 +44,14 @@ func TestOpenLabelsAreRealLabels(t *testing.T) {
 	assertLints(t, text)
 	got := parse(t, text)
 	assert.Equal(t, samples{
-		`{http_status_code="200",route="/a b,c=\"d\""}`: 1, `{cached="true"}`: 2, ``: 4, `{statroll_key="(other)"}`: 8,
+		`{http_status_code="200",route="/a b,c=\"d\""}`: 1, `{cached="true"}`: 2, ``: 4,
+		`{one="too many",other_labels="(other)"}`: 8, `{statroll_key="(other)"}`: 16,
 	}, got.family("requests_total"))
-	got.has(t, samples{"requests_all_total": 15, `level{http_status_code="200"}`: 5, `rt_bucket{label_le="x",le="1"}`: 1, "rt_all_count": 1})
+	got.has(t, samples{"requests_all_total": 31, `level{http_status_code="200"}`: 5, `rt_bucket{label_le="x",le="1"}`: 1, "rt_all_count": 1})
 
 	got = scrape(t, statsprom.NewCollector(m, statsprom.Options{TotalsOnly: regexp.MustCompile("")}))
 	assert.Empty(t, got.family("requests_total"))
-	got.has(t, samples{"requests_all_total": 15, "level_all": 5})
+	got.has(t, samples{"requests_all_total": 31, "level_all": 5})
 }
 
 func TestOpenKeysThatLookAlikeStayApart(t *testing.T) {

@@ -3,10 +3,12 @@ package statsprom
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statsset"
 )
 
 // A registry fails every scrape once two of its collectors have a family of one name. It
@@ -50,7 +52,9 @@ func (c *Collector) describe() []*prometheus.Desc {
 	}
 	// The first name is this collector's alone, so that it is never taken for another.
 	d, names := &described{stats: map[string]bool{}}, []string{fmt.Sprintf("statroll_collector_%p", c)}
-	for _, s := range c.exported(c.m.Read(manager.Query{NoRows: true}), nil) {
+	report := c.m.Read(manager.Query{NoRows: true})
+	report.Stats = append(report.Stats, slices.DeleteFunc(lateOwnStats(), func(s statsset.Stat) bool { return report.Stat(s.Name) != nil })...)
+	for _, s := range c.exported(report, nil) {
 		if d.stats[s.Name], names = true, append(names, s.names()...); s.collided {
 			names = append(names, c.namespace+collisionsFamily)
 		}
@@ -60,6 +64,15 @@ func (c *Collector) describe() []*prometheus.Desc {
 	}
 	c.described = d
 	return d.descs
+}
+
+// lateOwnStats returns the stats that the engine declares only once it has something to count
+// in them. A pedantic registry would fail its scrapes from then on, were they not described.
+func lateOwnStats() []statsset.Stat {
+	return []statsset.Stat{
+		{Name: "STATROLL_CONSUMER_DELAYS", Kind: statsset.KindCounter, Options: statsset.Options{Labels: []string{"consumer", "cause"}}},
+		{Name: "STATROLL_LABEL_VALUES", Kind: statsset.KindGauge},
+	}
 }
 
 // mayClash reports whether a registry has not checked a stat's name, and may well have it.

@@ -1,9 +1,11 @@
 package statsprom_test
 
 import (
+	"context"
 	"math/rand/v2"
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -74,6 +76,23 @@ func TestAPedanticRegistryTakesEverySetThatIsDeclared(t *testing.T) {
 		_, err := registry.Gather()
 		require.NoError(t, err)
 	}
+}
+
+func TestAPedanticRegistryTakesTheEnginesLateStats(t *testing.T) {
+	running(t, func(t *testing.T, m *manager.Manager, c *statsprom.Collector) {
+		flooded, registry := m.Counter("FLOODED", statsset.Options{Labels: clientAndResult, MaxKeys: 1}), prometheus.NewPedanticRegistry()
+		registry.MustRegister(c)
+		release := make(chan struct{})
+		defer close(release)
+		require.NoError(t, m.Subscribe("stuck", func(context.Context, *statsset.Report) error { <-release; return nil }, manager.SubscribeOptions{}))
+		pass(100 * time.Minute)
+		flooded.Inc("a", "ok")
+		flooded.Inc("b", "ok")
+		pass(time.Minute)
+		_, text := ask(t, promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), "/", "", "")
+		assert.Contains(t, text, "statroll_consumer_delays_total{")
+		assert.Contains(t, text, "statroll_label_values{")
+	})
 }
 
 func hostsRequests() prometheus.Collector {

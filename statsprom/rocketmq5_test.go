@@ -3,6 +3,7 @@ package statsprom_test
 import (
 	"context"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -82,16 +83,19 @@ func TestRocketMQ5SharesTheHostsCallsAndTheirExpiry(t *testing.T) {
 	})
 }
 
-func TestRocketMQ5AddsUpPastTheKeyCap(t *testing.T) {
+func TestRocketMQAddsUpByTopicPastTheKeyCap(t *testing.T) {
 	runningBroker(t, statsprom.RocketMQOptions{}, func(t *testing.T, b *broker) {
-		for topic := range hostileTopics {
-			for group := range hostileTopics {
-				b.Get(storestats.Get{Topic: topic, Group: group, Messages: 1})
+		for group := range 120 {
+			for _, topic := range []string{"orders", "a@b", "(other)"} {
+				b.Get(storestats.Get{Topic: topic, Group: strconv.Itoa(group), Messages: 60})
 			}
 		}
-		got := scrape(t, b.collector.V5(), b.collector).family("rocketmq_messages_out_total")
-		assert.Len(t, got, 21)
-		assert.EqualValues(t, len(hostileTopics)*len(hostileTopics), got.sum())
+		pass(time.Minute)
+		got := scrape(t, b.collector.V5(), b.collector)
+		for family, each := range map[string]float64{"rocketmq_messages_out_total": 7200, "rocketmq_consumer_tps": 120} {
+			assert.Len(t, got.family(family), 20+3)
+			assert.Equal(t, samples{"orders": each, "a@b": each, `\\x28other)`: each}, got.family(family).sumBy("topic"))
+		}
 	})
 }
 
