@@ -3,6 +3,7 @@ package manager
 import (
 	"fmt"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/statsset"
@@ -41,7 +42,7 @@ func (m *Manager) declare(name string, kind summary.Kind, opts statsset.Options)
 		return d
 	}
 	d, known := m.declared.Load(name)
-	if !known {
+	if !known || displaces(spec, d) {
 		d = m.create(spec)
 	}
 	if first := (*core.Set)(d.table).Spec(); !first.Agrees(spec) {
@@ -73,8 +74,13 @@ func (m *Manager) create(spec core.Spec) declaration {
 	d := newDeclaration(spec)
 	m.declaring.Lock()
 	defer m.declaring.Unlock()
-	if first, known := m.declared.Load(spec.Name); known {
+	if first, known := m.declared.Load(spec.Name); known && !displaces(spec, first) {
 		return first
+	} else if known {
+		suffix := "_" + (*core.Set)(first.table).Spec().Metadata[bridge.ImportedAs]
+		for to := spec.Name + suffix; !m.renameLocked(spec.Name, to); {
+			to += suffix
+		}
 	}
 	(*core.Set)(d.table).WarnBy(m.warnOfRead)
 	if change := m.engine.Declare((*core.Set)(d.table), spec); change != "" {
@@ -84,9 +90,19 @@ func (m *Manager) create(spec core.Spec) declaration {
 	return d
 }
 
+// displaces reports whether a host declares the name of an imported set. The host did not
+// choose that one's name, so the imported set gives way, and nothing panics.
+func displaces(spec core.Spec, d declaration) bool {
+	return (*core.Set)(d.table).Spec().Metadata[bridge.ImportedAs] != "" && spec.Metadata[bridge.ImportedAs] == ""
+}
+
 func (m *Manager) rename(from, to string) bool {
 	m.declaring.Lock()
 	defer m.declaring.Unlock()
+	return m.renameLocked(from, to)
+}
+
+func (m *Manager) renameLocked(from, to string) bool {
 	d, known := m.declared.Load(from)
 	if !known || m.engine.Lookup(to) != nil {
 		return false

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -148,7 +149,11 @@ func addFigures(record *slog.Record, kind statsset.Kind, s statsitem.Summary) {
 		record.AddAttrs(slog.Float64("min", s.Min()), slog.Float64("max", s.Max()))
 	}
 	if s.HasSpread() {
-		record.AddAttrs(slog.Float64("last", s.Last()), slog.Float64("stddev", s.StdDev()),
-			slog.Float64("p50", s.Quantile(0.5)), slog.Float64("p99", s.Quantile(0.99)), slog.Float64("p999", s.Quantile(0.999)))
+		if s.HasRange() {
+			record.AddAttrs(slog.Float64("last", s.Last()), slog.Float64("stddev", s.StdDev()))
+		} else {
+			record.AddAttrs(slog.String("quantiles", rowjson.ByBucket))
+		}
+		record.AddAttrs(slog.Float64("p50", s.Quantile(0.5)), slog.Float64("p99", s.Quantile(0.99)), slog.Float64("p999", s.Quantile(0.999)))
 	}
 }

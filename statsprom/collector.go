@@ -40,7 +40,7 @@ type Options struct {
 // scrapeInterval is the longest that Top allows for: a minute, and a scrape's usual timeout.
 const scrapeInterval = 70 * time.Second
 
-// Collector exports all of a manager's sets, with a series for each key. A
+// Collector exports a manager's sets, but for those of [Import], with a series for each key. A
 // stat's name becomes NAME, in snake case and ending in its unit. Times are
 // converted to seconds.
 //
@@ -83,7 +83,7 @@ func NewCollector(m *manager.Manager, opts Options) *Collector {
 }
 
 // Collect sends every series as of this instant.
-func (c *Collector) Collect(ch chan<- prometheus.Metric) { c.scrape(true).Collect(ch) }
+func (c *Collector) Collect(ch chan<- prometheus.Metric) { c.scrape(true).collectFor(c.m, ch) }
 
 func (c *Collector) families() families { return c.scrape(false) }
 
@@ -115,6 +115,7 @@ func (c *Collector) scrape(forRegistry bool) (all families) {
 
 // exported returns the stats that are not omitted, with their names.
 func (c *Collector) exported(report *statsset.Report, registered *described) []*exportedStat {
+	report.Stats = slices.DeleteFunc(report.Stats, isImported) // their registry has them already
 	stats := make([]*exportedStat, len(report.Stats))
 	for i := range report.Stats {
 		stats[i] = newExportedStat(&report.Stats[i], c.namespace, c.dropsKeys(&report.Stats[i]))
@@ -132,12 +133,12 @@ func (c *Collector) exported(report *statsset.Report, registered *described) []*
 // the rows count nothing twice when a key is evicted.
 func (c *Collector) read() *statsset.Report {
 	keyed := manager.Query{Window: statsitem.SinceStart, Starts: true}
-	if c.omit == nil && c.totalsOnly == nil {
+	if c.omit == nil && c.totalsOnly == nil && !importing(c.m) {
 		return c.m.Read(keyed)
 	}
 	report := c.m.Read(manager.Query{Window: statsitem.SinceStart, NoRows: true})
 	for i := range report.Stats {
-		if stat := &report.Stats[i]; !matches(c.omit, stat) && !c.dropsKeys(stat) {
+		if stat := &report.Stats[i]; !matches(c.omit, stat) && !c.dropsKeys(stat) && !isImported(*stat) {
 			keyed.Stats = append(keyed.Stats, stat.Name)
 		}
 	}

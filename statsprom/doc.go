@@ -5,4 +5,6 @@
 // or as a [RocketMQ5Collector] under RocketMQ 5's own.
 // Register them with the host's own registry, or serve them with [Handler].
 // All read at scrape time, so they add nothing to the cost of recording.
+//
+// [Import] goes the other way: it makes stats of the metrics that a host has already.
 package statsprom

@@ -48,7 +48,9 @@ func newRocketMQ5Families() rocketMQFamilies {
 func (c *RocketMQ5Collector) Describe(ch chan<- *prometheus.Desc) { c.exporter.declared5.describe(ch) }
 
 // Collect sends every series that has a value.
-func (c *RocketMQ5Collector) Collect(ch chan<- prometheus.Metric) { c.families().Collect(ch) }
+func (c *RocketMQ5Collector) Collect(ch chan<- prometheus.Metric) {
+	c.families().collectFor(c.manager(), ch)
+}
 
 func (c *RocketMQ5Collector) manager() *manager.Manager { return c.exporter.m }
 

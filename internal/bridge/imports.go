@@ -1,6 +1,9 @@
 package bridge
 
 import (
+	"encoding"
+	"time"
+
 	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/sketch"
 )
@@ -23,3 +26,34 @@ func (s *Set) AddGain(earlier, later float64, times int64, labels []string) {
 func (s *Set) ObserveBuckets(buckets []Bucket, sum float64, labels []string) {
 	(*core.Set)(s).ObserveBuckets(buckets, sum, labels)
 }
+
+// Scraper is a gatherer that decides itself when it is read. Given one, statsprom.Import starts
+// no poll, and hands over the import.
+type Scraper interface{ Drive(Import) }
+
+// Import turns a gatherer's readings into stats. It outlives a manager, and as bytes a process.
+type Import interface {
+	// Attach sends later readings to m.
+	Attach(m Manager)
+	// Restarted reports whether the gatherer now speaks for another process than it did at
+	// the last Read, and when that one started.
+	Restarted() (start time.Time, restarted bool)
+	// Read records the gatherer's levels, and what it has gained. It returns the gatherer's
+	// error, which says that families may be missing.
+	Read(now time.Time, since Since) error
+
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+}
+
+// Since says which gains a reading counts.
+type Since uint8
+
+const (
+	// SinceReading counts all since the reading before.
+	SinceReading Since = iota
+	// SinceRestart counts only the series that have begun again.
+	SinceRestart
+	// SinceNow counts none.
+	SinceNow
+)

@@ -46,17 +46,29 @@ func OfBuckets(edges []float64, buckets []Bucket) *Histogram {
 	return h.withData(w.put(open, filled).bounded(), exact)
 }
 
-// place returns a number within the bucket, the bin for its values, and what quantiles read there.
-// That is its middle or, as in Prometheus, the one edge that it has.
-func (b Bucket) place() (within float64, bin int32, value float64) {
+// Middle returns the value that stands for the bucket's. If it has only one edge, that is the value, as in Prometheus.
+func (b Bucket) Middle() float64 {
 	switch {
 	case b.Upper > math.MaxFloat64:
-		edge := min(max(b.Lower, -math.MaxFloat64), math.MaxFloat64/2)
-		return math.Nextafter(edge, math.MaxFloat64), LastBinUpTo(edge) + 1, edge
+		return min(max(b.Lower, -math.MaxFloat64), math.MaxFloat64/2)
 	case b.Lower < -math.MaxFloat64:
-		return b.Upper, LastBinUpTo(b.Upper), b.Upper
+		return b.Upper
 	}
-	within = b.Lower/2 + b.Upper/2
+	return b.Lower/2 + b.Upper/2
+}
+
+// place returns a number within the bucket, the bin for its values, and what quantiles read there.
+func (b Bucket) place() (within float64, bin int32, value float64) {
+	switch within = b.Middle(); {
+	case b.Upper > math.MaxFloat64:
+		// Max brings a bin's value down to the edge, but nothing would bring it up.
+		if bin = LastBinUpTo(within) + 1; ValueOf(bin) < within {
+			bin++
+		}
+		return math.Nextafter(within, math.MaxFloat64), bin, within
+	case b.Lower < -math.MaxFloat64:
+		return within, LastBinUpTo(within), within
+	}
 	bin = BinOf(within)
 	return within, bin, min(max(ValueOf(bin), b.Lower), b.Upper)
 }
