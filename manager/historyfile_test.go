@@ -95,7 +95,7 @@ func TestVersion1Opens(t *testing.T) {
 	r := h.start(noon.Add(150 * time.Minute))
 	require.Equal(t, []int64{1, 1, 1}, r.Distribution("RT", rt).Total(statsitem.ThisDay).Buckets())
 	var hours []int64
-	for _, p := range r.Counter("GETS", gets).History(statsitem.TrailingDay, "orders@billing") {
+	for _, p := range r.slots("GETS", statsitem.TrailingDay, "orders@billing") {
 		hours = append(hours, p.Sum())
 	}
 	require.Equal(t, []int64{1 << 42, 1 << 41, 0}, hours)

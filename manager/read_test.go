@@ -3,6 +3,8 @@ package manager_test
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -237,4 +239,56 @@ func (r *rig) slots(stat string, w statsitem.Window, keys ...string) []statsset.
 // minutes is slots for the last minutes.
 func (r *rig) minutes(stat string, n int, keys ...string) []statsset.Point {
 	return statstest.History(r.Manager, stat, manager.Query{Minutes: n}, keys...)
+}
+
+func TestALevelThatHasMovedCountsOnceInItsGroup(t *testing.T) {
+	r := start(t, noon)
+	depth := r.Gauge("DEPTH", statsset.Options{Labels: []string{"topic", "leader"}, KeepMinutes: 5})
+	depth.Set(100, "orders", "a")
+	depth.Set(1, "gone", "a")
+	r.run(time.Minute)
+	r.Delete("leader", "a")
+	depth.Set(90, "orders", "b")
+	r.run(time.Minute)
+	q := manager.Query{Stats: []string{"DEPTH"}, Minutes: 5, By: []string{"topic"}, History: true}
+	groups := r.Read(q).Stat("DEPTH")
+	require.Equal(t, map[string]float64{"orders": 90}, rowValues(groups))
+	require.Equal(t, []float64{100, 90}, pointValues(groups.Histories[0]))
+	q.By, q.Match = nil, map[string]string{"topic": "orders"}
+	keys := r.Read(q).Stat("DEPTH")
+	require.Equal(t, map[string]float64{"orders@a": 100, "orders@b": 90}, rowValues(keys))
+	require.EqualValues(t, 90, keys.Total.Value())
+}
+
+func TestKeptMinutesOfEveryKindOfKeyComeBack(t *testing.T) {
+	opts := manager.Options{HistoryFile: filepath.Join(t.TempDir(), "history")}
+	r := newRig(t, noon, opts, nil)
+	r.Start()
+	bare := r.Counter("BARE", statsset.Options{KeepMinutes: 3})
+	fixed := r.Distribution("FIXED", statsset.Options{Labels: []string{"client", "result"}, MaxKeys: 8, KeepMinutes: 3, Buckets: []float64{1}})
+	open := r.Counter("OPEN", statsset.Options{OpenLabels: true, MaxKeys: 8, KeepMinutes: 3, Decimals: 3})
+	clients := []string{"", "(other)", "a@b c\xff", strings.Repeat("\x00", 1020), strings.Repeat("x", 2000)}
+	for i := range 300 {
+		client := strconv.Itoa(i)
+		if i < len(clients) {
+			client = clients[i]
+		}
+		bare.Inc()
+		fixed.Observe(float64(i), client, "ok")
+		open.AddFloat(0.25, statsset.Key(statsset.Label{Name: "client", Value: client}, statsset.Label{Name: "result", Value: "ok"}))
+		open.Inc()
+	}
+	r.run(90 * time.Second)
+	r.close()
+	q := manager.Query{Stats: []string{"BARE", "FIXED", "OPEN"}, Minutes: 3}
+	before := r.Read(q)
+	require.Contains(t, rowValues(before.Stat("FIXED")), "(other)@ok")
+
+	r = newRig(t, r.Now(), opts, nil)
+	r.Start()
+	after := r.Read(q)
+	require.NoError(t, after.Err)
+	for i, stat := range after.Stats {
+		require.Equal(t, before.Stats[i].Rows, stat.Rows, stat.Name)
+	}
 }

@@ -94,27 +94,6 @@ func ExampleTable_ReadMinutes() {
 	// 0
 }
 
-// The busiest tenant's last minutes, one by one.
-func ExampleStat_history() {
-	m, minute := onMockClock()
-	defer closeManager(m)
-
-	puts := m.Counter("PUTS", statsset.Options{Labels: []string{"tenant", "topic"}, KeepMinutes: 15})
-	for _, n := range []int64{4, 9, 2} {
-		puts.Add(n, "acme", "orders")
-		puts.Add(1, "acme", "audit")
-		puts.Add(1, "bolt", "orders")
-		minute()
-	}
-	stat := m.Read(manager.Query{Stats: []string{"PUTS"}, Minutes: 2, By: []string{"tenant"}, Top: 1, History: true}).Stats[0]
-	for _, p := range stat.Histories[0] {
-		fmt.Println(stat.Rows[0].Key, p.End.Format("15:04"), p.Sum())
-	}
-	// Output:
-	// acme 00:02 10
-	// acme 00:03 3
-}
-
 // Durations shorter than the unit are not lost.
 func ExampleCounter_AddDuration() {
 	busy := newManager().Counter("BUSY", statsset.Options{Unit: "ms"})

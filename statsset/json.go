@@ -38,7 +38,7 @@ type optionsJSON struct {
 func (r Report) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil, true), nil }
 
 // AppendJSON appends the report as one object, as statshttp forwards it. It leaves out Err,
-// the stats' histories, and what only a subscription's reports say of their run.
+// the stats' histories and retired keys, and what only a subscription's reports say of their run.
 func (r *Report) AppendJSON(b []byte, histograms bool) []byte {
 	window := rowjson.Window{Time: r.End, Start: r.Start, Name: windowName(r.Window), Seconds: r.Elapsed.Seconds(), Partial: r.Partial}
 	if b = window.Append(append(b, '{'), r.Source, false); r.Length != 0 {

@@ -9,10 +9,11 @@
 // manager's Close, writes are harmless and printed nowhere, and reads still work.
 // A nil set ignores writes, Retire and Delete, and its handles ignore writes.
 //
-// Recording to an existing key does not allocate, with two rare exceptions: a
-// key that becomes contended is spread over several cache lines until it calms
-// down, and a distribution makes room for more values or for a power of two that it
-// has not seen lately.
+// Recording to an existing key does not allocate, with three rare exceptions. A key that
+// becomes contended is spread over several cache lines until it calms down, as is a set's
+// rounding. A distribution makes room for more values, or for a power of two that it has
+// not seen lately. A counter's key gets more room, once, for negative times, or if between
+// two ticks it gets 2^63 units, 2^31 times or 2^31 negative units.
 package statsset
 
 import (
@@ -46,7 +47,7 @@ func (s *Table) Has(labels ...string) bool { return s.core().Has(labels) }
 func (s *Table) HotKeys() []string { return s.core().HotKeys() }
 
 // Read returns one key's figures for a window, and whether the set holds the
-// key. A gauge gives its present level for any window, with that window's Min and Max.
+// key. A gauge gives its level at the window's end, with that window's Min and Max.
 func (s *Table) Read(w statsitem.Window, labels ...string) (statsitem.Summary, bool) {
 	figures, found := s.core().Read(timeline.Window(w), labels)
 	return statsitem.Summary(figures), found

@@ -151,6 +151,28 @@ func TestRounderKeepsWhatItOwesWhenItGetsStripes(t *testing.T) {
 	require.InDelta(t, 400, total, 2)
 }
 
+func TestRounderLosesNoPartToRacingWriters(t *testing.T) {
+	var r Rounder
+	var rests [3]int32
+	var sums [3]atomic.Int64
+	var group sync.WaitGroup
+	for w := range 4 {
+		group.Go(func() {
+			for i := range 30_000 {
+				if w == 0 && i == 1000 { // one processor may never make writers meet
+					r.stripe()
+					r.mu.unlock()
+				}
+				sums[i%3].Add(r.Round(&rests[i%3], Parts/10))
+			}
+		})
+	}
+	group.Wait()
+	for i := range sums {
+		require.EqualValues(t, 4000, sums[i].Load())
+	}
+}
+
 func TestCounterReadsEveryStripe(t *testing.T) {
 	for _, closing := range []bool{false, true} {
 		var c Counter

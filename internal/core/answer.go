@@ -16,9 +16,15 @@ type keyFigures interface {
 	sortedKeys
 	// figures returns a key's figures for the whole window, if it has a row.
 	figures(i int) (summary.Summary, bool)
+	// left reports whether a gauge's key had gone by the window's end, so that its last level
+	// is no part of a group's.
+	left(i int) bool
 	// point returns them for one of the window's slots or minutes, if it has any.
 	point(i, slot int) (summary.Summary, bool)
 }
+
+// left is never true of rings, which have only the keys that are in the set.
+func (ringFigures) left(int) bool { return false }
 
 // answer narrows, groups and ranks the keys that it is given, in one pass, so that no
 // row is made for a key that the answer does not show.
@@ -84,9 +90,14 @@ func (q *Query) fill(stat *Stat, source keyFigures, keys iter.Seq[int], slots []
 }
 
 func (a *answer) add(i int, s summary.Summary) {
-	if a.narrows() && s.Kind() == summary.Gauge {
+	switch {
+	case s.Kind() == summary.Gauge && a.source.left(i):
+		if a.by != nil {
+			s = summary.Summary{}
+		}
+	case a.narrows() && s.Kind() == summary.Gauge:
 		a.levels = append(a.levels, s.Value())
-	} else if a.narrows() {
+	case a.narrows():
 		a.total = summary.Merge(a.total, s)
 	}
 	row := indexedRow{Row{a.source.key(i), s}, i}
@@ -117,6 +128,7 @@ func (a *answer) addToGroup(row Row) (index int) {
 
 // rank gives the stat the rows that stay, in the order of their keys.
 func (a *answer) rank() {
+	a.rows = slices.DeleteFunc(a.rows, func(group indexedRow) bool { return group.Kind() == 0 })
 	if a.top != nil {
 		for _, group := range a.rows {
 			a.top.Offer(group)

@@ -179,6 +179,11 @@ func (f *minuteFigures) merge(keep *filter, elapsed time.Duration) {
 
 func (f minuteFigures) figures(i int) (summary.Summary, bool) { return f.rowSlice[i].Summary, true }
 
+func (f minuteFigures) left(i int) bool {
+	_, found := f.point(i, len(f.minutes)-1)
+	return !found
+}
+
 func (f minuteFigures) point(i, slot int) (summary.Summary, bool) {
 	return figuresOf(f.minutes[slot], f.key(i))
 }

@@ -1,0 +1,78 @@
+package statroll_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"log/slog"
+	"time"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/statroll/statroll"
+	"github.com/statroll/statroll/manager"
+)
+
+// The recordings and reads of docs/embedding.md.
+func Example_embedding() {
+	mock := clock.NewMock()
+	m, err := manager.New(manager.Options{Clock: mock, Location: time.UTC, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	m.Start()
+	defer func() { _ = m.Close(context.Background()) }()
+
+	gets := m.Counter("GETS", statroll.SetOptions{Labels: []string{"topic", "group"}})
+	gets.Inc("orders", "billing")
+	gets.Add(32, "orders", "billing")
+	gets.AddN(87, 4, "orders", "billing")
+	gets.Item("orders", "audit").Add(2)
+
+	cost := m.Counter("COST", statroll.SetOptions{Labels: []string{"tenant"}, Decimals: 2})
+	for range 100_000 {
+		cost.AddFloat(0.0004, "acme")
+	}
+	cost.Add(-1, "acme")
+	total := cost.Total(statroll.SinceStart)
+	charged, refunded := total.Split()
+	fmt.Println(total.Value(), charged.Value(), refunded.Value())
+
+	lag := m.Gauge("LAG_TIME", statroll.SetOptions{Labels: []string{"group", "queue"}, Unit: "ms"})
+	lag.Set(76, "billing", "0")
+	lag.Set(86, "billing", "1")
+
+	billing, found := gets.Read(statroll.ThisHour, "orders", "billing")
+	fmt.Println(billing.Sum(), found, gets.Total(statroll.ThisHour).Sum())
+	for _, stat := range m.Read(statroll.Query{Window: statroll.ThisHour, By: []string{"group"}, Top: 1}).Stats {
+		fmt.Println(stat.Name, stat.Rows[0].Key, stat.Rows[0].Sum())
+	}
+
+	requests := m.Counter("REQUESTS", statroll.SetOptions{Labels: []string{"route", "result"}, KeepMinutes: 5})
+	for _, n := range []int64{1, 2} {
+		requests.Add(95*n, "/cart", "ok")
+		requests.Add(5*n, "/cart", "error")
+		mock.Add(time.Minute)
+		if err := m.Sync(context.Background()); err != nil {
+			log.Print(err)
+		}
+	}
+	all := statroll.Query{Stats: []string{"REQUESTS"}, Minutes: 5, NoRows: true}
+	failed := all
+	failed.Match = map[string]string{"result": "error"}
+	r := m.ReadAll(all, failed)
+	fmt.Println(r[1].Stats[0].Total.Value() / max(r[0].Stats[0].Total.Value(), 1))
+
+	stat := m.Read(statroll.Query{Stats: []string{"REQUESTS"}, Minutes: 2, By: []string{"route"}, Top: 1, History: true}).Stats[0]
+	for _, p := range stat.Histories[0] {
+		fmt.Println(stat.Rows[0].Key, p.End.Format("15:04"), p.Sum())
+	}
+	// Output:
+	// 39 40 1
+	// 120 true 122
+	// GETS billing 120
+	// LAG_TIME billing 86
+	// 0.05
+	// /cart 00:01 100
+	// /cart 00:02 200
+}
