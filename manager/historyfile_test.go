@@ -95,6 +95,7 @@ func TestVersion1Opens(t *testing.T) {
 	r := h.start(noon.Add(150 * time.Minute))
 	require.Equal(t, []int64{1, 1, 1}, r.Distribution("RT", rt).Total(statsitem.ThisDay).Buckets())
 	var hours []int64
+	r.Counter("GETS", gets)
 	for _, p := range r.slots("GETS", statsitem.TrailingDay, "orders@billing") {
 		hours = append(hours, p.Sum())
 	}
