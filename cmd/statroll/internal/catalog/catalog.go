@@ -54,7 +54,7 @@ func Names() []string {
 
 // Faults returns the stats in which the engine counts what went wrong.
 func Faults() []string {
-	return []string{"STATROLL_CONSUMER_FAULTS", "STATROLL_POLL_FAULTS", "STATROLL_HISTORY_FAULTS"}
+	return []string{"STATROLL_CONSUMER_FAULTS", "STATROLL_POLL_FAULTS", "STATROLL_HISTORY_FAULTS", ScrapeFaults, "STATROLL_IMPORT_FAULTS"}
 }
 
 // Label is one named part of a key, as printed.

@@ -8,12 +8,13 @@ import (
 
 // The stats that commands ask for by name.
 const (
-	Puts      = "TOPIC_PUT_NUMS"
-	Gets      = "GROUP_GET_NUMS"
-	FallSize  = "GROUP_GET_FALL_SIZE"
-	FallTime  = "GROUP_GET_FALL_TIME"
-	Heartbeat = "STATROLL_TICKS"
-	Overflow  = "STATROLL_OVERFLOW"
+	Puts         = "TOPIC_PUT_NUMS"
+	Gets         = "GROUP_GET_NUMS"
+	FallSize     = "GROUP_GET_FALL_SIZE"
+	FallTime     = "GROUP_GET_FALL_TIME"
+	Heartbeat    = "STATROLL_TICKS"
+	Overflow     = "STATROLL_OVERFLOW"
+	ScrapeFaults = "STATROLL_SCRAPE_FAULTS"
 )
 
 const (
@@ -102,6 +103,8 @@ var stats = map[string]Stat{
 	"STATROLL_EVICTED":         stat("stat", "keys", "", "Idle keys that the engine gave up.", "Their share of the hour and the day went to that stat's (other) row."),
 	"STATROLL_CONSUMER_FAULTS": stat("consumer@cause", "faults", "", "Reports that a consumer failed on or fell behind on.", "If the consumer is the log, lines are missing from it."),
 	"STATROLL_POLL_FAULTS":     stat("poll@cause", "faults", "", "Polls that failed.", ""),
+	ScrapeFaults:               stat("cause", "faults", "", "Scrapes by statroll watch that failed.", "After a minute of them the log has a gap, and what the target counted meanwhile is in no line."),
+	"STATROLL_IMPORT_FAULTS":   stat("stat@cause", "faults", "", "Imported totals that fell without a restart, and families that could not be imported.", ""),
 	"STATROLL_HISTORY_FAULTS":  stat("cause", "faults", "", "Times that the history file could not be read or written.", ""),
 }
 

@@ -104,7 +104,7 @@ minutes are missing.
 		return withHints(err, fmt.Sprintf("%q lists the flags.", cmd.CommandPath()+" --help"))
 	})
 	root.AddCommand(a.report(), a.list(), a.top(), a.plot(), a.peak(), a.compare(), a.latency(), a.backlog(),
-		a.stopped(), a.lag(), a.gaps(), a.explain(), a.export(), a.follow())
+		a.stopped(), a.lag(), a.gaps(), a.explain(), a.export(), a.follow(), a.watch())
 	describeColumns(root)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
