@@ -97,7 +97,7 @@ func TestTheExamplesInHelpWork(t *testing.T) {
 		examples, _, _ = strings.Cut(examples, "\n\n")
 		for line := range strings.Lines(examples) {
 			line, direct := strings.CutPrefix(strings.ReplaceAll(line, "~/logs/rocketmqlogs", "logs"), "  statroll ")
-			if line, _, _ = strings.Cut(line, " > "); direct && name != "follow" {
+			if line, _, _ = strings.Cut(line, " > "); direct && name != "follow" && name != "watch" {
 				got := run(t, shellWords(line)...)
 				assert.Zero(t, got.status, "%s: %s", line, got.stderr)
 			}
