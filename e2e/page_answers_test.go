@@ -299,7 +299,7 @@ func pageJustRestarted(t *testing.T, b browser) {
 
 	s.pass(5 * time.Second)
 	p.refresh()
-	p.expectText(".heading > .note", "Rolling minute: 12:00:00 to 12:00:50 UTC, of which the server ran 45 s, partly before the restart at 12:00:45")
+	p.expectText(".heading > .note", "Rolling minute: 12:00:00 to 12:00:50 UTC, of which the server ran 45 s on record, partly before the restart at 12:00:45")
 	p.expectText("#status", "Live 12:00:50")
 }
 

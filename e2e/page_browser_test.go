@@ -55,8 +55,9 @@ type tab struct {
 	console []chromedp.ConsoleMessage
 }
 
+// open uses the browser's one tab, since a new one would start a process of its own.
 func (b browser) open(t testing.TB, url string) *tab {
-	ctx, closeTab := chromedp.NewContext(b.ctx)
+	ctx, stopReading := context.WithCancel(b.ctx)
 	p := &tab{t: t, ctx: ctx}
 	messages := chromedp.Console(ctx)
 	var reader sync.WaitGroup
@@ -74,7 +75,9 @@ func (b browser) open(t testing.TB, url string) *tab {
 	})
 	t.Cleanup(func() {
 		p.screenshot("")
-		closeTab()
+		p.do(chromedp.Navigate("about:blank"))
+		p.prefer("light")
+		stopReading()
 		reader.Wait()
 		assert.Empty(t, p.takeConsole(), "the browser's console")
 	})

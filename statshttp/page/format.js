@@ -129,7 +129,7 @@ export function windowText(reply, run) {
   const name = windowName(reply).replace(/^./, (first) => first.toUpperCase());
   if (isVoid(reply) && reply.start === reply.time) return `${name}: none has finished yet`;
   const show = [reply.start, reply.time].every((stamp) => stamp.slice(0, 10) === run.now.slice(0, 10)) ? clock : dateAndClock;
-  const ran = isVoid(reply) ? ", of which there is no record" : `, of which the server ran ${duration(Math.round(reply.seconds) || reply.seconds)}`;
+  const ran = isVoid(reply) ? ", of which there is no record" : `, of which the server ran ${duration(Math.round(reply.seconds) || reply.seconds)} on record`;
   const unrecorded = Date.parse(reply.time) - Date.parse(reply.start) - 1000 * reply.seconds;
   // Ticks that come late move a few seconds between windows.
   const stopped = reply.partial ? Math.abs(unrecorded) > 1000 : unrecorded > 5000;
