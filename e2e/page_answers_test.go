@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -206,6 +207,22 @@ func pageIdle(t *testing.T, b browser) {
 	p.expectText("#status", "Live 12:00:10")
 	p.expectText(`[data-id="all"] [data-id="HTTP_REQUESTS"] td`, "0/s", "0")
 	p.expectText(`[data-id="all"] [data-id="HTTP_IN_FLIGHT"] td`, "0")
+}
+
+func pagePace(t *testing.T, b browser) {
+	s := startPlainPageServer(t)
+	page := *s.page.Load()
+	costly := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply := httptest.NewRecorder()
+		page.ServeHTTP(reply, r)
+		maps.Copy(w.Header(), reply.Header())
+		if strings.HasPrefix(w.Header().Get("Server-Timing"), "read;dur=") {
+			w.Header().Set("Server-Timing", "read;dur=1000")
+		}
+		_, _ = reply.Body.WriteTo(w)
+	}))
+	s.page.Store(&costly)
+	b.open(t, s.url).expectText("#pace", "every 1 min") // for two reads of a second each
 }
 
 func pageAfterAnIdleMinute(t *testing.T, b browser) {

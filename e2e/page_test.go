@@ -62,6 +62,7 @@ func TestPage(t *testing.T) {
 		{"answers for Prometheus families", pagePrometheus},
 		{"answers for a stat with a result", pageOwnResult},
 		{"is no traffic of an idle server", pageIdle},
+		{"refreshes less often where that costs more", pagePace},
 		{"shows requests after an idle minute", pageAfterAnIdleMinute},
 		{"shows two groups that lag", pageTwoLags},
 		{"explains a flood", pageFlood},
