@@ -2,6 +2,7 @@ package core
 
 import (
 	"iter"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -219,11 +220,15 @@ func (l entryList[B]) all(yield func(string) bool) {
 func (l entryList[B]) starts(rows []Row) []time.Time {
 	starts := make([]time.Time, len(rows))
 	for i, row := range rows {
+		if i%prefetchRun == 0 {
+			runtime.KeepAlive(prefetchEntries(l[:min(prefetchRun, len(l))]))
+		}
 		for len(l) > 0 && l[0].Text() < row.Key {
 			l = l[1:]
 		}
 		if len(l) > 0 && l[0].Text() == row.Key {
 			starts[i] = time.Unix(int64(l[0].born), 0)
+			l = l[1:]
 		}
 	}
 	return starts

@@ -95,7 +95,8 @@ func (w *windowed[B]) total(v *timeline.View) summary.Summary {
 	}
 	var untaken cell.Total
 	untaken.AddTotal(&w.untallied)
-	for _, e := range w.sampled {
+	for i, e := range w.sampled {
+		w.prefetchAt(w.sampled, i)
 		untaken.Add(w.peek(e, v.Histogram))
 	}
 	// Only mergePending unlinks the stack, and the history lock keeps it out.
