@@ -49,8 +49,8 @@ type Options struct {
 // has, it calls that after an hour's or a day's lines.
 func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report) error {
 	out := &output{w: w}
-	chosen := selection{printIdle: opts.PrintIdle, top: opts.Top, ranges: opts.Peaks || opts.JSON} // out's mutex guards it
-	d, appendDeclaration := declarer{escape: keytext.Name, top: opts.Top}, appendTextDeclaration   // and these
+	chosen := selection{printIdle: opts.PrintIdle, top: opts.Top, gauges: gaugeLines{ranges: opts.Peaks || opts.JSON, peaks: opts.Peaks}} // out's mutex guards it
+	d, appendDeclaration := declarer{escape: keytext.Name, top: opts.Top}, appendTextDeclaration                                          // and these
 	if opts.JSON {
 		d.escape, appendDeclaration = keytext.ValidUTF8, appendJSONDeclaration
 	}

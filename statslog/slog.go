@@ -42,13 +42,13 @@ type SlogOptions struct {
 func SlogConsumer(logger *slog.Logger, opts SlogOptions) func(context.Context, *statsset.Report) error {
 	var mu sync.Mutex // guards these
 	d := declarer{escape: keytext.ValidUTF8, top: opts.Top}
-	rows := selection{printIdle: opts.PrintIdle, top: opts.Top, ranges: true}
+	rows := selection{printIdle: opts.PrintIdle, top: opts.Top, gauges: gaugeLines{ranges: true}}
 	return func(ctx context.Context, r *statsset.Report) (err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		handler := cmp.Or(logger, slog.Default()).Handler()
 		if !handler.Enabled(ctx, opts.Level) {
-			rows.carried = nil
+			rows.gauges.stats = nil
 			return nil
 		}
 		stats := collect(rows.of(r))

@@ -95,7 +95,9 @@ func (k *keySet[B]) sweep(minute bool) {
 		quiet := age - min(age, e.lastActive)
 		switch {
 		case e.folded():
-			if quiet >= foldedFor && e != &k.other.entry {
+			if quiet < foldedFor {
+				wait = min(wait, foldedFor-quiet)
+			} else if e != &k.other.entry {
 				k.evictIdle(e)
 			}
 			continue
