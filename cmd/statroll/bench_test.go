@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -16,6 +17,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/statroll/statroll/internal/statstest"
+	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statsset"
 )
 
 var megabytes = flag.Int("mb", 20, "the size of the benchmarks' logs, in MB")
@@ -200,5 +205,68 @@ func BenchmarkWrapped(b *testing.B) {
 			}
 			require.ElementsMatch(b, want, got.sums(b))
 		})
+	}
+}
+
+// formatLogs has the engine log one run in each format, for as long as the text takes to
+// reach a size. It returns the path of each log.
+func formatLogs(b *testing.B, size int64, stats, keys int) map[string]string {
+	paths := make(map[string]string)
+	m := statstest.New(b, statstest.NewClock(at("00:00")), manager.Options{Tick: time.Minute})
+	for _, format := range []string{"text", "json", "slog-text"} {
+		paths[format] = filepath.Join(b.TempDir(), "stats.log")
+		file, err := os.Create(paths[format])
+		require.NoError(b, err)
+		w := bufio.NewWriter(file)
+		require.NoError(b, m.Subscribe(format, logFormats[format](w), manager.SubscribeOptions{Cleanup: func() error { return errors.Join(w.Flush(), file.Close()) }}))
+	}
+	m.Start()
+	random := rand.New(rand.NewPCG(3, 4))
+	for written := int64(0); written < size; m.Run(time.Minute) {
+		for stat := range stats {
+			set := m.Counter(fmt.Sprint("STAT_", stat), statsset.Options{Labels: []string{"topic", "group"}})
+			for key := range keys {
+				set.AddN(20_000+random.Int64N(5000), 1000+random.Int64N(100), fmt.Sprint("topic-", key), "billing")
+			}
+		}
+		info, err := os.Stat(paths["text"])
+		require.NoError(b, err)
+		written = info.Size()
+	}
+	require.NoError(b, m.Close(b.Context()))
+
+	for _, format := range []string{"text", "json"} {
+		log, err := os.ReadFile(paths[format])
+		require.NoError(b, err)
+		paths["docker-"+format] = filepath.Join(b.TempDir(), "stats.log")
+		require.NoError(b, os.WriteFile(paths["docker-"+format], []byte(dockerLog(string(log))), 0o644))
+	}
+	return paths
+}
+
+// BenchmarkFormats runs a command on the same rows as text and in another format, in turn.
+// "vs-text" is the ratio of their times, and "cpu-vs-text" that of the time on all cores.
+func BenchmarkFormats(b *testing.B) {
+	binary := build(b, ".")
+	for _, host := range []struct{ stats, keys int }{{8, 500}, {40, 5}} {
+		paths := formatLogs(b, int64(*megabytes)*1e6, host.stats, host.keys)
+		for _, command := range []string{"top --stat STAT_0", "report"} {
+			for _, format := range []string{"json", "docker-text", "docker-json", "slog-text"} {
+				b.Run(fmt.Sprintf("%d-keys/%s/%s", host.keys, strings.Fields(command)[0], format), func(b *testing.B) {
+					var times, cpuTimes [2]time.Duration
+					for b.Loop() {
+						for i, path := range []string{paths[format], paths["text"]} {
+							cmd := exec.Command(binary, append(strings.Fields(command), path)...)
+							timed(b, cmd, &times[i])
+							cpuTimes[i] += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+						}
+					}
+					b.ReportMetric(float64(times[0])/float64(b.N), "ns/op")
+					b.ReportMetric(float64(times[0])/float64(times[1]), "vs-text")
+					b.ReportMetric(float64(cpuTimes[0])/float64(cpuTimes[1]), "cpu-vs-text")
+					b.ReportMetric(float64(cpuTimes[1])/float64(b.N), "text-cpu-ns/op")
+				})
+			}
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
@@ -304,4 +305,22 @@ func TestALargeLogSpillsToDiskOrToMemory(t *testing.T) {
 	left, err := os.ReadDir(scratch)
 	require.NoError(t, err)
 	assert.Empty(t, left)
+}
+
+func TestBackupsInAnyPacking(t *testing.T) {
+	packer, err := zstd.NewWriter(nil)
+	require.NoError(t, err)
+	zst := string(packer.EncodeAll([]byte(put("08:03", "a", "Minute", 3)), nil))
+	require.NoError(t, packer.Close())
+	dir := files{"stats.log": put("08:05", "a", "Minute", 4000), "stats.log.3.zst": zst, "stats.log.4.gz.gz": gzipped(t, gzipped(t, put("08:04", "a", "Minute", 50_000)))}.write(t)
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/cases/packed")))
+	got := top(t, "--by", "source", dir)
+	assert.Equal(t, []string{"54123"}, got.fields(t, "sum"))
+	assert.Empty(t, got.stderr)
+
+	for name, text := range map[string]string{"a.zip": "PK\x03\x04\x14", "a.lz4": "\x04\x22\x4d\x18\x64", "a.zst": zst[:len(zst)-9], "a.xz": "\xfd7zXZ\x00\x00\x04", "a.bz2": "BZh91AY&SY12"} {
+		got := top(t, files{"stats.log": put("08:05", "a", "Minute", 1), name: text}.write(t))
+		assert.Equal(t, []string{"a 1"}, got.sums(t), name)
+		assert.Regexp(t, "warning: .*"+name, got.stderr)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -46,7 +47,7 @@ type wrapper struct {
 func form(template string) wrapper {
 	return wrapper{timeless: !strings.Contains(template, "$ISO") && !strings.Contains(template, "$UNIX"), wrap: func(host string, at time.Time, line string) string {
 		return strings.NewReplacer("$HOST", host, "$ISO", at.Format("2006-01-02T15:04:05"), "$UNIX", strconv.FormatInt(at.Unix(), 10),
-			"$BSD", at.Format(time.Stamp), "$LINE", line, "$JSON", quoted(line), "$NL", quoted(line+"\n")).Replace(template)
+			"$FULL", at.Format(time.DateTime), "$BSD", at.Format(time.Stamp), "$LINE", line, "$JSON", quoted(line), "$NL", quoted(line+"\n")).Replace(template)
 	}}
 }
 
@@ -87,6 +88,11 @@ var wrappers = map[string]wrapper{
 	"RFC 3164":              form("<134>$BSD $HOST mqbroker[812]: $LINE"),
 	"RFC 5424":              form(`<134>1 $ISO.003+00:00 $HOST mqbroker 812 - [meta a="x\]y"] ` + "\ufeff$LINE"),
 	"journalctl short-iso":  form("$ISO+0000 $HOST mqbroker[812]: $LINE"),
+	"journalctl short-full": form("Sun $FULL UTC $HOST mqbroker[812]: $LINE"),
+	"journalctl short-unix": form("$UNIX.000123 $HOST mqbroker[812]: $LINE"),
+	"stern":                 form("\x1b[32m$HOST\x1b[0m \x1b[34mbroker\x1b[0m $LINE"),
+	"kail":                  form("prod/$HOST[broker]: $LINE"),
+	"kubetail":              form("[$HOST] $LINE"),
 	"grep through syslog":   form("messages.1:12:$ISO+00:00 $HOST mqbroker: $LINE"),
 	"docker behind pdsh":    form(`$HOST: {"log":$NL,"stream":"stdout","time":"$ISO.001234567Z"}`),
 	"journald":              form(`{"__REALTIME_TIMESTAMP":"$UNIX000123","_HOSTNAME":"$HOST","_SYSTEMD_UNIT":"mq.service","MESSAGE":$JSON}`),
@@ -290,4 +296,89 @@ func TestStormLinesThatWeWriteReadBack(t *testing.T) {
 	require.NoError(t, err)
 	files{"worker.log.metrics": string(text)}.writeTo(t, h.dir)
 	assert.Equal(t, []string{"12"}, ask(t, "sum", "top", "--stat", "EMITTED", "--by", "source", h.dir), "beside the engine's other logs")
+}
+
+func TestTwoProcessesOfOneHostBothCount(t *testing.T) {
+	for _, prefix := range []string{"Mar  1 08:01:00 mq app[$PID]: ", "<134>1 2026-03-01T08:01:00Z mq app $PID - - ", "Sun 2026-03-01 08:01:00 UTC mq app[$PID]: "} {
+		of := func(pid, log string) string { return prefixed(strings.ReplaceAll(prefix, "$PID", pid), log) }
+		hour := put("09:00", "a", "Hour", 60)
+		log := steady("08:01", "09:00", "a", 1) + hour
+		both := logDir(t, of("811", log), of("812", log), of("811", log))
+		assert.Equal(t, []string{"a 120"}, top(t, both).sums(t), prefix)
+		assert.Equal(t, []string{"a 120"}, top(t, "--window", "hour", both).sums(t), prefix)
+		assert.Equal(t, []string{"mq 60"}, top(t, "--window", "hour", "--by", "source", logDir(t, of("811", log), of("900", hour))).fields(t, "source sum"), "an hour again after a crash")
+	}
+}
+
+func TestPartialRecordsAreJoined(t *testing.T) {
+	const front = "2026-03-01T08:01:00.123456789Z "
+	line := strings.TrimSpace(put("08:01", "a", "Minute", 1234))
+	for n := range len(line) {
+		log := front + "stdout P " + line[:n] + "\n" + front + "stderr F a warning\n" + front + "stdout P \n" + front + "stdout F " + line[n:] + "\n"
+		got := runWith(t, log+front+"stdout F "+strings.Replace(line, "1234", "1x", 1)+"\n", "top", "--format", "json")
+		require.Equal(t, []string{"a 1234"}, got.sums(t), n)
+		require.Contains(t, got.stderr, ":5: skipped", n)
+	}
+	got := runWith(t, front+"stdout F "+put("08:02", "a", "Minute", 5)+front+"stdout P "+line[:strings.Index(line, "34")]+"\n", "top", "--format", "json")
+	assert.Equal(t, []string{"a 5"}, got.sums(t))
+	assert.Contains(t, got.stderr, "cut off")
+
+	long := put("08:01", strings.Repeat("k", 40_000), "Minute", 7)
+	var docker string
+	for part := range slices.Chunk([]byte(long), 16<<10) {
+		docker += `{"log":` + quoted(string(part)) + `,"stream":"stdout","time":"2026-03-01T08:01:00Z"}` + "\n"
+	}
+	got = runWith(t, docker, "top", "--by", "source", "--format", "json")
+	assert.Equal(t, []string{"7"}, got.fields(t, "sum"))
+	assert.Empty(t, got.stderr)
+}
+
+// stormLog has a value for each of three buckets.
+func stormLog(front func(time.Time) string, bucket time.Duration, name, value string) (log string) {
+	for i := range 3 {
+		end := at("08:00").Add(time.Duration(i+1) * bucket).Add(time.Duration(i%2) * time.Second)
+		log += fmt.Sprintf("%s%d\t       10.0.0.5:6700\t  3:spout      \t%-23s\t%s\n", front(end), end.Unix(), name, value)
+	}
+	return log
+}
+
+func TestStormsOwnLines(t *testing.T) {
+	file := func(at time.Time) string { return at.Format("2006-01-02 15:04:05,000") + " 867      " }
+	ask := func(log, fields string, args ...string) ([]string, string) {
+		got := runWith(t, log, append(args, "--format", "json")...)
+		return got.fields(t, fields), got.stderr
+	}
+	t.Run("a spout's lag is a level", func(t *testing.T) {
+		rows, _ := ask(stormLog(file, time.Minute, "kafkaOffset", "{t/totalSpoutLag=5000}"), "value", "top", "--stat", "kafkaOffset")
+		assert.Equal(t, []string{"5000"}, rows)
+		rows, notes := ask(stormLog(file, time.Minute, "waiting", "5000"), "sum", "top", "--stat", "waiting")
+		assert.Equal(t, []string{"15000"}, rows)
+		assert.Contains(t, notes, "do not tell a count from a level, and the whole numbers of waiting are added up")
+	})
+	t.Run("names with braces and commas", func(t *testing.T) {
+		rows, notes := ask(stormLog(file, time.Minute, "count", "{GET /a/{id}=4, a, b=3, x={y}}=2, n={m=1}}"), "entry sum", "top", "--stat", "count", "--by", "entry")
+		assert.Equal(t, []string{`GET\x20/a/{id} 12`, `a,\x20b 9`, "x={y}} 6", "n.m 3"}, rows)
+		assert.Empty(t, notes)
+		assert.Contains(t, runWith(t, stormLog(file, time.Minute, "count", "{a={b=1}"), "list").stderr, ":1: skipped: the map's names cannot be told from its values")
+	})
+	t.Run("a bucket of five minutes", func(t *testing.T) {
+		log := stormLog(file, 5*time.Minute, "count", "600") + stormLog(file, time.Minute, "__emit-count", "{default=60}")
+		rows, notes := ask(log, "sum tps", "top", "--stat", "count")
+		assert.Equal(t, []string{"1800 2"}, rows)
+		assert.NotContains(t, notes, "Gap")
+		rows, _ = ask(log, "from", "gaps")
+		assert.Empty(t, rows)
+	})
+	t.Run("the console in local mode", func(t *testing.T) {
+		const logger = " [Thread-20-__metrics-executor[3 3]] INFO  o.a.s.m.LoggingMetricsConsumer - "
+		for want, front := range map[string]func(time.Time) string{
+			"2026-03-01T08:01:00 7": func(time.Time) string { return "75123" + logger },
+			"2026-03-01T01:01:00 7": func(at time.Time) string { return at.Add(-7*time.Hour).Format("15:04:05.000") + logger },
+		} {
+			rows, notes := ask(stormLog(front, time.Minute, "count", "7"), "time sum", "export")
+			require.Len(t, rows, 3)
+			assert.Equal(t, want, rows[0])
+			assert.Empty(t, notes)
+		}
+	})
 }

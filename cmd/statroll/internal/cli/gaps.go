@@ -93,9 +93,9 @@ func (s *session) findGaps(f logindex.Family, covered func(*logindex.Source) log
 			g := gap{Range: hole, source: source, where: "inside"}
 			switch bounds := ranges.Bounds(); {
 			case len(ranges) == 0 || hole.To <= bounds.From:
-				g.where, g.notRunning = "before", len(ranges) > 0 && isStartOrClose(source, f, bounds.From)
+				g.where, g.notRunning = "before", f == logindex.Keyed && len(ranges) > 0 && source.StartsAt(bounds.From)
 			case hole.From >= bounds.To:
-				g.where, g.notRunning = "after", isStartOrClose(source, f, bounds.To)
+				g.where, g.notRunning = "after", f == logindex.Keyed && source.ClosesAt(bounds.To)
 			}
 			// Logs that are copied one after another never end together.
 			if g.where == "inside" || hole.Seconds() > logindex.LongestMinute {
@@ -104,12 +104,6 @@ func (s *session) findGaps(f logindex.Family, covered func(*logindex.Source) log
 		}
 	}
 	return gaps
-}
-
-// isStartOrClose reports whether an edge of a source's lines is where its process
-// began or closed.
-func isStartOrClose(source *logindex.Source, f logindex.Family, edge int64) bool {
-	return f == logindex.Keyed && (source.StartsAt(edge) || source.ClosesAt(edge))
 }
 
 // gapCaveats warns of the longest gaps, which every sum silently lacks.

@@ -109,12 +109,24 @@ func (c *collector) collect(b *batch) error {
 			c.declare(b.file, in, stat, s)
 			continue
 		}
-		r, of := c.addRows(b.file, in, stat, s)
+		// Where reports are tangled, each row may be of another.
+		var r *stretch
+		var of *report
+		stamp, tangled := s.Stamp, slices.ContainsFunc(c.headers[in], func(h header) bool { return h.tangle != nil && h.fits(s) })
+		if !tangled {
+			r, of = c.addRows(b.file, in, stat, s, nil)
+		} else if s.lines -= s.rowsEnd - row; s.lines > 0 {
+			c.addRows(b.file, in, stat, s, nil)
+		}
 		for ; row < s.rowsEnd; row++ {
 			at := b.rows[row]
 			series, err := c.lookUp(stat, b.data[from:at.keyEnd])
 			if err != nil {
 				return err
+			}
+			if tangled {
+				s.Stamp, s.lines = stamp, 1
+				r, of = c.addRows(b.file, in, stat, s, series)
 			}
 			if series != nil && series.use != ignored {
 				r.add(&c.spool, series, s.Stamp, of, b.data[at.keyEnd:at.end])
@@ -229,10 +241,11 @@ func (c *collector) declare(file *input.File, in channel, stat *Stat, b *block) 
 }
 
 // addRows notes all of a block but its rows, and returns the stretch and the report that they go to.
-func (c *collector) addRows(file *input.File, in channel, stat *Stat, b *block) (r *stretch, of *report) {
+// series is that of a block of one row, or nil.
+func (c *collector) addRows(file *input.File, in channel, stat *Stat, b *block, series *Series) (r *stretch, of *report) {
 	by, family := author{source: b.Source, storm: b.Task != ""}, FamilyOf(b.Stat, b.kind)
 	if open := c.headers[in]; !by.storm && (family == Keyed || family == Gauges) {
-		if h := open.take(b); h != nil {
+		if h := open.take(b, series); h != nil {
 			of, by, b.Stamp = h.report, h.writer.author, h.stamp
 		}
 	}

@@ -90,6 +90,8 @@ type header struct {
 	*report
 	start  logline.Stamp
 	source string
+	// had holds the series that it has been given since it was tangled.
+	had map[*Series]bool
 }
 
 // openHeaders holds the latest header of each subscription in one stream, the newest last.
@@ -108,20 +110,26 @@ func (open openHeaders) add(r *report, b *block) openHeaders {
 		r.tangle.reports, r.tangle.unseen = append(r.tangle.reports, r), r.tangle.unseen+r.rows
 		break
 	}
-	return append(open[max(0, len(open)+1-maxOpen):], header{r, logline.StampOf(b.report.From), b.Source})
+	return append(open[max(0, len(open)+1-maxOpen):], header{report: r, start: logline.StampOf(b.report.From), source: b.Source})
 }
 
-// take returns the header of a block's rows, or nil, and counts them.
-func (open openHeaders) take(b *block) (found *header) {
+// take returns the header of a block's rows, or nil, and counts them. That is the latest
+// which fits, unless it has all its rows or has had the series, and another has not.
+func (open openHeaders) take(b *block, series *Series) (found *header) {
+	isFree := func(h *header) bool { return h.seen < h.rows && !h.had[series] }
 	for i := len(open) - 1; i >= 0; i-- {
-		if h := &open[i]; h.fits(b) && (found == nil || found.seen >= found.rows && h.seen < h.rows && h.tangle == found.tangle) {
+		if h := &open[i]; h.fits(b) && (found == nil || h.tangle != nil && h.tangle == found.tangle && !isFree(found) && isFree(h)) {
 			found = h
 		}
 	}
-	if found != nil {
-		if found.seen += int64(b.lines); found.tangle != nil {
-			found.tangle.unseen -= int64(b.lines)
+	if found == nil {
+		return nil
+	}
+	if found.seen += int64(b.lines); found.tangle != nil {
+		if found.tangle.unseen -= int64(b.lines); found.had == nil {
+			found.had = make(map[*Series]bool)
 		}
+		found.had[series] = series != nil
 	}
 	return found
 }

@@ -16,7 +16,7 @@ type standIn struct {
 	ran     int64
 	partial bool
 	// end is that of its hour or day on the clock.
-	end int64
+	end     int64
 	writers []*writer
 }
 
