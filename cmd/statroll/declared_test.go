@@ -342,7 +342,7 @@ func TestHoursAndDaysStandInForMinutesThatRolledAway(t *testing.T) {
 		assert.Equal(t, []string{fmt.Sprint(want)}, got.fields(t, "sum"), name)
 		assert.NotContains(t, got.stderr, "warning", name)
 		assert.Equal(t, []string{"72000"}, ask(t, "sum", "top", "--stat", "JOBS", "--by", "source", dir), name)
-		assert.Empty(t, ask(t, "kind", "report", dir), name)
+		assert.NotRegexp(t, "gap|restart", ask(t, "kind", "report", dir), name)
 
 		for _, path := range archives {
 			require.NoError(t, os.Remove(path))

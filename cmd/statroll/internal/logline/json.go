@@ -151,7 +151,7 @@ func stringEnd(text []byte, i int) (end, escapes int) {
 		switch c := text[i]; {
 		case c == '"':
 			return i, escapes
-		case c < ' ', c == '\\' && (i+1 == len(text) || text[i+1] < ' '):
+		case c < ' ', c == '\\' && (i+1 == len(text) || strings.IndexByte(`"\n/bfrtu`, text[i+1]) < 0):
 			return -1, 0
 		case c == '\\':
 			i, escapes = i+1, escapes+1

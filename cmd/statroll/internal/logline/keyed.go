@@ -121,13 +121,13 @@ func readFigures(f *Figures, text []byte, ended bool) error {
 		return errors.New("a figure is missing")
 	}
 	if !ended && len(text) == 0 {
-		// A gauge's extremes, and a timing's under 1, have no fixed number of
+		// A gauge's extremes, and a timing's figures under 1, have no fixed number of
 		// decimals. They may be cut, but the figures before them are whole.
 		switch last := string(name); {
 		case (last == "MIN" || last == "MAX") && (gauge || math.Abs(f.Max) < 1):
 			f.Min, f.Max, f.Has = 0, 0, f.Has&^(HasMin|HasMax)
-		case last == "P999" && math.Abs(f.P999) < 1:
-			f.P999, f.Has = 0, f.Has&^HasP999
+		case bytes.HasPrefix(name, []byte("P")) && math.Abs(f.P50) < 1:
+			f.P50, f.P99, f.P999, f.Has = 0, 0, 0, f.Has&^(HasP50|HasP99|HasP999)
 		case last == "Value" || !provesWhole(value):
 			return ErrCut
 		}

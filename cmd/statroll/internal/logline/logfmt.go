@@ -89,25 +89,29 @@ func (p *Parser) slogRecord(line []byte, ended bool) (record, error) {
 	}
 	r, text := p.fields[:0], string(line)
 	// token cuts a name or a value from text.
-	token := func(stops string) string {
-		end := strings.IndexAny(text, stops)
-		if end < 0 {
-			end = len(text)
+	token := func(stop byte) string {
+		if strings.HasPrefix(text, `"`) {
+			literal, _ := strconv.QuotedPrefix(text) // It is empty if the quotes do not close.
+			value, _ := strconv.Unquote(literal)
+			text = text[len(literal):]
+			return value
+		}
+		end := 0
+		for end < len(text) && text[end] != stop && !isSpace(text[end]) {
+			end++
 		}
 		value := text[:end]
-		if literal, err := strconv.QuotedPrefix(text); err == nil && literal[0] == '"' {
-			value, _ = strconv.Unquote(literal)
-			end = len(literal)
-		} else if strings.HasPrefix(text, `"`) {
-			return ""
-		}
 		text = text[end:]
 		return value
 	}
-	for ; text != ""; text = strings.TrimLeft(text, " \t") {
-		f, named := field{name: token("= \t")}, false
+	for ; text != ""; text = strings.TrimLeft(text, " \t\r\x1a") {
+		f, named := field{name: token('=')}, false
 		if text, named = strings.CutPrefix(text, "="); named {
-			f.value = token(" \t")
+			f.form, f.from = wordForm, len(line)-len(text)
+			f.value = token(' ')
+			if f.to = len(line) - len(text); f.to > f.from+1 && line[f.from] == '"' {
+				f.form, f.from, f.to = stringForm, f.from+1, f.to-1
+			}
 			r = append(r, f)
 		}
 		if strings.HasPrefix(text, `"`) {

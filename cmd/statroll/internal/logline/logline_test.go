@@ -23,7 +23,7 @@ func describe(line *Line, err error) string {
 	if line == nil {
 		return strings.TrimSuffix(strings.Join(out, ""), ";")
 	}
-	for _, s := range []string{line.File, line.Origin, line.Source, line.Unit, strings.Join(line.Labels, "@")} {
+	for _, s := range []string{line.File, line.Origin, line.Process, line.Source, line.Unit, strings.Join(line.Labels, "@")} {
 		if s != "" {
 			out = append(out, "("+s+")")
 		}
@@ -33,6 +33,9 @@ func describe(line *Line, err error) string {
 	}
 	if line.Stamp.Zoned {
 		out = append(out, fmt.Sprintf("%+dmin", line.Stamp.Offset/60))
+	}
+	if len(line.Rows) == 0 {
+		return strings.Join(append(out, line.Stat, fmt.Sprint(line.Report, line.Declaration)), " ")
 	}
 	out = append(out, line.Stat, line.Rows[0].Kind.String(), line.Rows[0].Window.String())
 	for _, r := range line.Rows {
@@ -122,6 +125,7 @@ const (
 	front   = "2026-03-01 08:01:00 INFO - "
 	counter = "[S] [k] Stats In One Minute, SUM: 6 TPS: 0.10 AVGPT: 1.00"
 	read    = "03-01T08:01:00 S counter minute [k] sum=6 tps=0.1 avg=1"
+	slogRow = `time=2026-03-01T08:01:00.000Z level=INFO msg=stats start=2026-03-01T08:00:00.000Z window=minute seconds=60 stat=S kind=counter key=a\x20b labels.topic="a b" sum=6 times=2 tps=0.1 avg=3`
 	jsonAt  = `{"time":"2026-03-01T08:01:00.5+08:00","start":"2026-03-01T08:00:50+08:00",`
 )
 
@@ -148,7 +152,7 @@ var cases = []struct{ name, text, want string }{
 	{"a coloured line", "\x1b[32m" + front + counter + "\x1b[0m\n", read},
 	{"JSON in an array", "[" + jsonAt + `"window":"hour","stat":"S","kind":"counter","key":"k","sum":6.0,"times":2.0},`, "03-01T08:01:00 +480min S counter hour [k] sum=6 times=2"},
 	{"a collector's stamp in front", "2026-03-01T00:01:02.5Z " + front + counter + "\n", read},
-	{"syslog in front", "Mar  1 08:01:00 host.a broker[7]: " + front + counter + "\n", "(host.a/broker) " + read},
+	{"syslog in front", "Mar  1 08:01:00 host.a broker[7]: " + front + counter + "\n", "(host.a/broker) (7) " + read},
 	{"RocketMQ's unescaped key", front + "[S] [a] [b - c\x1b[31m]" + counter[7:] + "\n", strings.Replace(read, "[k]", "[a] [b - c\x1b[31m]", 1)},
 	{"a stamp for a key", front + "[S] [2026-01-01T00:00:00]" + counter[7:] + "\n", strings.Replace(read, "[k]", "[2026-01-01T00:00:00]", 1)},
 	{"JSON for a key", front + `[S] [{"window":1,"stat":2}]` + counter[7:] + "\n", strings.Replace(read, "[k]", `[{"window":1,"stat":2}]`, 1)},
@@ -166,6 +170,15 @@ var cases = []struct{ name, text, want string }{
 	{"a gauge's range", front + "[S] [k] Stats Every 5 Minutes, Value: 12 MIN: -3 MAX: 50000\n", "03-01T08:01:00 S gauge minute [k] min=-3 max=50000 value=12"},
 	{"a histogram that does not add up", jsonAt + `"window":"minute","stat":"S","kind":"distribution","key":"","times":3,"histogram":[[1,2]]}` + "\n",
 		`error: the counts in "histogram" do not add up to "times"`},
+	{"a distribution with no MAX", front + "[S] [k] Stats In One Minute, TIMES: 3 AVGRT: 0.50 P50: 0.25 P99: 0.0123 P999: 0.0123 QUANTILES: buckets\n",
+		"03-01T08:01:00 S timing minute [k] times=3 avg=0.5 p50=0.25 p99=0.0123 p999=0.0123"},
+	{"one that ends with its quantiles", front + "[S] [k] Stats In One Minute, TIMES: 3 AVGRT: 0.50 P50: 0.25 P99: 0.50 P999: 0.0123\n",
+		"03-01T08:01:00 S timing minute [k] times=3 avg=0.5 p50=0.25 p99=0.5 p999=0.0123"},
+	{"slog's text", slogRow + "\n", `(topic) 03-01T08:01:00 +0min S counter minute [a\x20b] sum=6 times=2 tps=0.1 avg=3`},
+	{"slog's text, cut in a figure", slogRow[:strings.Index(slogRow, " times")] + "\n", "error: a figure of the counter is missing"},
+	{"a declaration", front + `#statroll declare=S kind=gauge unit=ms labels=a,b\x2cc no_total=true later=1 help=C\x2b\x2b+calls. offset=+08:00 <-- look` + "\n",
+		"(ms) (a@b,c) 03-01T08:01:00 +480min S <nil> &{gauge C++ calls. false false true true}"},
+	{"half a declaration", front + "#statroll declare=S kind=gauge labels=a,b\n", "error: the line is cut off"},
 	{"other JSON", `{"time":"2026-03-01T08:01:00Z","level":"INFO","stat":"S"}` + "\n", ""},
 	{"a tagged line", "2026-03-01 08:01:00 WARN - [NOTIFY_ME] [x] disk is full\n", ""},
 	{"a last line of prose", "Regards", ""},
@@ -308,6 +321,38 @@ func TestSkipAlikeSkipsOnlyWhatParseReads(t *testing.T) {
 		require.NoError(t, err)
 		_, lines := p.SkipAlike([]byte(front + counter + after))
 		assert.Zero(t, lines, other)
+	}
+}
+
+// TestATemplateChangesNoResult damages a record at each byte, and reads it after whole ones.
+func TestATemplateChangesNoResult(t *testing.T) {
+	row := jsonAt + `"window":"minute","stat":"S","kind":"distribution","key":"a\\x20b","labels":{"l":"a b"},"sum":1.5,"times":3,"avg":0.5,"histogram":[[0.5,2],[1e3,1]]}`
+	var records []string
+	for _, line := range []string{row, slogRow, front + counter} {
+		records = append(records, line, "2026-03-01T08:01:00.5Z stdout F "+line, `{"log":`+strconv.Quote(line+"\n")+`,"host":"a","id":7,"time":"2026-03-01T08:01:00Z"}`)
+	}
+	for _, whole := range records {
+		var warm Parser
+		for i := range len(whole) {
+			for _, put := range []string{"", "7", " ", `"`, `\`, "\t"} {
+				for range 3 {
+					require.Equal(t, parse(new(Parser), whole+"\n"), parse(&warm, whole+"\n"))
+				}
+				text := whole[:i] + put + whole[i+1:] + "\n"
+				_, skipped := warm.SkipAlike([]byte(text))
+				want := parse(new(Parser), text)
+				require.Equal(t, want, parse(&warm, text), text)
+				if skipped > 0 && !strings.Contains(want, "histogram") && !strings.Contains(want, `as "times"`) {
+					require.NotContains(t, want, "error", text)
+				}
+			}
+		}
+		for range 3 {
+			parse(&warm, whole+"\n")
+		}
+		if text := []byte(whole); !strings.Contains(whole, "histogram") && !strings.Contains(whole, `\\x20`) {
+			assert.Zero(t, testing.AllocsPerRun(10, func() { _, _ = warm.Parse(text, true) }), whole)
+		}
 	}
 }
 

@@ -82,7 +82,7 @@ func (p *Parser) Parse(text []byte, ended bool) (*Line, error) {
 		if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedFast(text[n:], ended) {
 			return &p.line, nil
 		}
-		if p.nextStatFast(text, ended) || p.rowFast(text) || ended && p.wrappedFast(text) {
+		if p.nextStatFast(text, ended) || ended && (p.rowFast(text) || p.wrappedFast(text)) {
 			return &p.line, nil
 		}
 	}

@@ -13,7 +13,7 @@ type record []field
 
 type field struct {
 	name, value string
-	// A field of JSON stands between from and to, in that form.
+	// A field of JSON or of slog's text stands between from and to, in that form.
 	form     form
 	from, to int
 }

@@ -3,9 +3,10 @@ package logline
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
-// Neighbouring records of JSON have the same members, and differ in few of their values.
+// Neighbouring records have the same members, and differ in few of their values.
 // So a record that was decoded in full leaves a template, and the next that fits it is only
 // compared. FuzzParse holds the result to that of the full decoding.
 
@@ -17,6 +18,10 @@ const (
 	fixedForm form = iota
 	stringForm
 	numberForm
+	// wordForm is a value of logfmt's that has no quotes.
+	wordForm
+	// nestedForm is a string in a record that is itself in a string.
+	nestedForm
 	// pairsForm is a histogram.
 	pairsForm
 	// stampForm is a time in a prefix, and restForm all that follows a prefix.
@@ -64,6 +69,10 @@ func (t *template) fit(text []byte) (i int) {
 			i, h.escapes = stringEnd(text, h.from)
 		case numberForm:
 			i = numberEnd(text, h.from)
+		case wordForm:
+			i = wordEnd(text, h.from)
+		case nestedForm:
+			i, h.escapes = nestedEnd(text, h.from)
 		case pairsForm:
 			i = pairsEnd(text, h.from)
 		case stampForm:
@@ -79,6 +88,27 @@ func (t *template) fit(text []byte) (i int) {
 		return -1
 	}
 	return i + len(t.text) - t.at
+}
+
+func wordEnd(text []byte, i int) int {
+	for i < len(text) && text[i] > '"' && text[i] != '=' {
+		i++
+	}
+	return i
+}
+
+// nestedEnd is stringEnd for a nested string, in which only a backslash may be escaped.
+func nestedEnd(text []byte, i int) (end, escapes int) {
+	for ; i < len(text) && text[i] >= ' ' && text[i] != '"'; i++ {
+		if text[i] != '\\' {
+			continue
+		}
+		if !bytes.HasPrefix(text[i:], []byte(`\\\\`)) {
+			break
+		}
+		i, escapes = i+3, escapes+1
+	}
+	return i, escapes
 }
 
 // pairsEnd returns where the list such as [[1,2],[3,4]] at text[i] ends, or -1.
@@ -117,13 +147,15 @@ func isoStampEnd(text []byte, i int) int {
 func (p *Parser) keepRow(text []byte, r record, path string) {
 	p.rowForm.reset(text)
 	for _, f := range r {
-		if len(f.name) > len(path) && f.name[:len(path)] == path {
-			if m := memberOf(f.name[len(path):]); m != otherMember && f.form != fixedForm && (f.form == stringForm) == (m == keyMember) || m == unusedMember && f.form != fixedForm {
-				p.rowForm.add(f.from, f.to, f.form, m)
-			} else if m != otherMember && m != unusedMember {
-				p.rowForm.reset(nil)
-				return
+		name, inside := strings.CutPrefix(f.name, path)
+		if m := memberOf(name); inside && m != otherMember && f.form != fixedForm {
+			if f.form == wordForm && m != keyMember && m != unusedMember {
+				f.form = numberForm
 			}
+			p.rowForm.add(f.from, f.to, f.form, m)
+		} else if inside && m != otherMember && m != unusedMember {
+			p.rowForm.reset(nil)
+			return
 		}
 	}
 }
@@ -142,17 +174,19 @@ func (p *Parser) rowFast(text []byte) bool {
 			ok = ok && row.set(h.member, text[h.from:h.to])
 		case h.escapes == 0:
 			row.Key = text[h.from:h.to]
+		case h.form == nestedForm:
+			row.Key = bytes.ReplaceAll(text[h.from:h.to], []byte(`\\\\`), []byte(`\`))
 		default:
 			var whole bool
 			p.key, whole = unescapeJSON(p.key[:0], text[h.from:h.to])
 			row.Key, ok = p.key, ok && whole
 		}
 	}
-	p.line.SameHead = true
+	p.line.Rows, p.line.SameHead = p.rows[:1], true
 	return ok && row.check() == nil
 }
 
-// skipRows is SkipAlike for rows of JSON.
+// skipRows is SkipAlike for rows with named members.
 func (p *Parser) skipRows(text []byte) (rest []byte, lines int) {
 	for ; ; lines++ {
 		n := p.rowForm.fit(text[:min(len(text), MaxLine)])
@@ -240,5 +274,42 @@ func (p *Parser) wrappedFast(text []byte) bool {
 	p.rowForm.reset(nil)
 	says := t.says
 	says.complete(&p.line)
+	p.keepWrappedRow(text, message)
 	return true
+}
+
+// keepWrappedRow makes one template of the wrapper's and that of the row in its message, so
+// that the next row need not be unescaped.
+func (p *Parser) keepWrappedRow(text, message []byte) {
+	t, row := &p.wrapper, &p.wrapper.inner.rowForm
+	around := t.holes[t.message]
+	quoted := around.form == stringForm
+	if row.fit(message) != len(message) || quoted && bytes.Contains(text[around.from:around.to], []byte(`\u`)) ||
+		slices.ContainsFunc(row.holes, func(h hole) bool { return h.form == nestedForm || quoted && h.form == wordForm }) {
+		return
+	}
+	// inText returns where a place in message is in text. Each call must ask for a later one.
+	at, passed := around.from, 0
+	inText := func(i int) int {
+		for ; passed < i; at, passed = at+1, passed+1 {
+			if quoted && text[at] == '\\' {
+				at++
+			}
+		}
+		return at
+	}
+	p.rowForm.reset(text)
+	for i, h := range t.holes {
+		if i != t.message {
+			p.rowForm.add(h.from, h.to, h.form, unusedMember)
+			continue
+		}
+		for _, h := range row.holes {
+			if quoted && h.form == stringForm {
+				h.form = nestedForm
+			}
+			p.rowForm.add(inText(h.from), inText(h.to), h.form, h.member)
+		}
+	}
+	p.shared = t.inner.shared
 }

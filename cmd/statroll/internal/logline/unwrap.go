@@ -120,6 +120,14 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 			return p.fromRecord(w, r, w.text)
 		}
 	}
+	if w.outermost && p.header == nil && bytes.HasPrefix(w.text, []byte("time=")) && isPlain(w.text) {
+		// So are those of slog's text handler.
+		if r, err := p.slogRecord(w.text, w.ended); err == nil {
+			if _, _, isOwn := r.own(); isOwn {
+				return p.fromRecord(w, r, w.text)
+			}
+		}
+	}
 	// A template is compared with a line as it comes, so only a clean one leaves any.
 	w.outermost = w.outermost && isPlain(w.text)
 	w.text = stripPasted(w.text)
@@ -136,7 +144,7 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 		w.outermost = false
 	}
 
-	r, isJSON, err := p.decode(&w)
+	r, located, err := p.decode(&w)
 	if at := bytes.LastIndex(w.text, []byte(`{"time":"`)); r == nil && at > 0 && !bytes.Contains(w.text[at:], []byte(keyEnd)) {
 		// A JSON line may follow half of another, or a prefix that is like no other.
 		if r, _, bad := p.jsonRecord(w.text[at:]); bad == nil {
@@ -149,7 +157,7 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 	}
 	switch {
 	case r != nil:
-		if !isJSON {
+		if !located {
 			whole = nil
 		}
 		line, lineErr := p.fromRecord(w, r, whole)
@@ -174,9 +182,9 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 
 var zapConsole = regexp.MustCompile(`^((?:[^\s:]+\.[a-z]\S*?:(?:\d+:)?)?)(?:\S+\t)?(?i:info)\t`)
 
-// decode returns the fields of the record that w's text is, or nil for a bare line. isJSON
-// says that the record is one object, which ends the text.
-func (p *Parser) decode(w *wrapped) (r record, isJSON bool, err error) {
+// decode returns the fields of the record that w's text is, or nil for a bare line. located
+// says that the record ends the text, and that its fields say where they stand in it.
+func (p *Parser) decode(w *wrapped) (r record, located bool, err error) {
 	// A key may hold anything, so only what comes before one can begin a record.
 	front := w.text
 	if at := findMarker(front); at >= 0 {
@@ -226,7 +234,7 @@ func (p *Parser) decode(w *wrapped) (r record, isJSON bool, err error) {
 	} else {
 		r, err = logfmtRecord(w.text, w.ended)
 	}
-	return r, false, err
+	return r, isSlog, err
 }
 
 func isSlogMember(text []byte) bool {
@@ -257,7 +265,7 @@ func isGoClient(text []byte) bool {
 }
 
 // fromRecord reads the engine's line that a record is, or else the first line in its
-// message, and queues the others. If the record is the JSON in w's text, whole is the line
+// message, and queues the others. If the record's fields are located in w's text, whole is the line
 // that ends with it.
 func (p *Parser) fromRecord(w wrapped, r record, whole []byte) (*Line, error) {
 	if !w.outermost || len(whole) > MaxLine {
