@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -211,6 +212,7 @@ func TestACrashIsToldFromAStop(t *testing.T) {
 	assert.Equal(t, []string{"gap a 2026-03-01T08:06:20 2026-03-01T08:10:15 stop"}, outages(stopped+pod("b", "08:10:15", time.Minute, false)))
 	assert.Equal(t, []string{"restart a 2026-03-01T08:06:15 2026-03-01T08:06:21 crash"}, outages(crashed+pod("a", "08:06:21", time.Minute, false)))
 	assert.Empty(t, outages(stopped+pod("b", "08:06:10", time.Minute, false)), "a deploy")
+	assert.Empty(t, outages(stopped+pod("a", "08:04", 6*time.Minute, false)), "the next run began while this one drained")
 	assert.Empty(t, outages(crashed), "it may still run")
 
 	undeclared := regexp.MustCompile(`(?m)^.*"statroll".*\n`).ReplaceAllString(crashed+pod("b", "08:10:15", time.Minute, false), "")
@@ -422,5 +424,46 @@ func TestABadHeaderIsNamedAndItsRowsAreRead(t *testing.T) {
 		assert.Equal(t, []string{"acme 120"}, got.fields(t, "tenant sum"), format)
 		assert.Contains(t, got.stderr, `(standard input):1: skipped: cannot read "2026-03-01T08:xx:00Z" as "from"`, format)
 		assert.Contains(t, runWith(t, log.String(), "explain").words(), "declare JOBS A declaration, which counts nothing. labels tenant", format)
+	}
+}
+
+func TestDeclarationsSurviveSavingAndPasting(t *testing.T) {
+	for _, format := range []string{"text", "json", "slog-text"} {
+		var out statstest.Log
+		for _, from := range []string{"08:00:20", "08:05"} { // The first run crashes.
+			s := newServer(t, at(from).In(time.FixedZone("", 3600)), manager.Options{})
+			s.logs(logFormats[format](&out), manager.SubscribeOptions{})
+			s.Counter("OTHER", statsset.Options{Help: `Say "Stats In One Minute, SUM: 5"; twice.`}).Inc()
+			s.work(110500 * time.Millisecond)
+		}
+		log := out.String()
+		lines := slices.Collect(strings.Lines(log))
+		newestFirst, shuffled := slices.Clone(lines), slices.Clone(lines)
+		slices.Reverse(newestFirst)
+		rand.New(rand.NewPCG(1, 2)).Shuffle(len(lines), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+		forms := map[string]string{
+			"CRLF and a mark": "\ufeff" + strings.ReplaceAll(log, "\n", " \r\n"),
+			"no-break spaces": strings.ReplaceAll(log, " ", "\u00a0"),
+			"indented":        prefixed("    ", log),
+			"quoted":          prefixed("> ", log),
+			"grep -n":         prefixed("stats.log:12:", log),
+			"grep --color":    strings.ReplaceAll(log, "statroll", "\x1b[01;31m\x1b[Kstatroll\x1b[m\x1b[K"),
+			"in colour":       prefixed("\x1b[32m", strings.ReplaceAll(log, "\n", "\x1b[0m\n")),
+			"sorted":          strings.Join(slices.Sorted(slices.Values(slices.Concat(lines, lines))), ""),
+			"newest first":    strings.Join(newestFirst, ""),
+			"shuffled":        strings.Join(shuffled, ""),
+		}
+		for name, w := range wrappers {
+			forms[name] = w.header
+			for _, line := range lines {
+				forms[name] += w.wrap("mq-a", at("08:10"), strings.TrimSpace(line)) + "\n"
+			}
+		}
+		for name, log := range forms {
+			got := jobs(t, log, "--zone", "UTC", "--since", "08:01")
+			assert.Equal(t, []string{"acme 120 jobs"}, got.fields(t, "tenant sum unit"), "%s, %s", format, name)
+			assert.NotRegexp(t, "warning|zone", got.stderr, "%s, %s", format, name)
+			assert.Equal(t, []string{"2026-03-01T09:02:00 crash"}, runWith(t, log, "report", "--format", "json").fields(t, "start cause"), "%s, %s", format, name)
+		}
 	}
 }

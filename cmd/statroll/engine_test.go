@@ -243,6 +243,7 @@ func TestTotalsAreWhatWasRecorded(t *testing.T) {
 	for seed := range uint64(*seeds) {
 		random := rand.New(rand.NewPCG(seed, 10))
 		h := newHost(t, starts[seed%3])
+		h.log.RowsOnly = seed/6%3 == 1
 		if seed%2 == 1 {
 			h.opts.HistoryFile = filepath.Join(h.dir, "stats.history")
 		}
@@ -282,20 +283,26 @@ func TestTotalsAreWhatWasRecorded(t *testing.T) {
 
 func TestTotalsAfterTheClockIsSetBack(t *testing.T) {
 	for _, period := range []time.Duration{0, time.Minute} {
-		for _, back := range []time.Duration{2 * time.Hour, 10*time.Minute + 20*time.Second} {
-			t.Run(fmt.Sprint("period ", period, ", by ", back), func(t *testing.T) { setClockBack(t, period, back) })
+		for _, back := range []time.Duration{2 * time.Hour, 10*time.Minute + 20*time.Second, -3 * time.Hour} {
+			for _, rowsOnly := range []bool{false, true} {
+				t.Run(fmt.Sprint("period ", period, ", by ", back, ", rows only ", rowsOnly), func(t *testing.T) { setClockBack(t, period, back, rowsOnly) })
+			}
 		}
 	}
 }
 
-func setClockBack(t *testing.T, period, back time.Duration) {
+func setClockBack(t *testing.T, period, back time.Duration, rowsOnly bool) {
 	h := newHost(t, at("08:00"))
+	if h.log.RowsOnly = rowsOnly; back < 0 {
+		h.opts.Clock = statstest.Monotonic{Clock: h.clock}
+	}
 	h.start(period)
 	puts := h.Counter("TOPIC_PUT_NUMS", statsset.Options{Labels: []string{"topic"}})
 	for minute := range 200 {
 		puts.Add(5, "steady")
 		if h.pass(time.Minute); minute == 150 {
-			h.pass(-back)
+			h.clock.Move(-back, 0)
+			h.pass(0)
 			puts.Add(1, "steady")
 		}
 	}

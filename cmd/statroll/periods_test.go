@@ -29,7 +29,7 @@ func (h *host) alsoSlog(path string, period time.Duration, rename func(slog.Attr
 		}
 		return a
 	}})
-	consumer := statslog.SlogConsumer(slog.New(handler), statslog.SlogOptions{Histograms: true})
+	consumer := statslog.SlogConsumer(slog.New(handler), statslog.SlogOptions{Histograms: true, RowsOnly: h.log.RowsOnly})
 	require.NoError(h.t, h.Subscribe(path, consumer, manager.SubscribeOptions{Period: period, Cleanup: file.Close}))
 }
 
@@ -41,6 +41,7 @@ func TestTotalsWithStartsAndClosesAtAnyFraction(t *testing.T) {
 		period := []time.Duration{time.Minute, 10 * time.Second, 5 * time.Minute, 0, 5 * time.Second, time.Minute}[seed%6]
 		unit := cmp.Or(period, time.Minute)
 		h, longer := newHost(t, at("08:57")), filepath.Join(t.TempDir(), "longer.log")
+		h.log.RowsOnly = seed/6%3 == 1
 		// Most moments are within two seconds of the end of a window, or of the moment before.
 		some := func() time.Duration {
 			now, off := h.clock.Now(), time.Duration(random.Int64N(int64(2*time.Second)))
@@ -106,9 +107,9 @@ func TestSlogRecordsWhateverBecameOfTheirTime(t *testing.T) {
 		"unix":      func(a slog.Attr) slog.Attr { return slog.Int64(a.Key, a.Value.Time().UnixMilli()) },
 		"dropped":   func(slog.Attr) slog.Attr { return slog.Attr{} },
 	}
-	for _, period := range []time.Duration{0, time.Minute} {
+	for i, period := range []time.Duration{0, time.Minute, 0, time.Minute} {
 		h, dir := newHost(t, at("08:57:51").Add(300*time.Millisecond)), t.TempDir()
-		h.log.Histograms = true
+		h.log.Histograms, h.log.RowsOnly = true, i >= 2
 		h.start(period)
 		for name, rename := range renames {
 			h.alsoSlog(filepath.Join(dir, name), period, rename)

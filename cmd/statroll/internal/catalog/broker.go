@@ -3,6 +3,8 @@ package catalog
 import (
 	"slices"
 	"strings"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
 // IsBrokers reports whether a stat is one of RocketMQ's.
@@ -41,4 +43,17 @@ func CountsRetries(stat, key string) bool {
 // Subject returns the group of a retry or dead-letter topic, and any other key as it is.
 func Subject(key string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(key, "%RETRY%"), "%DLQ%")
+}
+
+// Whereabouts says where RocketMQ has a name that is not in its stats.log, or is empty.
+func Whereabouts(name string) string {
+	switch _, rate := Rate(name); {
+	case rate:
+		return "Did you mean --stat " + logline.StoreRates + " --key " + name + "?"
+	case name == logline.PutLatency, name == logline.StoreRates:
+		return "RocketMQ writes them to store.log."
+	case name == FallSize:
+		return "They are printed only every five minutes."
+	}
+	return ""
 }

@@ -46,7 +46,7 @@ func MiddlewareRole(name string, has func(name string) bool) Role {
 	return ""
 }
 
-var routeAndStatus = regexp.MustCompile(`^[^@]+@\d{3}$`)
+var routeAndStatus = regexp.MustCompile(`^[^@]+@(\d{3}|\(other\))$`)
 
 // Describe returns what the middleware's stat in this role means. A host may have
 // a stat of its own with such a name, so ok is false unless its lines fit.
@@ -73,15 +73,4 @@ func Named(name string) (Stat, bool) {
 		return known.Stat, ok
 	}
 	return Lookup(name)
-}
-
-var serverError = regexp.MustCompile(`^5\d\d$`)
-
-// IsFailure reports whether a key's labels say that its calls failed: by an HTTP
-// status of 500 or more, or by OpenTelemetry's error.type.
-func (s Stat) IsFailure(key string) bool {
-	return slices.ContainsFunc(s.Labels(key), func(l Label) bool {
-		isStatus := l.Name == "status" || l.Name == "code" || strings.HasSuffix(l.Name, "status_code")
-		return l.Name == "error.type" || isStatus && serverError.MatchString(l.Value)
-	})
 }

@@ -116,15 +116,11 @@ func (s *session) noStat(wanted ...string) error {
 	var hints []string
 	for _, name := range wanted {
 		_, known := catalog.Named(name)
-		if _, rate := catalog.Rate(name); rate {
-			hints = append(hints, fmt.Sprintf("Did you mean --stat %s --key %s?", logline.StoreRates, name))
-		} else if name == logline.PutLatency || name == logline.StoreRates {
-			hints = append(hints, "RocketMQ writes them to store.log.")
+		if hint := catalog.Whereabouts(name); hint != "" {
+			hints = append(hints, hint)
 			if timing := s.foremost(meaning.MeasuresTime); timing != nil && name == logline.PutLatency {
 				hints = append(hints, fmt.Sprintf(`Other timings go to "top" or "plot", as in "statroll top --stat %s".`, shellQuote(timing.Name)))
 			}
-		} else if name == catalog.FallSize {
-			hints = append(hints, "They are printed only every five minutes.")
 		} else if near := catalog.Nearest(name, present); near != "" && (!known || len(wanted) == 1) {
 			hints = append(hints, fmt.Sprintf("Did you mean %s?", near))
 		}

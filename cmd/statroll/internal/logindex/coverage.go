@@ -1,39 +1,12 @@
 package logindex
 
 import (
-	"cmp"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
-
-// Family is the stats that are written to one file, and so go missing together.
-type Family uint8
-
-// The families.
-const (
-	Keyed Family = iota
-	Store
-	Daily
-	Gauges
-	families
-)
-
-// FamilyOf returns the family of a stat's rows of that kind.
-func FamilyOf(stat string, kind logline.Kind) Family {
-	switch {
-	case kind == logline.Gauge:
-		return Gauges
-	case stat == logline.StoreRates, stat == logline.PutLatency:
-		return Store
-	case stat == logline.DailyTotals:
-		return Daily
-	}
-	return Keyed
-}
 
 // level ranks windows in the order in which they are preferred: minutes at 0,
 // then the others by length.
@@ -126,10 +99,6 @@ type segment struct {
 	covers when.Range
 }
 
-// lateStamp is the longest step between two minutes' stamps with none missing.
-// The store's "minute" is 61 seconds, so now and then it skips a clock minute.
-const lateStamp = 90
-
 func (r *stretch) addCoverage(family Family, s shape, stamp logline.Stamp) {
 	walls := s.touches(s.covers(stamp.Wall), stamp.Wall)
 	if n := len(r.cut); s.partial && s.window <= logline.Period && (n == 0 || r.cut[n-1].walls != walls) {
@@ -152,29 +121,6 @@ func (r *stretch) addCoverage(family Family, s shape, stamp logline.Stamp) {
 	}
 	r.segments = append(r.segments, segment{family: family, shape: s, first: stamp, last: stamp, walls: walls})
 	r.openSegment[family] = len(r.segments)
-}
-
-// joinLateStamps closes the holes that late stamps leave between files.
-func (s *Source) joinLateStamps() {
-	var minutes []*segment
-	for _, r := range s.stretches {
-		for i := range r.segments {
-			if p := &r.segments[i]; p.shape.window == logline.Minute && p.report == nil {
-				minutes = append(minutes, p)
-			}
-		}
-	}
-	slices.SortFunc(minutes, func(a, b *segment) int { return cmp.Compare(a.first.Wall, b.first.Wall) })
-	var latest [families]*segment
-	for _, p := range minutes {
-		before := latest[p.family]
-		if before != nil && !p.shape.partial && p.first.Wall-before.last.Wall <= lateStamp {
-			p.walls.From = min(p.walls.From, before.walls.To)
-		}
-		if before == nil || p.last.Wall > before.last.Wall {
-			latest[p.family] = p
-		}
-	}
 }
 
 // covers returns the instants that a segment's lines cover.
@@ -204,11 +150,22 @@ func (l *Log) buildCoverage() {
 		for f := range s.coverage {
 			s.coverage[f], s.inferred[f] = make(map[level]Ranges), make(map[level]Ranges)
 		}
+		var headless [logline.Day + 1]Ranges
 		for _, r := range s.stretches {
 			r.segments = slices.DeleteFunc(r.segments, func(p segment) bool { return p.report != nil && p.report.isAbsent() })
 			for i := range r.segments {
-				l.cover(r, &r.segments[i])
+				p := &r.segments[i]
+				if l.cover(r, p); p.report == nil && len(s.short) > 0 {
+					headless[p.shape.window] = append(headless[p.shape.window], p.covers)
+				}
 			}
+		}
+		// A search tool may put some of a report's rows before its header, where they count all the same.
+		for window, ranges := range headless {
+			ranges = Union(ranges)
+			s.short = slices.DeleteFunc(s.short, func(r *report) bool {
+				return ranges.Overlaps(r.covers()) && (int(r.shape.window) == window || window == 0 && r.shape.window == logline.Period)
+			})
 		}
 		for family := range families {
 			s.ran[family] = Union(s.ran[family])
@@ -336,72 +293,3 @@ func (s *Source) Fine(family Family) Ranges {
 
 // Running is like Minutes, with the time that periods of any length cover.
 func (s *Source) Running(family Family) Ranges { return s.ran[family] }
-
-// Ranges are sorted, and neither overlap nor touch.
-type Ranges []when.Range
-
-// Union joins ranges in place. Holes of up to a second, which the rounding of
-// stamps and spans leaves, are closed.
-func Union(ranges []when.Range) Ranges {
-	slices.SortFunc(ranges, func(a, b when.Range) int { return cmp.Compare(a.From, b.From) })
-	joined := ranges[:0]
-	for _, r := range ranges {
-		if n := len(joined); n > 0 && r.From <= joined[n-1].To+1 {
-			joined[n-1].To = max(joined[n-1].To, r.To)
-		} else if !r.Empty() {
-			joined = append(joined, r)
-		}
-	}
-	return joined
-}
-
-// near returns the ranges that overlap span.
-func (rs Ranges) near(span when.Range) Ranges {
-	rs = rs[sort.Search(len(rs), func(i int) bool { return rs[i].To > span.From }):]
-	return rs[:sort.Search(len(rs), func(i int) bool { return rs[i].From >= span.To })]
-}
-
-// Overlaps reports whether any of span is covered.
-func (rs Ranges) Overlaps(span when.Range) bool { return len(rs.near(span)) > 0 }
-
-// Seconds returns how much of span is covered.
-func (rs Ranges) Seconds(span when.Range) (n int64) {
-	for _, r := range rs.near(span) {
-		n += r.Clip(span).Seconds()
-	}
-	return n
-}
-
-// Bounds returns the range from the first covered moment to the last.
-func (rs Ranges) Bounds() when.Range {
-	if len(rs) == 0 {
-		return when.Range{}
-	}
-	return when.Range{From: rs[0].From, To: rs[len(rs)-1].To}
-}
-
-// without returns the time that other does not cover.
-func (rs Ranges) without(other Ranges) (left Ranges) {
-	for _, r := range rs {
-		if other.Overlaps(r) {
-			left = append(left, other.Holes(r)...)
-		} else {
-			left = append(left, r)
-		}
-	}
-	return left
-}
-
-// Holes returns the parts of a bounded span that are not covered.
-func (rs Ranges) Holes(span when.Range) (holes Ranges) {
-	for _, r := range rs.near(span) {
-		if r.From > span.From+1 {
-			holes = append(holes, when.Range{From: span.From, To: r.From})
-		}
-		span.From = r.To
-	}
-	if span.To > span.From+1 {
-		holes = append(holes, span)
-	}
-	return holes
-}

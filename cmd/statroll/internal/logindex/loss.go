@@ -103,15 +103,6 @@ func (c *lossCounter) finish() (ended int64) {
 	return ended
 }
 
-// with adds a range that ends no earlier than those before, give or take a minute.
-func (rs Ranges) with(r when.Range) Ranges {
-	for len(rs) > 0 && r.From <= rs[len(rs)-1].To {
-		last := rs[len(rs)-1]
-		rs, r = rs[:len(rs)-1], when.Range{From: min(r.From, last.From), To: max(r.To, last.To)}
-	}
-	return append(rs, r)
-}
-
 // watch shows a row to its source's lossCounter, and notes what went to (other).
 func (p *pass) watch(c *cursor, series *Series, f *logline.Figures, at *placement) {
 	source := c.stretch.source

@@ -87,9 +87,11 @@ func (l *Log) Outages() (found []Outage) {
 			found = append(found, Outage{Range: hole, Source: s, Cause: s.causeOf(hole)})
 		}
 		for _, e := range s.endings {
-			// A run whose lines only end with the log's may still be running.
+			// A run may close after the next has begun, and one whose lines only end
+			// with the log's may still be running.
 			around := when.Range{From: e.at - roundingSeconds, To: e.at + roundingSeconds}
-			if ran.Seconds(around) == around.Seconds() && (e.cause == Stopped || s.StartsAt(e.at) || bounds.To-e.at > LongestMinute) {
+			missed := s.StartsAt(e.at) || !s.declared || e.cause == Crashed && bounds.To-e.at > LongestMinute
+			if missed && ran.Seconds(around) == around.Seconds() {
 				found = append(found, Outage{Range: when.Range{From: e.at, To: e.at}, Source: s, Cause: e.cause})
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
+// Periods that have no header do not name their subscription.
 // A start or a close cuts the periods of all subscriptions short, so that neither their
 // lengths nor their stamps show which is the finer. Their number and their spans do.
 

@@ -162,11 +162,7 @@ func (s *Source) readRuns() {
 	for _, r := range gatherRuns(s.writers) {
 		var last *report
 		for _, sub := range r.subscriptions {
-			sub.countMissing()
 			for _, report := range sub.reports {
-				if report.missing > 0 {
-					s.short = append(s.short, report)
-				}
 				if report.shape.window > logline.Period {
 					continue
 				}
@@ -175,6 +171,12 @@ func (s *Source) readRuns() {
 				}
 				if last == nil || report.closed || !last.closed && report.to > last.to {
 					last = report
+				}
+			}
+			sub.countMissing()
+			for _, report := range sub.reports {
+				if report.missing > 0 {
+					s.short = append(s.short, report)
 				}
 			}
 		}

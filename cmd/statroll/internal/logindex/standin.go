@@ -28,6 +28,7 @@ func (l *Log) UseWholeWindows(span when.Range) {
 		if !s.Engine || l.query.Window != nil {
 			continue
 		}
+		steps := s.steps()
 		for _, window := range []logline.Window{logline.Hour, logline.Day} {
 			var short Ranges
 			for _, r := range s.short {
@@ -37,17 +38,47 @@ func (l *Log) UseWholeWindows(span when.Range) {
 			}
 			whole := l.Covered(s, Keyed).without(Union(short))
 			for _, in := range s.longWindows(window) {
-				// Without headers, a pause or a step of the clock may seem to leave a minute out.
+				// Without headers, a pause or a step of the clock may seem to leave minutes out. So
+				// a line with SPAN then stands in only for those that rolled away.
 				slack := int64(30)
 				if in.partial && !s.declared {
-					slack = LongestMinute
+					if slack = LongestMinute; in.From >= s.Running(Keyed).Bounds().From {
+						continue
+					}
 				}
-				if span.Holds(in.Range) && min(in.ran, in.Seconds())-whole.Seconds(in.Range) > slack && !l.straddles(s, in.From) && !l.straddles(s, in.To) {
+				missing := min(in.ran, in.Seconds()) - whole.Seconds(in.Range)
+				if span.Holds(in.Range) && missing > slack && !steps.Overlaps(in.Range) && !l.straddles(s, in.From) && !l.straddles(s, in.To) {
 					s.standIns = append(s.standIns, in)
 				}
 			}
 		}
 	}
+}
+
+// steps returns the times over which a source's clock was stepped. The minutes of an hour
+// there may have stamps outside it.
+func (s *Source) steps() Ranges {
+	var steps []when.Range
+	for _, r := range s.stretches {
+		if r.before != nil && r.writer.run == "" {
+			steps = append(steps, when.Range{From: r.instant(r.first) - 60, To: r.before.instant(r.before.last)})
+		}
+	}
+	for _, w := range s.writers {
+		var last *report
+		for _, r := range w.reports {
+			if r.shape.window > logline.Period {
+				continue
+			}
+			if last != nil && r.seq > last.seq && r.to < last.to {
+				steps = append(steps, when.Range{From: r.covers().From, To: last.covers().To})
+			}
+			if last = r; r.from/1e9 < r.covers().From {
+				steps = append(steps, when.Range{From: r.from/1e9 - 1, To: r.covers().To})
+			}
+		}
+	}
+	return Union(steps)
 }
 
 // straddles reports whether a minute or a period in use lies on both sides of an instant, as

@@ -70,7 +70,7 @@ func (c *csvReader) split(line []byte, delimiter rune) ([]string, error) {
 
 var (
 	// plainField matches a line right after a delimiter that it does not contain.
-	plainField = regexp.MustCompile(`([,;\t|])(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\S* +INFO |\[\w+$)`)
+	plainField = regexp.MustCompile(`([,;\t|])(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\S* +INFO |\[\w+$|time=\d{4}-)`)
 	hostLike   = regexp.MustCompile(`^([A-Za-z][\w.-]*|\d+(\.\d+){3})(:\d+)?$`)
 )
 

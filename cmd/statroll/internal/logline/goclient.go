@@ -9,7 +9,7 @@ import (
 // isGoMessage tells the client's message, which has no key, from a whole line of
 // its own or another's.
 func isGoMessage(message string) bool {
-	if strings.Contains(message, "] [") {
+	if strings.Contains(message, "] [") || ownMarker([]byte(message)) >= 0 {
 		return false
 	}
 	text := stripPasted([]byte(message))

@@ -18,7 +18,8 @@ func hasLogfmtMessage(text []byte) bool {
 			return false
 		}
 		name := before[bytes.LastIndexAny(before, spaces)+1:]
-		if string(name) == "msg" || string(name) == "message" || string(name) == "log" {
+		// CSV doubles the quotes of a field that it holds.
+		if (string(name) == "msg" || string(name) == "message" || string(name) == "log") && !bytes.HasPrefix(after, []byte(`"`)) {
 			return true
 		}
 		text = text[len(text)-len(after)-1:] // The quote stays, so that what follows begins no name.
