@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -301,4 +303,32 @@ func TestImportedHistogramsClaimNoExtremes(t *testing.T) {
 		assert.Equal(t, []float64{0, 0, 0, 0, 2}, []float64{s.Min(), s.Max(), s.Last(), s.StdDev(), s.Quantile(1)})
 		assert.Equal(t, []int64{0, 1, 0}, s.Buckets())
 	}
+}
+
+func TestAnIdleServersDayOfLogIsSmall(t *testing.T) {
+	// The runtime's families are read once, and then all move, as they do in a server.
+	runtime := prometheus.NewRegistry()
+	runtime.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewBuildInfoCollector())
+	moving, err := runtime.Gather()
+	require.NoError(t, err)
+	var idle strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&idle, "counter c%d_total 70; gauge g%d 0; histogram h%d_seconds 9 9;", i, i, i)
+	}
+	still, _ := gathered(idle.String())
+	r := importFrom(t, prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		for _, f := range moving {
+			if c := f.Metric[0].Counter; c != nil {
+				*c.Value += math.Pi
+			}
+		}
+		return append(still, moving...), nil
+	}), statsprom.ImportOptions{})
+	var log statstest.Log
+	require.NoError(t, r.Subscribe("log", statslog.Consumer(&log, statslog.Options{}), manager.SubscribeOptions{}))
+	r.Run(10 * time.Minute)
+	begun := len(log.String())
+	r.Run(time.Hour)
+	assert.Less(t, 24*(len(log.String())-begun), 1_500_000)
+	assert.NotEmpty(t, log.Lines("[go_goroutines]"))
 }

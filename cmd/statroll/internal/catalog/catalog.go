@@ -70,7 +70,8 @@ func openLabels(key string) (labels []Label) {
 		if !ok || name == "" || strings.ContainsAny(name, "@?") {
 			return nil
 		}
-		labels = append(labels, Label{name, value})
+		// Quotes only tell a string such as "503" from the number. Any other quote is escaped.
+		labels = append(labels, Label{name, strings.Trim(value, `"`)})
 	}
 	return labels
 }

@@ -277,6 +277,9 @@ func (e *explanation) figures(stat *logindex.Stat, f *logline.Figures) {
 	figure(logline.HasP50, "P50", render.Fine(f.P50), unit, "")
 	figure(logline.HasP99, "P99", render.Fine(f.P99), unit, "")
 	figure(logline.HasP999, "P999", render.Fine(f.P999), unit, "")
+	if f.Has&logline.HasMax == 0 {
+		figure(logline.HasP999, "QUANTILES", render.Text("buckets"), "", bucketRemark)
+	}
 	figure(logline.HasValue, "Value", levelCell(f), unit, figures["VALUE"])
 	figure(logline.HasMin, "MIN", render.Fine(f.Min), unit, "")
 	figure(logline.HasMax, "MAX", render.Fine(f.Max), unit, "")

@@ -67,6 +67,9 @@ func (d *digest) spreadTables() []*answer {
 	if slices.ContainsFunc(slices.Concat(timings, others), func(s *statDigest) bool { return s.worst.seen && !s.quantiles.known() }) {
 		last.remarks = []string{worstRemark(fmt.Sprintf("one line of %d calls or more", p99Calls))}
 	}
+	if slices.ContainsFunc(slices.Concat(timings, others), (*statDigest).byBucket) {
+		last.remarks = append(last.remarks, bucketRemark)
+	}
 	return tables
 }
 

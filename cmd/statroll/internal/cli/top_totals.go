@@ -180,4 +180,7 @@ func timingRows(ans *answer, groups *grouper[ranked], sorted []*group[ranked], u
 	} else if title("P99", onlyWorst) != "" {
 		ans.remarks = append(ans.remarks, worstRemark("one line")+" --sort p99 estimates it.")
 	}
+	if title("P99", (*ranked).byBucket) != "" {
+		ans.remarks = append(ans.remarks, bucketRemark)
+	}
 }

@@ -32,6 +32,11 @@ func (t *totals) add(f *logline.Figures) {
 	}
 }
 
+// byBucket reports whether the lines are those of an imported histogram, which has no maximum.
+func (t *totals) byBucket() bool { return t.worst.seen && !t.max.seen }
+
+const bucketRemark = "An imported histogram's quantiles are only as fine as its source's buckets."
+
 // calls returns a timing's calls, or a count's sum.
 func (t *totals) calls(timing bool) sum {
 	if timing {
