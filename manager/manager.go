@@ -40,7 +40,7 @@ import (
 // A nil *Manager, for a library whose user wants no stats, works and keeps nothing: its
 // sets ignore writes and read as empty, and it never calls a consumer, poll or Cleanup.
 type Manager struct {
-	bridgeLink
+	bridgeLink //nolint:unused // package bridge reaches it through a promoted method
 
 	opts    Options
 	now     func() timeline.Instant
@@ -79,7 +79,7 @@ type Manager struct {
 }
 
 // bridgeLink keeps the embedded field unexported.
-type bridgeLink = bridge.Link
+type bridgeLink = bridge.Link //nolint:unused // as the field
 
 // phase only moves forward. close.go has the steps of closing.
 type phase int

@@ -27,30 +27,26 @@ func (m *Manager) Unsubscribe(ctx context.Context, name string) error {
 		return nil
 	}
 	defer bridge.Hurry(m)()
-	m.mu.Lock()
-	if m.phase == closing {
-		m.mu.Unlock()
-		return ErrClosed
-	}
-	subs := m.cutFor(name)
-	m.subs, _ = split(m.subs, func(s *subscription) bool { return s.name == name })
-	m.leaveFiles(subs)
-	m.dropFinished()
-	m.removedSubs = slices.Concat(m.removedSubs, subs)
-	m.forget(name)
-	for _, s := range subs {
-		s.end()
-		s.turns.Close(func() {
-			defer s.cancel()
-			s.cleanUp()
-		})
-		m.addStandIn(s)
-	}
-	m.releasePeriods(subs)
-	m.mu.Unlock()
-
-	if m.callerOf(ctx) != nil {
-		return nil // if it waited, it could be for itself
+	var subs []*subscription
+	wait, err := m.change(ctx, func() {
+		subs = m.cutFor(name)
+		m.subs, _ = split(m.subs, func(s *subscription) bool { return s.name == name })
+		m.leaveFiles(subs)
+		m.dropFinished()
+		m.removedSubs = slices.Concat(m.removedSubs, subs)
+		m.forget(name)
+		for _, s := range subs {
+			s.end()
+			s.turns.Close(func() {
+				defer s.cancel()
+				s.cleanUp()
+			})
+			m.addStandIn(s)
+		}
+		m.releasePeriods(subs)
+	})
+	if !wait {
+		return err
 	}
 	ctx, release := m.withGrace(dropPastDeadline(ctx))
 	defer release()
@@ -76,22 +72,17 @@ func (m *Manager) RemovePoll(ctx context.Context, name string) error {
 	if m == nil {
 		return nil
 	}
-	m.mu.Lock()
-	if m.phase == closing {
-		m.mu.Unlock()
-		return ErrClosed
-	}
 	var polls []*poll
-	m.polls, polls = split(m.polls, func(p *poll) bool { return p.name == name })
-	m.dropFinished()
-	m.removedPolls = slices.Concat(m.removedPolls, polls)
-	for _, p := range polls {
-		p.remove()
-	}
-	m.mu.Unlock()
-
-	if m.callerOf(ctx) != nil {
-		return nil // if it waited, it could be for itself
+	wait, err := m.change(ctx, func() {
+		m.polls, polls = split(m.polls, func(p *poll) bool { return p.name == name })
+		m.dropFinished()
+		m.removedPolls = slices.Concat(m.removedPolls, polls)
+		for _, p := range polls {
+			p.remove()
+		}
+	})
+	if !wait {
+		return err
 	}
 	for _, p := range polls {
 		if err := p.wait(ctx); err != nil {
@@ -99,6 +90,18 @@ func (m *Manager) RemovePoll(ctx context.Context, name string) error {
 		}
 	}
 	return nil
+}
+
+// change calls f with m.mu held, unless the manager is closing. It reports whether the caller
+// may then wait for the host's code. A callback may not, since it could wait for itself.
+func (m *Manager) change(ctx context.Context, f func()) (wait bool, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.phase == closing {
+		return false, ErrClosed
+	}
+	f()
+	return m.callerOf(ctx) == nil, nil
 }
 
 // dropFinished forgets the removed subscriptions and polls whose last call has

@@ -183,19 +183,15 @@ func (m *Manager) Flush(ctx context.Context, name string) error {
 		return nil
 	}
 	defer bridge.Hurry(m)()
-	m.mu.Lock()
-	if m.phase == closing {
-		m.mu.Unlock()
-		return ErrClosed
-	}
-	subs := m.cutFor(name)
-	for _, s := range subs {
-		s.resumeIfDue(forever)
-	}
-	m.mu.Unlock()
-
-	if m.callerOf(ctx) != nil {
-		return nil // if it waited, it could be for itself
+	var subs []*subscription
+	wait, err := m.change(ctx, func() {
+		subs = m.cutFor(name)
+		for _, s := range subs {
+			s.resumeIfDue(forever)
+		}
+	})
+	if !wait {
+		return err
 	}
 	var errs []error
 	for _, s := range subs {

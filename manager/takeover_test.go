@@ -2,7 +2,10 @@ package manager_test
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -136,6 +139,40 @@ func TestTakingOverAFullSetKeepsItsLargestKeys(t *testing.T) {
 	for key, want := range map[string]int64{"[(other)]": 1, "[b]": 20, "[c]": 300, "[new]": 4000} {
 		require.Equal(t, want, h.log.sum(t, "- [PUTS] "+key, "One Hour"), key)
 	}
+}
+
+func TestTakingOverBesideWritersAndReaders(t *testing.T) {
+	h, opts := newHost(t), statsset.Options{Labels: []string{"topic", "group"}, MaxKeys: 200}
+	old := h.start(noon)
+	for key := range 1000 {
+		old.Counter("PUTS", opts).Inc(strconv.Itoa(key), strconv.Itoa(key%3))
+	}
+	r := h.start(noon)
+	old.close()
+	var stop atomic.Bool
+	var written atomic.Int64
+	var workers sync.WaitGroup
+	for range 2 {
+		workers.Go(func() {
+			for i := 0; !stop.Load(); i++ {
+				topic := strconv.Itoa(i % 500)
+				r.Counter("PUTS", opts).Inc(topic, strconv.Itoa(i%3))
+				if written.Add(1); i%7 == 0 {
+					r.Retire("topic", topic)
+					r.Read(manager.Query{Window: statsitem.ThisDay, NoRows: true})
+				}
+			}
+		})
+	}
+	for written.Load() == 0 {
+		runtime.Gosched()
+	}
+	r.run(10 * time.Second)
+	stop.Store(true)
+	workers.Wait()
+	r.close()
+	h.start(noon.Add(24 * time.Hour)).close()
+	h.log.requireAddsUp(t, "PUTS", 1000+written.Load())
 }
 
 func TestTakingOverADamagedFile(t *testing.T) {
