@@ -128,7 +128,11 @@ func TestEveryFormatOfARandomHostGivesTheSameAnswers(t *testing.T) {
 	}
 	// Shortly before midnight in UTC, and before clocks go back in New York and forward in Berlin.
 	starts := []time.Time{at("23:40"), at("2026-11-01 05:40"), at("2026-03-29 00:40")}
-	for seed := range uint64(max(1, *seeds/4)) {
+	hosts := max(2, *seeds/4)
+	if testing.Short() {
+		hosts = 2
+	}
+	for seed := range uint64(hosts) {
 		random, dir := rand.New(rand.NewPCG(seed, 24)), t.TempDir()
 		jobs, crashes := make(map[string]int64), 0
 		for i := range 1 + seed%2 {

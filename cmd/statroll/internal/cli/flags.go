@@ -99,7 +99,7 @@ func (a *app) reading(cmd *cobra.Command, o *options, answer func(*session) erro
 
 func (o *options) zoneFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.zone, "zone", "", "show and read times in a `zone`: UTC, local, Europe/Berlin, +02:00")
-	cmd.Flags().StringVar(&o.logZone, "log-zone", "", "the `zone` of the stamps, where it is not RocketMQ's GMT+8")
+	cmd.Flags().StringVar(&o.logZone, "log-zone", "", "the `zone` of stamps that name none, if not RocketMQ's GMT+8")
 	complete(cmd, "zone", "UTC", "local")
 	complete(cmd, "log-zone", "UTC", "local")
 }
