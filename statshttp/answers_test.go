@@ -185,7 +185,7 @@ func TestEachResultIsExactUnderAFlood(t *testing.T) {
 	for _, window := range []string{"window=since_start", "window=last_minute", "window=trailing_minute", "window=this_hour", "minutes=5"} {
 		query := "?stat=CALLS&" + window
 		assert.Equal(t, "ok="+ok+" error="+failed+" timeout=1", fields(r.get("rows"+query+"&by=result").Rows, "key", "sum"), window)
-		assert.Equal(t, json.Number(failed), r.get("history"+query+"&label.result=error").Row["sum"], window)
+		assert.Equal(t, json.Number(failed), r.get("history" + query + "&label.result=error").Row["sum"], window)
 		total := r.get("failures" + query).Total
 		assert.Subset(t, total, object{"failed": json.Number(strconv.Itoa(clients/5*2 + 1)), "calls": json.Number(strconv.Itoa(clients + 1))}, window)
 		assert.NotContains(t, total, "unknown", window)

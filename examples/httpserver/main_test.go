@@ -6,6 +6,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -96,7 +97,7 @@ func TestTheLastMinutesShowWhenTheSlowRouteWasCalled(t *testing.T) {
 		handler := routes(m)
 		call := func(path string) []byte {
 			w := httptest.NewRecorder()
-			handler.ServeHTTP(w, httptest.NewRequest("GET", path, nil))
+			handler.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
 			return w.Body.Bytes()
 		}
 		for _, path := range []string{"/slow", "/hello", "/hello", "/hello", "/slow", "/slow"} {
