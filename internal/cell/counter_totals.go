@@ -46,7 +46,7 @@ func (t *totals) hold(d Delta) {
 		t.excess = new(excess)
 	}
 	t.excess.net.Add(d)
-	t.excess.fall.Add(d.fall())
+	t.excess.fall.Add(d.negatives())
 }
 
 func (t *totals) held() Delta {
@@ -55,11 +55,7 @@ func (t *totals) held() Delta {
 		d.Add(t.excess.net)
 		fall.Add(t.excess.fall)
 	}
-	if !fall.Empty() {
-		d.Fall = new(Delta)
-		*d.Fall = fall
-	}
-	return d
+	return d.WithFall(fall)
 }
 
 func (t *totals) empty() bool { return t.held().Empty() }

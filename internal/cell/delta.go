@@ -2,6 +2,7 @@ package cell
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/statroll/statroll/internal/sketch"
 )
@@ -12,11 +13,33 @@ type Delta struct {
 	Times int64 // of a counter, or a distribution's count
 	// Float is a distribution's sum. For a counter it is the multiple of 2^64 that Sum has no
 	// room for, so the two together are exact, in whatever order deltas are added.
-	Float     float64
+	Float float64
+	// Histogram is a distribution's. For a counter it is nil, or the head of its Fall. A fifth
+	// word would keep a Delta out of registers, and make each tick a third slower.
 	Histogram *sketch.Histogram
-	// Fall is a counter's negative sums and times, negated. The fields above have them too.
-	// It is nil if there were none, and never changed in place.
-	Fall *Delta
+}
+
+// fallBox holds a counter's Fall. Its head has a negative count, as no histogram does.
+type fallBox struct {
+	head sketch.Histogram
+	fall Delta
+}
+
+// Fall returns a counter's negative sums and times, negated, or nil if there were none. The
+// delta's own figures have them too. The caller must not change the result.
+func (a Delta) Fall() *Delta {
+	if a.Histogram == nil || a.Histogram.Count >= 0 {
+		return nil
+	}
+	return &(*fallBox)(unsafe.Pointer(a.Histogram)).fall
+}
+
+// WithFall returns a counter's delta with that Fall, which may be empty.
+func (a Delta) WithFall(fall Delta) Delta {
+	if a.Histogram = nil; !fall.Empty() {
+		a.Histogram = &(&fallBox{sketch.Histogram{Count: -1}, fall}).head
+	}
+	return a
 }
 
 // OfUnits returns the delta of a whole number of units, however large.
@@ -30,7 +53,7 @@ func OfUnits(units float64, times int64) Delta {
 }
 
 // Units returns a counter's sum, rounded to a float.
-func (a *Delta) Units() float64 { return float64(a.Sum) + a.Float }
+func (a Delta) Units() float64 { return float64(a.Sum) + a.Float }
 
 // Add adds a later delta.
 func (a *Delta) Add(b Delta) {
@@ -38,21 +61,17 @@ func (a *Delta) Add(b Delta) {
 	a.Sum += b.Sum
 	a.Times += b.Times
 	if b.Histogram != nil {
-		a.Histogram = sketch.Merge(a.Histogram, b.Histogram)
-	}
-	if b.Fall != nil {
-		a.Fall = AddFalls(a.Fall, b.Fall)
+		a.Histogram = a.mergedHistogram(b)
 	}
 }
 
-// AddFalls returns the sum of two values of Fall.
-func AddFalls(a, b *Delta) *Delta {
-	if a == nil {
-		return b
+func (a Delta) mergedHistogram(b Delta) *sketch.Histogram {
+	if a.Fall() == nil {
+		return sketch.Merge(a.Histogram, b.Histogram) // which is b's, if a has none
 	}
-	sum := *a
-	sum.Add(*b)
-	return &sum
+	sum := *a.Fall()
+	sum.Add(*b.Fall())
+	return a.WithFall(sum).Histogram
 }
 
 // Carry returns what a + b loses by wrapping.
@@ -68,11 +87,11 @@ func Carry(a, b int64) float64 {
 
 // Empty reports whether the delta holds nothing.
 func (a Delta) Empty() bool {
-	return a.Sum|a.Times == 0 && a.Histogram == nil && a.Float == 0 && a.Fall == nil
+	return a.Sum|a.Times == 0 && a.Histogram == nil && a.Float == 0
 }
 
-// fall returns the negative parts of one record, negated.
-func (a Delta) fall() (fall Delta) {
+// negatives returns the negative parts of one record, negated.
+func (a Delta) negatives() (fall Delta) {
 	if a.Units() < 0 {
 		fall.Sum, fall.Float = ^a.Sum, -a.Float
 		fall.Add(Delta{Sum: 1})

@@ -15,7 +15,7 @@ type Total struct {
 	sum, times int64
 	float      exactSum
 	histograms sketch.Sum
-	fall       *Delta
+	fall       Delta
 }
 
 // Add adds a later delta.
@@ -25,17 +25,17 @@ func (t *Total) Add(d Delta) {
 	if d.Float != 0 {
 		t.float.add(d.Float)
 	}
-	if d.Histogram != nil {
+	if fall := d.Fall(); fall != nil {
+		t.fall.Add(*fall)
+	} else if d.Histogram != nil {
 		t.histograms.Add(d.Histogram)
-	}
-	if d.Fall != nil {
-		t.fall = AddFalls(t.fall, d.Fall)
 	}
 }
 
 // AddTotal adds a later total, and leaves it as it is.
 func (t *Total) AddTotal(u *Total) {
-	t.Add(Delta{u.sum, u.times, u.float.overflow, u.histograms.Histogram(), u.fall})
+	t.Add(Delta{u.sum, u.times, u.float.overflow, u.histograms.Histogram()})
+	t.fall.Add(u.fall)
 	for _, part := range u.float.parts {
 		t.float.add(part)
 	}
@@ -43,7 +43,11 @@ func (t *Total) AddTotal(u *Total) {
 
 // Delta returns the total.
 func (t *Total) Delta() Delta {
-	return Delta{t.sum, t.times, t.float.rounded(), t.histograms.Histogram(), t.fall}
+	d := Delta{t.sum, t.times, t.float.rounded(), t.histograms.Histogram()}
+	if !t.fall.Empty() {
+		return d.WithFall(t.fall)
+	}
+	return d
 }
 
 // exactSum is Shewchuk's sum without rounding: floats whose bits do not overlap,

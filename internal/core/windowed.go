@@ -110,7 +110,7 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	for i, e := range w.sampled {
 		w.prefetchAt(w.sampled, i)
 		d := w.take(e, st.withHistogram)
-		if d.Sum|d.Times != 0 || d.Fall != nil {
+		if d.Sum|d.Times != 0 || d.Fall() != nil {
 			e.lastActive = st.age
 		}
 		w.idlest = min(w.idlest, e.lastActive)

@@ -38,12 +38,12 @@ func (w *windowed[B]) delta(e *entry[B], v *timeline.View) cell.Delta {
 
 func (w *windowed[B]) summarise(d cell.Delta, v *timeline.View) summary.Summary {
 	if w.spec.Kind == summary.Counter {
-		s := summary.OfCounter(d, w.spec.Decimals, v.Elapsed)
-		if d.Fall == nil || v.Window != timeline.SinceStart {
+		s, fall := summary.OfCounter(d, w.spec.Decimals, v.Elapsed), d.Fall()
+		if fall == nil || v.Window != timeline.SinceStart {
 			return s
 		}
-		d.Add(*d.Fall)
-		return s.WithSplit(summary.OfCounter(d, w.spec.Decimals, 0), summary.OfCounter(*d.Fall, w.spec.Decimals, 0))
+		d.Add(*fall)
+		return s.WithSplit(summary.OfCounter(d, w.spec.Decimals, 0), summary.OfCounter(*fall, w.spec.Decimals, 0))
 	}
 	if !v.Histogram {
 		d.Histogram = nil

@@ -51,7 +51,7 @@ type wideSlots struct {
 type extended struct {
 	low  Counter // in one of the other forms; its sums wrap
 	high *highSlots
-	fall *cell.Delta // since start
+	fall cell.Delta // since start
 }
 
 // highSlots has the Float of each slot's delta.
@@ -110,9 +110,8 @@ func (c *Counter) Add(t *timeline.Timeline, slots timeline.Mask, d cell.Delta) {
 	if d.Float != 0 {
 		c.extend().addHigh(t, slots, d.Float)
 	}
-	if d.Fall != nil && slots&timeline.Total != 0 {
-		x := c.extend()
-		x.fall = cell.AddFalls(x.fall, d.Fall)
+	if fall := d.Fall(); fall != nil && slots&timeline.Total != 0 {
+		c.extend().fall.Add(*fall)
 	}
 }
 
@@ -261,7 +260,7 @@ func (c *Counter) Sum(t *timeline.Timeline, slots timeline.Mask) cell.Delta {
 	c.low().each(t, slots, func(_ int, f figures) { high, sum = high+cell.Carry(sum.sum, f.sum), sum.plus(f) })
 	d := cell.Delta{Sum: sum.sum, Times: sum.times, Float: high + c.high(t, slots)}
 	if c.form() == extendedForm && slots == timeline.Total {
-		d.Fall = c.extended().fall
+		return d.WithFall(c.extended().fall)
 	}
 	return d
 }
