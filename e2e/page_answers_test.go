@@ -222,7 +222,7 @@ func pagePace(t *testing.T, b browser) {
 		_, _ = reply.Body.WriteTo(w)
 	}))
 	s.page.Store(&costly)
-	b.open(t, s.url).expectText("#pace", "every 1 min 30 s") // it reads the stats in two windows, and the failures
+	b.open(t, s.url).expectText("#pace", "every 2 min") // it reads the stats in two windows, and the failures
 }
 
 func pageAfterAnIdleMinute(t *testing.T, b browser) {

@@ -17,7 +17,7 @@ import { getInWindow } from "./windows.js";
 
 const refreshMS = 2000;
 const slowestRefreshMS = 15000;
-const restPerWork = 30; // so that the page costs its host a few hundredths of a core
+const restPerWork = 40; // so that the page, with the garbage that it makes, costs its host under a twentieth of a core
 const typingMS = 150;
 
 const byID = (id) => document.getElementById(id);
