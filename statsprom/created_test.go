@@ -1,12 +1,13 @@
 package statsprom_test
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/common/expfmt"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,20 +17,24 @@ import (
 	"github.com/statroll/statroll/storestats"
 )
 
-// createdSince returns the _created lines of an OpenMetrics scrape, in seconds after start.
+// createdSince returns a scrape's created timestamps by their names in OpenMetrics, in seconds after start.
 func createdSince(t *testing.T, start time.Time, c prometheus.Collector) samples {
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(c)
 	families, err := registry.Gather()
 	require.NoError(t, err)
-	var text strings.Builder
+	all := samples{}
 	for _, family := range families {
-		_, err := expfmt.MetricFamilyToOpenMetrics(&text, family, expfmt.WithCreatedLines())
-		require.NoError(t, err)
-	}
-	all := parse(t, text.String())
-	for series := range all {
-		all[series] -= float64(start.Unix())
+		for _, m := range family.GetMetric() {
+			var labels []string
+			for _, l := range m.GetLabel() {
+				labels = append(labels, fmt.Sprintf("%s=%q", l.GetName(), l.GetValue()))
+			}
+			series := strings.TrimSuffix(strings.TrimSuffix(family.GetName(), "_total")+"_created{"+strings.Join(labels, ",")+"}", "{}")
+			if created := cmp.Or(m.GetCounter().GetCreatedTimestamp(), m.GetHistogram().GetCreatedTimestamp()); created != nil {
+				all[series] = created.AsTime().Sub(start).Seconds()
+			}
+		}
 	}
 	return all
 }

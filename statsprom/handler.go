@@ -112,7 +112,7 @@ func (h *handler) collectInTurn(header http.Header, r *http.Request) body {
 	maps.Copy(header, chosen)
 	format, encoding := expfmt.Format(chosen.Get("Content-Type")), chosen.Get("Content-Encoding")
 	ours, gathered := h.collect()
-	if format.FormatType() == expfmt.TypeTextPlain && (encoding == "" || encoding == "gzip") && !r.URL.Query().Has("name[]") {
+	if strings.HasPrefix(string(format), "text/plain") && (encoding == "" || encoding == "gzip") && !r.URL.Query().Has("name[]") {
 		if encoding == "gzip" {
 			return gzipped(h.text(format, ours, gathered))
 		}

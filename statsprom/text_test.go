@@ -134,6 +134,9 @@ func TestHandlerWritesWhatClientGolangWould(t *testing.T) {
 			pass(time.Duration(random.IntN(30)) * time.Second)
 
 			hosts := prometheus.NewSummary(prometheus.SummaryOpts{Name: "m.dotted", Help: "The host's own."})
+			if prometheus.NewRegistry().Register(hosts) != nil { // an old client_golang takes no dots
+				hosts = prometheus.NewSummary(prometheus.SummaryOpts{Name: "m_plain", Help: "The host's own."})
+			}
 			collectors := []prometheus.Collector{b.collector, b.collector.V5(), hosts, statsprom.NewCollector(b.m, statsprom.Options{
 				Namespace:  pickOne(random, "", "app"),
 				TotalsOnly: pickOne(random, nil, regexp.MustCompile("^[az]")), Omit: pickOne(random, nil, regexp.MustCompile("put")),
