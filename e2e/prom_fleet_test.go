@@ -198,6 +198,16 @@ func TestPrometheusAddsUpAFleet(t *testing.T) {
 		prometheus.await(t, `sum(odd_total)`, promResult{"": float64(int(2)<<len(keys) - 1)}, 0)
 	})
 
+	t.Run("a refund leaves the net sum", func(t *testing.T) {
+		const net = `sum(charges_total - (charges_subtracted_total or 0 * charges_total))`
+		charges := fleet[0].m.Counter("CHARGES", statsset.Options{})
+		charges.Add(1000)
+		prometheus.await(t, net, promResult{"": 1000}, 0)
+		charges.Add(-1)
+		prometheus.await(t, net, promResult{"": 999}, 0)
+		prometheus.await(t, `sum(resets(charges_total[5m]))`, promResult{"": 0}, 0)
+	})
+
 	t.Run("open labels are labels", func(t *testing.T) {
 		open, code := fleet[0].m.Counter("OPEN", statsset.Options{OpenLabels: true}), statsset.Label{Name: "http.code", Value: "200"}
 		open.Add(1, statsset.Key(code))
