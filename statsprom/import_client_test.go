@@ -1,6 +1,7 @@
 package statsprom_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -171,7 +173,7 @@ func tenThousandSeries() (*prometheus.Registry, func()) {
 	}
 }
 
-func drivenRig(b *testing.B) (*statstest.Rig, *driven) {
+func drivenRig(b testing.TB) (*statstest.Rig, *driven) {
 	r, d := statstest.New(b, statstest.NewClock(time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)), manager.Options{}), new(driven)
 	require.NoError(b, statsprom.Import(nil, d, statsprom.ImportOptions{}))
 	d.Attach(r.Manager)
@@ -231,4 +233,30 @@ func BenchmarkImportedDay(b *testing.B) {
 		b.ReportMetric(heap()-before, "MB")
 		runtime.KeepAlive(d)
 	}
+}
+
+func TestImportForgetsSeriesThatHaveGone(t *testing.T) {
+	r, d := drivenRig(t)
+	kept := func(text string, pass time.Duration) int {
+		d.families, _ = gathered(text)
+		r.Clock.Move(pass, pass)
+		require.NoError(t, d.Read(r.Now(), bridge.SinceReading))
+		state, err := d.MarshalBinary()
+		require.NoError(t, err)
+		return bytes.Count(state, []byte("key="))
+	}
+	kept("counter c,key=a 1", 0)
+	assert.Equal(t, 2, kept("counter c,key=b 1", 24*time.Hour))
+	assert.Equal(t, 1, kept("counter c,key=b 1", 2*time.Hour))
+
+	// Label values that never repeat.
+	r, d = drivenRig(t)
+	d.families, _ = gathered(strings.Repeat("counter c,key=a 0;", 1000))
+	for i := range 110 {
+		for j, m := range d.families[0].Metric {
+			*m.Label[0].Value = strconv.Itoa(1000*i + j)
+		}
+		require.NoError(t, d.Read(r.Now(), bridge.SinceReading))
+	}
+	assert.InDelta(t, 60_000, kept("", 0), 10_000)
 }

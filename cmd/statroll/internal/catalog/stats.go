@@ -15,6 +15,13 @@ const (
 	Heartbeat    = "STATROLL_TICKS"
 	Overflow     = "STATROLL_OVERFLOW"
 	ScrapeFaults = "STATROLL_SCRAPE_FAULTS"
+	ScrapeGaps   = "STATROLL_SCRAPE_GAPS"
+)
+
+// The keys of ScrapeGaps that are no cause of a failed scrape.
+const (
+	TargetRestarted = "restarted"
+	WatchPaused     = "paused"
 )
 
 const (
@@ -104,6 +111,7 @@ var stats = map[string]Stat{
 	"STATROLL_CONSUMER_FAULTS": stat("consumer@cause", "faults", "", "Reports that a consumer failed on or fell behind on.", "If the consumer is the log, lines are missing from it."),
 	"STATROLL_POLL_FAULTS":     stat("poll@cause", "faults", "", "Polls that failed.", ""),
 	ScrapeFaults:               stat("cause", "faults", "", "Scrapes by statroll watch that failed.", "After a minute of them the log has a gap, and what the target counted meanwhile is in no line."),
+	ScrapeGaps:                 stat("cause", "gaps", "", "Why statroll watch has no lines for the time after this one.", ""),
 	"STATROLL_IMPORT_FAULTS":   stat("stat@cause", "faults", "", "Imported totals that fell without a restart, and families that could not be imported.", ""),
 	"STATROLL_HISTORY_FAULTS":  stat("cause", "faults", "", "Times that the history file could not be read or written.", ""),
 }

@@ -20,7 +20,7 @@ var scriptColumns = map[string][]string{
 	"explain": {"line, part, value, meaning"},
 	"export":  {"time, start, source, " + lineColumns},
 	"follow":  {"time, " + lineColumns},
-	"gaps":    {"source, log, from, to, seconds, filled_seconds, where"},
+	"gaps":    {"source, log, from, to, seconds, filled_seconds, where, cause"},
 	"lag":     {"key, group, topic, queue, source, behind_bytes, behind_ms, time, age_seconds"},
 	"latency": {"source, time, put_tps, puts, slow_puts, slow"},
 	"list":    {"stat, kind, unit, key_layout, minute_lines, hour_lines, day_lines, period_lines"},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
@@ -15,6 +16,7 @@ import (
 
 func (a *app) gaps() *cobra.Command {
 	o := noRows()
+	o.stats = append(o.stats, catalog.ScrapeGaps)
 	cmd := command("gaps", "List the times for which a log has no lines",
 		`List the times for which a source has no minute line of any stat: the process
 was down, or that part of the log is lost. A key with no line outside a gap was
@@ -40,8 +42,14 @@ quiet. stats.log and store.log are judged apart.`,
 			heading: s.heading("Gaps", main),
 			columns: []render.Column{
 				s.sourceColumn(), textColumn("log"), textColumn("from"), textColumn("to"),
-				numberColumn("seconds", "LENGTH"), {Name: "filled_seconds"}, {Name: "where"}, {Title: " "},
+				numberColumn("seconds", "LENGTH"), {Name: "filled_seconds"}, {Name: "where"}, {Name: "cause"}, {Title: " "},
 			},
+		}
+		watched := watchGaps{}
+		if s.Stat(catalog.ScrapeGaps) != nil {
+			if _, err := s.Each(when.Always(), watched.add); err != nil {
+				return err
+			}
 		}
 		for f, log := range []string{logindex.Keyed: "stats", logindex.Store: "store"} {
 			for _, g := range s.findGaps(logindex.Family(f), func(source *logindex.Source) logindex.Ranges { return source.Running(logindex.Family(f)) }) {
@@ -52,8 +60,12 @@ quiet. stats.log and store.log are judged apart.`,
 				if filled > 0 {
 					remark = "longer lines fill in " + render.Duration(filled)
 				}
+				cause := watched.at(g.source, g.From)
+				if cause != "" {
+					remark = watchGapWords(cause)
+				}
 				ans.add(render.Text(g.source.Name), render.Text(log), s.timeCell(g.From), s.timeCell(g.To),
-					render.Seconds(g.Seconds()), render.Int(filled), render.Text(g.where), render.Text(remark))
+					render.Seconds(g.Seconds()), render.Int(filled), render.Text(g.where), render.Text(cause), render.Text(remark))
 			}
 		}
 		if len(ans.rows) == 0 {

@@ -93,7 +93,9 @@ func (r *report) read() error {
 	}
 	r.digest, r.broker = newDigest(r.session), newBrokerDigest(r.session)
 	finder := episode.NewFinder(r.Log, r.digest.failures)
+	watched := watchGaps{}
 	err := r.eachOf(r.EachEverywhere, func(record *logindex.Record) {
+		watched.add(record)
 		if finder.Add(record); !r.broker.takes(record) && record.Selected {
 			r.digest.add(record)
 		}
@@ -106,6 +108,11 @@ func (r *report) read() error {
 	}
 	if r.episodes, err = finder.Finish(); err != nil {
 		return err
+	}
+	for _, e := range r.episodes {
+		for i := 0; e.Stat == nil && e.WatchCause == "" && i < len(e.Sources); i++ {
+			e.WatchCause = watched.at(e.Sources[i], e.From)
+		}
 	}
 	r.episodes = slices.DeleteFunc(r.episodes, func(e *episode.Episode) bool {
 		inside := e.From < r.span.To && e.To > r.span.From
@@ -172,7 +179,7 @@ func (r *report) rows(limited bool) *answer {
 		ans.add(render.Text(string(e.Kind)), render.Text(source), render.Text(e.Key), r.timeCell(e.From), r.timeCell(e.To), render.Bool(e.Ongoing, ""),
 			render.Text(stat), render.Text(strings.Join(sortedNames(e.Sources), " ")), render.Float(roundSize(e.Size)), render.Text(sizeUnit(e)),
 			render.Text(r.summary(e)), render.Text(strings.Join(r.command(e), " ")),
-			render.Text(strings.Join(names(e.Culprit.Labels, labelText), ",")), culpritShare, level, baseline, render.Text(causes[e.Cause]))
+			render.Text(strings.Join(names(e.Culprit.Labels, labelText), ",")), culpritShare, level, baseline, render.Text(cmp.Or(e.WatchCause, causes[e.Cause])))
 	}
 	return ans
 }

@@ -29,6 +29,8 @@ var causes = map[logindex.Cause]string{logindex.Crashed: "crash", logindex.Stopp
 // subject names whom an episode is about, with its stat unless that goes without saying.
 func subject(e *episode.Episode) string {
 	switch {
+	case e.WatchCause != "":
+		return watchGapWords(e.WatchCause)
 	case e.Stat == nil:
 		return map[logindex.Cause]string{logindex.Crashed: "crash", logindex.Stopped: "clean stop"}[e.Cause]
 	case e.IsOfStore():
@@ -162,7 +164,12 @@ func figuresOf(e *episode.Episode) string {
 
 func outage(e *episode.Episode) string {
 	how := map[logindex.Cause]string{logindex.Crashed: "Crashed or was killed: its run has no closing line.", logindex.Stopped: "Stopped cleanly."}[e.Cause]
-	if e.Kind == episode.Restart {
+	if e.WatchCause != "" {
+		how = ""
+	}
+	if e.Kind == episode.Restart && e.WatchCause != "" {
+		return fmt.Sprintf("It was scraped again within %s.", render.Duration(max(1, e.Seconds())))
+	} else if e.Kind == episode.Restart {
 		return fmt.Sprintf("%s It was back within %s.", cmp.Or(how, "Stopped."), render.Duration(max(1, e.Seconds())))
 	}
 	return strings.TrimSpace(fmt.Sprintf("%s No lines for %s.", how, render.Duration(e.Seconds())))

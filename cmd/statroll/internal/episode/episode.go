@@ -72,6 +72,8 @@ type Episode struct {
 	Exploded []Exploded
 	// Cause says how the run before a restart or a gap ended.
 	Cause logindex.Cause
+	// WatchCause is set by the caller, if it was statroll watch that ended that run, and says why.
+	WatchCause string
 
 	// strength says how clearly it showed, which decides whose times a joined episode has.
 	strength float64

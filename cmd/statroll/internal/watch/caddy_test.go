@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -70,5 +69,5 @@ func TestReportFindsABurstOfFailuresInCaddy(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(text), &episodes))
 	require.Len(t, episodes, 1, text)
 	assert.Equal(t, "failure 2026-03-01T12:20:00 2026-03-01T12:23:00", fmt.Sprint(episodes[0].Kind, " ", episodes[0].Start, " ", episodes[0].End), text)
-	assert.Contains(t, strings.Join(strings.Fields(ask(t, "report", dir)), " "), "only as fine as its source's buckets")
+	assert.Contains(t, ask(t, "report", dir), "only as fine as its source's buckets")
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
 )
 
 // Stepped is a target that a test scrapes at times of its own choice.
@@ -33,6 +35,15 @@ func (s *Stepped) Scrape(at time.Time) string {
 	r, f := s.target.scrape(context.Background(), s.target.opts.Timeout)
 	s.target.take(at, r, f)
 	return s.target.current().describe()
+}
+
+// Table returns the terminal's table of these targets.
+func Table(width, height int, all ...*Stepped) string {
+	var targets []*target
+	for _, s := range all {
+		targets = append(targets, s.target)
+	}
+	return table(targets, render.Screen{Width: width}, height)
 }
 
 // Close ends the watch without a last scrape.

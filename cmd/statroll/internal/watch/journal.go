@@ -98,6 +98,14 @@ func (j *journal) advance(read time.Time) error {
 	return j.print(read, j.stats.Sync)
 }
 
+// breakOff is close, with a line that says why a gap follows.
+func (j *journal) breakOff(read time.Time, cause string) error {
+	if j.clock != nil {
+		j.stats.Counter(catalog.ScrapeGaps, statroll.SetOptions{Labels: []string{"cause"}, Help: "Why no lines follow for a while."}).Inc(cause)
+	}
+	return j.close(read)
+}
+
 // close ends the run, if one is open, whose last reading was at a time.
 func (j *journal) close(read time.Time) error {
 	if j.clock == nil {

@@ -9,6 +9,7 @@ import (
 
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statshttp"
@@ -87,7 +88,9 @@ func (t *target) run(ctx context.Context) error {
 	}
 	at := time.Now()
 	r, f := t.scrape(context.WithoutCancel(ctx), min(t.opts.Timeout, lastScrapeTimeout))
-	t.take(at, r, f)
+	if t.take(at, r, f); f != nil {
+		return t.journal.breakOff(t.read, f.cause)
+	}
 	return t.journal.close(t.read)
 }
 
@@ -133,8 +136,14 @@ func (t *target) record(at time.Time, r reply) (err error) {
 			since, from = min(since, bridge.SinceRestart), begun
 		}
 	}
-	if restarted || since != bridge.SinceReading {
-		err = t.journal.close(t.read)
+	switch failed := t.current().fault; {
+	case restarted:
+		err = t.journal.breakOff(t.read, catalog.TargetRestarted)
+	case since == bridge.SinceReading:
+	case failed != nil:
+		err = t.journal.breakOff(t.read, failed.cause)
+	default:
+		err = t.journal.breakOff(t.read, catalog.WatchPaused)
 	}
 	if failed := t.journal.open(from); failed != nil {
 		return failed
@@ -159,7 +168,7 @@ func (t *target) recordFault(at time.Time, f *fault) error {
 		}
 	}
 	if t.journal.countFault(f.cause); gap {
-		return t.journal.close(t.read)
+		return t.journal.breakOff(t.read, f.cause)
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func ask(t *testing.T, args ...string) string {
 	var out, errs strings.Builder
 	require.Zero(t, cli.Run(context.Background(), args, cli.Env{Stdout: &out, Stderr: &errs}), errs.String())
 	assert.Empty(t, errs.String())
-	return out.String()
+	return strings.Join(strings.Fields(out.String()), " ")
 }
 
 func TestAFewFailedScrapesLoseNothingAndChangeNoRate(t *testing.T) {
@@ -114,8 +114,17 @@ func TestAnOutageIsAGapWithItsCause(t *testing.T) {
 	assert.Equal(t, []string{
 		"01:00 SUM: 600 TPS: 10.00", "01:30 SUM: 300 TPS: 10.00 SPAN: 30s", "12:00 SUM: 200 TPS: 10.00 SPAN: 20s", "13:00 SUM: 600 TPS: 10.00",
 	}, s.lines("jobs_total"))
-	assert.Regexp(t, `12:01:30 .*12:11:40 .*10m10s`, ask(t, "gaps", s.opts.Dir))
-	assert.Contains(t, strings.Join(strings.Fields(ask(t, "report", s.opts.Dir)), " "), "60 for http_503")
+	assert.Regexp(t, `12:01:30 .*12:11:40 .*10m10s scrapes failed: http_503`, ask(t, "gaps", s.opts.Dir))
+	assert.Regexp(t, "gap scrapes failed: http_503 No lines for 10m10s.*60 for http_503", ask(t, "report", s.opts.Dir))
+}
+
+func TestAPausedWatchLeavesAGap(t *testing.T) {
+	s := newSteady(t)
+	s.run(time.Minute)
+	s.pass(290 * time.Second)
+	s.run(70 * time.Second)
+	assert.Equal(t, []string{"01:00 SUM: 600 TPS: 10.00", "07:00 SUM: 600 TPS: 10.00"}, s.lines("jobs_total"))
+	assert.Contains(t, ask(t, "gaps", s.opts.Dir), "the watch was paused")
 }
 
 func TestATargetThatIsNeverUpHasItsCauseInTheLog(t *testing.T) {
@@ -137,6 +146,7 @@ func TestARestartedTargetCountsFromItsStart(t *testing.T) {
 		s.set(func() { s.started = s.now.Add(4 * time.Second) })
 		s.run(30 * time.Second)
 		assert.Equal(t, []string{"01:00 SUM: 600 TPS: 10.00", "01:30 SUM: 300 TPS: 10.00 SPAN: 30s", want + " SUM: 260 TPS: 10.00 SPAN: 26s"}, s.lines("jobs_total"))
+		assert.Regexp(t, "1 episode .* (restart the target restarted|gap scrapes failed)", ask(t, "report", s.opts.Dir))
 	}
 }
 
@@ -193,4 +203,15 @@ func TestAFamilyThatWasOmittedIsNoSpikeLater(t *testing.T) {
 	s.begin()
 	s.run(time.Minute)
 	assert.Equal(t, []string{"02:00 SUM: 600 TPS: 10.00"}, s.lines("jobs_total"))
+}
+
+func TestTheTableFitsTheScreenAndShowsWhatIsDown(t *testing.T) {
+	up, down := newSteady(t), newSteady(t)
+	up.run(time.Minute)
+	down.fail(10 * time.Second)
+	assert.Equal(t, "TARGET STATE BUSIEST STATS PER SECOND MEAN a down http_503, since 12:00:10 a up jobs_total 10.00",
+		strings.Join(strings.Fields(watch.Table(80, 24, up.Stepped, down.Stepped)), " "))
+	short := watch.Table(80, 4, up.Stepped, up.Stepped, up.Stepped, down.Stepped)
+	assert.Equal(t, 4, strings.Count(short, "\n"))
+	assert.Regexp(t, "(?s)http_503.*of 4 targets, 1 are down", short)
 }
