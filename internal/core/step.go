@@ -38,6 +38,8 @@ func (e *Engine) run(st *step) []Window {
 	for i, v := range st.finished {
 		if windows[i].View = v; v.Window != timeline.Period {
 			windows[i].Period = NoPeriod
+		} else { // it may end between ticks, and its gauges' ages count to there
+			windows[i].Untaken = max(time.Duration(st.age)*time.Second-e.timeline.Age(), 0)
 		}
 		st.minute = st.minute || v.Window == timeline.LastMinute
 		st.hour = st.hour || v.Window == timeline.LastHour
