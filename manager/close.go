@@ -34,7 +34,7 @@ func (m *Manager) Close(ctx context.Context) error {
 	}
 	self := m.callerOf(ctx)
 	ctx = dropPastDeadline(ctx)
-	bridge.BeginClose(m)
+	bridge.BeginClose(m) // first, so that a poll can tell its last call
 	if !m.refuseWork(self) {
 		return m.awaitClose(ctx, self)
 	}
