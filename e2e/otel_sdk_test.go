@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -47,12 +48,13 @@ var otelSetups = map[string]otelSetup{
 
 // otelPair is our provider and the SDK's. It is also our side's exporter.
 type otelPair struct {
-	sdkmetric.Exporter
 	otelSetup
-	rig       *statstest.Rig
-	ours, sdk metric.MeterProvider
-	reader    *sdkmetric.ManualReader
-	exported  []metricdata.ScopeMetrics
+	rig      *statstest.Rig
+	ours     *statsotel.MeterProvider
+	sdk      metric.MeterProvider
+	reader   *sdkmetric.ManualReader
+	exported []metricdata.ScopeMetrics
+	refuses  bool
 }
 
 func (p *otelPair) Temporality(kind sdkmetric.InstrumentKind) metricdata.Temporality {
@@ -67,20 +69,27 @@ func (p *otelPair) Aggregation(kind sdkmetric.InstrumentKind) sdkmetric.Aggregat
 }
 
 func (p *otelPair) Export(_ context.Context, request *metricdata.ResourceMetrics) error {
+	if p.refuses {
+		return errOtelDown
+	}
 	p.exported = append(p.exported, request.ScopeMetrics...)
 	return nil
 }
 
+func (*otelPair) ForceFlush(context.Context) error { return nil }
+func (*otelPair) Shutdown(context.Context) error   { return nil }
+
+var errOtelDown = errors.New("down")
+
 func newOtelPair(t *testing.T, setup otelSetup) *otelPair {
 	p := &otelPair{otelSetup: setup, rig: statstest.New(t, statstest.NewClock(otelMidnight), manager.Options{})}
 	p.ours = statsotel.NewMeterProvider(p.rig.Manager, statsotel.Options{
-		CallbackPeriod: otelPeriod, Logger: new(statstest.Log).Logger(),
+		Logger: new(statstest.Log).Logger(),
 		Instrument: func(_, _ string) statsotel.InstrumentOptions {
 			return statsotel.InstrumentOptions{Filter: setup.filter, MaxKeys: setup.maxKeys}
 		},
 	})
-	require.NoError(t, p.rig.Subscribe("otlp", statsotel.Consumer(p, statsotel.ExportOptions{}),
-		manager.SubscribeOptions{Period: otelPeriod, Deny: []string{"^STATROLL_"}}))
+	require.NoError(t, statsotel.Export(p.rig.Manager, p, statsotel.ExportOptions{Period: otelPeriod, Deny: []string{"^STATROLL_"}}))
 
 	p.reader = sdkmetric.NewManualReader(sdkmetric.WithTemporalitySelector(p.Temporality), sdkmetric.WithAggregationSelector(p.Aggregation))
 	opts := []sdkmetric.Option{sdkmetric.WithReader(p.reader)}
@@ -94,19 +103,33 @@ func newOtelPair(t *testing.T, setup otelSetup) *otelPair {
 	return p
 }
 
-// compare collects from both, and returns the names of the metrics. Our callbacks run
-// after each report, for the next one, so changeObserved comes between the two sides.
-func (p *otelPair) compare(t *testing.T, changeObserved func()) (names []string) {
+// nextPeriod lets our side export.
+func (p *otelPair) nextPeriod() { p.rig.Run(p.restOfPeriod()) }
+
+func (p *otelPair) restOfPeriod() time.Duration {
+	return otelPeriod - p.rig.Now().Sub(otelMidnight)%otelPeriod
+}
+
+// compare collects from the SDK and has our side export, and returns the names of the metrics.
+func (p *otelPair) compare(t *testing.T, export func()) (names []string) {
 	t.Helper()
 	var collected metricdata.ResourceMetrics
-	require.NoError(t, p.reader.Collect(context.Background(), &collected))
-	changeObserved()
+	if err := p.reader.Collect(context.Background(), &collected); err != nil {
+		require.ErrorIs(t, err, errOtelDown) // it has collected all the same
+	}
 	p.exported = nil
-	p.rig.Run(otelPeriod)
+	if export(); p.refuses {
+		return nil
+	}
 
 	want, got := otelStreams(t, collected.ScopeMetrics), otelStreams(t, p.exported)
 	for id, m := range want {
 		require.Contains(t, got, id)
+		if p.maxKeys > 0 {
+			ours := got[id]
+			m.Data, ours.Data = otelTotals[float64](otelTotals[int64](m.Data, ours.Data))
+			got[id] = ours
+		}
 		otelExcuse[int64](t, m.Data, got[id].Data)
 		otelExcuse[float64](t, m.Data, got[id].Data)
 		if !metricdatatest.AssertEqual(t, m, got[id], metricdatatest.IgnoreTimestamp(), metricdatatest.IgnoreExemplars()) {
@@ -130,6 +153,40 @@ func otelStreams(t *testing.T, scopes []metricdata.ScopeMetrics) map[string]metr
 		}
 	}
 	return streams
+}
+
+// otelTotals leaves what must agree past the cap, where the SDK drops all attributes and we
+// keep some: the total of all points, or of a gauge the points that both have a place for.
+func otelTotals[N int64 | float64](want, got metricdata.Aggregation) (_, _ metricdata.Aggregation) {
+	total := func(own, other metricdata.Aggregation) metricdata.Aggregation {
+		switch data := own.(type) {
+		case metricdata.Sum[N]:
+			all := metricdata.DataPoint[N]{Attributes: *attribute.EmptySet()}
+			for _, p := range data.DataPoints {
+				all.Value += p.Value
+			}
+			data.DataPoints = []metricdata.DataPoint[N]{all}
+			return data
+		case metricdata.Histogram[N]:
+			all := metricdata.HistogramDataPoint[N]{Attributes: *attribute.EmptySet(), Bounds: data.DataPoints[0].Bounds}
+			all.BucketCounts = make([]uint64, len(all.Bounds)+1)
+			for _, p := range data.DataPoints {
+				all.Count, all.Sum = all.Count+p.Count, all.Sum+p.Sum
+				for i, count := range p.BucketCounts {
+					all.BucketCounts[i] += count
+				}
+			}
+			data.DataPoints = []metricdata.HistogramDataPoint[N]{all}
+			return data
+		case metricdata.Gauge[N]:
+			data.DataPoints = slices.DeleteFunc(slices.Clone(data.DataPoints), func(p metricdata.DataPoint[N]) bool {
+				return !slices.ContainsFunc(other.(metricdata.Gauge[N]).DataPoints, func(q metricdata.DataPoint[N]) bool { return q.Attributes.Equals(&p.Attributes) })
+			})
+			return data
+		}
+		return own
+	}
+	return total(want, got), total(got, want)
 }
 
 // otelExcuse checks what may differ a little, and then makes it the same: a float sum's
@@ -235,63 +292,118 @@ func otelRandomCall(provider metric.MeterProvider, seed uint64) {
 	}
 }
 
-// otelObserve registers the six observable instruments, whose observations depend on the
-// round. As the manual has differences there, no total falls, and none returns once it has gone.
-func otelObserve(provider metric.MeterProvider, seed uint64, round *int) metric.Registration {
-	each := func(observe func(total, level int64, set metric.MeasurementOption)) {
-		for i := range 6 {
-			rng := rand.New(rand.NewPCG(seed, uint64(i)))
-			set := metric.WithAttributes(attribute.Int("a", i%2), attribute.Int("id", i/4)) // some repeat, and the filter merges more
-			if first := rng.IntN(3); *round >= first && (i < 4 || *round < 4) {
-				observe(rng.Int64N(1000)+int64(*round/2*i), rng.Int64N(100)*int64(2-*round), set)
+// otelCallback returns a callback's work, which depends on the seed and on how often it has
+// been called. So a side that calls it once too often, or too seldom, disagrees from then on.
+// Totals mostly rise, but also dip, restart, go and return. It may fail before, among or after
+// its observations.
+func otelCallback(seed uint64) func(observe func(total, level int64, set metric.MeasurementOption)) error {
+	rng := rand.New(rand.NewPCG(seed, 3))
+	var totals [8]int64
+	return func(observe func(total, level int64, set metric.MeasurementOption)) error {
+		failsAt := rng.IntN(4 * len(totals))
+		for i := range totals {
+			switch totals[i] += rng.Int64N(1000); rng.IntN(12) {
+			case 0:
+				totals[i] -= totals[i] / 10
+			case 1:
+				totals[i] = 0
+			case 2, 3:
+				continue
 			}
+			if i == failsAt {
+				return errOtelDown
+			}
+			// Some sets repeat, and the filter merges more.
+			observe(totals[i], rng.Int64N(200)-100, metric.WithAttributes(attribute.Int("a", i%2), attribute.Int("id", i/4)))
 		}
+		if failsAt == len(totals) {
+			return errOtelDown
+		}
+		return nil
 	}
-	m := provider.Meter("observer")
-	otelMust(m.Int64ObservableCounter("total", metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
-		each(func(total, _ int64, set metric.MeasurementOption) { o.Observe(total, set) })
-		return nil
-	})))
-	otelMust(m.Float64ObservableGauge("gauge", metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
-		each(func(_, level int64, set metric.MeasurementOption) { o.Observe(float64(level)/64, set) })
-		return nil
-	})))
-	total, gauge := otelMust(m.Float64ObservableCounter("total", metric.WithUnit("s"))), otelMust(m.Int64ObservableGauge("gauge"))
-	whole, float := otelMust(m.Int64ObservableUpDownCounter("sum")), otelMust(m.Float64ObservableUpDownCounter("sum"))
-	return otelMust(m.RegisterCallback(func(_ context.Context, o metric.Observer) error {
-		each(func(n, level int64, set metric.MeasurementOption) {
-			o.ObserveFloat64(total, float64(n)/64, set)
-			o.ObserveInt64(gauge, level, set)
-			o.ObserveInt64(whole, level, set)
-			o.ObserveFloat64(float, float64(level)/64, set)
+}
+
+// otelObservers has the six observable instruments of a provider, two of which have callbacks
+// of their own. Further callbacks come and go.
+type otelObservers struct {
+	meter         metric.Meter
+	wholes        [3]metric.Int64Observable
+	floats        [3]metric.Float64Observable
+	registrations []metric.Registration
+}
+
+func newOtelObservers(provider metric.MeterProvider, seed uint64) *otelObservers {
+	m, totals, levels := provider.Meter("observer"), otelCallback(seed), otelCallback(^seed)
+	return &otelObservers{meter: m, wholes: [3]metric.Int64Observable{
+		otelMust(m.Int64ObservableCounter("total", metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+			return totals(func(total, _ int64, set metric.MeasurementOption) { o.Observe(total, set) })
+		}))),
+		otelMust(m.Int64ObservableUpDownCounter("sum")), otelMust(m.Int64ObservableGauge("gauge")),
+	}, floats: [3]metric.Float64Observable{
+		otelMust(m.Float64ObservableCounter("total", metric.WithUnit("s"))), otelMust(m.Float64ObservableUpDownCounter("sum")),
+		otelMust(m.Float64ObservableGauge("gauge", metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
+			return levels(func(_, level int64, set metric.MeasurementOption) { o.Observe(float64(level)/64, set) })
+		}))),
+	}}
+}
+
+// change unregisters a callback, or registers one for some of the instruments.
+func (s *otelObservers) change(t *testing.T, seed uint64) {
+	rng := rand.New(rand.NewPCG(seed, 4))
+	if i := rng.IntN(8); i < len(s.registrations) {
+		require.NoError(t, s.registrations[i].Unregister())
+		s.registrations = slices.Delete(s.registrations, i, i+1)
+		return
+	}
+	whole, float, work := rng.IntN(3), rng.IntN(3), otelCallback(seed)
+	s.registrations = append(s.registrations, otelMust(s.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+		return work(func(total, level int64, set metric.MeasurementOption) {
+			values := [3]int64{total, level, level}
+			o.ObserveInt64(s.wholes[whole], values[whole], set)
+			o.ObserveFloat64(s.floats[float], float64(values[float])/64, set)
 		})
-		return nil
-	}, total, gauge, whole, float))
+	}, s.wholes[whole], s.floats[float])))
 }
 
 func TestOtelRandomCallsAgreeWithTheSDK(t *testing.T) {
 	for name, setup := range otelSetups {
 		for seed := range uint64(statstest.Size(3, 1)) {
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
-				p, rng, round := newOtelPair(t, setup), rand.New(rand.NewPCG(seed, 1)), 0
-				registrations := []metric.Registration{otelObserve(p.ours, seed, &round), otelObserve(p.sdk, seed, &round)}
+				p, rng := newOtelPair(t, setup), rand.New(rand.NewPCG(seed, 1))
+				ours, sdk := newOtelObservers(p.ours, seed), newOtelObservers(p.sdk, seed)
 				p.rig.Start()
 				p.rig.Pause(0)
+				exports := []func(){
+					p.nextPeriod,
+					func() { p.rig.RunBy(p.restOfPeriod(), time.Second) }, // the provider's poll calls the callbacks
+					func() {
+						if p.restOfPeriod() < otelPeriod*4/5 {
+							p.nextPeriod()
+							return
+						}
+						p.rig.Pause(time.Second) // the engine tells when a gauge was written only to the second
+						assert.Equal(t, p.refuses, p.ours.ForceFlush(t.Context()) != nil)
+					},
+				}
 				most := 0
-				for round < 9 {
-					for range []int{400, 30, 0}[round%3] {
+				for round := range 20 {
+					for range []int{150, 30, 0, 5, 0}[round%5] {
 						call := rng.Uint64()
 						otelRandomCall(p.ours, call)
 						otelRandomCall(p.sdk, call)
 					}
-					most = max(most, len(p.compare(t, func() {
-						if round++; round == 7 {
-							require.NoError(t, registrations[0].Unregister())
-							require.NoError(t, registrations[1].Unregister())
-						}
-					})))
+					change := rng.Uint64()
+					ours.change(t, change)
+					sdk.change(t, change)
+					p.refuses = rng.IntN(6) == 0
+					most = max(most, len(p.compare(t, exports[rng.IntN(len(exports))])))
 				}
-				assert.Equal(t, 2*8*2+6, most, "two scopes of eight kinds in two units, and the observables")
+				p.refuses = false
+				p.compare(t, func() {
+					p.rig.Pause(time.Second)
+					require.NoError(t, p.rig.Close(t.Context()))
+				})
+				assert.Greater(t, most, 2*8*2+3, "two scopes of eight kinds in two units, and most observables")
 			})
 		}
 	}

@@ -130,11 +130,11 @@ func TestOtelHTTPAndGRPCTrafficAgreesWithTheSDK(t *testing.T) {
 			for range 3 {
 				httpTraffic()
 				otelGRPCTraffic(t, both, rng)
-				assert.Subset(t, p.compare(t, func() {}), []string{
+				assert.Subset(t, p.compare(t, p.nextPeriod), []string{
 					"http.server.request.duration", "http.server.request.body.size", "http.server.response.body.size",
 					"http.client.request.duration", "rpc.server.call.duration", "rpc.client.call.duration",
 				})
-				p.compare(t, func() {}) // and a quiet period
+				p.compare(t, p.nextPeriod) // and a quiet period
 			}
 		})
 	}

@@ -15,44 +15,56 @@ import (
 )
 
 // keyOf returns the key that stands for a set of attributes.
-func keyOf(attrs attribute.Set) string {
-	labels := make([]statsset.Label, 0, 16)
-	for each := attrs.Iter(); each.Next(); {
-		labels = append(labels, labelOf(each.Attribute()))
+func keyOf(attrs attribute.Set) string { return string(appendKey(make([]byte, 0, keyRoom), attrs)) }
+
+// keyRoom holds the keys of otelhttp and otelgrpc.
+const keyRoom = 256
+
+// appendKey allocates only for a float, a list, a map or bytes. A set is sorted, as a key is.
+func appendKey(key []byte, attrs attribute.Set) []byte {
+	for i := range attrs.Len() {
+		if i > 0 {
+			key = append(key, ',')
+		}
+		if kv, _ := attrs.Get(i); kv.Value.Type() == attribute.INT64 {
+			key = strconv.AppendInt(append(keytext.AppendPairText(key, string(kv.Key)), '='), kv.Value.AsInt64(), 10)
+		} else {
+			key = keytext.AppendPair(key, pairOf(kv))
+		}
 	}
-	return statsset.Key(labels...)
+	return key
 }
 
-func labelOf(kv attribute.KeyValue) statsset.Label {
-	l := statsset.Label{Name: string(kv.Key)}
+func pairOf(kv attribute.KeyValue) keytext.Pair {
+	l := keytext.Pair{Name: string(kv.Key)}
 	switch v := kv.Value; v.Type() {
 	case attribute.STRING:
 		l.Value = v.AsString()
-	case attribute.INT64:
-		l.Value, l.Type = v.String(), statsset.LabelInt
 	case attribute.FLOAT64:
-		l.Value, l.Type = v.String(), statsset.LabelFloat
+		l.Value, l.Type = v.String(), keytext.Float
 	case attribute.BOOL:
-		l.Value, l.Type = v.String(), statsset.LabelBool
+		l.Value, l.Type = v.String(), keytext.Bool
 	default:
 		var text strings.Builder
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false)
 		_ = encoder.Encode(toJSON(v)) // toJSON leaves nothing that JSON lacks
-		l.Value, l.Type = strings.TrimSpace(text.String()), statsset.LabelJSON
+		l.Value, l.Type = strings.TrimSpace(text.String()), keytext.JSON
 	}
 	return l
 }
 
-// attributesOf undoes keyOf, and gives the keys of other sets their labels as strings.
+// attributesOf undoes keyOf, and gives the keys of other sets their labels as strings. A
+// folded row has the labels that it kept, and the SDK's mark of an overflow.
 func attributesOf(stat *statsset.Stat, key string) attribute.Set {
 	labels, ok := stat.Pairs(key)
-	if !ok {
-		return overflowAttributes()
-	}
-	attrs := make([]attribute.KeyValue, len(labels))
+	attrs := make([]attribute.KeyValue, len(labels), len(labels)+1)
 	for i, l := range labels {
 		attrs[i] = attribute.KeyValue{Key: attribute.Key(validText(l.Name)), Value: valueOf(l)}
+		ok = ok && l.Type != statsset.LabelFolded
+	}
+	if !ok {
+		attrs = append(attrs, overflowAttribute.Bool(true))
 	}
 	return attribute.NewSet(attrs...)
 }
@@ -75,15 +87,19 @@ func valueOf(l statsset.Label) attribute.Value {
 		_ = decoder.Decode(&v)
 		return fromJSON(v)
 	}
+	if l.Value == statsset.OverflowKey { // a real one must not pass for a folded one
+		return attribute.StringValue(keytext.Pair{Value: l.Value, Type: keytext.Type(l.Type)}.Exported())
+	}
 	return attribute.StringValue(validText(l.Value))
 }
 
 // validText escapes text that is not UTF-8, one byte of which fails a whole OTLP request.
+// Other text keeps its backslashes, as in the SDK.
 func validText(s string) string {
 	if utf8.ValidString(s) {
 		return s
 	}
-	return string(keytext.AppendEscaped(nil, s, func(rune) bool { return false }))
+	return keytext.ValidUTF8(s)
 }
 
 // What JSON has no form for is an object with one of these as its only member. A real

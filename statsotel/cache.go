@@ -1,7 +1,7 @@
 package statsotel
 
 import (
-	"sync"
+	"sync/atomic"
 
 	"github.com/puzpuzpuz/xsync/v3"
 	"go.opentelemetry.io/otel/attribute"
@@ -12,12 +12,9 @@ import (
 // cache finds a key's handle by the hash that a set of attributes already has, which is
 // also all that the SDK compares. Only keys that the table holds are put in.
 type cache struct {
-	byHash *xsync.MapOf[attribute.Distinct, handle]
-	table  *statsset.Table
-
-	mu      sync.Mutex // guards changes to byHash, and these:
-	size    int
-	refused int // since the cache was last emptied
+	byHash  *xsync.MapOf[attribute.Distinct, handle]
+	table   *statsset.Table
+	refused atomic.Int64 // since the cache was last emptied
 }
 
 // A filter can lead any number of hashes to one key, so the entries have a bound of their own.
@@ -30,37 +27,26 @@ func newCache(table *statsset.Table) *cache {
 	return &cache{byHash: xsync.NewMapOf[attribute.Distinct, handle](), table: table}
 }
 
+// put takes no lock of its own, so racing calls may each pass the bound by one.
 func (c *cache) put(hash attribute.Distinct, h handle) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.size >= entriesPerKey*c.table.Len()+spareEntries {
+	if size := c.byHash.Size(); size >= entriesPerKey*c.table.Len()+spareEntries {
 		// What fills the cache may be out of use. Starting again is worth its cost once
 		// there have been as many misses as there are entries.
-		if c.refused++; c.refused < c.size {
+		if c.refused.Add(1) < int64(size) {
 			return
 		}
+		c.refused.Store(0)
 		c.byHash.Clear()
-		c.size, c.refused = 0, 0
 	}
-	if _, replaced := c.byHash.LoadAndStore(hash, h); !replaced {
-		c.size++
-	}
+	c.byHash.Store(hash, h)
 }
 
 // sweep lets go of the keys that have left the table, whose memory their handles would keep.
 func (c *cache) sweep() {
 	c.byHash.Range(func(hash attribute.Distinct, h handle) bool {
-		if !c.table.Has(h.key) {
-			c.remove(hash)
+		if !c.table.Has(*h.key) {
+			c.byHash.Delete(hash)
 		}
 		return true
 	})
-}
-
-func (c *cache) remove(hash attribute.Distinct) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if _, found := c.byHash.LoadAndDelete(hash); found {
-		c.size--
-	}
 }

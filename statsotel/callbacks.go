@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,18 +11,28 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/metric/noop"
-
-	"github.com/statroll/statroll/manager"
 )
 
 // registration is a callback, and the instruments that it may observe.
 type registration struct {
 	noop.Registration
 	p           *MeterProvider
-	callback    metric.Callback
+	callback    func(context.Context, *call) error
 	observables map[*observable]bool
 	removed     atomic.Bool
 	warned      sync.Once
+
+	mu      sync.Mutex // guards these:
+	running *call
+	// finished is the latest call to have ended, until a round follows one that has its
+	// observations.
+	finished *call
+	gathered bool
+
+	// Only the running call uses these.
+	previous *call
+	totals   map[*observable]*totals
+	failing  bool
 }
 
 // observableOf returns what stands behind one of our observable instruments, which is
@@ -58,11 +67,11 @@ func (m *meter) RegisterCallback(callback metric.Callback, instruments ...metric
 	case callback == nil:
 		return noop.Registration{}, errors.Join(err, errors.New("statsotel: the callback is nil"))
 	}
-	return m.p.register(callback, observables...), err
+	return m.p.register(func(ctx context.Context, c *call) error { return callback(ctx, &observer{call: c}) }, observables...), err
 }
 
-func (p *MeterProvider) register(callback metric.Callback, observables ...*observable) *registration {
-	r := &registration{p: p, callback: callback, observables: map[*observable]bool{}}
+func (p *MeterProvider) register(callback func(context.Context, *call) error, observables ...*observable) *registration {
+	r := &registration{p: p, callback: callback, observables: map[*observable]bool{}, totals: map[*observable]*totals{}}
 	for _, o := range observables {
 		r.observables[o] = true
 	}
@@ -82,17 +91,19 @@ func (r *registration) Unregister() error {
 }
 
 // ownCallback is one that came with its instrument's options.
-type ownCallback func(context.Context, *observable) error
+type ownCallback func(context.Context, *call, *observable) error
 
 func int64Callbacks(callbacks []metric.Int64Callback) []ownCallback {
 	return mapped(callbacks, func(f metric.Int64Callback) ownCallback {
-		return func(ctx context.Context, o *observable) error { return f(ctx, &int64Observer{to: o}) }
+		return func(ctx context.Context, c *call, o *observable) error { return f(ctx, &int64Observer{call: c, to: o}) }
 	})
 }
 
 func float64Callbacks(callbacks []metric.Float64Callback) []ownCallback {
 	return mapped(callbacks, func(f metric.Float64Callback) ownCallback {
-		return func(ctx context.Context, o *observable) error { return f(ctx, &float64Observer{to: o}) }
+		return func(ctx context.Context, c *call, o *observable) error {
+			return f(ctx, &float64Observer{call: c, to: o})
+		}
 	})
 }
 
@@ -104,66 +115,35 @@ func (m *meter) observable(id identity, filter attribute.Filter, callbacks []own
 		m.p.warn("the callbacks of a repeated observable instrument are ignored; use RegisterCallback", "instrument", id.text())
 	default:
 		for _, f := range callbacks {
-			m.p.register(func(ctx context.Context, _ metric.Observer) error { return f(ctx, i.observable) }, i.observable)
+			m.p.register(func(ctx context.Context, c *call) error { return f(ctx, c, i.observable) }, i.observable)
 		}
 	}
 	return i.observable, err
 }
 
-// collect runs the callbacks, one after another. It writes to the sets and not to the
-// batch, which one callback's error would discard for all.
-func (p *MeterProvider) collect(ctx context.Context, _ *manager.Batch) (err error) {
-	p.mu.Lock()
-	registrations, observables := p.registrations, p.observables
-	p.mu.Unlock()
-	incomplete := map[*observable]bool{}
-	for _, r := range registrations {
-		if failure := r.call(ctx); failure != nil {
-			err = errors.Join(err, failure)
-			for o := range r.observables {
-				incomplete[o] = true
-			}
-		}
-	}
-	for _, o := range observables {
-		o.commit(!incomplete[o])
-	}
-	return err
-}
-
-func (r *registration) call(ctx context.Context) (err error) {
-	if r.removed.Load() || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return r.callback(ctx, &observer{from: r})
-}
-
 type (
 	observer struct {
 		noop.Observer
-		from *registration
+		*call
 	}
 	int64Observer struct {
 		noop.Int64Observer
+		*call
 		to *observable
 	}
 	float64Observer struct {
 		noop.Float64Observer
+		*call
 		to *observable
 	}
 )
 
 func (o *observer) ObserveInt64(instrument metric.Int64Observable, v int64, opts ...metric.ObserveOption) {
-	o.allowed(instrument).observe(amount{whole: v}, opts)
+	o.observe(o.allowed(instrument), amount{whole: v}, opts)
 }
 
 func (o *observer) ObserveFloat64(instrument metric.Float64Observable, v float64, opts ...metric.ObserveOption) {
-	o.allowed(instrument).observe(amount{float: v}, opts)
+	o.observe(o.allowed(instrument), amount{float: v}, opts)
 }
 
 // allowed returns nil for an instrument that the callback was not registered with.
@@ -183,9 +163,9 @@ func (o *observer) allowed(instrument metric.Observable) *observable {
 }
 
 func (o *int64Observer) Observe(v int64, opts ...metric.ObserveOption) {
-	o.to.observe(amount{whole: v}, opts)
+	o.observe(o.to, amount{whole: v}, opts)
 }
 
 func (o *float64Observer) Observe(v float64, opts ...metric.ObserveOption) {
-	o.to.observe(amount{float: v}, opts)
+	o.observe(o.to, amount{float: v}, opts)
 }

@@ -5,153 +5,259 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
+	"github.com/statroll/statroll/internal/bridge"
+	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
-// ExportOptions sets up [Export] or a [Consumer]. The zero value is ready to use.
-type ExportOptions struct {
-	// Resource names the service, as in the SDK's WithResource, and the manager's Source
-	// is added to it. The default is what OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES say.
-	Resource *resource.Resource
-	// BatchSize is the most points in one call of the exporter, by default 2,000.
-	BatchSize int
-	// Timeout bounds the export of one report, with all its batches. The default is
-	// 30 seconds, or 8 of the subscription's periods if that is less.
-	Timeout time.Duration
+// consumer makes an export of each report. The report says when, and of which stats, and
+// has their deltas and levels. Cumulative points come from the engine's totals, and an
+// observable's points from the provider's latest round of callbacks.
+type consumer struct {
+	exporter     sdkmetric.Exporter
+	opts         ExportOptions
+	subscribed   bool    // by Export, so nothing stands between it and the manager
+	delay        float64 // its share of the longest wait before sending
+	badVariables []string
+	failure      atomic.Pointer[error] // of the latest export
+	flushes      atomic.Int32          // calls of ForceFlush in progress
+
+	mu      sync.Mutex               // an exporter takes one call at a time; it guards these:
+	stats   map[string]*exportedStat // by id
+	bounds  *toprows.Cumulative
+	from    time.Time     // the start of the first report since the last export
+	elapsed time.Duration // of those reports
 }
 
 const (
-	defaultBatchSize = 2000
-	defaultTimeout   = 30 * time.Second
-	// timeoutWindows is half of what a subscription's queue holds by default.
-	timeoutWindows = 8
+	maxDelay = 30 * time.Second
+	// A read that comes this soon after a window's end is stamped with that end.
+	promptRead = time.Second
 )
 
-var errNoExporter = errors.New("statsotel: the exporter is nil")
-
-// Export sends every set of m through the exporter each minute, as the SDK's periodic
-// reader does, in a subscription named "otlp". The manager's Close sends the rest, shuts
-// the exporter down, and returns the error if that last export failed.
-//
-// It fails if the exporter is nil or m is closed. For another period, or only some
-// sets, subscribe a [Consumer].
-func Export(m *manager.Manager, exporter sdkmetric.Exporter, opts ExportOptions) error {
-	if exporter == nil {
-		return errNoExporter
-	}
-	c := newConsumer(exporter, opts)
-	return m.Subscribe("otlp", c.consume, manager.SubscribeOptions{Cleanup: c.shutDown})
-}
-
-// Consumer returns a function for one call of a manager's Subscribe that exports
-// every set, in the temporality and aggregation that the exporter asks for. Without a
-// Period it exports the minutes, and passes over the hours and days that repeat them.
-// It does not shut the exporter down: do that in the subscription's Cleanup.
-//
-// Cumulative points add up the reports. A failed export returns its error, so the manager
-// counts it; it loses its delta points, while the next cumulative ones make up for it.
-// Reports that have queued behind a slow export are sent as one, so that with the default
-// Timeout and QueueSize none is dropped. One that is dropped is missing from the totals.
-func Consumer(exporter sdkmetric.Exporter, opts ExportOptions) func(context.Context, *statsset.Report) error {
-	return newConsumer(exporter, opts).consume
-}
-
-func newConsumer(exporter sdkmetric.Exporter, opts ExportOptions) *consumer {
-	if opts.Resource == nil {
-		opts.Resource = resource.Environment()
-	}
-	opts.BatchSize = cmp.Or(max(opts.BatchSize, 0), defaultBatchSize)
-	return &consumer{exporter: exporter, opts: opts, stats: map[string]*exportedStat{}}
-}
-
-type consumer struct {
-	exporter sdkmetric.Exporter
-	opts     ExportOptions
-
-	mu    sync.Mutex // an exporter takes one call at a time
-	stats map[string]*exportedStat
-	from  time.Time     // the start of the first report since the last export
-	lag   time.Duration // from the end of the latest report's window until it was dealt with
-	err   error         // of the latest export
-}
-
-func (c *consumer) shutDown() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return errors.Join(c.err, c.exporter.Shutdown(context.Background()))
-}
-
 func (c *consumer) consume(ctx context.Context, r *statsset.Report) error {
+	m, _ := bridge.FromContext(ctx).(*manager.Manager)
 	switch {
 	case c.exporter == nil:
 		return errNoExporter
 	case r.Window == statsitem.LastHour || r.Window == statsitem.LastDay:
 		return nil
 	case r.Window != statsitem.LastMinute && r.Window != statsitem.Period:
-		return fmt.Errorf("statsotel: the window is %v, but only a subscription's reports add up", r.Window)
+		return fmt.Errorf("statsotel: the window is %v, but only a subscription's reports are exported", r.Window)
+	case m == nil:
+		return errors.New("statsotel: a consumer needs the context that the manager gives it")
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.lag = max(c.lag-r.Elapsed, 0)
-	defer func(began time.Time) { c.lag += time.Since(began) }(time.Now())
+	period := cmp.Or(r.Length, time.Minute)
+	for _, name := range c.badVariables {
+		m.WarnOnce(name + " is ignored, as it is not a positive whole number")
+	}
+	if !c.subscribed {
+		hubOf(m).addExport(c, schedule{r.Subscription, period, m.Now().Add(2*period + maxDelay + c.opts.Timeout)})
+	}
+	stats := c.take(r)
+	// A report that has waited for a whole window has the next one behind it, which is sent with it.
+	flush := c.flushes.Load() > 0
+	if !r.Last && !flush && m.Now().Sub(r.End) >= period && r.End.Equal(bridge.PeriodEnd(period, r.End.Add(-1))) {
+		return nil
+	}
 
+	c.failure.Store(&errUnfinished)
+	metrics, err := c.collect(ctx, m, r, stats, flush)
+	if wait := time.Duration(c.delay*float64(min(period/2, maxDelay))) - m.Now().Sub(r.End); wait > 0 && !flush {
+		bridge.Pause(ctx, m, wait)
+	}
+	err = errors.Join(err, c.send(ctx, m, r, metrics))
+	c.failure.Store(&err)
+	return err
+}
+
+var errUnfinished = errors.New("statsotel: the export did not finish")
+
+func (c *consumer) lastError() error {
+	if err := c.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// take notes a report for the next export, and returns its stats.
+func (c *consumer) take(r *statsset.Report) []*exportedStat {
 	if c.from.IsZero() {
 		c.from = r.Start
 	}
+	c.elapsed += r.Elapsed
 	stats := make([]*exportedStat, len(r.Stats))
 	for i := range r.Stats {
 		stat := &r.Stats[i]
 		// A restored set is in reports before it is declared, and may then change in any way.
-		if known := c.stats[stat.Name]; known == nil || !known.isDeclaredAs(stat) {
-			c.stats[stat.Name] = newExportedStat(stat, c.exporter)
+		if known := c.stats[idOf(stat)]; known == nil || !known.isDeclaredAs(stat) {
+			c.stats[idOf(stat)] = newExportedStat(stat, c.exporter, c.opts.Top)
+			c.stats[idOf(stat)].boundAs = fmt.Sprint(len(c.stats), " ", stat.Name)
 		}
-		stats[i] = c.stats[stat.Name]
-		stats[i].take(r, stat)
+		stats[i] = c.stats[idOf(stat)]
+		stats[i].take(stat)
 	}
-	// A report that has waited for a whole window has the next one behind it, unless Close
-	// has cut it short.
-	if r.Length > 0 && c.lag >= r.Length && r.End.Sub(r.Start) == r.Length {
-		return nil
-	}
-
-	from, sent := c.from, false
-	defer func() { // even if the exporter panics, or the deltas would be sent again
-		c.from = time.Time{}
-		for _, s := range stats {
-			s.settle(sent)
-		}
-	}()
-	c.err = c.export(ctx, r, from, stats)
-	sent = c.err == nil
-	return c.err
+	return stats
 }
 
-func (c *consumer) export(ctx context.Context, r *statsset.Report, from time.Time, stats []*exportedStat) error {
-	timeout := c.opts.Timeout
-	if timeout <= 0 {
-		timeout = min(defaultTimeout, timeoutWindows*cmp.Or(r.Length, time.Minute))
+// sources is what an export's points are made of, beside its reports.
+type sources struct {
+	window
+	totalsAt           time.Time
+	totals             map[string]*statsset.Stat // by id
+	latest, passedOver []round                   // of each provider
+}
+
+// window is the time since the last export.
+type window struct {
+	from, to time.Time
+	elapsed  time.Duration
+}
+
+func (c *consumer) collect(ctx context.Context, m *manager.Manager, r *statsset.Report, stats []*exportedStat, flush bool) (metrics []pendingMetric, err error) {
+	src := sources{window: window{c.from, r.End, c.elapsed}}
+	c.from, c.elapsed = time.Time{}, 0
+	for _, p := range hubOf(m).allProviders() {
+		latest, passedOver := p.roundsFor(ctx, r, flush)
+		src.latest, src.passedOver = append(src.latest, latest), append(src.passedOver, passedOver)
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	b := batcher{exporter: c.exporter, resource: c.resourceOf(r), size: c.opts.BatchSize}
-	for _, s := range stats {
-		for _, m := range s.metrics(r, from) {
-			b.add(ctx, s.Scope, m)
+	src.totals, src.totalsAt = c.readTotals(m, stats, r.Last || flush)
+	if src.totalsAt.Sub(r.End) < promptRead {
+		src.totalsAt = r.End
+	}
+	for _, e := range stats {
+		metrics = append(metrics, e.metrics(e.points(&src), r)...)
+	}
+	for _, producer := range c.opts.Producers {
+		produced, failure := c.produce(ctx, producer)
+		metrics, err = append(metrics, produced...), errors.Join(err, failure)
+	}
+	return metrics, err
+}
+
+// readTotals reads the stats that need it since start, and bounds their rows. The last
+// read may hold nothing back.
+func (c *consumer) readTotals(m *manager.Manager, stats []*exportedStat, last bool) (map[string]*statsset.Stat, time.Time) {
+	wanted := map[string]*exportedStat{}
+	for _, e := range stats {
+		if e.source == fromTotals {
+			wanted[e.id] = e
 		}
 	}
-	if b.flush(ctx); b.failed > 0 {
-		return fmt.Errorf("statsotel: %d of %d batches failed: %w", b.failed, b.batches, b.firstErr)
+	// The engine has the present names, and leaves out the sets that are only restored.
+	var names []string
+	if len(wanted) > 0 {
+		for _, stat := range m.Read(manager.Query{Window: statsitem.LastMinute, NoRows: true}).Stats {
+			if e := wanted[idOf(&stat)]; e != nil && e.isDeclaredAs(&stat) {
+				names = append(names, stat.Name)
+			}
+		}
 	}
-	return nil
+	if len(names) == 0 {
+		return nil, time.Time{}
+	}
+	read := m.Read(manager.Query{Window: statsitem.SinceStart, Stats: names, Starts: true})
+	read.Stats = slices.DeleteFunc(read.Stats, func(stat statsset.Stat) bool { return wanted[idOf(&stat)] == nil })
+	totals := map[string]*statsset.Stat{}
+	for i := range read.Stats {
+		stat := &read.Stats[i]
+		e := wanted[idOf(stat)]
+		if table, found := m.Lookup(stat.Name); found && !c.subscribed {
+			e.withhold(stat, table)
+		}
+		totals[e.id], stat.Name = stat, e.boundAs
+	}
+	read.Last = last
+	c.bounds.Bound(read)
+	return totals, read.End
+}
+
+// withhold drops the rows of the keys that a host has taken out of the report. A key that has
+// been evicted is in no report, and keeps its row unless that was withheld before.
+func (e *exportedStat) withhold(totals *statsset.Stat, table *statsset.Table) {
+	reported := map[string]bool{}
+	for row := range e.reported.AllRows() {
+		reported[row.Key] = true
+	}
+	kept, passed := 0, map[string]bool{}
+	for i, row := range totals.Rows {
+		passes := reported[row.Key]
+		if folded := keytext.IsFolded(row.Key, totals.Options.Labels); folded || !passes {
+			before, known := e.passed[row.Key]
+			labels, _ := totals.Labels(row.Key)
+			passes = passes || before || !known && !folded && !table.Has(labels...)
+			passed[row.Key] = passes
+		}
+		if passes {
+			totals.Rows[kept], totals.Starts[kept] = row, totals.Starts[i]
+			kept++
+		}
+	}
+	e.passed, totals.Rows, totals.Starts = passed, totals.Rows[:kept], totals.Starts[:kept]
+}
+
+func (c *consumer) produce(ctx context.Context, producer sdkmetric.Producer) (metrics []pendingMetric, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout)
+	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("statsotel: producer %T panicked: %v", producer, cause)
+		}
+	}()
+	var scopes []metricdata.ScopeMetrics
+	if scopes, err = producer.Produce(ctx); err != nil {
+		err = fmt.Errorf("statsotel: producer %T: %w", producer, err)
+	}
+	for _, scope := range scopes {
+		for _, m := range scope.Metrics {
+			metrics = append(metrics, producedMetric(scope.Scope, m))
+		}
+	}
+	return metrics, err
+}
+
+func (c *consumer) send(ctx context.Context, m *manager.Manager, r *statsset.Report, metrics []pendingMetric) error {
+	// Close is about to send newer totals, and has a deadline to keep.
+	closing := bridge.Closing(m)
+	supersedable := !r.Last && !slices.ContainsFunc(metrics, func(m pendingMetric) bool { return m.once })
+	if supersedable {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(closing, cancel)()
+	}
+	b := batcher{exporter: c.exporter, resource: c.resourceOf(r), maxPoints: c.opts.BatchSize, timeout: c.opts.Timeout, closing: closing}
+	for _, metric := range metrics {
+		b.add(ctx, metric)
+	}
+	b.flush(ctx)
+	if b.rejected > 0 {
+		m.Counter("STATROLL_POINTS_REJECTED", statsset.Options{
+			Labels: []string{"consumer"}, Help: "Points that a collector rejected, of a request that it took.",
+		}).AddN(b.rejected, b.rejected, r.Subscription)
+	}
+	if b.partial != nil {
+		m.WarnOnce("a collector took a request only in part, or with a warning", "consumer", r.Subscription, "error", b.partial)
+	}
+	if b.failed == 0 || supersedable && closing.Err() != nil {
+		return nil
+	}
+	return fmt.Errorf("statsotel: %d of %d requests failed: %w", b.failed, b.requests, b.firstErr)
 }
 
 func (c *consumer) resourceOf(r *statsset.Report) *resource.Resource {

@@ -33,11 +33,11 @@ func TestOurOwnSets(t *testing.T) {
 	e := r.exportTo(&exporter{}, ExportOptions{Resource: resource.NewSchemaless(attribute.Int("host", 1), attribute.Int("pid", 2))})
 	r.Counter("SIZE", statsset.Options{Labels: []string{"k"}, Unit: "bytes", Help: "Bytes put."}).AddN(1<<60+1, 3, "a")
 	r.Counter("MSGS", byID).Inc("a")
-	r.Counter("REFUNDS", statsset.Options{Decimals: 2}).AddFloat(-0.25)
+	r.Counter("PRICE", statsset.Options{Decimals: 2}).AddFloat(0.25)
+	r.Counter("ERRORS", byID).Item("a")
 	r.Gauge("LAG", byID).Set(5, "a")
 	r.Gauge("LOAD", statsset.Options{}).SetFloat(0.5)
 	r.Distribution("RT", statsset.Options{Buckets: []float64{100}}).Observe(100.5)
-	r.Distribution("WAIT", statsset.Options{}).Observe(7)
 	r.next()
 
 	assert.Equal(t, resource.NewSchemaless(attribute.String("host", "a"), attribute.Int("pid", 2)), e.requests[0].Resource)
@@ -49,17 +49,80 @@ func TestOurOwnSets(t *testing.T) {
 	}}, got["SIZE"][0])
 	assert.Equal(t, map[string]int64{"k=a": 3}, got.values("SIZE.times"))
 	assert.NotContains(t, got, "MSGS.times")
-	refunds := got["REFUNDS"][0].Data.(metricdata.Sum[float64])
-	assert.False(t, refunds.IsMonotonic)
-	assert.Equal(t, -0.25, refunds.DataPoints[0].Value)
+	assert.Equal(t, 0.25, got["PRICE"][0].Data.(metricdata.Sum[float64]).DataPoints[0].Value)
 	assert.Equal(t, map[string]int64{"k=a": 5}, got.values("LAG"))
 	assert.Equal(t, 0.5, got["LOAD"][0].Data.(metricdata.Gauge[float64]).DataPoints[0].Value)
 	rt := got["RT"][0].Data.(metricdata.Histogram[float64]).DataPoints[0]
 	assert.Equal(t, []uint64{0, 1}, rt.BucketCounts)
 	assert.Equal(t, 100.5, rt.Sum)
-	wait := got["WAIT"][0].Data.(metricdata.Histogram[float64]).DataPoints[0]
-	assert.Equal(t, defaultEdges(), wait.Bounds)
-	assert.EqualValues(t, 1, wait.BucketCounts[2])
+	assert.Equal(t, map[string]int64{"k=a": 0}, got.values("ERRORS"))
+}
+
+func TestDefaultEdgesSuitTheUnitAndHoldNothingAboveThem(t *testing.T) {
+	r := newRig(t, InstrumentOptions{})
+	e := r.exportTo(&exporter{}, ExportOptions{})
+	for name, c := range map[string]struct {
+		unit               string
+		value, above, upTo float64
+	}{"seconds": {"s", 0.02, 0.015, 0.02}, "plain": {"", 1.01, 1, 1.5}, "bytes": {"bytes", 1 << 20, 768 << 10, 1 << 20}} {
+		r.Distribution(name, statsset.Options{Unit: c.unit}).Observe(c.value)
+		r.next()
+		p := e.take()[name][0].Data.(metricdata.Histogram[float64]).DataPoints[0]
+		i := slices.Index(p.BucketCounts, 1)
+		assert.Equal(t, []float64{c.above, c.upTo}, p.Bounds[i-1:i+1], name)
+	}
+}
+
+func TestNoCounterSeriesFalls(t *testing.T) {
+	for delta, want := range map[bool][2][]int64{false: {{1000, 1000, 1005}, {1, 1}}, true: {{1000, 0, 5}, {1}}} {
+		r := newRig(t, InstrumentOptions{})
+		e := r.exportTo(&exporter{delta: delta}, ExportOptions{})
+		for _, n := range []int64{1000, -1, 5} {
+			r.Counter("BILL", statsset.Options{}).Add(n)
+			must(r.meter.Int64Counter("bill")).Add(ctx, n)
+			r.next()
+		}
+		got := e.take()
+		for _, name := range []string{"BILL", "bill"} {
+			assert.Equal(t, want, [2][]int64{got.series(name, ""), got.series(name+subtractedSuffix, "")})
+			assert.True(t, got[name][2].Data.(metricdata.Sum[int64]).IsMonotonic)
+		}
+	}
+}
+
+func TestASumGoesOnPast64Bits(t *testing.T) {
+	for _, delta := range []bool{false, true} {
+		r := newRig(t, InstrumentOptions{})
+		e := r.exportTo(&exporter{delta: delta}, ExportOptions{})
+		for range 3 {
+			must(r.meter.Float64Counter("float")).Add(ctx, 4e12)
+			must(r.meter.Int64Counter("whole")).Add(ctx, 4e18)
+		}
+		must(r.meter.Float64Counter("float")).Add(ctx, 2e13)
+		r.next()
+		got := e.take()
+		assert.InEpsilon(t, 3.2e13, got["float"][0].Data.(metricdata.Sum[float64]).DataPoints[0].Value, 1e-12)
+		assert.InEpsilon(t, 1.2e19, got["whole"][0].Data.(metricdata.Sum[float64]).DataPoints[0].Value, 1e-12)
+	}
+}
+
+func TestAConsumerExportsOnlyTheKeysThatItIsGiven(t *testing.T) {
+	r, e := newRig(t, InstrumentOptions{}), new(exporter)
+	consume := Consumer(e, ExportOptions{})
+	require.NoError(t, r.Subscribe("otlp", func(ctx context.Context, report *statsset.Report) error {
+		narrowed, stat := *report, *report.Stat("C")
+		stat.Rows, stat.Keys = nil, slices.Values([]string{"b"})
+		narrowed.Stats = []statsset.Stat{stat}
+		assert.ErrorContains(t, consume(context.Background(), report), "context that the manager gives")
+		return consume(ctx, &narrowed)
+	}, manager.SubscribeOptions{Period: period}))
+	for _, key := range []string{"a", "b", "c"} {
+		r.Counter("C", byID).Inc(key)
+	}
+	r.next()
+	got := e.take()
+	assert.Len(t, got, 1)
+	assert.Equal(t, map[string]int64{"k=b": 1}, got.values("C"))
 }
 
 func TestWithoutAPeriodHoursAndDaysAreNotCountedAgain(t *testing.T) {
@@ -205,7 +268,7 @@ func TestASlowCollectorMakesTheQueueDropNothing(t *testing.T) {
 	}
 }
 
-func TestADroppedReportCostsOnlyItsOwnCounts(t *testing.T) {
+func TestADroppedReportCostsNoCumulativePointAnything(t *testing.T) {
 	r := newRig(t, InstrumentOptions{})
 	e := &exporter{}
 	consume := Consumer(e, ExportOptions{})
@@ -220,7 +283,7 @@ func TestADroppedReportCostsOnlyItsOwnCounts(t *testing.T) {
 		r.next()
 	}
 	p := e.take().points("C")["k=a"]
-	assert.EqualValues(t, 101, p.Value)
+	assert.EqualValues(t, 111, p.Value)
 	assert.Equal(t, midnight, p.StartTime)
 }
 

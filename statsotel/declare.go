@@ -7,7 +7,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -24,11 +23,12 @@ type instrument struct {
 
 // stream is the set that an instrument writes to.
 type stream struct {
+	id       string   // its descriptor, as in the set's Metadata
+	names    []string // that the set may yet have, from its present one on; p.mu guards them
 	kind     sdkmetric.InstrumentKind
 	float    bool
 	filter   attribute.Filter
-	maxKeys  int     // negative for no cap; a gauge set has one place more, for overflowKey
-	scale    float64 // of a counter: 10 to the power of its decimals
+	maxKeys  int // negative for no cap
 	overflow *statsset.Counter
 
 	table *statsset.Table
@@ -45,16 +45,12 @@ func (s *stream) filtered(attrs attribute.Set) attribute.Set {
 	return attrs
 }
 
-// countOverflow counts a write that went to overflowKey.
-func (s *stream) countOverflow() { s.overflow.Inc(s.table.Name(), "full") }
-
 // The engine's limits, which a declaration must keep to.
 const (
-	maxKeyBytes      = 1024
-	maxEdges         = 256
-	maxDecimals      = 9
-	maxKeepMinutes   = 1440
-	defaultGaugeKeys = 100_000
+	maxKeyBytes    = 1024
+	maxEdges       = 256
+	maxDecimals    = 9
+	maxKeepMinutes = 1440
 )
 
 var validName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_./-]{0,254}$`)
@@ -121,7 +117,7 @@ func (m *meter) add(id, folded identity, opts InstrumentOptions) (i *instrument,
 		return i, false, first, fmt.Errorf("statsotel: %.300q is past the limit of %d instruments", id.Name, maxInstruments)
 	case opts.Drop || p.m == nil:
 	case isObservable(id.Kind):
-		i.observable = &observable{stream: p.declare(m.scope, id, opts), meter: m, readings: map[attribute.Distinct]*reading{}}
+		i.observable = &observable{stream: p.declare(m.scope, id, opts), meter: m}
 		p.observables = append(p.observables, i.observable)
 	default:
 		i.recorder = newRecorder(p.declare(m.scope, id, opts))
@@ -182,9 +178,6 @@ func (p *MeterProvider) declare(scope scopeID, id identity, opts InstrumentOptio
 		OpenLabels: true, Unit: setUnit(id.Unit), Help: id.Description,
 		MaxKeys: opts.MaxKeys, HotKeys: opts.HotKeys, IdleAfter: opts.IdleAfter, KeepMinutes: opts.KeepMinutes, NoLines: opts.NoLines,
 	}
-	if isObservable(id.Kind) {
-		d.CallbackPeriod = p.opts.CallbackPeriod
-	}
 	switch setKind(id.Kind) {
 	case statsset.KindCounter:
 		set.SumLine = set.TimeUnit() != 0 // the sum is the instrument's figure, and not the mean
@@ -197,43 +190,13 @@ func (p *MeterProvider) declare(scope scopeID, id identity, opts InstrumentOptio
 		} else if len(d.Edges) <= maxEdges {
 			set.Buckets = d.Edges
 		}
-	case statsset.KindGauge:
-		if set.MaxKeys = min(cmp.Or(set.MaxKeys, defaultGaugeKeys), math.MaxInt-1); set.MaxKeys > 0 {
-			set.MaxKeys++
-		}
 	}
 	set.Metadata = d.metadata()
 
-	s := &stream{kind: id.Kind, float: id.Float, filter: opts.Filter, scale: math.Pow10(set.Decimals), overflow: p.overflow}
-	name := id.Name
-	for n := 1; name == "" || p.statNames[name] || !p.open(s, name, set); n++ {
-		if name = id.Name + "@" + scope.Name; n > 1 {
-			name += "#" + strconv.Itoa(n)
-		}
-	}
-	p.statNames[name] = true
-	if s.maxKeys = s.table.Options().MaxKeys; s.gauge != nil {
-		s.maxKeys--
-	}
+	s := &stream{id: set.Metadata[metadataKey], kind: id.Kind, float: id.Float, filter: opts.Filter, overflow: p.overflow}
+	p.name(s, d, set)
+	s.maxKeys = s.table.Options().MaxKeys
 	return s
-}
-
-// open declares a set whose options are good, and reports whether its name was free. Only
-// the declaration's panic can tell: Lookup also finds what the history file has restored.
-func (p *MeterProvider) open(s *stream, name string, opts statsset.Options) (free bool) {
-	defer func() { free = recover() == nil }()
-	switch setKind(s.kind) {
-	case statsset.KindCounter:
-		s.counter = p.m.Counter(name, opts)
-		s.table = &s.counter.Table
-	case statsset.KindDistribution:
-		s.distribution = p.m.Distribution(name, opts)
-		s.table = &s.distribution.Table
-	case statsset.KindGauge:
-		s.gauge = p.m.Gauge(name, opts)
-		s.table = &s.gauge.Table
-	}
-	return true
 }
 
 // defaultDecimals leaves more range to the units in which sums are large.

@@ -3,7 +3,6 @@ package statsotel
 import (
 	"encoding/json"
 	"strings"
-	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/instrumentation"
@@ -56,8 +55,6 @@ type descriptor struct {
 	Scope scopeID
 	// Edges is a histogram's own edges, or nil if the exporter chooses them.
 	Edges []float64
-	// CallbackPeriod is how often an observable instrument is observed.
-	CallbackPeriod time.Duration
 }
 
 func (d descriptor) metadata() map[string]string {
@@ -70,7 +67,10 @@ func describe(stat *statsset.Stat) (d descriptor, isInstrument bool) {
 	if json.Unmarshal([]byte(stat.Options.Metadata[metadataKey]), &d) == nil && d.Kind != 0 && setKind(d.Kind) == stat.Kind {
 		return d, true
 	}
-	d = descriptor{Scope: scopeID{Name: ownScope}, Edges: stat.Options.Buckets}
+	d = descriptor{Scope: scopeID{Name: ownScope}}
+	if len(stat.Options.Buckets) > 0 {
+		d.Edges = stat.Options.Buckets
+	}
 	d.Name, d.Description, d.Unit = stat.Name, stat.Options.Help, ucumUnit(stat.Options.Unit)
 	switch stat.Kind {
 	case statsset.KindCounter:
@@ -97,6 +97,10 @@ func isObservable(kind sdkmetric.InstrumentKind) bool {
 	return kind == observableCounterKind || kind == observableUpDownKind || kind == observableGaugeKind
 }
 
+func isGauge(kind sdkmetric.InstrumentKind) bool {
+	return kind == gaugeKind || kind == observableGaugeKind
+}
+
 // setUnit returns a set's unit for one of UCUM, whose times are spelled like ours.
 func setUnit(ucum string) string {
 	switch ucum {
@@ -118,10 +122,8 @@ func ucumUnit(unit string) string {
 	return unit
 }
 
-// overflowAttributes marks the point that has what no other could take.
-func overflowAttributes() attribute.Set {
-	return attribute.NewSet(attribute.Bool("otel.metric.overflow", true))
-}
+// overflowAttribute marks a point that has what a full set, or Top, has folded.
+const overflowAttribute attribute.Key = "otel.metric.overflow"
 
-// overflowKey is that as a key. A gauge set has no overflow row, so it gets this key instead.
-const overflowKey = "otel.metric.overflow=true"
+// overflowKey is the key of a record that has that attribute alone.
+const overflowKey = string(overflowAttribute) + "=true"

@@ -1,12 +1,14 @@
 package statsotel
 
 import (
-	"maps"
-	"math"
+	"context"
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+
+	"github.com/statroll/statroll/statsset"
 )
 
 // amount is a number of either type. The part that its instrument does not use is 0.
@@ -19,36 +21,53 @@ func (a amount) plus(b amount) amount  { return amount{a.whole + b.whole, a.floa
 func (a amount) minus(b amount) amount { return amount{a.whole - b.whole, a.float - b.float} }
 func (a amount) below(b amount) bool   { return a.whole < b.whole || a.float < b.float }
 
-// observable gathers an instrument's observations during a run of the callbacks, and
-// writes them to its set afterwards. A nil one keeps nothing.
+// observable is an observable instrument. A nil one keeps nothing.
 type observable struct {
 	*stream
 	meter *meter
-
-	mu sync.Mutex // a callback may observe from several goroutines
-	// A counter's readings are by unfiltered attributes. Were they merged first, one that
-	// is left out would look like a fall of the others.
-	readings map[attribute.Distinct]*reading
-	observed []*reading      // in this run, in order
-	rest     reading         // all that readings has no room for
-	shown    map[string]bool // the keys of a gauge set, without overflowKey
+	shown map[string]shownLevel // what a gauge set has been given; the rounds' turn guards it
 }
 
-// reading is one set of attributes.
+type shownLevel struct {
+	amount
+	added bool // the set was full, so the level went in by adds, which it folds
+}
+
+// reading is what was observed of one key.
 type reading struct {
-	key      string
-	observed bool // in this run
-	value    amount
-	counted  amount // the running total that a counter's set has been given
+	key string
+	amount
 }
 
-// full reports whether the readings have reached their bound. It is well above the cap on
-// keys, so that those in a counter's overflow row are still told apart.
-func (o *observable) full() bool {
-	return o.maxKeys > 0 && (len(o.readings)-spareEntries)/entriesPerKey >= o.maxKeys
+// maxObservations is how many sets of attributes one call tells apart for an instrument.
+const maxObservations = 1 << 20
+
+// call is one call of a callback.
+type call struct {
+	from *registration
+	ctx  context.Context
+	done chan struct{}
+
+	mu       sync.Mutex // a callback may observe from several goroutines; it guards these until the end:
+	ended    bool
+	observed map[*observable]*observations
 }
 
-func (o *observable) observe(v amount, opts []metric.ObserveOption) {
+// observations is what one call saw of one instrument. A counter's are by unfiltered
+// attributes. Were they merged first, one that is left out would look like a fall of the others.
+type observations struct {
+	readings []reading
+	hashes   []attribute.Distinct       // of each reading
+	index    map[attribute.Distinct]int // in both
+}
+
+func (c *call) end() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended = true
+}
+
+func (c *call) observe(o *observable, v amount, opts []metric.ObserveOption) {
 	if o == nil {
 		return
 	}
@@ -60,124 +79,115 @@ func (o *observable) observe(v amount, opts []metric.ObserveOption) {
 	if o.counter == nil {
 		attrs = o.filtered(attrs)
 	}
-	if hash := attrs.Equivalent(); !o.note(hash, v, nil) {
-		o.note(hash, v, &reading{key: keyOf(o.filtered(attrs))}) // the host's filter runs outside the lock
+	if hash := attrs.Equivalent(); !c.note(o, hash, v, nil) {
+		key := keyOf(o.filtered(attrs)) // the host's filter runs outside the lock
+		c.note(o, hash, v, &key)
 	}
 }
 
-// note adds an observation to its reading, or to fresh if it has none and that is given.
-func (o *observable) note(hash attribute.Distinct, v amount, fresh *reading) (noted bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	r := o.readings[hash]
-	switch {
-	case r != nil:
-	case o.full():
-		r, o.rest.key = &o.rest, overflowKey
-		o.countOverflow()
-	case fresh == nil:
-		return false
-	default:
-		r, o.readings[hash] = fresh, fresh
+// note adds an observation to its reading, unless that needs a key that is neither known nor given.
+func (c *call) note(o *observable, hash attribute.Distinct, v amount, key *string) (noted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended {
+		return true
 	}
-	if !r.observed {
-		r.observed, r.value, o.observed = true, amount{}, append(o.observed, r)
+	list := c.observed[o]
+	if list == nil {
+		list = &observations{index: map[attribute.Distinct]int{}}
+		c.observed[o] = list
 	}
-	r.value = o.merged(r.value, v)
+	i, known := list.index[hash]
+	if !known && len(list.readings) >= c.from.p.rounds.maxObservations {
+		o.overflow.Inc(o.table.Name(), "full")
+		overflow := statsset.OverflowKey
+		hash, key = attribute.Distinct{}, &overflow
+		i, known = list.index[hash]
+	}
+	if known {
+		list.readings[i].amount = combine(o.kind, list.readings[i].amount, v)
+		return true
+	}
+	if key == nil {
+		if key = c.from.previous.keyOf(o, hash); key == nil {
+			return false
+		}
+	}
+	list.index[hash] = len(list.readings)
+	list.readings, list.hashes = append(list.readings, reading{*key, v}), append(list.hashes, hash)
 	return true
 }
 
-// merged returns what two observations of one key come to.
-func (o *observable) merged(earlier, later amount) amount {
-	if o.kind == observableGaugeKind {
+// keyOf returns the key that a call which has ended found for some attributes, or nil.
+func (c *call) keyOf(o *observable, hash attribute.Distinct) *string {
+	if c == nil || c.observed[o] == nil {
+		return nil
+	}
+	if i, known := c.observed[o].index[hash]; known {
+		return &c.observed[o].readings[i].key
+	}
+	return nil
+}
+
+// combine returns what two observations of one key come to.
+func combine(kind sdkmetric.InstrumentKind, earlier, later amount) amount {
+	if kind == observableGaugeKind {
 		return later
 	}
 	return earlier.plus(later)
 }
 
-// commit ends a run. Unless that is complete, a callback has failed, and what it left out
-// is taken to be as before.
-func (o *observable) commit(complete bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.counter != nil {
-		o.commitTotals(complete)
-	} else {
-		o.commitLevels(complete)
-	}
-	if complete {
-		// A counter that is left out for a while must not count its total again.
-		keep := o.counter != nil && !o.full()
-		maps.DeleteFunc(o.readings, func(_ attribute.Distinct, r *reading) bool {
-			return !r.observed && (!keep || !o.table.Has(r.key))
-		})
-	}
-	for _, r := range o.observed {
-		r.observed = false
-	}
-	o.observed = nil
-}
-
-// commitTotals counts what each running total has gained. One that has fallen has started
-// again from zero.
-func (o *observable) commitTotals(complete bool) {
-	for _, r := range o.observed {
-		total := amount{r.value.whole, math.Round(r.value.float * o.scale)}
-		switch {
-		case !total.below(r.counted):
-		case !complete:
-			continue
-		case r == &o.rest: // some of its parts have gone
-			r.counted = total
-		default:
-			r.counted = amount{}
-		}
-		// Adding 0 counts a time, by which a consumer knows that the key is still observed.
-		if gain := total.minus(r.counted); o.float {
-			o.counter.AddFloat(gain.float/o.scale, r.key)
-		} else {
-			o.counter.Add(gain.whole, r.key)
-		}
-		r.counted = total
-	}
-}
-
-// commitLevels replaces the last run's keys. Those that stay keep their places.
-func (o *observable) commitLevels(complete bool) {
-	levels := make(map[string]amount, len(o.observed))
-	for _, r := range o.observed {
-		levels[r.key] = amount{}
-	}
-	for key := range o.shown {
-		if _, stays := levels[key]; !stays && complete {
-			o.table.Delete(key)
-			delete(o.shown, key)
-		}
-	}
-	clear(levels)
-	if o.shown == nil {
-		o.shown = map[string]bool{}
-	}
-	for _, r := range o.observed {
-		key := r.key
-		if !o.shown[key] && key != overflowKey {
-			if len(key) > maxKeyBytes || o.maxKeys > 0 && len(o.shown) >= o.maxKeys {
-				key = overflowKey
-				o.countOverflow()
+// merge returns one reading for each key, in the order in which they were first observed.
+func (o *observable) merge(lists []*observations) (merged []reading) {
+	index := map[string]int{}
+	for _, list := range lists {
+		for _, r := range list.readings {
+			if i, known := index[r.key]; known {
+				merged[i].amount = combine(o.kind, merged[i].amount, r.amount)
 			} else {
-				o.shown[key] = true
+				index[r.key], merged = len(merged), append(merged, r)
 			}
 		}
-		levels[key] = o.merged(levels[key], r.value)
 	}
-	if _, spilled := levels[overflowKey]; !spilled && complete {
-		o.table.Delete(overflowKey)
+	return merged
+}
+
+// show makes a gauge set hold the readings. While a call is awaited, the keys that they
+// lack stay, and age.
+func (o *observable) show(readings []reading, awaited bool) {
+	shown := make(map[string]shownLevel, len(readings))
+	for _, r := range readings {
+		shown[r.key] = o.shown[r.key]
 	}
-	for key, level := range levels {
-		if o.float {
-			setLevel(o.gauge, key, level.float)
-		} else {
-			setLevel(o.gauge, key, level.whole)
+	for key, level := range o.shown {
+		switch _, stays := shown[key]; {
+		case stays:
+		case awaited:
+			shown[key] = level
+		case level.added:
+			o.writeAmount(key, amount{}.minus(level.amount))
+			fallthrough
+		default:
+			o.table.Delete(key)
 		}
 	}
+	for _, r := range readings {
+		level := shown[r.key]
+		if o.kind == observableUpDownKind && (level.added || !o.hasRoomFor(r.key)) {
+			if !level.added {
+				level = shownLevel{added: true}
+			}
+			o.writeAmount(r.key, r.minus(level.amount))
+		} else if o.float {
+			o.gauge.SetFloat(r.float, r.key)
+		} else {
+			o.gauge.Set(r.whole, r.key)
+		}
+		shown[r.key] = shownLevel{r.amount, level.added}
+	}
+	o.shown = shown
+}
+
+func (o *observable) hasRoomFor(key string) bool {
+	return o.table.Has(key) || len(key) <= maxKeyBytes && key != statsset.OverflowKey && (o.maxKeys < 0 || o.table.Len() < o.maxKeys)
 }

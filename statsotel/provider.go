@@ -27,8 +27,9 @@ type Options struct {
 	// Instrument, if set, is asked how to keep each new instrument, given its
 	// scope's name and its own. It must be safe for concurrent use.
 	Instrument func(scope, name string) InstrumentOptions
-	// CallbackPeriod is the whole number of seconds between runs of the callbacks,
-	// by default 5. Reports have what the latest run observed.
+	// CallbackPeriod, a whole number of seconds, has the callbacks called that often, and
+	// each export send their latest observations. By default they are called once for each
+	// export, or every 5 seconds if the manager has none.
 	CallbackPeriod time.Duration
 	// Logger gets the warnings, such as of conflicting instruments. The default is
 	// [slog.Default].
@@ -72,14 +73,17 @@ const (
 // error, keep nothing, and are counted in STATROLL_OVERFLOW.
 type MeterProvider struct {
 	noop.MeterProvider
-	m        *manager.Manager
-	opts     Options
-	overflow *statsset.Counter // the engine's own
+	m      *manager.Manager
+	opts   Options
+	hub    *hub
+	rounds rounds
+
+	overflow, pollFaults *statsset.Counter // the engine's own
 
 	mu            sync.Mutex // guards these, and the meters' maps:
 	meters        map[scopeID]*meter
 	instruments   int
-	statNames     map[string]bool
+	claims        map[string]claim // by stat name
 	caches        []*cache
 	observables   []*observable
 	registrations []*registration // replaced, never changed in place
@@ -88,18 +92,21 @@ type MeterProvider struct {
 // NewMeterProvider returns a provider that records to m. With a nil manager its
 // instruments keep nothing.
 //
-// A stat has its instrument's name. If that is taken, by another scope's instrument
-// or by any other set, it is NAME@SCOPE, and then NAME@SCOPE#2 and so on.
+// A stat has its instrument's name. Instruments that share one are each NAME@SCOPE,
+// whichever came first, and so is one whose name another set has. If they share the
+// scope's name too, a digest of what tells them apart follows a #.
 func NewMeterProvider(m *manager.Manager, opts Options) *MeterProvider {
-	p := &MeterProvider{m: m, opts: opts, meters: map[scopeID]*meter{}, statNames: map[string]bool{}}
+	p := &MeterProvider{m: m, opts: opts, hub: hubOf(m), meters: map[scopeID]*meter{}, claims: map[string]claim{}}
 	if opts.CallbackPeriod < 0 || opts.CallbackPeriod%time.Second != 0 {
 		p.warn("option CallbackPeriod must be a whole number of seconds, and is ignored", "period", opts.CallbackPeriod)
-		opts.CallbackPeriod = 0
+		p.opts.CallbackPeriod = 0
 	}
-	p.opts.CallbackPeriod = cmp.Or(opts.CallbackPeriod, defaultCallbackPeriod)
+	p.rounds = rounds{turn: make(chan struct{}, 1), maxObservations: maxObservations}
 	p.overflow = m.Counter("STATROLL_OVERFLOW", statsset.Options{Labels: []string{"stat", "cause"}})
+	p.pollFaults = m.Counter("STATROLL_POLL_FAULTS", statsset.Options{Labels: []string{"poll", "cause"}})
+	p.hub.addProvider(p)
 	// These fail only after Close, when nothing is reported any more.
-	_ = m.Poll(ownName, p.collect, manager.PollOptions{Period: p.opts.CallbackPeriod, AtClose: true})
+	_ = m.Poll(ownName, p.poll, manager.PollOptions{Period: p.pollPeriod(), AtClose: true})
 	_ = m.Poll(ownName+".cache", p.sweepCaches, manager.PollOptions{Period: time.Minute})
 	return p
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"runtime"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
+	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -66,8 +68,16 @@ func TestAttributesComeBackWithTheirTypes(t *testing.T) {
 		assert.False(t, keys[key], key)
 		keys[key] = true
 	}
-	assert.Equal(t, overflowKey, keyOf(overflowAttributes()))
+	assert.Equal(t, overflowKey, keyOf(attributesOf(open, statsset.OverflowKey)))
 	assert.Equal(t, attribute.NewSet(attribute.String("k", `a\xff`)), attributesOf(open, keyOf(attribute.NewSet(attribute.String("k", "a\xff")))))
+}
+
+func TestListsThatJoinToTheSameTextAreTwoKeys(t *testing.T) {
+	r := newRig(t, InstrumentOptions{})
+	for _, list := range [][]string{{"1", "23"}, {"12", "3"}} {
+		must(r.meter.Int64Counter("c")).Add(ctx, 1, metric.WithAttributes(attribute.StringSlice("a", list)))
+	}
+	assert.Len(t, r.rows("c"), 2)
 }
 
 func TestNamesAndDuplicates(t *testing.T) {
@@ -82,8 +92,43 @@ func TestNamesAndDuplicates(t *testing.T) {
 	assert.Empty(t, r.warnings.String())
 	must(r.meter.Int64Histogram("Orders")).Record(ctx, 40)
 	assert.Len(t, r.warnings.Lines("duplicate metric stream definitions", "Int64Counter", "Int64Histogram"), 1)
-	for name, want := range map[string]float64{"Orders": 7, "Orders@bank": 10, "Orders@bank#2": 20, "taken@shop": 30, "Orders@shop": 40} {
-		assert.Equal(t, map[string]float64{"": want}, r.rows(name), name)
+	names := map[float64]string{}
+	for _, stat := range r.Read(manager.Query{}).Stats {
+		names[stat.Total.Value()] = stat.Name
+	}
+	for value, want := range map[float64]string{7: "^Orders@shop#", 10: "^Orders@bank#", 20: "^Orders@bank#", 30: "^taken@shop$", 40: "^Orders@shop#"} {
+		assert.Regexp(t, want, names[value])
+	}
+}
+
+func TestStatNamesDoNotDependOnOrder(t *testing.T) {
+	instruments := []struct{ scope, version, name string }{
+		{"shop", "", "alone"}, {"shop", "", "orders"}, {"bank", "", "orders"}, {"mail", "1", "orders"}, {"mail", "2", "orders"},
+	}
+	for seed := range uint64(20) {
+		r := newRig(t, InstrumentOptions{})
+		e := r.exportTo(&exporter{}, ExportOptions{})
+		var counters []func()
+		for _, i := range rand.New(rand.NewPCG(seed, 1)).Perm(len(instruments)) {
+			in := instruments[i]
+			c := must(r.provider.Meter(in.scope, metric.WithInstrumentationVersion(in.version)).Int64Counter(in.name))
+			counters = append(counters, func() { c.Add(ctx, int64(i+1)) })
+			counters[len(counters)-1]()
+			r.next()
+		}
+		for _, add := range counters {
+			add()
+		}
+		got := map[string]float64{}
+		for _, stat := range r.Read(manager.Query{}).Stats {
+			if !strings.HasPrefix(stat.Name, "STATROLL_") {
+				got[stat.Name] = stat.Total.Value()
+			}
+		}
+		require.Equal(t, map[string]float64{"alone": 2, "orders@shop": 4, "orders@bank": 6, "orders@mail#71e8f363": 8, "orders@mail#879bf836": 10}, got)
+		e.take()
+		r.next()
+		assert.ElementsMatch(t, []int64{4, 6, 8, 10}, e.take().series("orders", ""))
 	}
 }
 
@@ -258,80 +303,12 @@ func TestAmountsBelowTheLastDecimalAddUp(t *testing.T) {
 	assert.InDelta(t, 0.003, r.rows("cpu")[""], 1.1e-6)
 }
 
-func TestAFloodGrowsNoCache(t *testing.T) {
-	const flood = 5000
-	for name, c := range map[string]struct {
-		opts InstrumentOptions
-		most int
-	}{
-		"capped":   {InstrumentOptions{MaxKeys: 10}, 10},
-		"filtered": {InstrumentOptions{Filter: attribute.NewDenyKeysFilter("id")}, entriesPerKey + spareEntries},
-	} {
-		r := newRig(t, c.opts)
-		counter, level := must(r.meter.Int64Counter("c")), must(r.meter.Int64UpDownCounter("u"))
-		for i := range flood {
-			counter.Add(ctx, 1, id(i))
-			level.Add(ctx, 1, id(i))
-			for _, cache := range r.provider.caches {
-				require.LessOrEqual(t, cache.byHash.Size(), c.most, name)
-			}
-		}
-		for _, stat := range []string{"c", "u"} {
-			sum := 0.0
-			for _, v := range r.rows(stat) {
-				sum += v
-			}
-			assert.EqualValues(t, flood, sum, name)
-		}
-	}
-}
-
-func TestEvictedKeysLeaveTheCache(t *testing.T) {
-	r := newRig(t, InstrumentOptions{IdleAfter: time.Minute})
-	c := must(r.meter.Int64Counter("c"))
-	c.Add(ctx, 1, id(1))
-	require.Equal(t, 1, r.provider.caches[0].byHash.Size())
-	r.Run(4 * time.Minute)
-	assert.Zero(t, r.provider.caches[0].byHash.Size())
-	assert.Zero(t, r.provider.caches[0].size)
-}
-
-func TestAFullUpDownCounterHasAnOverflowPoint(t *testing.T) {
-	r := newRig(t, InstrumentOptions{MaxKeys: 2})
-	u := must(r.meter.Int64UpDownCounter("u"))
-	for i := range 3 {
-		u.Add(ctx, 1, id(i))
-	}
-	assert.Equal(t, map[string]float64{"id=0": 1, "id=1": 1, overflowKey: 1}, r.rows("u"))
-	assert.Equal(t, map[string]float64{"u@full": 1}, r.rows("STATROLL_OVERFLOW"))
-
-	// Though there is room by now, the decrement goes where its increment went.
-	u.Add(ctx, -1, id(0))
-	r.Delete("id", "0")
-	u.Add(ctx, -1, id(2))
-	assert.Equal(t, map[string]float64{"id=1": 1, overflowKey: 0}, r.rows("u"))
-
-	// The deleted key's handle is still in the cache when another takes its place.
-	u.Add(ctx, 1, id(3))
-	u.Add(ctx, 5, id(0))
-	assert.Equal(t, map[string]float64{"id=1": 1, "id=3": 1, overflowKey: 5}, r.rows("u"))
-}
-
-func TestAFullGaugeGivesUpIdleKeys(t *testing.T) {
-	r := newRig(t, InstrumentOptions{MaxKeys: 1})
-	g := must(r.meter.Int64Gauge("g"))
-	g.Record(ctx, 7, id(0))
+func TestAGaugesKeyDoesNotBeginAtZero(t *testing.T) {
+	r := newRig(t, InstrumentOptions{})
+	must(r.meter.Int64Gauge("g")).Record(ctx, 7, id(0))
 	table, _ := r.Lookup("g")
 	level, _ := table.Read(statsitem.ThisMinute, "id=0")
-	assert.EqualValues(t, 7, level.Min(), "a key does not begin at 0")
-
-	r.RunBy(time.Hour, time.Minute)
-	g.Record(ctx, 8, id(1))
-	g.Record(ctx, 9, metric.WithAttributes(attribute.String("long", strings.Repeat("a", maxKeyBytes))))
-	assert.Equal(t, map[string]float64{"id=0": 7, overflowKey: 9}, r.rows("g"))
-	r.RunBy(3*time.Minute, time.Minute)
-	g.Record(ctx, 10, id(1))
-	assert.Equal(t, map[string]float64{"id=1": 10, overflowKey: 9}, r.rows("g"))
+	assert.EqualValues(t, 7, level.Min())
 }
 
 func TestConcurrentUseLosesNothing(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -26,13 +27,24 @@ const period = 10 * time.Second
 
 // exporter keeps what it is sent.
 type exporter struct {
-	sdkmetric.Exporter
 	delta      bool
 	histograms sdkmetric.Aggregation
 
 	mu       sync.Mutex
 	before   func(context.Context) error // may refuse a request
 	requests []*metricdata.ResourceMetrics
+
+	flushes, shutdowns int
+}
+
+func (e *exporter) ForceFlush(context.Context) error {
+	e.flushes++
+	return nil
+}
+
+func (e *exporter) Shutdown(context.Context) error {
+	e.shutdowns++
+	return nil
 }
 
 func (e *exporter) Temporality(sdkmetric.InstrumentKind) metricdata.Temporality {
@@ -88,15 +100,30 @@ func (e *exporter) take() sent {
 
 type sent map[string][]metricdata.Metrics
 
+// series returns the values of one key of a metric of integers, in order.
+func (s sent) series(name, key string) (values []int64) {
+	for i := range s[name] {
+		for _, p := range integerPoints(s[name][i]) {
+			if keyOf(p.Attributes) == key {
+				values = append(values, p.Value)
+			}
+		}
+	}
+	return values
+}
+
+func integerPoints(m metricdata.Metrics) []metricdata.DataPoint[int64] {
+	if sum, isSum := m.Data.(metricdata.Sum[int64]); isSum {
+		return sum.DataPoints
+	}
+	return m.Data.(metricdata.Gauge[int64]).DataPoints
+}
+
 // points returns the latest point for each key of a metric of integers.
 func (s sent) points(name string) map[string]metricdata.DataPoint[int64] {
 	latest := map[string]metricdata.DataPoint[int64]{}
 	for _, m := range s[name] {
-		sum, isSum := m.Data.(metricdata.Sum[int64])
-		if !isSum {
-			sum.DataPoints = m.Data.(metricdata.Gauge[int64]).DataPoints
-		}
-		for _, p := range sum.DataPoints {
+		for _, p := range integerPoints(m) {
 			latest[keyOf(p.Attributes)] = p
 		}
 	}
@@ -113,14 +140,14 @@ func (s sent) values(name string) map[string]int64 {
 
 type rig struct {
 	*statstest.Rig
-	t        *testing.T
+	t        testing.TB
 	provider *MeterProvider
 	meter    metric.Meter
 	warnings statstest.Log
 }
 
 // newRig returns a started manager whose provider gives every instrument the same options.
-func newRig(t *testing.T, opts InstrumentOptions) *rig {
+func newRig(t testing.TB, opts InstrumentOptions) *rig {
 	r := &rig{t: t, Rig: statstest.New(t, statstest.NewClock(midnight), manager.Options{Source: map[string]string{"host": "a"}})}
 	r.provider = NewMeterProvider(r.Manager, Options{Logger: r.warnings.Logger(), Instrument: func(_, _ string) InstrumentOptions { return opts }})
 	r.meter = r.provider.Meter("shop")
@@ -130,7 +157,8 @@ func newRig(t *testing.T, opts InstrumentOptions) *rig {
 }
 
 func (r *rig) exportTo(e *exporter, opts ExportOptions) *exporter {
-	require.NoError(r.t, r.Subscribe("otlp", Consumer(e, opts), manager.SubscribeOptions{Period: period}))
+	opts.Period = period
+	require.NoError(r.t, Export(r.Manager, e, opts))
 	return e
 }
 
@@ -138,14 +166,24 @@ func (r *rig) exportTo(e *exporter, opts ExportOptions) *exporter {
 func (r *rig) next() { r.RunBy(period, defaultCallbackPeriod) }
 
 // rows returns a set's sums or levels since start.
-func (r *rig) rows(name string) map[string]float64 {
-	stat := r.Read(manager.Query{Window: statsitem.SinceStart, Stats: []string{name}}).Stat(name)
-	require.NotNil(r.t, stat, name)
+func (r *rig) rows(name string) map[string]float64 { return rowsOf(r.t, r.Manager, name) }
+
+func rowsOf(t testing.TB, m *manager.Manager, name string) map[string]float64 {
+	stat := m.Read(manager.Query{Window: statsitem.SinceStart, Stats: []string{name}}).Stat(name)
+	require.NotNil(t, stat, name)
 	rows := map[string]float64{}
 	for _, row := range stat.Rows {
 		rows[row.Key] = row.Value()
 	}
 	return rows
+}
+
+// onFakeTime runs a test on a manager with the system's clock, which starts at midnight.
+func onFakeTime(t *testing.T, test func(t *testing.T, m *manager.Manager, p *MeterProvider)) {
+	synctest.Test(t, func(t *testing.T) {
+		m := statstest.NewManager(t, manager.Options{})
+		test(t, m, NewMeterProvider(m, Options{Logger: new(statstest.Log).Logger()}))
+	})
 }
 
 func id(n int) metric.MeasurementOption { return metric.WithAttributes(attribute.Int("id", n)) }

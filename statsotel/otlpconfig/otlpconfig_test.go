@@ -4,12 +4,17 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	colmetricpb "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
@@ -59,6 +64,50 @@ func TestTheArgumentMayBeAURL(t *testing.T) {
 	}
 }
 
+type grpcCollector struct {
+	colmetricpb.UnimplementedMetricsServiceServer
+	tenants chan []string
+}
+
+func (c grpcCollector) Export(ctx context.Context, _ *colmetricpb.ExportMetricsServiceRequest) (*colmetricpb.ExportMetricsServiceResponse, error) {
+	c.tenants <- metadata.ValueFromIncomingContext(ctx, "x-tenant")
+	return &colmetricpb.ExportMetricsServiceResponse{PartialSuccess: &colmetricpb.ExportMetricsPartialSuccess{RejectedDataPoints: 2}}, nil
+}
+
+func TestTheEnvironmentChoosesTheProtocolAndThePeriod(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	server, collector := grpc.NewServer(), grpcCollector{tenants: make(chan []string, 10)}
+	colmetricpb.RegisterMetricsServiceServer(server, collector)
+	go func() { _ = server.Serve(listener) }()
+	defer server.Stop()
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+listener.Addr().String())
+	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
+	t.Setenv("OTEL_METRIC_EXPORT_INTERVAL", "20000")
+
+	for _, argument := range []string{"{headers: {x-tenant: shop}}", "{headers: {x-tenant: shop}, gzip: true, url: 'http://" + listener.Addr().String() + "/'}"} {
+		r := statstest.New(t, statstest.NewClock(time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)), manager.Options{})
+		require.NoError(t, apply(r.Manager, argument))
+		r.Start()
+		r.Run(time.Minute)
+		require.NoError(t, r.Close(context.Background()))
+		require.Len(t, collector.tenants, 4)
+		for range 4 {
+			assert.Equal(t, []string{"shop"}, <-collector.tenants)
+		}
+		assert.EqualValues(t, 8, r.Read(manager.Query{}).Stat("STATROLL_POINTS_REJECTED").Total.Sum())
+	}
+}
+
+func TestAKeyWinsOverItsVariable(t *testing.T) {
+	m := statstest.NewManager(t, manager.Options{})
+	require.NoError(t, m.Close(context.Background())) // so that nothing is sent
+	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
+	t.Setenv("OTEL_EXPORTER_OTLP_METRICS_PROTOCOL", "http/json")
+	require.ErrorContains(t, apply(m, "{}"), `OTEL_EXPORTER_OTLP_METRICS_PROTOCOL is "http/json"`)
+	require.ErrorIs(t, apply(m, "{protocol: http/protobuf}"), manager.ErrClosed)
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	// A closed manager takes no consumer, so a mistake that passed would still send nothing.
 	m := statstest.NewManager(t, manager.Options{})
@@ -68,6 +117,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"http://me:secret@collector":  "use headers",
 		"{endpoint: a}":               `unknown key "endpoint"`,
 		"{temporality: deltas}":       "cumulative, delta, lowmemory",
+		"{protocol: http/json}":       "grpc, http/protobuf",
 		"{histograms: native}":        "explicit, exponential",
 		"{timeout.secs: -1}":          "must not be negative",
 		"{batch.size: a lot}":         "a lot",
