@@ -93,6 +93,9 @@ func (k *keySet[B]) noteDropped(labels []string) {
 
 // reviewOverflow follows each tick. The caller holds the history lock.
 func (k *keySet[B]) reviewOverflow(hourEnded bool) {
+	if hourEnded {
+		k.nextSweep = 0 // if the day has ended too, idle keys have nothing at stake any more
+	}
 	o := k.overflow.Load()
 	if o == nil {
 		return

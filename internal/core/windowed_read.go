@@ -78,7 +78,7 @@ func (w *windowed[B]) addRow(rows *rowList, e *entry[B], v *timeline.View, idle 
 	if e.is(deleted) {
 		return
 	}
-	if s := w.summarise(w.delta(e, v), v); !s.Empty() || idle && !e.folded() || w.wasActive(e, v) {
+	if s := w.summarise(w.delta(e, v), v); !s.Empty() || idle && !e.folded() || !idle && w.wasActive(e, v) {
 		rows.add(e.Text(), s, left)
 	}
 }

@@ -269,31 +269,14 @@ func (c *calendar) stop(history bool) (finished []view) {
 	return finished
 }
 
-// forget removes a key's figures from every window.
-func (c *calendar) forget(id rowID) {
+// windows returns every window that has figures of its own.
+func (c *calendar) windows() []*window {
 	all := c.live()
 	for _, r := range c.rings {
 		all = append(all, r.slots...)
 	}
 	for _, p := range c.periods {
 		all = append(all, p.before)
-	}
-	for _, w := range all {
-		delete(w.rows, id)
-	}
-}
-
-// unprinted returns the windows in which an evicted key's figures move to the
-// overflow row. A crash can have an hour or day that has only just ended printed
-// again, so those are among them.
-func (c *calendar) unprinted() (all []*window) {
-	for i, r := range c.rings {
-		if r.open || i >= hours {
-			all = append(all, r.back(0))
-		}
-	}
-	for _, p := range c.periods {
-		all = append(all, p.current)
 	}
 	return all
 }

@@ -11,6 +11,7 @@
 //	an option            add a set to declarations, in workload_test.go
 //	a call               add a row to operations, there too
 //	who gets a place     admit and expire, in keys_test.go
+//	a folded row         fold, in folded_test.go
 //	a figure             figures and its expect, in figures_test.go
 //	a gauge's range      levels, in levels_test.go
 //	a consumer's fault   upset, in unsteady_test.go

@@ -1,7 +1,6 @@
 package modeltest
 
 import (
-	"slices"
 	"time"
 
 	"github.com/statroll/statroll/statsitem"
@@ -25,7 +24,7 @@ type stat struct {
 	declaration
 	total row
 	rows  []row    // sorted by key
-	keys  []string // without the overflow row
+	keys  []string // without the folded rows
 }
 
 func trails(name statsitem.Window) bool {
@@ -76,16 +75,14 @@ func (r *run) expectFigures(s *set, v view) stat {
 	spread := !trails(v.name) && v.name != statsitem.SinceTick
 	want := stat{declaration: s.declaration, keys: s.sortedKeys()}
 	want.total = v.rows[rowID{s.name, totalKey}].expect(s.declaration, v.elapsed, spread, true)
-	for _, text := range slices.Sorted(slices.Values(append(s.sortedKeys(), statsset.OverflowKey))) {
-		id, overflow := rowID{s.name, text}, text == statsset.OverflowKey
+	for _, text := range s.rowKeys() {
+		id, overflow := rowID{s.name, text}, isFolded(text)
 		f := v.rows[id]
-		if f.empty() && v.before != nil && v.before.rows[id].empty() {
+		if f.empty() && (v.before == nil && overflow || v.before != nil && v.before.rows[id].empty()) {
 			continue
 		}
 		row := f.expect(s.declaration, v.elapsed, spread, overflow)
-		if row.key = text; f.empty() && v.before == nil {
-			row.optional = overflow
-		} else if f.empty() {
+		if row.key = text; f.empty() && v.before != nil {
 			row.optional = v.name == statsitem.LastMinute && r.firstMinute
 		}
 		want.rows = append(want.rows, row)
@@ -96,16 +93,20 @@ func (r *run) expectFigures(s *set, v view) stat {
 func (r *run) expectLevels(s *set, v view) stat {
 	want := stat{declaration: s.declaration, keys: s.sortedKeys()}
 	var across figures
-	for _, text := range want.keys {
-		k := s.keys[text]
+	for _, text := range s.rowKeys() {
+		k, l := s.row(text), v.rows[rowID{s.name, text}].levels
+		level, fraction := k.level, k.fraction
+		if l.known {
+			level, fraction = l.last, l.fraction
+		}
 		age := k.idle(r.age)
 		if v.name == statsitem.Period { // it may give the age as of the latest tick
 			age.lo = k.idle(r.tickAge).lo
 		}
-		row := v.rows[rowID{s.name, text}].levels.expect(k.level, k.fraction, age)
+		row := l.expect(level, fraction, age)
 		row.key = text
 		want.rows = append(want.rows, row)
-		across = across.plus(figures{times: 1, values: []float64{k.level}})
+		across = across.plus(figures{times: 1, values: []float64{level}})
 	}
 	want.total = across.expect(declaration{kind: statsset.KindDistribution}, 0, true, true)
 	return want

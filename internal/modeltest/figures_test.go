@@ -12,12 +12,13 @@ import (
 // figures is what a key recorded in one window.
 type figures struct {
 	sum, times int64     // a counter's sum is in units of its last decimal
+	subtracted int64     // its negative amounts, negated
 	values     []float64 // of a distribution, oldest first
 	levels     levels    // of a gauge
 }
 
 func (f figures) plus(g figures) figures {
-	return figures{f.sum + g.sum, f.times + g.times, slices.Concat(f.values, g.values), f.levels.then(g.levels)}
+	return figures{f.sum + g.sum, f.times + g.times, f.subtracted + g.subtracted, slices.Concat(f.values, g.values), f.levels.then(g.levels)}
 }
 
 func (f figures) empty() bool { return f.sum == 0 && f.times == 0 && !f.levels.known }
@@ -37,19 +38,20 @@ func (b bounds) widen(by float64) bounds {
 
 // row is what every output must show for one key, or for a set's total.
 type row struct {
-	key      string
-	optional bool              // a row of zeros that the engine may leave out
-	fields   map[string]bounds // by their names in JSON
-	whole    bool
-	units    int64     // a counter's exact sum
-	values   []float64 // sorted; nil without a spread
-	levels   levels
+	key        string
+	optional   bool              // a row of zeros that the engine may leave out
+	fields     map[string]bounds // by their names in JSON
+	whole      bool
+	units      int64 // a counter's exact sum
+	subtracted int64
+	values     []float64 // sorted; nil without a spread
+	levels     levels
 }
 
 // expect works out a row's fields. In a mixed row, which holds several keys'
 // values, any of them may pass for the last.
 func (f figures) expect(d declaration, elapsed time.Duration, spread, mixed bool) row {
-	r := row{whole: d.kind == statsset.KindCounter && d.Decimals == 0, units: f.sum}
+	r := row{whole: d.kind == statsset.KindCounter && d.Decimals == 0, units: f.sum, subtracted: f.subtracted}
 	events := float64(f.sum) / math.Pow10(d.Decimals)
 	sum := exactly(events)
 	if d.Decimals > 0 {

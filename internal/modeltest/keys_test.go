@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,8 @@ const (
 // set is the model of one stat, and the stat itself in the present run.
 type set struct {
 	declaration
-	keys map[string]*key // by printed form
+	keys   map[string]*key // by printed form
+	folded map[string]*key // likewise the folded rows, with (other) for a folded label
 
 	table        *statsset.Table
 	counter      *statsset.Counter
@@ -29,8 +31,13 @@ type set struct {
 
 	evicted int64
 	refused map[string]bounds // by cause
-	// lost is, by key, what Add gave a gauge that a cap or a delete then took.
-	lost map[string]int64
+	// lost is, by key, what Add gave a gauge that a delete then took.
+	lost     map[string]int64
+	inFlight map[string]int64 // by key, the sum of a balanced gauge's adds
+	// wasFolded has the gauge's keys whose increments have gone to the overflow row.
+	wasFolded map[string]bool
+	// inherited is, by key or folded row, the times that evicted keys may have left to its series.
+	inherited map[string]int64
 	// sums is the latest cumulative sum that each key has shown.
 	sums map[string]float64
 }
@@ -89,8 +96,8 @@ func (s *set) refuse(cause string) {
 }
 
 // admit follows a call that has asked the engine for a key. It returns the key,
-// or else why it has no place.
-func (r *run) admit(s *set, labels []string) (k *key, cause string) {
+// or else why it has no place. Size is what the call brings.
+func (r *run) admit(s *set, labels []string, size float64) (k *key, cause string) {
 	text := printed(labels)
 	switch {
 	case len(labels) != len(s.Labels):
@@ -103,7 +110,7 @@ func (r *run) admit(s *set, labels []string) (k *key, cause string) {
 		}
 		s.keys[text].quietMinutes, s.keys[text].stale, s.keys[text].retired = 0, false, false
 		return s.keys[text], ""
-	case len(s.keys) >= s.MaxKeys && !r.makeRoom(s, labels):
+	case len(s.keys) >= s.MaxKeys && !r.makeRoom(s, labels, size):
 		r.saw["a full set refuses a key"]++
 		return nil, "full"
 	}
@@ -111,11 +118,40 @@ func (r *run) admit(s *set, labels []string) (k *key, cause string) {
 	return s.keys[text], ""
 }
 
+// stake returns what an idle key would lose with its name.
+func (r *run) stake(s *set, text string) float64 {
+	today := r.view(statsitem.ThisDay).rows[rowID{s.name, text}]
+	switch s.kind {
+	case statsset.KindCounter:
+		return math.Abs(float64(today.sum))
+	case statsset.KindDistribution:
+		return float64(today.times)
+	}
+	return math.Abs(s.keys[text].level)
+}
+
+// crowds reports whether a key has a label's value in common with another, and the newcomer's has no place.
+func (s *set) crowds(k *key, newcomer []string) bool {
+	for i := range k.labels {
+		held := map[string]int{}
+		for _, other := range s.keys {
+			held[other.labels[i]]++
+		}
+		if held[k.labels[i]] >= 2 && held[newcomer[i]] == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // makeRoom reports whether a full set has given up a key for a new one.
-func (r *run) makeRoom(s *set, labels []string) bool {
+func (r *run) makeRoom(s *set, labels []string, size float64) bool {
 	admitted, gone := s.holds(labels), s.gone()
 	for text, k := range s.keys {
-		if (k.retired || k.stale && !k.passedOver) && !admitted {
+		// With two labels a crowding value may keep the newcomer from a key that has anything to lose.
+		stake := r.stake(s, text)
+		smaller := size >= 0 && (stake == 0 || stake < size-1 && len(labels) == 1)
+		if (k.retired || k.stale && smaller && !k.passedOver) && !admitted {
 			r.failf("%s refused %q, though %q is retired or stale", s.name, labels, text)
 		}
 		k.passedOver = k.passedOver || !k.stale && k.idle(r.age).hi >= staleAfter.Seconds()
@@ -128,8 +164,11 @@ func (r *run) makeRoom(s *set, labels []string) bool {
 	}
 	if k := s.keys[gone[0]]; k.retired {
 		r.checkPrintedGoFirst(s, gone[0])
-	} else if k.pinned() || k.idle(r.age).hi < staleAfter.Seconds() {
-		r.failf("%s gave up %q, which is not stale: %+v at age %v", s.name, gone[0], k, r.age)
+	} else if s.crowds(k, labels) {
+		r.saw["a value gets its share of places"]++
+	} else if spare := s.kind == statsset.KindGauge && k.level == 0; !spare &&
+		(k.pinned() || k.idle(r.age).hi < staleAfter.Seconds() || r.stake(s, gone[0]) > math.Ceil(size)+1) {
+		r.failf("%s gave up %q, which is not stale or is larger: %+v at age %v", s.name, gone[0], k, r.age)
 	}
 	r.saw["a full "+s.kind.String()+" set gives up a key"]++
 	r.evict(s, gone[0])
@@ -152,9 +191,12 @@ func (r *run) checkPrintedGoFirst(s *set, gone string) {
 }
 
 // write is admit for a call that records.
-func (r *run) write(s *set, labels []string) *key {
-	k, cause := r.admit(s, labels)
+func (r *run) write(s *set, labels []string, size float64) *key {
+	k, cause := r.admit(s, labels, size)
 	if k == nil {
+		if s.kind == statsset.KindGauge && cause == "full" {
+			cause = "dropped"
+		}
 		s.refuse(cause)
 		return nil
 	}
@@ -164,9 +206,14 @@ func (r *run) write(s *set, labels []string) *key {
 
 // record follows a write to a counter or a distribution.
 func (r *run) record(s *set, labels []string, f figures) {
-	text := statsset.OverflowKey
-	if r.write(s, labels) != nil {
-		text = printed(labels)
+	text, size := printed(labels), float64(f.sum)
+	if f.subtracted = max(-f.sum, 0); s.kind == statsset.KindDistribution {
+		size = 1
+	}
+	if r.write(s, labels, size) == nil {
+		var row *key
+		text, row = r.fold(s, labels)
+		row.written, row.noticed = r.age, -1
 	}
 	for _, w := range r.live() {
 		w.add(rowID{s.name, text}, f)
@@ -180,6 +227,14 @@ func (r *run) mayExpire(s *set, k *key) bool {
 
 // expire follows the evictions of a tick.
 func (r *run) expire(s *set, minuteEnded bool) {
+	for _, row := range s.folded {
+		if row.noticed < 0 {
+			row.noticed = r.age
+		}
+	}
+	if minuteEnded || s.IdleAfter > 0 && s.IdleAfter < 10*time.Minute {
+		r.expireFolded(s)
+	}
 	for _, text := range s.gone() {
 		if !r.mayExpire(s, s.keys[text]) {
 			r.failf("%s lost %q: %+v at age %v", s.name, text, s.keys[text], r.age)
@@ -206,20 +261,29 @@ func (r *run) expire(s *set, minuteEnded bool) {
 
 func (r *run) evict(s *set, text string) {
 	s.evicted++
-	id, overflow := rowID{s.name, text}, rowID{s.name, statsset.OverflowKey}
-	for _, w := range r.unprinted() {
-		w.add(overflow, w.rows[id])
-	}
-	if unsampled := r.sinceTick.rows[id]; !unsampled.empty() {
-		r.saw["a key is given up before a tick has seen its writes"]++
-		r.sinceTick.add(overflow, unsampled)
+	id := rowID{s.name, text}
+	if s.inherited[text] += r.sinceStart.rows[id].times; s.kind != statsset.KindGauge {
+		if !r.sinceTick.rows[id].empty() {
+			r.saw["a key is given up before a tick has seen its writes"]++
+		}
+		r.moveToFolded(s, text, s.keys[text].labels)
 	}
 	r.remove(s, text)
 }
 
 func (r *run) remove(s *set, text string) {
-	r.forget(rowID{s.name, text})
+	if s.kind == statsset.KindGauge {
+		r.keepPast(s, text)
+	}
+	r.forget(s, text)
+}
+
+func (r *run) forget(s *set, text string) {
+	for _, w := range r.windows() {
+		delete(w.rows, rowID{s.name, text})
+	}
 	delete(s.keys, text)
+	delete(s.folded, text)
 	delete(s.sums, text)
 }
 
@@ -241,6 +305,11 @@ func (r *run) delete(s *set, match func(labels []string) bool) (n int) {
 // retire is like delete.
 func (r *run) retire(s *set, match func(labels []string) bool) (n int) {
 	if s.kind == statsset.KindGauge {
+		for text, k := range s.keys {
+			if match(k.labels) {
+				r.keepRange(s, text)
+			}
+		}
 		return r.delete(s, match)
 	}
 	for _, k := range s.keys {
@@ -255,17 +324,19 @@ func (r *run) retire(s *set, match func(labels []string) bool) (n int) {
 // restored follows what a history file brought back. It need not hold a key that
 // has nothing to show, and declaring a set evicts the keys that have expired.
 func (r *run) restored(s *set) {
+	r.expireFolded(s)
+	shown := r.shownFolded(s)
+	for text := range s.folded {
+		if !slices.Contains(shown, text) {
+			r.forgetUnsaved(s, text)
+		}
+	}
 	for _, text := range s.gone() {
 		if r.mayExpire(s, s.keys[text]) {
 			r.evict(s, text)
 			continue
 		}
-		for name := statsitem.ThisMinute; name <= statsitem.LastDay; name++ {
-			if !r.readView(name).rows[rowID{s.name, text}].empty() {
-				r.failf("%s lost %q in the restart, with its figures for %v", s.name, text, name)
-			}
-		}
-		r.remove(s, text)
+		r.forgetUnsaved(s, text)
 	}
 	for _, k := range s.keys {
 		k.quietMinutes, k.stale, k.passedOver = 0, k.idle(r.age).lo >= staleAfter.Seconds(), false
@@ -277,4 +348,13 @@ func (r *run) restored(s *set) {
 		r.failf("%s counts %d evictions at its start, of %d", s.name, counted, s.evicted)
 	}
 	s.evicted = counted
+}
+
+func (r *run) forgetUnsaved(s *set, text string) {
+	for name := statsitem.ThisMinute; name <= statsitem.LastDay; name++ {
+		if !r.readView(name).rows[rowID{s.name, text}].empty() {
+			r.failf("%s lost %q in the restart, with its figures for %v", s.name, text, name)
+		}
+	}
+	r.forget(s, text)
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -67,35 +68,71 @@ func (r *run) noteLevel(s *set, k *key) {
 // carryLevels gives the windows that have just begun the levels that the keys bring in.
 func (r *run) carryLevels() {
 	for _, s := range r.sets {
-		for _, k := range s.keys {
+		for _, text := range s.rowKeys() {
 			if s.kind == statsset.KindGauge {
-				r.noteLevel(s, k)
+				r.noteLevel(s, s.row(text))
 			}
 		}
 	}
 }
 
-// sinceLastLine returns a minute's gauge rows as their lines have them, with the range of
-// the minutes before it that printed none.
-func (r *run) sinceLastLine(s stat, prints bool) []row {
+// departedKey stands for the keys that have left a gauge, in the slots that had ended by then.
+const departedKey = "(departed)"
+
+func (r *run) keepPast(s *set, text string) {
+	for _, ring := range r.rings {
+		for _, slot := range ring.slots {
+			if l, id := slot.rows[rowID{s.name, text}].levels, (rowID{s.name, departedKey}); l.known && (!ring.open || slot != ring.back(0)) {
+				slot.rows[id] = figures{levels: slot.rows[id].levels.beside(l)}
+			}
+		}
+	}
+}
+
+// lineID is a gauge's key in the lines of one period, 0 being the minute.
+type lineID struct {
+	rowID
+	period time.Duration
+}
+
+// keepRange leaves a retired key's range to its next line, should it be back by then.
+func (r *run) keepRange(s *set, text string) {
+	id := rowID{s.name, text}
+	r.unprintedLevels[lineID{id, 0}] = r.unprintedLevels[lineID{id, 0}].then(r.view(statsitem.ThisMinute).rows[id].levels)
+	for _, p := range r.periods {
+		r.unprintedLevels[lineID{id, p.size}] = r.unprintedLevels[lineID{id, p.size}].then(p.current.rows[id].levels)
+	}
+}
+
+// sinceLastLine returns a gauge's rows as their lines have them, with the range of the minutes
+// before that printed none.
+func (r *run) sinceLastLine(s stat, period time.Duration, prints bool) []row {
 	rows := slices.Clone(s.rows)
 	for i, w := range rows {
-		id := rowID{s.name, w.key}
+		id := lineID{rowID{s.name, w.key}, period}
 		r.unprintedLevels[id] = r.unprintedLevels[id].then(w.levels)
 		rows[i] = r.unprintedLevels[id].expect(w.fields["value"].lo, !w.whole, w.fields["age_seconds"])
 		rows[i].key = w.key
 	}
 	if prints {
-		maps.DeleteFunc(r.unprintedLevels, func(id rowID, _ levels) bool { return id.stat == s.name })
+		maps.DeleteFunc(r.unprintedLevels, func(id lineID, _ levels) bool { return id.stat == s.name && id.period == period })
 	}
 	return rows
 }
 
+// mayRest reports whether a gauge's row may have no line, since its last was 0 too.
+func (r *run) mayRest(s stat, period time.Duration, w row) bool {
+	id, level := lineID{rowID{s.name, w.key}, period}, w.fields["value"].lo
+	last, printed := r.lastLevels[id]
+	r.lastLevels[id] = level
+	return s.IdleAfter == never && printed && last == 0 && level == 0 && w.fields["age_seconds"].hi >= 1
+}
+
 func (r *run) checkLevelHistory(s *set, name statsitem.Window) {
-	for _, text := range append(s.sortedKeys(), totalKey) {
+	for _, text := range append(s.rowKeys(), totalKey) {
 		at, points, keys := place{"History", name, s.name, text}, r.history(s, name, text), []string{text}
 		if text == totalKey {
-			points, keys = r.history(s, name), s.sortedKeys()
+			points, keys = r.history(s, name), append(s.rowKeys(), departedKey)
 		}
 		for _, slot := range r.trailingSlots(name) {
 			var l levels

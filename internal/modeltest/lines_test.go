@@ -17,10 +17,14 @@ import (
 func (r *run) checkLog(want report, got delivery) {
 	gauges := want.name == statsitem.Period || want.end.Truncate(5*time.Minute).After(want.start) || want.closing ||
 		want.end.Equal(want.start) // steps of the clock can leave a minute that looks like Close's
+	var period time.Duration
+	if want.name == statsitem.Period {
+		period = want.length
+	}
 	text, idle, objects := hostLines(got.text), hostLines(got.idle), hostLines(got.json)
 	for _, s := range want.stats {
-		if s.kind == statsset.KindGauge && want.name == statsitem.LastMinute && !want.restored {
-			s.rows = r.sinceLastLine(s, gauges)
+		if s.kind == statsset.KindGauge && !want.restored {
+			s.rows = r.sinceLastLine(s, period, gauges)
 		}
 		if s.kind == statsset.KindGauge && !gauges {
 			continue
@@ -34,7 +38,9 @@ func (r *run) checkLog(want report, got delivery) {
 				w = s.rows[i]
 			}
 			r.checkLine(want, s, w, r.shift(&idle, s.name, key))
-			if slices.ContainsFunc(shown.Rows, func(row statsset.Row) bool { return row.Key == key }) {
+			if s.kind == statsset.KindGauge && r.mayRest(s, period, w) && (len(text) == 0 || !strings.Contains(text[0], "["+s.name+"] ["+key+"]")) {
+				r.saw["a gauge at 0 prints no line"]++
+			} else if slices.ContainsFunc(shown.Rows, func(row statsset.Row) bool { return row.Key == key }) {
 				r.checkLine(want, s, w, r.shift(&text, s.name, key))
 				r.checkJSONLine(want, s, w, r.shift(&objects, s.name, key))
 			}

@@ -86,6 +86,7 @@ func (r *run) expirePoll(ran time.Duration) {
 	if p.failingFor += ran; p.failing && p.failingFor >= max(p.size, time.Minute) {
 		p.failing = false
 		for text := range p.set.keys {
+			r.keepRange(p.set, text)
 			r.remove(p.set, text)
 			r.saw["a failing poll's levels expire"]++
 		}
@@ -116,13 +117,14 @@ func (r *run) followPoll(due bool) {
 	}
 	for text := range p.set.keys {
 		if !slices.ContainsFunc(plan.levels, func(l polledLevel) bool { return printed(l.labels) == text }) {
+			r.keepRange(p.set, text)
 			r.remove(p.set, text)
 		}
 	}
 	for i, l := range plan.levels {
 		// Of a batch's levels for one key, only the last ever takes effect.
 		if !slices.ContainsFunc(plan.levels[i+1:], func(later polledLevel) bool { return slices.Equal(later.labels, l.labels) }) {
-			r.setLevel(p.set, r.write(p.set, l.labels), l.level, l.fraction, false)
+			r.setLevel(p.set, r.write(p.set, l.labels, 0), l.level, l.fraction, false)
 		}
 	}
 }

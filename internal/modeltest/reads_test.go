@@ -98,7 +98,7 @@ func (r *run) checkReport(output string, want report, got *statsset.Report) {
 			at.key = row.key
 			r.checkSummary(at, s.declaration, row, stats[i].Rows[j].Summary)
 		}
-		if all := slices.DeleteFunc(slices.Collect(stats[i].Keys), isOverflow); !slices.Equal(s.keys, all) {
+		if all := slices.DeleteFunc(slices.Collect(stats[i].Keys), isFolded); !slices.Equal(s.keys, all) {
 			r.failf("%v: Keys gives %q, want %q", at, all, s.keys)
 		}
 	}
@@ -177,7 +177,7 @@ func (r *run) checkTable(s *set, name statsitem.Window, want stat) {
 	}
 	r.checkSummary(place{"Total", name, s.name, totalKey}, s.declaration, want.total, s.table.Total(name))
 	for _, row := range want.rows {
-		if isOverflow(row.key) {
+		if isFolded(row.key) {
 			continue
 		}
 		labels := s.keys[row.key].labels
@@ -245,7 +245,7 @@ func (r *run) checkLosses(s *set) {
 		return got
 	}
 	s.evicted = check("STATROLL_EVICTED", s.name, exactly(float64(s.evicted)))
-	for _, cause := range []string{"full", "labels", "long_key", "not_finite"} {
+	for _, cause := range []string{"full", "labels", "long_key", "not_finite", "dropped"} {
 		s.refused[cause] = exactly(float64(check("STATROLL_OVERFLOW", s.name+"@"+cause, s.refused[cause])))
 	}
 }
@@ -257,7 +257,7 @@ func (r *run) checkSumsNeverFall() {
 		if s.kind != statsset.KindDistribution || s.use != positive {
 			continue
 		}
-		for _, text := range append(s.sortedKeys(), statsset.OverflowKey, totalKey) {
+		for _, text := range append(s.rowKeys(), totalKey) {
 			got, _ := statstest.Key(r.m, s.name, statsitem.SinceStart, text)
 			if text == totalKey {
 				got = s.table.Total(statsitem.SinceStart)

@@ -62,7 +62,9 @@ func TestModel(t *testing.T) {
 		"a counter key expires", "a distribution key expires", "a gauge key expires",
 		"last_minute", "last_hour", "last_day", "period", "a day is not 24 hours", "a gauge is printed", "a gauge has history",
 		"a retired key is given up before its line", "a retired key is given up after its line", "a retired key comes back",
-		"a key is given up before a tick has seen its writes", "a failing poll's levels expire",
+		"a key is given up before a tick has seen its writes",
+		"a row keeps a label", "a folded row expires", "a value gets its share of places", "a key takes its increments back",
+		"a decrement follows its increment", "a gauge at 0 prints no line", "a failing poll's levels expire",
 		"a report is merged", "a report is retried", "a run leaves hours to the next",
 	} {
 		assert.Positive(t, saw[event], "no workload reached this: %s", event)
@@ -75,7 +77,8 @@ type run struct {
 	sets        []*set // sorted by name
 	firstMinute bool   // no minute has ended since the engine started
 	// unprintedLevels has each gauge key's range in the finished minutes since its last line.
-	unprintedLevels map[rowID]levels
+	unprintedLevels map[lineID]levels
+	lastLevels      map[lineID]float64 // that its lines have shown
 
 	t     *testing.T
 	rand  *rand.Rand
@@ -167,12 +170,12 @@ func (r *run) open(down time.Duration) (owed []report) {
 	}
 	for _, s := range r.sets {
 		if s.keys == nil || r.opts.HistoryFile == "" || s.kind == statsset.KindGauge {
-			for text := range s.keys {
-				if r.opts.HistoryFile != "" {
-					r.remove(s, text)
+			for _, text := range append(s.rowKeys(), departedKey) {
+				if s.keys != nil && r.opts.HistoryFile != "" {
+					r.forget(s, text)
 				}
 			}
-			s.keys = map[string]*key{}
+			s.keys, s.folded = map[string]*key{}, map[string]*key{}
 		}
 	}
 	for _, v := range r.resume(down) {
@@ -186,7 +189,7 @@ func (r *run) open(down time.Duration) (owed []report) {
 	r.m, err = manager.New(r.opts)
 	r.must(err)
 	r.firstMinute, r.outputs = true, map[time.Duration]*output{}
-	r.unprintedLevels = map[rowID]levels{}
+	r.unprintedLevels, r.lastLevels = map[lineID]levels{}, map[lineID]float64{}
 	for _, s := range r.sets {
 		s.declare(r.m)
 	}
@@ -222,8 +225,8 @@ func (r *run) close() {
 	r.checkFinished(r.stop(r.opts.HistoryFile != ""))
 	checkUnsteady()
 	for _, s := range r.sets {
-		for _, k := range s.keys {
-			if k.noticed < 0 {
+		for _, text := range s.rowKeys() {
+			if k := s.row(text); k.noticed < 0 {
 				k.noticed = r.age
 			}
 		}

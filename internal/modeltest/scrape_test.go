@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -53,15 +54,17 @@ func (r *run) checkScrape() {
 		for _, row := range want.rows {
 			var pairs []string
 			for j, name := range s.Labels {
-				value := statsset.OverflowKey
-				if !isOverflow(row.key) {
-					value = s.keys[row.key].labels[j]
-				}
-				pairs = append(pairs, name+`="`+value+`"`)
+				pairs = append(pairs, name+`="`+s.row(row.key).labels[j]+`"`)
 			}
 			slices.Sort(pairs)
-			r.checkSeries(got, s, row, s.metric, "{"+strings.Join(pairs, ",")+"}")
+			labels := "{" + strings.Join(pairs, ",") + "}"
+			if _, inherits := s.inherited[row.key]; inherits && s.kind != statsset.KindGauge {
+				r.checkSeriesAfterEviction(got, s, row, labels)
+			} else {
+				r.checkSeries(got, s, row, s.metric, labels)
+			}
 		}
+		r.dropEvictedSeries(got, s)
 	}
 	if len(got) > 0 {
 		r.failf("series too many: %v", got)
@@ -81,7 +84,11 @@ func (r *run) checkSeries(got scrape, s *set, want row, name, labels string) {
 		take(name, want.fields["value"])
 		take(name+"_age_seconds", want.fields["age_seconds"])
 	case statsset.KindCounter:
-		take(name+"_total", want.fields["sum"].over(s.scale))
+		unit := math.Pow10(s.Decimals) * s.scale
+		take(name+"_total", exactly(float64(want.units+want.subtracted)).over(unit))
+		if series := name + "_subtracted_total"; want.subtracted != 0 || got[series+labels] != nil {
+			take(series, exactly(float64(want.subtracted)).over(unit))
+		}
 		take(name+"_times_total", want.fields["times"])
 	case statsset.KindDistribution:
 		take(name+"_sum", want.fields["sum"].over(s.scale))
@@ -100,5 +107,36 @@ func (r *run) checkSeries(got scrape, s *set, want row, name, labels string) {
 				r.failf("%s%s has %v values up to %v, want %v", name, labels, count, le, b)
 			}
 		}
+	}
+}
+
+// checkSeriesAfterEviction is checkSeries for a key that is back, or a folded row with evicted keys'
+// figures. How much of those its series has depends on what earlier scrapes saw.
+func (r *run) checkSeriesAfterEviction(got scrape, s *set, want row, labels string) {
+	times := want.fields["times"]
+	if isFolded(want.key) {
+		times.lo -= float64(s.inherited[want.key])
+	} else {
+		times.hi += float64(s.inherited[want.key])
+	}
+	if n := got[s.metric+"_times_total"+labels][0] + got[s.metric+"_count"+labels][0]; !times.holds(n) {
+		r.failf("%s%s has %v times, want %v", s.metric, labels, n, times)
+	}
+	maps.DeleteFunc(got, func(series string, _ map[float64]float64) bool {
+		return strings.HasPrefix(series, s.metric+"_") && strings.HasSuffix(series, labels)
+	})
+}
+
+// dropEvictedSeries allows the series of evicted keys, which stay for a while.
+func (r *run) dropEvictedSeries(got scrape, s *set) {
+	for text := range s.inherited {
+		var pairs []string
+		for j, value := range strings.SplitN(text, "@", len(s.Labels)) {
+			pairs = append(pairs, s.Labels[j]+`="`+strings.NewReplacer(`\x20`, " ", `\x40`, "@").Replace(value)+`"`)
+		}
+		slices.Sort(pairs)
+		maps.DeleteFunc(got, func(series string, _ map[float64]float64) bool {
+			return s.kind != statsset.KindGauge && strings.HasPrefix(series, s.metric+"_") && strings.HasSuffix(series, "{"+strings.Join(pairs, ",")+"}")
+		})
 	}
 }

@@ -58,6 +58,7 @@ var declarations = []declaration{
 
 // declare declares the set, and forgets what does not outlast a run.
 func (s *set) declare(m *manager.Manager) {
+	s.HotKeys = -1 // which keys are busy is left to chance
 	switch s.kind {
 	case statsset.KindCounter:
 		s.counter = m.Counter(s.name, s.Options)
@@ -70,7 +71,8 @@ func (s *set) declare(m *manager.Manager) {
 		s.table = &s.gauge.Table
 	}
 	s.handles, s.refused, s.lost, s.sums = map[string]any{}, map[string]bounds{}, map[string]int64{}, map[string]float64{}
-	s.evicted = 0
+	s.inFlight = map[string]int64{}
+	s.evicted, s.wasFolded, s.inherited = 0, map[string]bool{}, map[string]int64{}
 }
 
 var operations = []struct {
@@ -155,7 +157,7 @@ func handle[H any](r *run, s *set, labels []string, item func(...string) *H) *H 
 	if s.handles[id] == nil {
 		r.notef("%s.Item(%.20q)", s.name, labels)
 		s.handles[id] = item(labels...)
-		if k, _ := r.admit(s, labels); k != nil && s.kind == statsset.KindGauge {
+		if k, _ := r.admit(s, labels, 0); k != nil && s.kind == statsset.KindGauge {
 			r.noteLevel(s, k)
 		}
 	}
@@ -280,7 +282,7 @@ func (r *run) setGauge() {
 	default:
 		s.gauge.Set(int64(level), labels...)
 	}
-	if k := r.write(s, labels); k != nil {
+	if k := r.write(s, labels, math.Abs(level)); k != nil {
 		r.setLevel(s, k, level, fraction, false)
 	}
 }
@@ -294,55 +296,19 @@ func (r *run) add(s *set, h *statsitem.Gauge, n int64, labels []string) {
 	}
 }
 
-func (r *run) followAdd(s *set, n int64, labels []string) {
-	if k := r.write(s, labels); k != nil {
-		r.setLevel(s, k, k.level+float64(n), k.fraction, true)
-	} else {
-		s.lost[printed(labels)] += n
-	}
-}
-
-// addBalanced begins or ends requests in flight. Those that a cap or a delete
-// took from the level end too, and must not take it below zero.
+// addBalanced begins or ends requests in flight. Those that were folded, or that a delete
+// took from the level, end too, and must not take it below zero.
 func (r *run) addBalanced() {
 	s := r.someSet(statsset.KindGauge, balanced)
 	labels := r.labels(s)
 	h, text := handle(r, s, labels, s.gauge.Item), printed(labels)
-	var level int64
-	if k := s.keys[text]; k != nil {
-		level = int64(k.level)
-	}
-	lost := s.lost[text]
 	n := 1 + r.rand.Int64N(3)
-	if level+lost > 0 && !r.oneIn(3) {
-		n = -pick(r, 1, level+lost)
+	if open := s.inFlight[text]; open > 0 && !r.oneIn(3) {
+		n = -pick(r, 1, open)
 	}
+	s.inFlight[text] += n
 	r.add(s, h, n, labels)
-	if n > 0 || lost == 0 {
-		r.followAdd(s, n, labels)
-		return
-	}
-
-	// The engine chooses whether the level or the lost amount pays first, and
-	// whether a decrement that the lost amount covers is a write to the key.
-	got, found := s.table.Read(statsitem.SinceStart, labels...)
-	offset := got.Sum() - level - n
-	if got.Sum() < 0 || offset < 0 || offset > min(lost, -n) {
-		r.failf("%s %q went from %d to %d, with %d lost", s.name, text, level, got.Sum(), lost)
-	}
-	s.lost[text] -= offset
-	if !found {
-		s.refused["full"] = bounds{s.refused["full"].lo, s.refused["full"].hi + 1}
-		for _, k := range s.keys {
-			k.passedOver = k.passedOver || !k.stale
-		}
-		return
-	}
-	k, _ := r.admit(s, labels)
-	r.setLevel(s, k, float64(got.Sum()), false, true)
-	if k.noticed = -1; offset < -n {
-		k.written = r.age
-	}
+	r.followAdd(s, n, labels)
 }
 
 func (r *run) writeNotFinite() {
