@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ func hosted(t *testing.T, start time.Time, minutes int, record func(h *host, min
 		h.pass(time.Minute)
 	}
 	h.stop()
-	for _, name := range logNames[1:] {
+	for _, name := range logNames {
 		t.Run(name, func(t *testing.T) { check(t, filepath.Join(h.dir, name)) })
 	}
 }
@@ -154,4 +155,62 @@ func TestHelpNamesTheColumnsOfEveryAnswer(t *testing.T) {
 	for _, name := range subcommands(t) {
 		assert.Equal(t, asked[name] || name == "follow", strings.Contains(run(t, name, "--help").stdout, "Columns in JSON and CSV:"), name)
 	}
+}
+
+func TestAFloodIsOneEpisodeWithEachStatsOwnCount(t *testing.T) {
+	hosted(t, at("08:00"), 30, func(h *host, minute int) {
+		full := func(labels ...string) statsset.Options {
+			return statsset.Options{Labels: labels, MaxKeys: 4, HotKeys: -1}
+		}
+		calls, opens := h.Counter("CALLS", full("client", "result")), h.Counter("OPENS", full("client"))
+		for client := range 4 {
+			addCalls(calls, 100, fmt.Sprint("old", client), "ok")
+			opens.Inc(fmt.Sprint("old", client))
+		}
+		for i := 0; minute >= 15 && minute < 20 && i < 400; i++ {
+			client := fmt.Sprint("c", minute, "-", i)
+			if calls.Inc(client, []string{"ok", "error"}[i%2]); i < 30 {
+				opens.Inc(client)
+			}
+		}
+	}, func(t *testing.T, log string) {
+		assert.Equal(t, []string{"failure CALLS 1000", "overflow CALLS 2000"}, ask(t, "kind stat size", "report", log))
+		assert.Regexp(t, `2,000 writes went to \(other\) in 5m. The label client exploded, with about (1,[89]|2,[012])00 values. Also full: OPENS \(150 writes\).`, run(t, "report", log).words())
+		assert.Equal(t, []string{"ok 13000", "error 1000"}, ask(t, "result sum", "top", "--stat", "CALLS", "--by", "result", log))
+		assert.Equal(t, []string{"(other) 1000"}, ask(t, "client sum", "top", "--stat", "CALLS", "--by", "client", "--label", "result=error", log))
+		assert.Equal(t, "(other) 2000 1000", ask(t, "client calls failed", "top", "--failures", log)[0])
+	})
+}
+
+func TestWritesThatAFullGaugeDropped(t *testing.T) {
+	hosted(t, at("08:00"), 10, func(h *host, minute int) {
+		depth := h.Gauge("DEPTH", statsset.Options{Labels: []string{"queue"}, MaxKeys: 2, HotKeys: -1})
+		depth.Set(9, "a")
+		depth.Set(9, "b")
+		for i := 0; minute == 6 && i < 70; i++ {
+			depth.Set(1, fmt.Sprint("new", i))
+		}
+	}, func(t *testing.T, log string) {
+		assert.Regexp(t, `overflow DEPTH 70 writes were dropped in 1m`, run(t, "report", log).words())
+	})
+}
+
+func TestLargerBatchesAreNotSlowness(t *testing.T) {
+	hosted(t, at("08:00"), 40, func(h *host, minute int) {
+		for range 200 {
+			h.Distribution("PER_FLUSH", statsset.Options{}).Observe(float64(level(5, 80, 20, 30)(minute)))
+			h.Distribution("FLUSH", labelled("ms")).Observe(3)
+		}
+	}, func(t *testing.T, log string) { assert.Empty(t, ask(t, "kind", "report", log)) })
+}
+
+func TestThePageNamesItsServerAndZone(t *testing.T) {
+	hosted(t, at("08:00").In(time.FixedZone("JST", 9*3600)), 2, func(h *host, _ int) { h.Counter("JOBS", labelled("", "queue")).Inc("a[0]") }, func(t *testing.T, log string) {
+		path := filepath.Join(t.TempDir(), "report.html")
+		require.Zero(t, run(t, "report", "--output", path, log).status)
+		page, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.Regexp(t, `<h1>Report of (host=)?a</h1>\n<p>2026-03-01 17:00 .*The zone is .*(JST|09)`, string(page))
+		assert.Contains(t, string(page), "<td>a[0]</td>")
+	})
 }

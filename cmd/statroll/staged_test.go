@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +22,7 @@ import (
 	"github.com/statroll/statroll/statsset"
 )
 
-var stagedSeeds = flag.Uint64("staged", 1, "the number of seeds with which each host is staged")
+var stagedSeeds = flag.Uint64("staged", 20, "the number of seeds with which each host is staged")
 
 // plant is an episode that a staged log is to hold.
 type plant struct {
@@ -40,11 +41,10 @@ type stage struct {
 	clock  *statstest.Clock
 	log    *bytes.Buffer
 	// out is where the running manager's lines go.
-	out     *switchable
-	begin   time.Time
-	options statslog.Options
-	plants  []plant
-	minute  int
+	out    *switchable
+	begin  time.Time
+	plants []plant
+	minute int
 }
 
 // switchable lets a run go on unheard, as if it had crashed.
@@ -53,7 +53,7 @@ type switchable struct{ to *bytes.Buffer }
 func (s *switchable) Write(p []byte) (int, error) { return s.to.Write(p) }
 
 func newStage(t *testing.T, seed uint64, begin time.Time) *stage {
-	return &stage{t: t, random: rand.New(rand.NewPCG(seed, 24)), clock: statstest.NewClock(begin), log: new(bytes.Buffer), begin: begin, options: statslog.Options{JSON: true}}
+	return &stage{t: t, random: rand.New(rand.NewPCG(seed, 24)), clock: statstest.NewClock(begin), log: new(bytes.Buffer), begin: begin}
 }
 
 func (s *stage) start() {
@@ -61,7 +61,7 @@ func (s *stage) start() {
 	s.Manager, err = manager.New(manager.Options{Location: time.UTC, Clock: s.clock, Logger: slog.New(slog.DiscardHandler), Source: map[string]string{"host": "queue-1"}})
 	require.NoError(s.t, err)
 	s.out = &switchable{s.log}
-	require.NoError(s.t, s.Subscribe("log", statslog.Consumer(s.out, s.options), manager.SubscribeOptions{}))
+	require.NoError(s.t, s.Subscribe("log", statslog.Consumer(s.out, statslog.Options{}), manager.SubscribeOptions{}))
 	s.Start()
 }
 
@@ -82,7 +82,7 @@ func (s *stage) run(minutes int, traffic func(*stage)) string {
 	for s.minute = 0; s.minute < minutes; s.minute++ {
 		for _, p := range s.plants {
 			if (p.what == "crash" || p.what == "stop") && p.from == s.minute {
-				s.passTo(float64(p.from) + 0.3)
+				s.passTo(float64(p.from) + 0.05)
 				end(p.what == "stop")
 				s.minute = p.to
 				s.passTo(float64(p.to) + 0.1)
@@ -266,6 +266,17 @@ func (s *stage) isFound(p plant, r row) bool {
 	return r["culprit"] == p.culprit && near("start", p.from) && near("end", p.to)
 }
 
+// check asserts that a report has what was planted, and no more.
+func (s *stage) check(found []row) {
+	for _, p := range s.plants {
+		i := slices.IndexFunc(found, func(r row) bool { return s.isFound(p, r) })
+		if p.what != "batches" && assert.GreaterOrEqual(s.t, i, 0, "%v after %v is not found", p, s.begin) {
+			found = slices.Delete(found, i, i+1)
+		}
+	}
+	assert.Empty(s.t, found, "episodes that were not planted")
+}
+
 func TestReportOnStagedHosts(t *testing.T) {
 	each := func(label string, values ...string) []string {
 		return strings.Fields(label + "=" + strings.Join(values, " "+label+"="))
@@ -276,10 +287,10 @@ func TestReportOnStagedHosts(t *testing.T) {
 		traffic  func(*stage)
 		culprits map[string][]string
 	}{
-		"http": {httpServer, map[string][]string{"failure": append(none, routes...), "slow": routes, "tail": routes[:2], "spike": routes, "stop": none, "climb": none}},
+		"http": {httpServer, map[string][]string{"failure": append(none, routes...), "slow": routes, "tail": routes[:2], "spike": routes, "crash": none, "stop": none, "climb": none}},
 		"queue": {jobQueue, map[string][]string{
 			"failure": slices.Concat(tenants, commands), "errors": tenants, "slow": slices.Concat(tenants, commands), "tail": append(tenants[:1:1], commands...),
-			"spike": tenants, "batches": none, "climb": tenants,
+			"spike": tenants, "batches": none, "crash": none, "climb": tenants,
 		}},
 	}
 	n := *stagedSeeds
@@ -298,15 +309,36 @@ func TestReportOnStagedHosts(t *testing.T) {
 				assert.Empty(t, report(calm.run(24*60, host.traffic)), "a calm day")
 
 				s := newStage(t, seed, at("08:00").Add(time.Duration(seed%20)*13*time.Minute))
-				found := report(s.run(s.plantAll(host.culprits), host.traffic))
-				for _, p := range s.plants {
-					i := slices.IndexFunc(found, func(r row) bool { return s.isFound(p, r) })
-					if p.what != "batches" && assert.GreaterOrEqual(t, i, 0, "%v after %v is not found", p, s.begin) {
-						found = slices.Delete(found, i, i+1)
-					}
-				}
-				assert.Empty(t, found, "episodes that were not planted")
+				s.check(report(s.run(s.plantAll(host.culprits), host.traffic)))
 			})
 		}
 	}
+}
+
+const sampleQueue = "testdata/queue/stats.log.gz"
+
+// TestSampleQueue checks the made-up log on which the manual's commands run. Its runs have
+// random names, so -update writes it only if it is missing.
+func TestSampleQueue(t *testing.T) {
+	const today = 32 * 60
+	s := newStage(t, 1, at("00:00"))
+	s.plants = []plant{
+		{"slow", "command=resize", today + 20, today + 35, 6}, {"failure", "tenant=globex", today + 50, today + 62, 0.5},
+		{"crash", "", today + 75, today + 79, 0}, {"climb", "tenant=hooli", today + 85, today + 120, 40},
+	}
+	if _, err := os.Stat(sampleQueue); err != nil && updating() {
+		// The minutes before 08:00 today have rolled away, and their hours and days are left.
+		var kept strings.Builder
+		old := false
+		for line := range strings.Lines(s.run(today+120, jobQueue)) {
+			if strings.Contains(line, "#statroll report=") {
+				old = strings.Contains(line, "report=minute") && line < "2026-03-02 08:01"
+			}
+			if !old {
+				kept.WriteString(line)
+			}
+		}
+		files{sampleQueue: gzipped(t, kept.String())}.writeTo(t, ".")
+	}
+	s.check(run(t, "report", "--format", "json", sampleQueue).rows(t))
 }

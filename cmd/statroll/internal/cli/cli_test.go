@@ -30,7 +30,7 @@ func TestTotalsWeighEachLineByItsCalls(t *testing.T) {
 }
 
 func TestEstimatedP99(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	var random *rand.Rand
 	rank := func(sorted []float64, q float64) float64 { return sorted[int(math.Ceil(q*float64(len(sorted))))-1] }
 	for name, draw := range map[string]func(line int) float64{
 		"log-normal":       func(int) float64 { return math.Exp(random.NormFloat64()) },
@@ -38,7 +38,9 @@ func TestEstimatedP99(t *testing.T) {
 		"a slow stretch":   func(line int) float64 { return math.Exp(0.6*random.NormFloat64()) * float64(1+9*min(1, line/95)) },
 		"keys that differ": func(line int) float64 { return math.Exp(0.6*random.NormFloat64() + float64(line%4)) },
 	} {
-		for _, calls := range []int{5, 30, 200, 3000} {
+		// A line of a few calls says little about any but its slowest.
+		for calls, within := range map[int]float64{10: 0.2, 30: 0.15, 200: 0.15, 2000: 0.15} {
+			random = rand.New(rand.NewPCG(1, 2))
 			var q quantiles
 			var all []float64
 			for line := range 100 {
@@ -56,7 +58,7 @@ func TestEstimatedP99(t *testing.T) {
 				}
 			}
 			slices.Sort(all)
-			assert.InEpsilon(t, rank(all, 0.99), q.estimate(99), 0.15, "%s, %d calls a line", name, calls)
+			assert.InEpsilon(t, rank(all, 0.99), q.estimate(99), within, "%s, %d calls a line", name, calls)
 			assert.True(t, math.IsNaN(q.at(99)), "an estimate never passes for the figure")
 		}
 	}

@@ -85,7 +85,7 @@ func (r *report) writeHTML(path string) error {
 	}
 
 	p := page{
-		Style: template.CSS(reportCSS), Servers: render.Safe(sourceNames(r.Sources)), Zone: "Times are as the log writes them.",
+		Style: template.CSS(reportCSS), Servers: render.Safe(some(names(r.Sources, (*logindex.Source).Server), 6)), Zone: "Times are as the log writes them.",
 		EpisodesTitle: r.episodesTitle(), Remarks: r.broker.buckets.remarks(),
 		Warnings: names(r.caveats, render.Safe), Overview: charts.draw(overview, r.episodes...),
 	}

@@ -69,7 +69,7 @@ func (f *Finder) minute(m *logindex.Minutes) {
 			}
 			k := f.key(t, s, m.End)
 			if totals, known := m.Read(t); known {
-				k.add(m.End, &totals, s)
+				k.add(m.End, totals, s)
 			}
 		}
 		s.endMinute(m.End, from)
@@ -85,7 +85,7 @@ type key struct {
 	timed   []*group
 	counted []membership
 	// other takes the minutes that concern the source as a whole.
-	other func(*logindex.Totals)
+	other func(logindex.Totals)
 	// isTraffic says that its calls are the host's work.
 	isTraffic, isTiming bool
 }
@@ -115,7 +115,7 @@ func (f *Finder) newKey(t *logindex.Track, s *source, end int64) *key {
 		return k
 	}
 
-	k.isTraffic = true
+	k.isTraffic = k.isTiming || !meaning.IsSize(stat)
 	if meaning.MeasuresTime(stat) && !catalog.IncludesWaiting(stat.Name) {
 		k.timed = s.groups.timing(series)
 	}
@@ -145,24 +145,24 @@ func (f *Finder) newKey(t *logindex.Track, s *source, end int64) *key {
 	return k
 }
 
-func (k *key) add(end int64, totals *logindex.Totals, s *source) {
+func (k *key) add(end int64, totals logindex.Totals, s *source) {
 	if k.other != nil {
 		k.other(totals)
 	}
 	if k.rate != nil {
-		k.rate.add(end, totals)
+		k.rate.add(end, &totals)
 	}
 	if totals.Times == 0 && totals.Sum == 0 {
 		return
 	}
 	if k.isTraffic {
-		s.gauges.traffic.open += totals.Times
+		s.gauges.traffic.open += callsOf(&totals, k.isTiming)
 	}
 	for _, g := range k.timed {
-		s.groups.touch(g).timed.Merge(totals)
+		s.groups.touch(g).timed.Merge(&totals)
 	}
 	for _, m := range k.counted {
-		s.groups.touch(m.group).counted.add(m.Side, callsOf(totals, k.isTiming))
+		s.groups.touch(m.group).counted.add(m.Side, callsOf(&totals, k.isTiming))
 	}
 }
 

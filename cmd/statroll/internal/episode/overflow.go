@@ -59,10 +59,10 @@ func (o *overflow) of(printed string) *overflowing {
 }
 
 // follow returns what takes the minutes of a series, or nil if they tell of no overflow.
-func (o *overflow) follow(series *logindex.Series) func(*logindex.Totals) {
+func (o *overflow) follow(series *logindex.Series) func(logindex.Totals) {
 	if series.IsFolded() && !o.counted {
 		s := o.of(series.Stat.Name)
-		return func(t *logindex.Totals) {
+		return func(t logindex.Totals) {
 			if s.writes += t.Times; t.Times == 0 && t.Sum != 0 {
 				s.writes++
 			}
@@ -76,7 +76,7 @@ func (o *overflow) follow(series *logindex.Series) func(*logindex.Totals) {
 	s := o.of(name)
 	// A gauge's writes are in no row, unless it has folded ones.
 	dropped := cause == "dropped" || s.stat.Kind() == logline.Gauge && len(foldedRows(s.stat)) == 0
-	return func(t *logindex.Totals) {
+	return func(t logindex.Totals) {
 		if s.writes += t.Sum; dropped {
 			s.dropped += t.Sum
 		}

@@ -14,6 +14,8 @@ const (
 	newAfter = 10
 	// leastSeconds is how much of a minute gives a rate.
 	leastSeconds = 30
+	// someBytes stands for one event of a size whose lines do not count their events.
+	someBytes = 1000
 	// leastShare is how much of its stat a key that comes and goes must have to matter,
 	// and leastChange by how much of its stat any other must change.
 	leastShare, leastChange = 0.1, 0.001
@@ -45,7 +47,9 @@ func newKeyRate(t *logindex.Track, s *source, end int64, errors *meaning.Failure
 		ofCalls:   meaning.IsTiming(stat) && !meaning.IsTimeSpent(stat),
 		isFailure: errors != nil || catalog.CountsRetries(stat.Name, t.Series.Key),
 	}
-	if k.isSize = !k.ofCalls && meaning.IsSize(stat); errors != nil {
+	if k.isSize = !k.ofCalls && meaning.IsSize(stat); k.isSize {
+		k.least = someBytes
+	} else if errors != nil {
 		k.leastPeak = leastErrors
 	}
 	return k

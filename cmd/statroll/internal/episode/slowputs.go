@@ -30,13 +30,13 @@ func newSlowPuts() slowPuts { return slowPuts{share: &baseline{measure: share, l
 func (e *Episode) IsOfStore() bool { return e.Stat != nil && e.Stat.Name == logline.PutLatency }
 
 // follow returns what takes the minutes of a track, or nil if it is no bucket of puts.
-func (p *slowPuts) follow(t *logindex.Track) func(*logindex.Totals) {
+func (p *slowPuts) follow(t *logindex.Track) func(logindex.Totals) {
 	if t.Series.Stat.Name != logline.PutLatency {
 		return nil
 	}
 	p.bucket = t
 	slow := slices.ContainsFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.Key == t.Series.Key && b.From >= SlowPut })
-	return func(totals *logindex.Totals) {
+	return func(totals logindex.Totals) {
 		if p.all += totals.Sum; slow {
 			p.slow += totals.Sum
 		}

@@ -153,6 +153,14 @@ func (l *Log) nameSources(writers map[writerID]*writer) {
 	l.noteNested(folders)
 }
 
+// Server is Name or, if that is only a folder's, what the log calls its writer.
+func (s *Source) Server() string {
+	if i := slices.IndexFunc(s.writers, func(w *writer) bool { return w.source != "" }); i >= 0 && !s.ownName {
+		return s.writers[i].source
+	}
+	return s.Name
+}
+
 // linkSources sorts the sources, and gives each what its writers hold.
 func (l *Log) linkSources() {
 	slices.SortFunc(l.Sources, func(a, b *Source) int { return strings.Compare(a.Name, b.Name) })
