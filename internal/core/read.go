@@ -221,7 +221,7 @@ func (l entryList[B]) starts(rows []Row) []time.Time {
 	starts := make([]time.Time, len(rows))
 	for i, row := range rows {
 		if i%prefetchRun == 0 {
-			runtime.KeepAlive(prefetchEntries(l[:min(prefetchRun, len(l))]))
+			runtime.KeepAlive(l[:min(prefetchRun, len(l))].prefetch())
 		}
 		for len(l) > 0 && l[0].Text() < row.Key {
 			l = l[1:]
@@ -232,6 +232,14 @@ func (l entryList[B]) starts(rows []Row) []time.Time {
 		}
 	}
 	return starts
+}
+
+// prefetch is like prefetchEntries, but touches only what needs no lock.
+func (l entryList[B]) prefetch() (n uint32) {
+	for _, e := range l {
+		n += e.Hash() + e.born
+	}
+	return n
 }
 
 // rowSlice is rows that are sorted by key.
