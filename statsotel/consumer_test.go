@@ -90,6 +90,17 @@ func TestNoCounterSeriesFalls(t *testing.T) {
 	}
 }
 
+func TestTheDeltasOfADeletedLevelComeBackToZero(t *testing.T) {
+	r := newRig(t, InstrumentOptions{})
+	e := r.exportTo(&exporter{delta: true}, ExportOptions{})
+	must(r.meter.Int64UpDownCounter("u")).Add(ctx, 5, id(1))
+	r.next()
+	r.Delete("id", "1")
+	r.next()
+	r.next()
+	assert.Equal(t, []int64{5, -5}, e.take().series("u", "id=1"))
+}
+
 func TestASumGoesOnPast64Bits(t *testing.T) {
 	for _, delta := range []bool{false, true} {
 		r := newRig(t, InstrumentOptions{})

@@ -21,6 +21,7 @@ import (
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
+	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -309,6 +310,21 @@ func TestAGaugesKeyDoesNotBeginAtZero(t *testing.T) {
 	table, _ := r.Lookup("g")
 	level, _ := table.Read(statsitem.ThisMinute, "id=0")
 	assert.EqualValues(t, 7, level.Min())
+}
+
+func TestUpDownCountersAtRestPrintOnceAndAreStillExported(t *testing.T) {
+	r := newRig(t, InstrumentOptions{})
+	e, log := new(exporter), new(strings.Builder)
+	require.NoError(t, Export(r.Manager, e, ExportOptions{Period: time.Hour}))
+	require.NoError(t, r.Subscribe("log", statslog.Consumer(log, statslog.Options{RowsOnly: true}), manager.SubscribeOptions{}))
+	u := must(r.meter.Int64UpDownCounter("u"))
+	for i := range 200 {
+		u.Add(ctx, 1, id(i))
+		u.Add(ctx, -1, id(i))
+	}
+	r.RunBy(3*time.Hour, time.Minute)
+	assert.Equal(t, 200, strings.Count(log.String(), "[u] [id="))
+	assert.Equal(t, []int64{0, 0, 0}, e.take().series("u", "id=7"))
 }
 
 func TestConcurrentUseLosesNothing(t *testing.T) {
