@@ -46,7 +46,8 @@ func TestLabels(t *testing.T) {
 // The kit's log has no declarations, so the catalog must say what they would.
 func TestItKnowsTheLabelsThatTheKitsDeclare(t *testing.T) {
 	m := statstest.NewManager(t, manager.Options{})
-	storestats.New(m, storestats.Options{})
+	_, err := storestats.New(m, storestats.Options{})
+	require.NoError(t, err)
 	statshttp.Middleware(m, http.NewServeMux(), statshttp.MiddlewareOptions{})
 	checked := 0
 	for _, stat := range m.Read(manager.Query{NoRows: true}).Stats {

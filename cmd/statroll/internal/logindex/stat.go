@@ -47,7 +47,7 @@ func (s *Stat) declare(unit string, labels []string, d *logline.Declaration) (ag
 	if !s.Declared && !fits {
 		s.Stat = catalog.Stat{}
 	}
-	s.sumLine = d.SumLine && !(catalog.IsBrokers(s.Name) && fits)
+	s.sumLine = d.SumLine && (!fits || !catalog.IsBrokers(s.Name))
 	s.Declared, s.Unit, s.Means = true, unit, cmp.Or(d.Help, s.Means)
 	s.Distribution, s.Open, s.NoTotal = d.Kind == logline.Timing, d.OpenLabels, d.NoTotal
 	s.learn("", labels)

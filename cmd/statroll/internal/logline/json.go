@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -194,6 +195,7 @@ func digitsEnd(text []byte, from int) int {
 
 // unescapeJSON appends what stands between the quotes of a string, without its escapes.
 func unescapeJSON(dst, quoted []byte) ([]byte, bool) {
+	dst = slices.Grow(dst, len(quoted))
 	for i := 0; i < len(quoted); i++ {
 		c := quoted[i]
 		if c == '\\' {

@@ -16,6 +16,8 @@ type field struct {
 	// A field of JSON or of slog's text stands between from and to, in that form.
 	form     form
 	from, to int
+	// member is set once the record has been read as a row.
+	member member
 }
 
 // role is what a collector's field says of the lines in its record.

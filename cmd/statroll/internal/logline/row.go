@@ -38,13 +38,10 @@ const (
 	unusedMember
 )
 
-var memberNames = [...]string{"", "key", "sum", "times", "value", "histogram", "tps", "avg", "p50", "p99", "p999", "min", "max", "age_seconds"}
-
-func memberOf(name string) member {
-	if name == "last" || name == "stddev" || strings.HasPrefix(name, "labels.") {
-		return unusedMember
-	}
-	return member(max(0, slices.Index(memberNames[:], name)))
+var memberByName = map[string]member{
+	"key": keyMember, "sum": sumMember, "times": timesMember, "value": valueMember, "histogram": histogramMember,
+	"tps": tpsMember, "avg": avgMember, "p50": p50Member, "p99": p99Member, "p999": p999Member,
+	"min": minMember, "max": maxMember, "age_seconds": ageMember, "last": unusedMember, "stddev": unusedMember,
 }
 
 // own returns the path of the group in which a record has a row, or the members of a
@@ -79,7 +76,7 @@ var errNoRow = errors.New(`"stat" or "key" is missing`)
 func (p *Parser) row(w *wrapped, r record, path string) error {
 	var h rowHead
 	var around envelope
-	var labels, values []string
+	labels, values := make([]string, 0, 4), make([]string, 0, 8)
 	var hasStat, hasKey bool
 	var key string
 	for i := range r {
@@ -107,14 +104,13 @@ func (p *Parser) row(w *wrapped, r record, path string) error {
 		case "unit":
 			h.unit = f.value
 		case "key":
-			key, hasKey = f.value, true
-		case "sum", "times", "tps", "avg":
+			key, hasKey, f.member = f.value, true, keyMember
 		default:
 			if label, ok := strings.CutPrefix(name, "labels."); ok {
-				labels, values = append(labels, p.name([]byte(label))), append(values, f.value)
+				labels, values, f.member = append(labels, label), append(values, f.value), unusedMember
 			} else if part, ok := strings.CutPrefix(name, "source."); ok {
 				h.source = append(h.source, part+"="+f.value)
-			} else {
+			} else if f.member = memberByName[name]; f.member == otherMember {
 				around.add(f)
 			}
 		}
@@ -126,6 +122,9 @@ func (p *Parser) row(w *wrapped, r record, path string) error {
 	p.line = Line{Rows: p.rows[:0]}
 	p.line.Stat, p.line.Unit, p.line.Source = p.statName(h.stat), p.name([]byte(h.unit)), p.sourceName(h.source)
 	// With open labels the names differ from row to row, and the key spells them out.
+	if len(labels) == 0 {
+		labels = nil
+	}
 	if !strings.Contains(key, "=") || keytext.Unescape(key) == keytext.Unescape(strings.Join(values, string(keytext.Separator))) {
 		p.line.Labels = labels
 	}
@@ -136,10 +135,8 @@ func (p *Parser) row(w *wrapped, r record, path string) error {
 
 	f := p.shared
 	for i := range r {
-		if name, inside := strings.CutPrefix(r[i].name, path); inside && r[i].value != "" {
-			if m := memberOf(name); !f.set(m, []byte(r[i].value)) {
-				return badFigure([]byte(name), []byte(r[i].value))
-			}
+		if m := &r[i]; m.member != otherMember && m.value != "" && !f.set(m.member, []byte(m.value)) {
+			return badFigure([]byte(m.name[len(path):]), []byte(m.value))
 		}
 	}
 	p.key = append(p.key[:0], key...)
@@ -156,6 +153,9 @@ func (p *Parser) statName(name string) string {
 
 // sourceName joins pairs of a name and a value, as each format escapes them.
 func (p *Parser) sourceName(pairs []string) string {
+	if len(pairs) == 0 {
+		return ""
+	}
 	slices.Sort(pairs)
 	return p.name([]byte(keytext.ValidUTF8(keytext.Unescape(strings.Join(pairs, ",")))))
 }

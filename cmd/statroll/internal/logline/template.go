@@ -3,7 +3,6 @@ package logline
 import (
 	"bytes"
 	"slices"
-	"strings"
 )
 
 // Neighbouring records have the same members, and differ in few of their values.
@@ -144,18 +143,18 @@ func isoStampEnd(text []byte, i int) int {
 }
 
 // keepRow makes the template of the row that was just read from text.
-func (p *Parser) keepRow(text []byte, r record, path string) {
+func (p *Parser) keepRow(text []byte, r record) {
 	p.rowForm.reset(text)
-	for _, f := range r {
-		name, inside := strings.CutPrefix(f.name, path)
-		if m := memberOf(name); inside && m != otherMember && f.form != fixedForm {
-			if f.form == wordForm && m != keyMember && m != unusedMember {
-				f.form = numberForm
-			}
-			p.rowForm.add(f.from, f.to, f.form, m)
-		} else if inside && m != otherMember && m != unusedMember {
+	for i := range r {
+		switch f := &r[i]; {
+		case f.member == otherMember, f.member == unusedMember && f.form == fixedForm:
+		case f.form == fixedForm:
 			p.rowForm.reset(nil)
 			return
+		case f.form == wordForm && f.member != keyMember && f.member != unusedMember:
+			p.rowForm.add(f.from, f.to, numberForm, f.member)
+		default:
+			p.rowForm.add(f.from, f.to, f.form, f.member)
 		}
 	}
 }
@@ -289,13 +288,15 @@ func (p *Parser) keepWrappedRow(text, message []byte) {
 		return
 	}
 	// inText returns where a place in message is in text. Each call must ask for a later one.
-	at, passed := around.from, 0
+	reached, passed := around.from, 0
 	inText := func(i int) int {
-		for ; passed < i; at, passed = at+1, passed+1 {
-			if quoted && text[at] == '\\' {
+		at := reached
+		for range i - passed {
+			if at++; quoted && text[at-1] == '\\' {
 				at++
 			}
 		}
+		reached, passed = at, i
 		return at
 	}
 	p.rowForm.reset(text)

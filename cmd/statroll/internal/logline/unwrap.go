@@ -282,7 +282,7 @@ func (p *Parser) fromRecord(w wrapped, r record, whole []byte) (*Line, error) {
 		}
 		if ownErr = p.ownRecord(&w, r, path, isRow); ownErr == nil {
 			if isRow && whole != nil {
-				p.keepRow(whole, r, path)
+				p.keepRow(whole, r)
 			}
 			return &p.line, nil
 		}
