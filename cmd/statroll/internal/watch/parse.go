@@ -66,7 +66,7 @@ func formatOf(header http.Header, body []byte) (expfmt.Format, error) {
 		return "", &fault{"not_metrics", "the reply is JSON"}
 	case bytes.HasSuffix(text, []byte("\n# EOF")): // servers often call it plain text
 		return expfmt.NewFormat(expfmt.TypeOpenMetrics), nil
-	case format.FormatType() == expfmt.TypeOpenMetrics:
+	case strings.HasPrefix(header.Get("Content-Type"), expfmt.OpenMetricsType):
 		return "", &fault{causeCut, "the reply ends before # EOF"}
 	case len(text) > 0 && !bytes.HasSuffix(bytes.TrimRight(body, " \t"), []byte("\n")):
 		return "", &fault{causeCut, "the reply ends within a line"}

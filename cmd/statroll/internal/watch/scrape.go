@@ -108,7 +108,7 @@ func (s *scraper) fetch(ctx context.Context, l login, timeout time.Duration) (r 
 	if err != nil {
 		return r, err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	if code := response.StatusCode; code != http.StatusOK {
 		return r, &fault{"http_" + strconv.Itoa(code), fmt.Sprint("it answers ", code, " ", http.StatusText(code))}
 	} else if response.ContentLength > maxReply {

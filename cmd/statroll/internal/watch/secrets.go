@@ -74,7 +74,7 @@ func readText(path string) (string, error) {
 	file, err := os.Open(path)
 	var text []byte
 	if err == nil {
-		defer file.Close()
+		defer func() { _ = file.Close() }()
 		text, err = io.ReadAll(io.LimitReader(transform.NewReader(file, textunicode.BOMOverride(encoding.Nop.NewDecoder())), limit+1))
 	}
 	switch {

@@ -50,7 +50,7 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	} else if listener != nil {
-		defer listener.Close()
+		defer func() { _ = listener.Close() }()
 	}
 	screen := &display{stdout: opts.Stdout, stderr: opts.Stderr}
 	targets := make([]*target, len(scrapers))
@@ -58,13 +58,13 @@ func Run(ctx context.Context, opts Options) error {
 		if targets[i], err = newTarget(s, &opts, screen.say); err != nil {
 			return err
 		}
-		defer targets[i].journal.lock.Close()
+		defer func() { _ = targets[i].journal.lock.Close() }()
 	}
 	screen.say("logs are in " + opts.Dir)
 	if listener != nil {
 		server := &http.Server{Handler: pages(targets, listener.Addr().(*net.TCPAddr).IP.IsLoopback()), ReadHeaderTimeout: 10 * time.Second}
 		go func() { _ = server.Serve(listener) }() // it ends with Close
-		defer server.Close()
+		defer func() { _ = server.Close() }()
 		screen.say("the page is at http://" + listener.Addr().String() + "/")
 	}
 	defer screen.showTable(targets)()

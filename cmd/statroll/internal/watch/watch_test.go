@@ -58,7 +58,7 @@ func (l *live) get(path, host string) string {
 	request.Host = host
 	reply, err := http.DefaultClient.Do(request)
 	require.NoError(l.t, err)
-	defer reply.Body.Close()
+	defer func() { _ = reply.Body.Close() }()
 	body, err := io.ReadAll(reply.Body)
 	require.NoError(l.t, err)
 	return reply.Status + "\n" + string(body)
