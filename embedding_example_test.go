@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"log/slog"
+	"strconv"
 	"time"
 
 	"github.com/benbjohnson/clock"
@@ -75,4 +76,23 @@ func Example_embedding() {
 	// 0.05
 	// /cart 00:01 100
 	// /cart 00:02 200
+}
+
+func Example_flood() {
+	m, err := manager.New(manager.Options{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = m.Close(context.Background()) }()
+
+	calls := m.Counter("CALLS", statroll.SetOptions{Labels: []string{"client", "result"}, MaxKeys: 1000})
+	for client := range 100_000 {
+		calls.Inc(strconv.Itoa(client), []string{"ok", "ok", "ok", "error"}[client%4])
+	}
+	for _, row := range m.Read(statroll.Query{Stats: []string{"CALLS"}, Top: 2}).Stats[0].Rows {
+		fmt.Println(row.Key, row.Sum())
+	}
+	// Output:
+	// (other)@error 24750
+	// (other)@ok 74250
 }

@@ -6,11 +6,12 @@
 // only exceptions are an explicit delete, a crash, and a consumer that fails for
 // good or is given up at Close, which is counted.
 //
-// The engine counts its own work in ordinary counters:
+// The engine counts its own work in ordinary stats:
 //
 //	STATROLL_TICKS            part            ticks; its line is the heartbeat
 //	STATROLL_OVERFLOW         stat, cause     full, labels, long_key, not_finite, dropped, forgotten
 //	                                          and, for statsotel, scopes, instruments
+//	STATROLL_LABEL_VALUES     stat, label     a gauge: about how many values a folded label has had
 //	STATROLL_EVICTED          stat            keys evicted or given up
 //	STATROLL_CONSUMER_FAULTS  consumer, cause dropped, error, panic, unclaimed
 //	STATROLL_CONSUMER_DELAYS  consumer, cause merged, retried

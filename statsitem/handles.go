@@ -3,7 +3,7 @@
 //
 // A handle comes from a set's Item method and skips the lookup of the key. It is
 // safe for concurrent use, and it always counts: a write after its key was
-// evicted or deleted brings the key back, or goes to the overflow row while the
+// evicted or deleted brings the key back, or goes to its folded row while the
 // set is full. Writes never fail or wait for a report, and after the manager's
 // Close they are harmless and printed nowhere. A nil handle ignores writes.
 package statsitem
@@ -70,8 +70,8 @@ func (d *Distribution) Read(w Window) Summary {
 	return Summary((*core.DistributionHandle)(d).Read(timeline.Window(w)))
 }
 
-// Gauge is a handle on one key of a gauge set. A gauge set has no overflow row:
-// a write that does not fit is dropped and counted.
+// Gauge is a handle on one key of a gauge set. While the key has no place, an Add
+// goes to its folded row, and a Set is dropped and counted.
 type Gauge core.GaugeHandle
 
 // Set makes the level a whole number.

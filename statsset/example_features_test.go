@@ -67,8 +67,14 @@ func ExampleTable_ReadMinutes() {
 	m, minute := onMockClock()
 	defer closeManager(m)
 
-	cost := m.Counter("COST", statsset.Options{Labels: []string{"tenant"}, Decimals: 6, KeepMinutes: 5})
+	cost := m.Counter("COST", statsset.Options{Labels: []string{"tenant"}, Decimals: 6, KeepMinutes: 5, MaxKeys: 1})
 	allow := func(tenant string, price float64) bool {
+		// A full set may have no place for a new tenant, whose spending could then not be read.
+		if !cost.Has(tenant) {
+			if cost.Item(tenant); !cost.Has(tenant) {
+				return false
+			}
+		}
 		before, _ := cost.ReadMinutes(5, tenant)
 		now, _ := cost.Read(statsitem.ThisMinute, tenant)
 		if before.Append(now).Value() >= 4 {
@@ -88,10 +94,12 @@ func ExampleTable_ReadMinutes() {
 		fmt.Println(allowed)
 		minute()
 	}
+	fmt.Println(allow("one too many", 0.004))
 	// Output:
 	// 600
 	// 400
 	// 0
+	// false
 }
 
 // Durations shorter than the unit are not lost.

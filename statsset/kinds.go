@@ -60,8 +60,8 @@ func (d *Distribution) Item(labels ...string) *statsitem.Distribution {
 }
 
 // Gauge keeps a level for each key. Use it for lag, connections and requests in
-// flight. Levels of different keys cannot share a row, so a gauge has no
-// overflow row: a write that does not fit is dropped and counted.
+// flight. In a full set, an Add to a key without a place goes to its folded row, and
+// a Set is dropped and counted.
 type Gauge struct{ Table }
 
 // Set makes the level a whole number.
@@ -73,8 +73,8 @@ func (g *Gauge) SetFloat(v float64, labels ...string) {
 }
 
 // Add moves the level by n, atomically. A new key starts from 0. A level that adds have
-// left at other than zero is never evicted. If a full set drops an increment, or its key
-// is deleted, the decrement that balances it does not take the level below zero.
+// left at other than zero does not expire. If an increment was folded, or its key has been
+// deleted, the decrement that balances it does not take the level below zero.
 func (g *Gauge) Add(n int64, labels ...string) { g.set().AddWhole(n, labels) }
 
 // AddFloat is Add for a float. NaN and infinities are dropped and counted.

@@ -31,13 +31,13 @@ type Options struct {
 	Help string
 
 	// MaxKeys caps the keys: by default 100,000, or 10,000 for a distribution.
-	// A full set first gives up keys that are retired or have been idle for an hour.
-	// Then it sends new keys' writes to its overflow row. Negative means no cap.
+	// A full set keeps the keys with most at stake, and counts the others in folded rows,
+	// where (other) stands for the label that has too many values. Negative means no cap.
 	MaxKeys int
 	// IdleAfter is how long a key may go without a write before it is evicted,
-	// which can take a minute more. Its unprinted figures move to the overflow
-	// row. The default is 25 hours and a minute, or never for a gauge. Negative
-	// means never.
+	// which can take a minute more. Its figures move to its folded row. The default is
+	// 25 hours and a minute, and applies only while the set holds over half its cap or
+	// 10,000 keys. For a gauge it is never, as is a negative time.
 	IdleAfter time.Duration
 
 	// Buckets gives a distribution exact counts between these edges: at most
@@ -56,10 +56,10 @@ type Options struct {
 	Cluster bool
 
 	// HotKeys is how many places a full counter or distribution set has beyond MaxKeys,
-	// for keys with at least 0.1% of the overflow's writes or 1% of a counter's overflow
-	// sum. A key gives its place back after a quiet minute, or to a clearly busier one.
-	// The default is 256 if MaxKeys is left at its default, and otherwise none, as is a
-	// negative number. Of two declarations, one may leave it out; the first decides.
+	// for keys with at least 0.1% of the folded writes or 1% of a counter's folded sum, and
+	// for those whose value of a label has few places. The default is 256, or MaxKeys if
+	// that is less. Negative means none, and that no key is admitted for being busy. Of two
+	// declarations, one may leave it out; the first decides.
 	HotKeys int
 	// KeepMinutes is how many finished minutes are kept, up to 1,440, for the keys that
 	// were active in them, which for a gauge is all. See [Table.ReadMinutes]. The total

@@ -13,7 +13,8 @@ import (
 	"github.com/statroll/statroll/statsitem"
 )
 
-// OverflowKey is the key of a set's overflow row. No real key prints like it.
+// OverflowKey is the key of a set's overflow row, in which every label is folded, and the
+// text of a folded label. No real key or value prints like it.
 const OverflowKey = keytext.Overflow
 
 // Report is one window of many sets. Consumers share it and may keep it, so
@@ -66,11 +67,11 @@ type Stat struct {
 	Name    string
 	Kind    Kind
 	Options Options
-	// Total covers all keys, with the overflow row and the keys that were
+	// Total covers all keys, with the folded rows and the keys that were
 	// evicted or deleted. For a gauge it is the spread of the levels across its
 	// keys, with their number in Times.
 	Total statsitem.Summary
-	// Rows is sorted by key, the overflow row among them. A read has a row for
+	// Rows is sorted by key, the folded rows among them. A read has a row for
 	// every key. In a subscription's report a counter or distribution key that
 	// goes quiet has one row of zeros, and then none.
 	Rows []Row

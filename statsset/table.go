@@ -5,7 +5,7 @@
 // Recording never fails, panics, reads the clock or waits for a report. Label
 // values are copied on first use, so they may point into a network buffer. A
 // write with the wrong number of labels, with a key over 1 KiB or to a full set
-// goes to the overflow row, and is counted in STATROLL_OVERFLOW. After the
+// goes to a folded row, and is counted in STATROLL_OVERFLOW. After the
 // manager's Close, writes are harmless and printed nowhere, and reads still work.
 // A nil set ignores writes, Retire and Delete, and its handles ignore writes.
 //
@@ -37,7 +37,7 @@ func (s *Table) Kind() Kind { return Kind(s.core().Spec().Kind) }
 // Options returns a copy of the set's options, with the defaults filled in.
 func (s *Table) Options() Options { return Options(s.core().Spec().Clone()) }
 
-// Len returns the number of keys, not counting the overflow row.
+// Len returns the number of keys, not counting folded rows.
 func (s *Table) Len() int { return s.core().Len() }
 
 // Has reports whether the set holds a key. It never waits.
@@ -72,7 +72,7 @@ func (s *Table) ReadMinutes(n int, labels ...string) (statsitem.Summary, bool) {
 // Retire says that a key is no longer in use, as when a client disconnects, and reports
 // whether the set held it. The key keeps its name in its minute, hour and day while there
 // is room, and a write brings it back. A full set gives up retired keys at once, and moves
-// their unprinted figures to the overflow row. A gauge's key is deleted.
+// their figures to folded rows. A gauge's key is deleted.
 func (s *Table) Retire(labels ...string) bool { return s.core().EndKey(labels, core.Retire) }
 
 // Delete removes one key and reports whether the set held it. The key's

@@ -38,7 +38,7 @@ func TestItsOwnNoisyClientIsNamedAndTheLinesAddUp(t *testing.T) {
 	}
 	site := await(`http://[\d.:]+`)
 	await("The set is full")
-	await(`\d{3} to ` + noisyChannel)
+	await(`\d{3} in fleet@\(other\).* [2-9]\d\d in noisy@` + noisyChannel)
 	for path, want := range map[string]string{"/": "<html", "/metrics": `channel_msgs_total{channel="alarm"}`} {
 		reply, err := http.Get(site + path)
 		require.NoError(t, err)
@@ -57,6 +57,8 @@ func TestItsOwnNoisyClientIsNamedAndTheLinesAddUp(t *testing.T) {
 	assert.Equal(t, fleet+noisy, sumOfLines(t, log, "[CHANNEL_MSGS]", "One Minute"))
 	assert.Equal(t, fleet, sumOfLines(t, log, "[CLIENT_MSGS] [fleet]", "One Minute"))
 	assert.Equal(t, noisy, sumOfLines(t, log, "[CLIENT_MSGS] [noisy]", "One Minute"))
+	assert.Equal(t, fleet, sumOfLines(t, log, "[PUBLISHES] [fleet@", "One Minute"))
+	assert.Equal(t, noisy, sumOfLines(t, log, "[PUBLISHES] [noisy@", "One Minute"))
 	assert.Positive(t, sumOfLines(t, log, "[CHANNEL_MSGS] [alarm]", "One Minute"))
 }
 

@@ -28,6 +28,7 @@ type server struct {
 
 	m                                     *manager.Manager
 	channelMsgs, channelBytes, clientMsgs *statsset.Counter
+	publishes                             *statsset.Counter
 }
 
 // startServer serves on a free port of loopback, and disconnects a client that takes
@@ -45,6 +46,8 @@ func startServer(m *manager.Manager, writeTimeout time.Duration) (*server, error
 		channelMsgs:  counter("CHANNEL_MSGS", "channel", "", "Messages published to a channel."),
 		channelBytes: counter("CHANNEL_BYTES", "channel", "bytes", "Size of the messages published to a channel."),
 		clientMsgs:   counter("CLIENT_MSGS", "client", "", "Messages published by a client, by its name or else its address."),
+		// In a flood of channels only that label is folded, so each client's count stays exact.
+		publishes: m.Counter("PUBLISHES", statsset.Options{Labels: []string{"client", "channel"}, MaxKeys: maxKeys, Help: "Messages by client and channel."}),
 	}
 	s.running.Go(func() {
 		// It returns nil once the listener is closed, and retries after any other error.
@@ -66,6 +69,7 @@ func (s *server) publish(c *client, channel, message string) (receivers int) {
 		c.msgs = s.clientMsgs.Item(c.name)
 	}
 	c.msgs.Inc()
+	s.publishes.Inc(c.name, channel)
 	return s.channels.Publish(channel, message)
 }
 

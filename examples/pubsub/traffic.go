@@ -27,7 +27,7 @@ const (
 )
 
 // runTraffic floods the server with channel names until ctx ends. Once the set of channels
-// is full it adds a noisy client. It prints the busiest channel, and at last the clients' own counts.
+// is full it adds a noisy client. It prints the busiest rows, and at last the clients' own counts.
 func runTraffic(ctx context.Context, s *server, out io.Writer) error {
 	var fleet, noisy int
 	clients, ctx := errgroup.WithContext(ctx)
@@ -61,11 +61,11 @@ func pause(ctx context.Context, d time.Duration) bool {
 }
 
 func printBusiest(out io.Writer, m *manager.Manager) {
-	// The overflow row may be one of the two.
-	stat := m.Read(manager.Query{Window: statsitem.ThisMinute, Stats: []string{"CHANNEL_MSGS"}, Top: 2}).Stats[0]
+	// A folded row may be one of the two.
+	stat := m.Read(manager.Query{Window: statsitem.ThisMinute, Stats: []string{"PUBLISHES"}, Top: 2}).Stats[0]
 	fmt.Fprintf(out, "This minute: %d messages", stat.Total.Sum())
 	for _, row := range stat.Rows {
-		fmt.Fprintf(out, ", %d to %s", row.Sum(), row.Key)
+		fmt.Fprintf(out, ", %d in %s", row.Sum(), row.Key)
 	}
 	fmt.Fprintln(out)
 }

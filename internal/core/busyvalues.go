@@ -60,18 +60,16 @@ func (o *overflow[B]) recentWrites() int64 {
 }
 
 // voteForValues counts a write for the values of its folded labels.
-func (o *overflow[B]) voteForValues(v *keyValues, amount int64) {
-	folded, votes := o.labels.foldedMask()&v.present, o.busy.votes.Load()
+func (o *overflow[B]) voteForValues(hashes []uint64, present labelMask, amount int64) {
+	folded, votes := o.labels.foldedMask()&present, o.busy.votes.Load()
 	if o.labels.open {
 		folded &^= 1 // otherLabels has no value to name
 	}
 	if !folded.several() || amount < 0 {
 		return
 	}
-	var hashes [maxLabels]uint64
 	var lot uint64
 	for m := folded; m != 0; m &= m - 1 {
-		hashes[m.first()] = o.labels.hash(v, m.first())
 		lot += hashes[m.first()]
 	}
 	if lot>>32%1024 == 0 && o.keys.tableMu.TryLock() { // writers cannot afford to count themselves

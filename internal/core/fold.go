@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -47,11 +48,45 @@ func (r *foldedRow[B]) keyValues() (v keyValues) {
 // foldedRows is the folded rows of a set, apart from the overflow row, in which no label is kept.
 type foldedRows[B any] struct {
 	table  keytable.Table // by the sum of the kept values' hashes
+	recent [256]atomic.Pointer[foldedRow[B]] // a shortcut to most rows while they are few
 	byText map[string]*foldedRow[B]
 	named  int // how many have a busy value of a folded label
 }
 
 func (k *keySet[B]) maxFoldedRows() int { return max(minFoldedRows, k.spec.MaxKeys/10) }
+
+// quickLabels is the most labels that writeToFull takes.
+const quickLabels = 6
+
+// writeToFull is the usual case of [keySet.write] in a flood: a full set with a few fixed labels, which
+// it hashes once for the key, its claim and its folded row. It returns nil if it has written nothing.
+func (o *overflow[B]) writeToFull(labels []string, amount int64, try func(*entry[B]) bool) *entry[B] {
+	k := o.keys
+	if len(labels) != k.table.Arity || len(labels) > quickLabels || k.table.Verbatim || !o.ready.Load() || !keytable.Fits(labels) {
+		return nil
+	}
+	var hashes [quickLabels]uint64
+	c, present := claim{hash: k.table.HashEach(labels, hashes[:]), amount: amount, size: float64(amount)}, labelMask(1)<<len(labels)-1
+	e := entryOf[B](k.table.FindHashed(c.hash, labels))
+	if e == nil && o.claimPlace(&c, hashes[:], present) {
+		e = k.create(labels, c)
+	}
+	if e != nil {
+		if try(e) {
+			return e
+		}
+		return nil
+	}
+	if o.labels.foldedMask().several() {
+		o.voteForValues(hashes[:], present, amount)
+	}
+	row, _, _ := o.findHashed(labels, hashes[:], present, 0)
+	if row == nil || !try(&row.entry) {
+		return k.writeFolded(labels, Full, amount, try)
+	}
+	k.turnedAway.Add(max(amount, 0), 1)
+	return &row.entry
+}
 
 // foldedRow returns the row for a write that has no key of its own. It may be one that is being
 // evicted. Unless the row is new, this takes no lock and does not allocate.
@@ -61,13 +96,13 @@ func (k *keySet[B]) foldedRow(labels []string, cause Cause, amount int64) *entry
 	}
 	if o := k.overflow.Load(); o != nil {
 		if v, unknown := o.labels.valuesOf(labels); unknown == "" {
-			var lost labelMask
+			hashes, lost := o.labels.hashes(&v), labelMask(0)
 			if cause == LongKey {
 				lost = tooLong(&v)
 			} else if o.labels.foldedMask().several() {
-				o.voteForValues(&v, amount)
+				o.voteForValues(hashes[:], v.present, amount)
 			}
-			if row, _, _ := o.findRow(&v, lost); row != nil {
+			if row, _, _ := o.findHashed(v.values[:], hashes[:], v.present, lost); row != nil {
 				return &row.entry
 			}
 		}
@@ -126,7 +161,12 @@ func (k *keySet[B]) rowOfEvicted(e *entry[B]) *foldedRow[B] {
 
 // findRow returns a key's row if there is one, and else what to make it of. The values of the
 // labels in lost are not used.
-func (o *overflow[B]) findRow(v *keyValues, lost labelMask) (_ *foldedRow[B], _ rowLabels, hash uint64) {
+func (o *overflow[B]) findRow(v *keyValues, lost labelMask) (*foldedRow[B], rowLabels, uint64) {
+	hashes := o.labels.hashes(v)
+	return o.findHashed(v.values[:], hashes[:], v.present, lost)
+}
+
+func (o *overflow[B]) findHashed(values []string, hashes []uint64, present, lost labelMask) (_ *foldedRow[B], _ rowLabels, hash uint64) {
 	list, folded := o.labels.all(), o.labels.foldedMask()
 	if folded == 0 && len(list) > 0 {
 		return nil, rowLabels{}, 0 // the labels have not been counted yet
@@ -134,10 +174,10 @@ func (o *overflow[B]) findRow(v *keyValues, lost labelMask) (_ *foldedRow[B], _ 
 	if o.labels.open {
 		folded |= 1
 	}
-	folded = (folded | lost) & v.present
-	for m := v.present &^ lost; m != 0; m &= m - 1 {
+	folded = (folded | lost) & present
+	for m := present &^ lost; m != 0; m &= m - 1 {
 		i := m.first()
-		valueHash := o.labels.hash(v, i)
+		valueHash := hashes[i]
 		if folded.has(i) {
 			if list[i].values.Add(valueHash); !folded.several() || o.busy.find(valueHash) == nil {
 				continue
@@ -146,26 +186,33 @@ func (o *overflow[B]) findRow(v *keyValues, lost labelMask) (_ *foldedRow[B], _ 
 		}
 		hash += valueHash
 	}
-	labels := rowLabels{v.present &^ folded, folded}
+	labels := rowLabels{present &^ folded, folded}
 	if labels.kept == 0 {
 		return o.keys.other, labels, 0
 	}
 	if folded == 0 { // the key lacks the open labels that are folded, and its row must not pass for it
 		labels.folded = 1
 	}
-	key := o.rows.table.FindFunc(uint32(hash), func(key *keytable.Key) bool {
-		row := foldedRowOf(entryOf[B](key))
-		if row.labels != labels {
+	recent := &o.rows.recent[uint8(hash)]
+	if row := recent.Load(); row != nil && row.keeps(labels, values) && row.living() {
+		return row, labels, hash
+	}
+	row := foldedRowOf(entryOf[B](o.rows.table.FindFunc(uint32(hash), func(key *keytable.Key) bool {
+		return foldedRowOf(entryOf[B](key)).keeps(labels, values)
+	})))
+	if old := recent.Load(); row != nil && (old == nil || !old.living()) {
+		recent.Store(row)
+	}
+	return row, labels, hash
+}
+
+func (r *foldedRow[B]) keeps(labels rowLabels, values []string) bool {
+	for m := labels.kept; m != 0 && r.labels == labels; m &= m - 1 {
+		if r.values[m.first()] != values[m.first()] {
 			return false
 		}
-		for m := labels.kept; m != 0; m &= m - 1 {
-			if row.values[m.first()] != v.values[m.first()] {
-				return false
-			}
-		}
-		return true
-	})
-	return foldedRowOf(entryOf[B](key)), labels, hash
+	}
+	return r.labels == labels
 }
 
 // ensureRow is findRow, but makes the row. If the bound leaves no room for it, it folds more.

@@ -87,17 +87,26 @@ func (k *keySet[B]) find(labels []string) *entry[B] { return entryOf[B](k.table.
 // and returns that entry: the key's own, or else its folded row, which is counted. The amount
 // is what the key brings to a claim for a place, and if negative it claims none.
 func (k *keySet[B]) write(labels []string, amount int64, try func(*entry[B]) bool) *entry[B] {
+	if o := k.overflow.Load(); o != nil && k.full.Load() {
+		if e := o.writeToFull(labels, amount, try); e != nil {
+			return e
+		}
+	}
 	e, cause := k.writeOwn(labels, amount, try)
 	if e != nil || k.discards {
 		return e
 	}
+	return k.writeFolded(labels, cause, amount, try)
+}
+
+func (k *keySet[B]) writeFolded(labels []string, cause Cause, amount int64, try func(*entry[B]) bool) *entry[B] {
 	if cause == Full {
 		k.turnedAway.Add(max(amount, 0), 1)
 	} else {
 		k.refuse(cause)
 	}
 	for {
-		if e = k.foldedRow(labels, cause, amount); k.wake(e) && try(e) {
+		if e := k.foldedRow(labels, cause, amount); k.wake(e) && try(e) {
 			return e
 		}
 	}
@@ -128,7 +137,7 @@ func (k *keySet[B]) getOrCreate(labels []string, amount int64) (*entry[B], Cause
 		return e, 0
 	}
 	c := claim{hash: hash, amount: amount, size: float64(amount)}
-	if full && !k.claimPlace(&c, labels) {
+	if o := k.overflow.Load(); full && o != nil && o.ready.Load() && !o.claimPlaceFor(&c, labels) {
 		return nil, Full
 	}
 	if k.table.Verbatim && !isKey(labels[0]) {

@@ -156,6 +156,14 @@ func (c *labelCounts) valuesOfKey(key *keytable.Key) (v keyValues) {
 
 func (c *labelCounts) hash(v *keyValues, i int) uint64 { return c.hasher.HashValue(i, v.values[i]) }
 
+// hashes returns the hash of each value that a key has.
+func (c *labelCounts) hashes(v *keyValues) (hashes [maxLabels]uint64) {
+	for m := v.present; m != 0; m &= m - 1 {
+		hashes[m.first()] = c.hash(v, m.first())
+	}
+	return hashes
+}
+
 // countPlace notes that a key has entered the table, or with -1 that it has left.
 func (c *labelCounts) countPlace(key *keytable.Key, n int32) {
 	v := c.valuesOfKey(key)

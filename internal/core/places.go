@@ -70,17 +70,27 @@ type place struct {
 // stake is what a key would lose with its name.
 type stake struct{ size, writes float64 }
 
+// claimPlaceFor is claimPlace for a key whose values have not been hashed.
+func (o *overflow[B]) claimPlaceFor(c *claim, labels []string) bool {
+	if o.claims.crowded.Load() == 0 {
+		return o.claimPlace(c, nil, 0)
+	}
+	v, _ := o.labels.valuesOf(labels)
+	hashes := o.labels.hashes(&v)
+	return o.claimPlace(c, hashes[:], v.present)
+}
+
 // claimPlace counts a write to a full set, and reports whether its key has any chance of a place.
-func (k *keySet[B]) claimPlace(c *claim, labels []string) bool {
-	o, hash, amount := k.overflow.Load(), c.hash, c.amount
-	if o == nil || !o.ready.Load() || amount < 0 {
-		return amount >= 0
+func (o *overflow[B]) claimPlace(c *claim, hashes []uint64, present labelMask) bool {
+	k, hash, amount := o.keys, c.hash, c.amount
+	if amount < 0 {
+		return false
 	}
 	if votes := o.claims.votes.Load(); votes != nil && amount > 0 {
 		weight := o.rate.vote(amount)
 		count := votes.Vote(hash, weight)
 		// Looking for a place costs far more than a write, so a key tries as its count grows by a fifth or so.
-		if shift := bits.Len32(count) - 3; count >= busyKeyWeight && count>>shift != (count-min(weight, count))>>shift {
+		if count >= busyKeyWeight && (count^(count-min(weight, count)))>>(bits.Len32(count)-3) != 0 {
 			c.weight = count
 		}
 		if count > weight {
@@ -88,7 +98,7 @@ func (k *keySet[B]) claimPlace(c *claim, labels []string) bool {
 		}
 	}
 	if o.claims.crowded.Load() != 0 && (amount > 0 || k.figures == nil) {
-		c.share = o.lacksShare(labels, hash)
+		c.share = o.lacksShare(hashes, present, hash)
 	}
 	return c.weight != 0 || c.share != 0 || c.size >= k.idle.least()
 }
@@ -109,10 +119,9 @@ func (o *overflow[B]) reviewShares(folded labelMask, counts []int) {
 }
 
 // lacksShare returns a crowded label whose value in a key has less than its share of places, or 0.
-func (o *overflow[B]) lacksShare(labels []string, keyHash uint32) labelMask {
-	v, _ := o.labels.valuesOf(labels)
-	for m := labelMask(o.claims.crowded.Load()) & v.present; m != 0; m &= m - 1 {
-		l, hash := o.labels.all()[m.first()], o.labels.hash(&v, m.first())
+func (o *overflow[B]) lacksShare(hashes []uint64, present labelMask, keyHash uint32) labelMask {
+	for m := labelMask(o.claims.crowded.Load()) & present; m != 0; m &= m - 1 {
+		l, hash := o.labels.all()[m.first()], hashes[m.first()]
 		if held := l.held(hash); held >= o.keys.share() || held+2 > int(l.most.Load()) || o.claims.deniedSlot(hash).Load() == uint32(hash>>32) {
 			continue
 		}
@@ -220,7 +229,7 @@ func (k *keySet[B]) newcomer(labels []string, c claim) newcomer[B] {
 		}
 		k.ops.filled()
 		if o.ready.Store(true); k.figures == nil {
-			c.share = o.lacksShare(labels, c.hash)
+			o.claimPlaceFor(&c, labels)
 		}
 	}
 	v := o.labels.learn(labels)

@@ -18,18 +18,41 @@ func newHasher() hasher {
 	return hasher{rand.Uint64(), rand.Uint64() | 1, [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}}
 }
 
-func (h *hasher) sum(labels []string) uint32 {
-	acc := h.seed
-	for _, s := range labels {
-		acc += uint64(len(s)) * h.length
+// value returns the hash of one label's value. A key's hash is made of the sum of those, so that
+// a full set, which needs both, reads each label once.
+func (h *hasher) value() func(label int, s string) uint64 {
+	return func(label int, s string) uint64 {
+		acc := h.seed + uint64(len(s)+label<<16)*h.length
 		for ; len(s) > inlineBytes; s = s[16:] {
 			p := unsafe.StringData(s)
 			acc = fold(load64(p, 0)^h.lanes[0], load64(p, 8)^acc)
 		}
-		acc = h.mix(acc, wordsOf()(s))
+		return h.mix(acc, wordsOf()(s))
+	}
+}
+
+func (h *hasher) sum(labels []string) uint32 {
+	var acc uint64
+	for i, s := range labels {
+		acc += h.value()(i, s)
 	}
 	return uint32(acc ^ acc>>32)
 }
+
+// HashValue returns a well mixed hash of the value of one label, by the table's secrets.
+func (t *Table) HashValue(label int, s string) uint64 { return remix(t.hasher.value()(label, s)) }
+
+// HashEach is [Table.Hash], and puts each label's HashValue into values.
+func (t *Table) HashEach(labels []string, values []uint64) uint32 {
+	var acc uint64
+	for i, s := range labels {
+		value := t.hasher.value()(i, s)
+		acc, values[i] = acc+value, remix(value)
+	}
+	return uint32(acc ^ acc>>32)
+}
+
+func remix(hash uint64) uint64 { return fold(hash, 0x9e3779b97f4a7c15) }
 
 // words is a string of up to 32 bytes: those at 0 and at the three offsets of wordOffsets,
 // or four times all of a string under 8 bytes, padded with zeros.
@@ -77,14 +100,3 @@ func load32(p *byte, at int) uint64 {
 }
 
 func load8(p *byte, at int) uint64 { return uint64(*(*byte)(unsafe.Add(unsafe.Pointer(p), at))) }
-
-// HashValue returns a well mixed hash of the value of one label, by the table's secrets.
-func (t *Table) HashValue(label int, s string) uint64 {
-	h := &t.hasher
-	acc := h.seed + uint64(len(s)+label<<16)*h.length
-	for ; len(s) > inlineBytes; s = s[16:] {
-		p := unsafe.StringData(s)
-		acc = fold(load64(p, 0)^h.lanes[0], load64(p, 8)^acc)
-	}
-	return fold(h.mix(acc, wordsOf()(s)), 0x9e3779b97f4a7c15)
-}
