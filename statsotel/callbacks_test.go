@@ -230,7 +230,7 @@ func TestEveryCallIsExportedOnce(t *testing.T) {
 			require.NoError(t, Export(m, e, ExportOptions{Period: every}))
 			m.Start()
 			time.Sleep(time.Until(bridge.PeriodEnd(every, time.Now().UTC())) + 2*every + every*3/5)
-			require.Len(t, e.requests, 3)
+			require.Equal(t, 3, e.count())
 
 			// These come just before a window ends, when its round may have run.
 			time.Sleep(every*2/5 - 100*time.Millisecond)

@@ -82,6 +82,12 @@ func (e *exporter) intercept(before func(context.Context) error) {
 	e.before = before
 }
 
+func (e *exporter) count() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.requests)
+}
+
 // take returns the metrics since the last call, by name and in order.
 func (e *exporter) take() sent {
 	e.mu.Lock()
