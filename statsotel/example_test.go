@@ -55,6 +55,36 @@ func Example() {
 	// POST /v1/metrics
 }
 
+func ExampleExport() {
+	exporter, stop := toMockCollector()
+	defer stop()
+	m, err := manager.New(manager.Options{})
+	check(err)
+
+	check(statsotel.Export(m, exporter, statsotel.ExportOptions{Period: 10 * time.Second, Deny: []string{"^STATROLL_"}}))
+
+	m.Counter("ORDERS", statsset.Options{}).Add(3)
+	check(m.Close(context.Background()))
+	// Output: POST /v1/metrics
+}
+
+// Without Top, these keys would take five requests.
+func ExampleExport_top() {
+	exporter, stop := toMockCollector()
+	defer stop()
+	m, err := manager.New(manager.Options{})
+	check(err)
+
+	check(statsotel.Export(m, exporter, statsotel.ExportOptions{Top: 100}))
+
+	orders := m.Counter("ORDERS", statsset.Options{Labels: []string{"client"}})
+	for client := range 9000 {
+		orders.Inc(fmt.Sprint(client))
+	}
+	check(m.Close(context.Background()))
+	// Output: POST /v1/metrics
+}
+
 // Every ten seconds, and without the engine's own stats.
 func ExampleConsumer() {
 	exporter, stop := toMockCollector()
