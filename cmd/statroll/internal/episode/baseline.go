@@ -215,7 +215,7 @@ func oddsTimes(factor, share float64) float64 { return factor * share / (1 + (fa
 
 // farFailing returns the share of so many calls that is far above a level, and no accident.
 func farFailing(level, calls float64) float64 {
-	return min(max(oddsTimes(far, level), level+3*math.Sqrt(level*(1-level)/calls)), max(0.999, level*1.001))
+	return min(max(oddsTimes(far, level), level+3*math.Sqrt(level*(1-level)/calls)+1/calls), max(0.999, level*1.001))
 }
 
 // threshold returns from where a sample is far above a level.
@@ -348,7 +348,7 @@ const (
 	leastLasting, leastBrief           = 10, 20
 )
 
-const manyCalls, lastingMinutes = 1000, 5
+const fewCalls, manyCalls, lastingMinutes = 30, 1000, 5
 
 func (b *baseline) matters(e *excursion) bool {
 	brief := e.far < calmMinutes
@@ -362,7 +362,13 @@ func (b *baseline) matters(e *excursion) bool {
 	case b.measure == timing:
 		// One slow call can lift the mean of a few, so a few must be slow for longer.
 		calls := e.events / float64(e.minutes)
+		if e.events < fewCalls && e.mean() < 2*far*e.baseline {
+			return false
+		}
 		return calls >= manyCalls || 3*e.far >= 2*e.minutes && (e.far >= lastingMinutes || !brief && calls >= manyCalls/10)
+	// One odd minute began it, and the daily rhythm kept it going.
+	case e.minutes > smoothing && e.mean() < 1.5*e.baseline && e.baseline < 1.5*e.mean():
+		return false
 	case e.up:
 		return e.peak >= b.leastPeak*b.least
 	}

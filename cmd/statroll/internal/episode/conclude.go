@@ -148,7 +148,8 @@ func (q *inquiry) concludeSlow() bool {
 	q.blame(func(k *evidence) portion {
 		due := expected(k)
 		p := portion{due: [2]float64{due.Times, due.Sum}}
-		if k.inside.Sum >= slower*due.Sum || typicalP99(&k.inside) >= slower*typicalP99(&due) {
+		// The fewer its calls, the more a key differs by chance.
+		if factor := max(slower, 1+4/math.Sqrt(due.Times)); k.inside.Sum >= factor*due.Sum || typicalP99(&k.inside) >= factor*typicalP99(&due) {
 			p.change = max(0, k.inside.Sum-due.Sum)
 		}
 		return p
@@ -166,7 +167,7 @@ func (q *inquiry) concludeSlow() bool {
 	// The slowest of more calls is slower, and a small key's P99 is its slowest.
 	onlyMore := inside.Times > 2*usualCalls*q.usualToInside() && inside.Sum < 1.25*due.Sum
 	switch {
-	case inside.Times < leastSpike:
+	case inside.Times < fewCalls:
 		return !q.unconfirmed
 	case inside.Sum >= muchSlower*due.Sum:
 		q.Tail, q.Level, q.Baseline = false, inside.Sum/inside.Times, due.Sum/inside.Times

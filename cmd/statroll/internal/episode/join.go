@@ -128,6 +128,9 @@ func combine(together []*Episode, id identity) *Episode {
 		}
 		if i > 0 && !views {
 			one.addFigures(e)
+		} else if e.Kind == Slow {
+			// Each view of a slow tail shows it only in some minutes.
+			one.From, one.To, one.Ongoing = min(one.From, e.From), max(one.To, e.To), one.Ongoing || e.Ongoing
 		}
 	}
 	return &one

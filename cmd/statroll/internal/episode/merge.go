@@ -13,7 +13,7 @@ import (
 // merge leaves one episode for each cause: for its parts, for the other stats and
 // the other ways in which it showed, and for all its sources.
 func merge(all []*Episode) []*Episode {
-	slices.SortStableFunc(all, func(a, b *Episode) int { return cmp.Compare(b.Seconds(), a.Seconds()) })
+	slices.SortStableFunc(all, func(a, b *Episode) int { return cmp.Compare(b.extent(), a.extent()) })
 	all = absorb(all, func(whole, e *Episode) bool { return whole.includes(e) })
 
 	slices.SortStableFunc(all, func(a, b *Episode) int {
@@ -41,6 +41,15 @@ func merge(all []*Episode) []*Episode {
 	return all
 }
 
+// extent is greater for an episode than for its parts. A small key's failures may seem to
+// last longer than the whole, since a few that come by chance prolong them.
+func (e *Episode) extent() float64 {
+	if e.HasShare() {
+		return e.Size
+	}
+	return float64(e.Seconds())
+}
+
 // absorb leaves out each episode that an earlier one on its source takes.
 func absorb(all []*Episode, takes func(earlier, e *Episode) bool) (kept []*Episode) {
 	type hour struct {
@@ -50,11 +59,11 @@ func absorb(all []*Episode, takes func(earlier, e *Episode) bool) (kept []*Episo
 	earlier := make(map[hour][]*Episode)
 	for _, e := range all {
 		if e.Stat != nil {
-			// What takes an episode covers its start or its middle.
+			// What takes an episode covers one of its ends or its middle.
 			taken := func(at int64) bool {
 				return slices.ContainsFunc(earlier[hour{e.Sources[0], at / 3600}], func(other *Episode) bool { return takes(other, e) })
 			}
-			if taken((e.From+e.To)/2) || taken(e.From) {
+			if taken((e.From+e.To)/2) || taken(e.From) || taken(e.To) {
 				continue
 			}
 			for h := (e.From - 2*gaugeLines) / 3600; h <= e.To/3600; h++ {
@@ -73,7 +82,7 @@ func (e *Episode) mostlyWithin(other *Episode) bool {
 // includes reports whether another episode of the stat is only a part of this one, as a
 // small tenant shows a failure of all in some minutes and not in others.
 func (e *Episode) includes(part *Episode) bool {
-	if part.identity() != e.identity() || !part.mostlyWithin(e) || e.addsUp() && catalog.IsBrokers(e.Stat.Name) {
+	if part.identity() != e.identity() || !part.mostlyWithin(e) && !e.mostlyWithin(part) || e.addsUp() && catalog.IsBrokers(e.Stat.Name) {
 		return false
 	}
 	var own, all float64
