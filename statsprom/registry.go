@@ -71,6 +71,7 @@ func (c *Collector) describe() []*prometheus.Desc {
 func lateOwnStats() []statsset.Stat {
 	return []statsset.Stat{
 		{Name: "STATROLL_CONSUMER_DELAYS", Kind: statsset.KindCounter, Options: statsset.Options{Labels: []string{"consumer", "cause"}}},
+		{Name: "STATROLL_POINTS_REJECTED", Kind: statsset.KindCounter, Options: statsset.Options{Labels: []string{"consumer"}}},
 		{Name: "STATROLL_LABEL_VALUES", Kind: statsset.KindGauge},
 	}
 }
