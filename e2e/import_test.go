@@ -23,6 +23,8 @@ import (
 )
 
 // importingHost is the manual's program, around a host's work.
+//
+//nolint:errcheck // as the manual has it
 func importingHost(mux *http.ServeMux, work func()) {
 	m, err := statroll.Open("logs", statroll.Options{})
 	if err != nil {
