@@ -25,31 +25,45 @@ func Example_embedding() {
 	defer func() { _ = m.Close(context.Background()) }()
 
 	gets := m.Counter("GETS", statroll.SetOptions{Labels: []string{"topic", "group"}})
-	gets.Inc("orders", "billing")
-	gets.Add(32, "orders", "billing")
-	gets.AddN(87, 4, "orders", "billing")
-	gets.Item("orders", "audit").Add(2)
+	gets.Inc("orders", "billing")         // a value of 1, once
+	gets.Add(32, "orders", "billing")     // a value of 32, once
+	gets.AddN(87, 4, "orders", "billing") // 87 in all, in 4 times
+
+	h := gets.Item("orders", "audit") // a handle skips the lookup
+	h.Add(2)
 
 	cost := m.Counter("COST", statroll.SetOptions{Labels: []string{"tenant"}, Decimals: 2})
 	for range 100_000 {
 		cost.AddFloat(0.0004, "acme")
 	}
-	cost.Add(-1, "acme")
+	cost.Add(-1, "acme") // a refund
 	total := cost.Total(statroll.SinceStart)
 	charged, refunded := total.Split()
-	fmt.Println(total.Value(), charged.Value(), refunded.Value())
+	fmt.Println(total.Value(), charged.Value(), refunded.Value()) // 39 40 1
+
+	rt := m.Distribution("PUT_RT", statroll.SetOptions{Labels: []string{"topic"}, Unit: "ms"})
+	rt.Observe(0.25, "orders")
+	rt.ObserveDuration(2*time.Millisecond, "orders")
 
 	lag := m.Gauge("LAG_TIME", statroll.SetOptions{Labels: []string{"group", "queue"}, Unit: "ms"})
 	lag.Set(76, "billing", "0")
 	lag.Set(86, "billing", "1")
 
 	billing, found := gets.Read(statroll.ThisHour, "orders", "billing")
-	fmt.Println(billing.Sum(), found, gets.Total(statroll.ThisHour).Sum())
+	fmt.Println(billing.Sum(), found, gets.Total(statroll.ThisHour).Sum()) // 120 true 122
+	check(printBusiestGroup(m))
 	for _, stat := range m.Read(statroll.Query{Window: statroll.ThisHour, By: []string{"group"}, Top: 1}).Stats {
 		fmt.Println(stat.Name, stat.Rows[0].Key, stat.Rows[0].Sum())
 	}
 
 	requests := m.Counter("REQUESTS", statroll.SetOptions{Labels: []string{"route", "result"}, KeepMinutes: 5})
+	errorRatio := func() float64 {
+		all := statroll.Query{Stats: []string{"REQUESTS"}, Minutes: 5, NoRows: true}
+		failed := all
+		failed.Match = map[string]string{"result": "error"}
+		r := m.ReadAll(all, failed) // both as of one tick
+		return r[1].Stats[0].Total.Value() / max(r[0].Stats[0].Total.Value(), 1)
+	}
 	for _, n := range []int64{1, 2} {
 		requests.Add(95*n, "/cart", "ok")
 		requests.Add(5*n, "/cart", "error")
@@ -58,11 +72,7 @@ func Example_embedding() {
 			log.Print(err)
 		}
 	}
-	all := statroll.Query{Stats: []string{"REQUESTS"}, Minutes: 5, NoRows: true}
-	failed := all
-	failed.Match = map[string]string{"result": "error"}
-	r := m.ReadAll(all, failed)
-	fmt.Println(r[1].Stats[0].Total.Value() / max(r[0].Stats[0].Total.Value(), 1))
+	fmt.Println(errorRatio())
 
 	stat := m.Read(statroll.Query{Stats: []string{"REQUESTS"}, Minutes: 2, By: []string{"route"}, Top: 1, History: true}).Stats[0]
 	for _, p := range stat.Histories[0] {
@@ -71,11 +81,23 @@ func Example_embedding() {
 	// Output:
 	// 39 40 1
 	// 120 true 122
+	// billing 120
 	// GETS billing 120
 	// LAG_TIME billing 86
 	// 0.05
 	// /cart 00:01 100
 	// /cart 00:02 200
+}
+
+func printBusiestGroup(m *statroll.Manager) error {
+	report := m.Read(statroll.Query{Window: statroll.ThisHour, Stats: []string{"GETS"}, By: []string{"group"}, Top: 1})
+	if report.Err != nil {
+		return report.Err
+	}
+	for _, row := range report.Stat("GETS").Rows {
+		fmt.Println(row.Key, row.Sum()) // billing 120
+	}
+	return nil
 }
 
 func Example_flood() {

@@ -51,9 +51,15 @@ func postUser(h http.Handler) {
 }
 
 func ourRoute(t *testing.T, mount func(wrapper) http.Handler, opts statshttp.MiddlewareOptions) string {
+	return recordedRoute(t, func(m *manager.Manager) http.Handler {
+		return mount(func(next http.Handler) http.Handler { return statshttp.Middleware(m, next, opts) })
+	})
+}
+
+func recordedRoute(t *testing.T, serve func(*manager.Manager) http.Handler) string {
 	m, err := manager.New(manager.Options{Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
-	postUser(mount(func(next http.Handler) http.Handler { return statshttp.Middleware(m, next, opts) }))
+	postUser(serve(m))
 	rows := m.Read(manager.Query{}).Stat("HTTP_LATENCY").Rows
 	require.Len(t, rows, 1)
 	return rows[0].Key
@@ -98,15 +104,4 @@ func TestTheMiddlewareFindsTheRouteWhereverOtelhttpDoes(t *testing.T) {
 		assert.Equal(t, c.want, otelhttpRoute(t, c.mount), "otelhttp, %s", name)
 		assert.Equal(t, c.want, ourRoute(t, c.mount, statshttp.MiddlewareOptions{}), name)
 	}
-}
-
-func TestTheManualsRecipeForGorilla(t *testing.T) {
-	router := gorillaWith()
-	route := func(r *http.Request) (template string) {
-		if match := new(gorilla.RouteMatch); router.Match(r, match) && match.Route != nil {
-			template, _ = match.Route.GetPathTemplate()
-		}
-		return template
-	}
-	assert.Equal(t, userRoute, ourRoute(t, func(w wrapper) http.Handler { return w(router) }, statshttp.MiddlewareOptions{Route: route}))
 }

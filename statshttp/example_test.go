@@ -119,7 +119,7 @@ func ExampleMiddleware_errorRatio() {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/up", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/down", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
-	handler := statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{KeepMinutes: 5})
+	handler := statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{})
 	for _, path := range []string{"/up", "/up", "/up", "/down"} {
 		fetch(handler, path)
 	}

@@ -37,6 +37,25 @@ func Example() {
 	// group_get_nums_total{group="billing",topic="orders"} 32
 }
 
+func ExampleHandler() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	m.Gauge("QUEUE_DEPTH", statsset.Options{}).Set(7)
+	registry, own := prometheus.NewRegistry(), prometheus.NewGauge(prometheus.GaugeOpts{Name: "queue_limit"})
+	registry.MustRegister(own)
+	own.Set(100)
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", statsprom.Handler(registry, statsprom.NewCollector(m, statsprom.Options{})))
+
+	show(mux, "/metrics", "queue_(depth|limit) ")
+	// Unordered output:
+	// queue_depth 7
+	// queue_limit 100
+}
+
 func ExampleNewCollector() {
 	m, err := manager.New(manager.Options{})
 	if err != nil {
