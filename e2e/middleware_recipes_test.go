@@ -15,7 +15,9 @@ import (
 func TestTheManualsRecipeForChi(t *testing.T) {
 	assert.Equal(t, userRoute, recordedRoute(t, func(m *manager.Manager) http.Handler {
 		router := chi.NewRouter()
-		router.Use(func(next http.Handler) http.Handler { return statshttp.Middleware(m, next, statshttp.MiddlewareOptions{}) })
+		router.Use(func(next http.Handler) http.Handler {
+			return statshttp.Middleware(m, next, statshttp.MiddlewareOptions{})
+		})
 		router.Post(userRoute, nothing)
 		return router
 	}))

@@ -47,7 +47,7 @@ func (r *foldedRow[B]) keyValues() (v keyValues) {
 
 // foldedRows is the folded rows of a set, apart from the overflow row, in which no label is kept.
 type foldedRows[B any] struct {
-	table  keytable.Table // by the sum of the kept values' hashes
+	table  keytable.Table                    // by the sum of the kept values' hashes
 	recent [256]atomic.Pointer[foldedRow[B]] // a shortcut to most rows while they are few
 	byText map[string]*foldedRow[B]
 	named  int // how many have a busy value of a folded label
