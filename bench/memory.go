@@ -24,6 +24,9 @@ const (
 	busy              // with every ring full
 )
 
+// expiring evicts idle keys however few they are.
+var expiring = statsset.Options{Labels: byTopic.Labels, IdleAfter: 25 * time.Hour}
+
 // footprint is the heap that a set's keys take, and the share that eviction gives back.
 type footprint struct{ perKey, returned float64 }
 
@@ -73,7 +76,7 @@ func footprintOf(keys int, use usage, declare func(rig) (*statsset.Table, record
 
 // counterKeys are busy with 100 values of 1,000 a second.
 func counterKeys(r rig) (*statsset.Table, recorder) {
-	puts := r.Counter("PUTS", byTopic)
+	puts := r.Counter("PUTS", expiring)
 	return &puts.Table, func(key string, stretch time.Duration) totals {
 		times := max(100*int64(stretch.Seconds()), 1)
 		puts.AddN(1000*times, times, key)
@@ -93,7 +96,7 @@ func threeDecades() func() int64 {
 
 // distributionKeys are busy with 10 values a second.
 func distributionKeys(r rig) (*statsset.Table, recorder) {
-	rt, next := r.Distribution("RT", byTopic), threeDecades()
+	rt, next := r.Distribution("RT", expiring), threeDecades()
 	return &rt.Table, func(key string, stretch time.Duration) (given totals) {
 		for ; given.times < max(10*int64(stretch.Seconds()), 1); given.times++ {
 			v := next()

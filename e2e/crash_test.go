@@ -162,8 +162,10 @@ func TestKilledAHundredTimes(t *testing.T) {
 				continue
 			}
 			if life == 0 {
-				_, err := manager.New(manager.Options{HistoryFile: filepath.Join(dir, "stats.history")})
-				require.ErrorContains(t, err, "another process")
+				// A second process starts, and leaves alone the file that the first still has.
+				second, err := manager.New(manager.Options{HistoryFile: filepath.Join(dir, "stats.history")})
+				require.NoError(t, err)
+				require.NoError(t, second.Close(t.Context()))
 			}
 			time.Sleep(time.Duration(rng.IntN(2000)) * time.Microsecond)
 			for tries := 0; life%2 == 0 && tries < 100_000 && !exists(temp); tries++ {

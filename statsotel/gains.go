@@ -4,6 +4,9 @@ import (
 	"maps"
 
 	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/statroll/statroll/internal/baselines"
+	"github.com/statroll/statroll/internal/bridge"
 )
 
 // totals turns the running totals that one callback observes of a counter into what they
@@ -31,7 +34,9 @@ func (t *totals) count(list *observations, complete bool) {
 		switch {
 		case !known && t.begun && !t.forgetful && !r.below(amount{}):
 			gain = r.amount
-		case !known || complete && !t.begun:
+		case !known:
+			bridge.Shared[baselines.Totals](t.meter.p.m).Note(t.table, t.maxKeys, r.key, float64(r.whole)+r.float)
+		case complete && !t.begun:
 		case r.below(m.last) && !complete, r.amount == m.last:
 			continue
 		case r.below(m.last):

@@ -9,6 +9,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/statroll/statroll/internal/baselines"
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/manager"
@@ -94,6 +96,11 @@ func (c *Collector) scrape(forRegistry bool) (all families) {
 	defer c.mu.Unlock()
 	report := c.read()
 	c.top.Bound(report)
+	for i := range report.Stats {
+		if set, ok := c.m.Lookup(report.Stats[i].Name); ok {
+			bridge.Shared[baselines.Totals](c.m).AddTo(set, &report.Stats[i])
+		}
+	}
 	var registered *described
 	if forRegistry {
 		registered = c.described

@@ -50,8 +50,9 @@ func ExampleHandler() {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", statsprom.Handler(registry, statsprom.NewCollector(m, statsprom.Options{})))
 
-	show(mux, "/metrics", "queue_(depth|limit) ")
-	// Unordered output:
+	show(mux, "/metrics", "queue_depth ")
+	show(mux, "/metrics", "queue_limit")
+	// Output:
 	// queue_depth 7
 	// queue_limit 100
 }

@@ -145,7 +145,12 @@ func (r *run) checkLevelHistory(s *set, name statsitem.Window) {
 			if len(points) == 0 || !points[0].End.Equal(slot.end) {
 				r.failf("%v: want a point that ends at %v, got %v", at, slot.end, points)
 			}
-			r.checkSummary(at, s.declaration, l.expect(l.last, l.fraction, bounds{}), points[0].Summary)
+			want := l.expect(l.last, l.fraction, bounds{})
+			for i := 0; text == totalKey && i < 3; i++ { // a sum of floats depends on the order of its terms
+				field := []string{"value", "min", "max"}[i]
+				want.fields[field] = want.fields[field].widen(1e-12)
+			}
+			r.checkSummary(at, s.declaration, want, points[0].Summary)
 			points = points[1:]
 			r.saw["a gauge has history"]++
 		}

@@ -83,6 +83,7 @@ var operations = []struct {
 	{60, (*run).observe},
 	{36, (*run).setGauge},
 	{20, (*run).addBalanced},
+	{2, (*run).endAfterRoomIsMade},
 	{2, (*run).writeNotFinite},
 	{6, (*run).deleteKeys},
 	{8, (*run).retireKeys},
@@ -309,6 +310,20 @@ func (r *run) addBalanced() {
 	s.inFlight[text] += n
 	r.add(s, h, n, labels)
 	r.followAdd(s, n, labels)
+}
+
+// endAfterRoomIsMade begins a request that a full set may fold, and ends it once the set has room.
+func (r *run) endAfterRoomIsMade() {
+	s := r.someSet(statsset.KindGauge, balanced)
+	labels := r.labels(s)
+	r.add(s, nil, 1, labels)
+	r.followAdd(s, 1, labels)
+	others := func(key []string) bool { return !slices.Equal(key, labels) }
+	r.notef("%s.DeleteFunc, all but %.20q", s.name, labels)
+	s.table.DeleteFunc(others)
+	r.delete(s, others)
+	r.add(s, nil, -1, labels)
+	r.followAdd(s, -1, labels)
 }
 
 func (r *run) writeNotFinite() {

@@ -14,7 +14,7 @@ import (
 
 // layers is the table of docs/architecture.md. A package imports only from rows above.
 var layers = [][]string{
-	{"internal"}, {"statsitem"}, {"statsset"}, {"internal/buckets", "internal/toprows"}, {"manager"}, {"statslog", testRig},
+	{"internal"}, {"statsitem"}, {"statsset"}, {"internal/baselines", "internal/buckets", "internal/toprows"}, {"manager"}, {"statslog", testRig},
 	{root, "storestats", "subscriberstats", "processstats"}, {"statshttp", "statsprom"}, {"statsconfig"}, {"statsotel"},
 	{"cmd"}, {"bench", "e2e", "examples"},
 }
