@@ -57,9 +57,7 @@ func (r run) pass(t *testing.T, seconds int64) {
 // readerSums asks the statroll command for each topic's sum three times: from the
 // whole folder, from the hour lines alone, and from the day lines alone.
 func readerSums(t *testing.T, dir string) map[string]map[string]int64 {
-	command := filepath.Join(t.TempDir(), "statroll.exe")
-	out, err := exec.Command("go", "build", "-o", command, "github.com/statroll/statroll/cmd/statroll").CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	command := built(t, "cmd/statroll")
 	log, err := os.ReadFile(filepath.Join(dir, "stats.log"))
 	require.NoError(t, err)
 
@@ -94,6 +92,7 @@ func readerSums(t *testing.T, dir string) map[string]map[string]int64 {
 var beforeMidnight = time.Date(2026, 3, 1, 22, 58, 0, 0, time.UTC).Unix()
 
 func TestReaderAgreesAcrossRestarts(t *testing.T) {
+	t.Parallel()
 	dir, at, want := t.TempDir(), beforeMidnight, map[string]int64{"orders": 0}
 	for _, life := range []struct{ up, down int64 }{
 		{13, 0}, {13, 4}, {30, 0}, // three parts of one minute, the last ending on its boundary
@@ -140,6 +139,7 @@ func TestKilledAHundredTimes(t *testing.T) {
 		liveUntilKilled(t, args[0], args[1], unix)
 		return
 	}
+	t.Parallel()
 	rng := rand.New(rand.NewPCG(9, 9))
 	dir, at := t.TempDir(), beforeMidnight
 	temp := filepath.Join(dir, "stats.history.tmp")

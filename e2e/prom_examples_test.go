@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
@@ -16,13 +14,7 @@ import (
 func promExample(t *testing.T, name string) string {
 	t.Helper()
 	need(t, "promtool") // before the build, which is slow
-	dir := t.TempDir()
-	program := filepath.Join(dir, name+".exe") // Windows needs the ending, and others ignore it
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", program, ".")
-	build.Dir = filepath.Join("..", "examples", name)
-	output, err := build.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return promServe(t, `http://(\S+)/stats/`, program, "-for", "5m", "-dir", filepath.Join(dir, "logs"), "-listen", "127.0.0.1:0")
+	return promServe(t, `http://(\S+)/stats/`, built(t, "examples/"+name), "-for", "5m", "-dir", t.TempDir(), "-listen", "127.0.0.1:0")
 }
 
 // promCheckBusyScrape lints a scrape that has a figure above zero for each pattern.

@@ -83,9 +83,8 @@ func TestWatchAddsUpAcrossRestarts(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("a process cannot be interrupted")
 	}
-	command := filepath.Join(t.TempDir(), "statroll")
-	out, err := exec.Command("go", "build", "-o", command, "github.com/statroll/statroll/cmd/statroll").CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	t.Parallel()
+	command := built(t, "cmd/statroll")
 	for name, s := range watchedServers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
