@@ -6,16 +6,21 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/statroll/statroll/statshttp"
 	"github.com/statroll/statroll/statsotel"
+	"github.com/statroll/statroll/statsprom"
 	"github.com/statroll/statroll/statsset"
 	"github.com/statroll/statroll/storestats"
 )
@@ -152,25 +157,31 @@ func pageOpenTelemetry(t *testing.T, b browser) {
 
 func pagePrometheus(t *testing.T, b browser) {
 	s := startPlainPageServer(t)
-	open := statsset.Options{OpenLabels: true}
-	handler := func(name string) string { return statsset.Key(statsset.Label{Name: "handler", Value: name}) }
-	took := s.m.Distribution("caddy_http_request_duration_seconds", statsset.Options{OpenLabels: true, Unit: "s"})
-	s.eachTick(6, func(minute int) {
-		s.m.Counter("go_memstats_mallocs_total", open).AddN(1e6, 0)
-		s.m.Distribution("go_sched_latencies_seconds", statsset.Options{Unit: "s"}).Observe(1)
-		s.m.Counter("caddy_http_requests_total", open).AddN(90, 0, handler("file_server"))
-		s.m.Counter("caddy_http_requests_total", open).AddN(10, 0, handler("reverse_proxy"))
-		if took.Observe(0.25, handler("reverse_proxy")); minute == 5 {
-			s.m.Counter("caddy_http_request_errors_total", open).AddN(5, 0, handler("reverse_proxy"))
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector()) // its counters are busier than the host's
+	families, byHandler := promauto.With(registry), []string{"handler"}
+	requests := families.NewCounterVec(prometheus.CounterOpts{Name: "caddy_http_requests_total"}, byHandler)
+	failed := families.NewCounterVec(prometheus.CounterOpts{Name: "caddy_http_request_errors_total"}, byHandler)
+	took := families.NewHistogramVec(prometheus.HistogramOpts{Name: "caddy_http_request_duration_seconds"}, byHandler)
+	requests.WithLabelValues("file_server").Add(1e6) // before the import, so in no window
+	require.NoError(t, statsprom.Import(s.m, registry, statsprom.ImportOptions{}))
+	s.eachTick(6, func(int) {
+		requests.WithLabelValues("file_server").Add(90)
+		requests.WithLabelValues("reverse_proxy").Add(10)
+		took.WithLabelValues("reverse_proxy").Observe(0.2)
+		// No tick waits for a poll, so what is gathered at 12:05 is in the tick that begins then.
+		if gathered := s.clock.Now().Add(10 * time.Second); gathered.Minute() >= 5 {
+			failed.WithLabelValues("reverse_proxy").Add(5)
 		}
 	})
 	p := b.open(t, s.url)
 	p.onBothScreens("overview", func() {
 		p.expectText(notices, "Failing", "reverse_proxy: 50% failed (30 of 60), since 12:05. All of caddy_http_request_errors_total: 5% failed (30 of 600).")
-		p.expectText(tileFigures, "10/s", "5%", "250 ms p99")
+		p.expectText(".tile .name", "caddy_http_requests_total", "caddy_http_request_errors_total", "caddy_http_request_duration_seconds")
+		p.expectText(tileFigures, "10/s", "5%", "176 ms p99, by buckets") // the middle of 100 to 250 ms, within 2%
 	})
 	p.click(`[data-span="5m"]`)
-	p.expectText(`[data-role="Failed"] :is(strong, .note)`, "1%", "30 of 3,000")
+	p.onBothScreens("5 minutes", func() { p.expectText(`[data-role="Failed"] :is(strong, .note)`, "1%", "30 of 3,000") })
 }
 
 func pageOwnResult(t *testing.T, b browser) {
@@ -205,8 +216,10 @@ func pageIdle(t *testing.T, b browser) {
 	s.tick(1)
 	p.refresh()
 	p.expectText("#status", "Live 12:00:10")
-	p.expectText(`[data-id="all"] [data-id="HTTP_REQUESTS"] td`, "0/s", "0")
-	p.expectText(`[data-id="all"] [data-id="HTTP_IN_FLIGHT"] td`, "0")
+	p.onBothScreens("overview", func() {
+		p.expectText(`[data-id="all"] [data-id="HTTP_REQUESTS"] td`, "0/s", "0")
+		p.expectText(`[data-id="all"] [data-id="HTTP_IN_FLIGHT"] td`, "0")
+	})
 }
 
 func pagePace(t *testing.T, b browser) {
@@ -222,7 +235,14 @@ func pagePace(t *testing.T, b browser) {
 		_, _ = reply.Body.WriteTo(w)
 	}))
 	s.page.Store(&costly)
-	b.open(t, s.url).expectText("#pace", "every 2 min") // it reads the stats in two windows, and the failures
+	p := b.open(t, s.url)
+	p.expectText("#pace", "every 2 min") // it reads the stats in two windows, and the failures
+	p.run(`{ const now = Date.now; Date.now = () => now() + 60000; }`)
+	p.onBothScreens("aged", func() {
+		p.expect(`/^1 min( \d+ s)? old$/.test(document.getElementById("status").innerText)`, true)
+	})
+	p.refresh()
+	p.expectText("#status", "Live 12:00:00")
 }
 
 func pageAfterAnIdleMinute(t *testing.T, b browser) {
@@ -232,8 +252,10 @@ func pageAfterAnIdleMinute(t *testing.T, b browser) {
 	call(3, "/search?takes=1s")
 	s.pass(7 * time.Second)
 	p := b.open(t, s.url)
-	p.expectText(tileFigures, "0.05/s", "0%", "1 s p99")
-	p.expectText(`[data-id="HTTP_LATENCY slowest"] tbody tr > *`, "GET /search", "1 s", "3")
+	p.onBothScreens("overview", func() {
+		p.expectText(tileFigures, "0.05/s", "0%", "1 s p99")
+		p.expectText(`[data-id="HTTP_LATENCY slowest"] tbody tr > *`, "GET /search", "1 s", "3")
+	})
 }
 
 func pageTwoLags(t *testing.T, b browser) {
@@ -301,6 +323,27 @@ func pageFlood(t *testing.T, b browser) {
 	p.expectText(".health strong", "Healthy", "Full")
 }
 
+// Three stats count the same messages, and only the last by name knows the client.
+func pageFloodsSource(t *testing.T, b browser) {
+	s := startPlainPageServer(t)
+	counter := func(name, unit string, labels ...string) *statsset.Counter {
+		return s.m.Counter(name, statsset.Options{Labels: labels, Unit: unit, MaxKeys: 100})
+	}
+	sizes, messages, publishes := counter("BYTES", "bytes", "channel"), counter("MESSAGES", "", "channel"), counter("PUBLISHES", "", "client", "channel")
+	for i := range 1100 {
+		channel := fmt.Sprint("c", i)
+		sizes.Add(10, channel)
+		messages.Inc(channel)
+		publishes.Inc("fleet", channel)
+	}
+	s.tick(1)
+	p := b.open(t, s.url)
+	p.onBothScreens("overview", func() {
+		p.expect(`/Most went to [^.]*/.exec(document.querySelector(".health").textContent)?.[0] ?? ""`, "Most went to fleet@(other) (1,000)")
+		p.expectText(`.rankings > :first-child :is(h2, tbody th)`, "Busiest PUBLISHES", "fleet")
+	})
+}
+
 func pageJustRestarted(t *testing.T, b browser) {
 	s := startPageServerAt(t, noon, filepath.Join(t.TempDir(), "history"))
 	s.kit.Put(storestats.Put{Topic: "orders", Messages: 400})
@@ -318,6 +361,23 @@ func pageJustRestarted(t *testing.T, b browser) {
 	p.refresh()
 	p.expectText(".heading > .note", "Rolling minute: 12:00:00 to 12:00:50 UTC, of which the server ran 45 s on record, partly before the restart at 12:00:45")
 	p.expectText("#status", "Live 12:00:50")
+}
+
+func pageExample(t *testing.T, b browser) {
+	server := promServe(t, `http://(\S+)/hello`, built(t, "examples/httpserver"), "-quiet", "-dir", t.TempDir())
+	for _, path := range append(slices.Repeat([]string{"/fail"}, 40), "/slow", "/panic") {
+		// A fresh connection keeps the client from trying the panicking route again.
+		if reply, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(server + path); path != "/panic" {
+			require.NoError(t, err)
+			require.NoError(t, reply.Body.Close())
+		}
+	}
+	p := b.open(t, server+"/stats/#span=start")
+	p.onBothScreens("overview", func() {
+		p.expectText(".health strong", "Failing")
+		p.expectText(`[data-id="HTTP_REQUESTS failed"] > .scroll tbody tr > *`, "GET /fail", "80%", "32", "40", "GET /panic", "100%", "1", "1")
+		p.expectText(`[data-id="HTTP_LATENCY slowest"] tbody th`, "GET /slow")
+	})
 }
 
 func pageOddKeys(t *testing.T, b browser) {

@@ -114,7 +114,7 @@ func (p *tab) onBothScreens(view string, check func()) {
 	}{{"phone", "dark", 375}, {"desktop", "light", 1280}} {
 		p.do(chromedp.EmulateViewport(screen.width, 800))
 		p.prefer(screen.scheme)
-		p.expect("document.body?.dataset.hash === location.hash", true)
+		p.expect(caughtUp, true)
 		p.screenshot("-" + view + "-" + screen.name)
 		check()
 		p.expect(fits, true)
@@ -123,7 +123,11 @@ func (p *tab) onBothScreens(view string, check func()) {
 	}
 }
 
-const fits = `document.documentElement.scrollWidth <= document.documentElement.clientWidth`
+const (
+	fits = `document.documentElement.scrollWidth <= document.documentElement.clientWidth`
+	// The view is the one that the URL names. The report has no script, and only one view.
+	caughtUp = `document.readyState === "complete" && (document.scripts.length === 0 || document.body.dataset.hash === location.hash)`
+)
 
 // show goes to the view with this fragment.
 func (p *tab) show(hash string) {
@@ -155,7 +159,7 @@ func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 // and then clicks there, so a view that arrived in between would move the element away.
 func (p *tab) click(selector string) {
 	p.t.Helper()
-	p.expect("document.body?.dataset.hash === location.hash", true)
+	p.expect(caughtUp, true)
 	p.clickNow(selector)
 }
 

@@ -42,11 +42,28 @@ func pageGaugePeak(t *testing.T, b browser) {
 	queue.Set(10)
 	s.tick(3)
 	p := b.open(t, s.url+"#stat=QUEUE")
-	p.expectText("h1", "QUEUE")
-	p.expectText(`[data-id="figures"] dd`, "10", "10", "50,000")
-	p.expectText(`[data-id="levels"] .chart:first-child td`, "10", "10", "10", "10 (10 to 50,000)", "10", "10")
-	p.expectText(`[data-id="minutes"] h2 small`, "Last 2 finished minutes: 12:00:00 to 12:02:00 UTC")
-	p.expectText(`[data-id="minutes"] td`, "no record", "10", "10 (10 to 50,000)")
+	p.onBothScreens("gauge", func() {
+		p.expectText("h1", "QUEUE")
+		p.expectText(`[data-id="figures"] dd`, "10", "10", "50,000")
+		p.expectText(`[data-id="levels"] .chart:first-child td`, "10", "10", "10", "10 (10 to 50,000)", "10", "10")
+		p.expectText(`[data-id="minutes"] h2 small`, "Last 2 finished minutes: 12:00:00 to 12:02:00 UTC")
+		p.expectText(`[data-id="minutes"] td`, "no record", "10", "10 (10 to 50,000)")
+	})
+}
+
+func pageKeyCameBack(t *testing.T, b browser) {
+	s := startPlainPageServer(t)
+	slots := s.m.Gauge("SLOTS", statsset.Options{Labels: []string{"host"}})
+	slots.Set(4, "a")
+	s.pass(10 * time.Minute)
+	s.m.Delete("host", "a")
+	s.pass(20 * time.Minute)
+	slots.Set(9, "a")
+	s.pass(10 * time.Minute)
+	p := b.open(t, s.url+"#stat=SLOTS&key=a")
+	p.onBothScreens("key", func() {
+		p.expectText(`[data-id="levels"] .chart:nth-child(3) tbody tr > *`, "28 Feb 13:00 to 1 Mar 12:30", "no record", "1 Mar 12:30 to 1 Mar 12:40", "9")
+	})
 }
 
 func pageLagThroughARestart(t *testing.T, b browser) {

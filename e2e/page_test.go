@@ -19,6 +19,7 @@ const (
 )
 
 func TestPage(t *testing.T) {
+	t.Parallel()
 	b := startBrowser(t)
 	for _, test := range []struct {
 		name string
@@ -37,6 +38,8 @@ func TestPage(t *testing.T) {
 		{"formats figures", pageFormats},
 		{"takes no sliver for the window", pageSliver},
 		{"shows a short stop as a gap", pageShortStop},
+		{"adds up two stops in a slot", pageTwoStops},
+		{"has no record after a kill", pageKilled},
 		{"has the last line after a restart", pageFinishedAfterARestart},
 		{"shows a long stop with dates", pageLongStop},
 		{"has no value on a follower", pageFollower},
@@ -52,6 +55,7 @@ func TestPage(t *testing.T) {
 		{"says which way a lag is going", pageLagTrend},
 		{"shows a peak between ticks", pageGaugePeak},
 		{"breaks a lag at a restart", pageLagThroughARestart},
+		{"knows no level before a key came back", pageKeyCameBack},
 		{"charts the kept minutes", pageMinutes},
 		{"groups by a label", pageGrouping},
 		{"shows open labels", pageOpenLabels},
@@ -66,8 +70,12 @@ func TestPage(t *testing.T) {
 		{"shows requests after an idle minute", pageAfterAnIdleMinute},
 		{"shows two groups that lag", pageTwoLags},
 		{"explains a flood", pageFlood},
+		{"names who is behind a flood", pageFloodsSource},
 		{"says whose figures a restart left", pageJustRestarted},
 		{"keeps odd keys readable", pageOddKeys},
+		{"shows the example's routes", pageExample},
+		{"has a report that fits", reportFits},
+		{"has a report that looks like it", reportLooksLikeThePage},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, b) })
 	}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -55,11 +56,46 @@ func pageShortStop(t *testing.T, b browser) {
 	s.pass(7 * time.Second)
 
 	p := b.open(t, s.url+putsView+"&key=orders")
-	p.expectPieces(0, 60, "bar 10", "idle 10", "gap 33", "bar 7")
 	p.click(".chart summary")
-	p.expectText(".chart tbody tr > *", "12:00:00 to 12:00:10", "10/s", "12:00:10 to 12:00:20", "0/s",
-		"12:00:20 to 12:00:53", "no record for 33 s", "12:00:53 to 12:01:00", "20/s")
-	p.expectText(".chart:nth-child(2) tbody tr > *", "11:10 to 12:00", "no record", "12:00 to 12:01", "8.89/s, in the 27 s on record")
+	p.onBothScreens("key", func() {
+		p.expectPieces(0, 60, "bar 10", "idle 10", "gap 33", "bar 7")
+		p.expectText(".chart tbody tr > *", "12:00:00 to 12:00:10", "10/s", "12:00:10 to 12:00:20", "0/s",
+			"12:00:20 to 12:00:53", "no record for 33 s", "12:00:53 to 12:01:00", "20/s")
+		p.expectText(".chart:nth-child(2) tbody tr > *", "11:10 to 12:00", "no record", "12:00 to 12:01", "8.89/s, in the 27 s on record")
+	})
+}
+
+func pageTwoStops(t *testing.T, b browser) {
+	s := startPageServerAt(t, noon, filepath.Join(t.TempDir(), "history"))
+	for _, down := range []time.Duration{30 * time.Second, 50 * time.Second} {
+		s.kit.Put(storestats.Put{Topic: "orders", Messages: 100})
+		s.tick(2)
+		s.restart(down)
+	}
+	s.tick(1)
+	p := b.open(t, s.url+putsView+"&key=orders")
+	p.onBothScreens("key", func() {
+		p.expectText(".chart:nth-child(2) tbody tr:nth-child(2) > *", "12:00 to 12:02:10", "4/s, in the 50 s on record")
+	})
+}
+
+// A kill leaves the history file as it was last saved, at the end of a minute.
+func pageKilled(t *testing.T, b browser) {
+	s := startPageServerAt(t, noon, filepath.Join(t.TempDir(), "history"))
+	s.eachTick(1, func(int) { s.kit.Put(storestats.Put{Topic: "orders", Messages: 100}) })
+	saved, err := os.ReadFile(s.history)
+	require.NoError(t, err)
+	s.kit.Put(storestats.Put{Topic: "orders", Messages: 100})
+	s.tick(2)
+	s.history += "-as-killed"
+	require.NoError(t, os.WriteFile(s.history, saved, 0o600))
+	s.restart(10 * time.Second)
+	s.tick(1)
+	p := b.open(t, s.url+putsView+"&key=orders")
+	p.onBothScreens("key", func() {
+		p.expectPieces(0, 60, "bar 10", "bar 10", "gap 30", "idle 10")
+		p.expectText(".chart tbody tr:nth-child(3) > *", "12:01:00 to 12:01:30", "no record for 30 s")
+	})
 }
 
 func pageFinishedAfterARestart(t *testing.T, b browser) {
@@ -68,8 +104,10 @@ func pageFinishedAfterARestart(t *testing.T, b browser) {
 	s.tick(4)
 	s.restart(30 * time.Second)
 	p := b.open(t, s.url+putsView+"&mode=last")
-	p.expectText(tableSums, "80")
-	p.expectText(".heading > .note", "Last finished minute: 12:00:00 to 12:00:40 UTC, all before the restart at 12:01:10")
+	p.onBothScreens("keys", func() {
+		p.expectText(tableSums, "80")
+		p.expectText(".heading > .note", "Last finished minute: 12:00:00 to 12:00:40 UTC, all before the restart at 12:01:10")
+	})
 }
 
 func pageLongStop(t *testing.T, b browser) {
@@ -81,16 +119,20 @@ func pageLongStop(t *testing.T, b browser) {
 	s.tick(1)
 
 	p := b.open(t, s.url+putsView+"&key=orders&span=day")
-	p.expectPieces(2, 48, "part 2", "gap 45", "bar 1")
-	p.expectText(".chart:nth-child(3) .axis span", "1 Mar 18:00", "2 Mar 18:00")
-	p.expectText(".chart:nth-child(3) tbody tr > *", "1 Mar 18:00 to 1 Mar 19:00", "0.333/s, in the 30 min on record",
-		"1 Mar 19:00 to 2 Mar 17:30", "no record for 22 h 30 min")
-	p.expectPieces(0, 60, "gap 50", "bar 10")
-	p.expectText(".chart .axis span", "17:29:10", "17:30:10")
+	p.onBothScreens("day", func() {
+		p.expectPieces(2, 48, "part 2", "gap 45", "bar 1")
+		p.expectText(".chart:nth-child(3) .axis span", "1 Mar 18:00", "2 Mar 18:00")
+		p.expectText(".chart:nth-child(3) tbody tr > *", "1 Mar 18:00 to 1 Mar 19:00", "0.333/s, in the 30 min on record",
+			"1 Mar 19:00 to 2 Mar 17:30", "no record for 22 h 30 min")
+		p.expectPieces(0, 60, "gap 50", "bar 10")
+		p.expectText(".chart .axis span", "17:29:10", "17:30:10")
+	})
 
 	p.run(`location.hash += "&mode=last&span=hour"`)
-	p.expectText(".heading > .note", "Last finished hour: 16:00:00 to 17:00:00 UTC+05:30, of which there is no record")
-	p.expectText(`[data-id="figures"] > *`, "No value")
+	p.onBothScreens("hour", func() {
+		p.expectText(".heading > .note", "Last finished hour: 16:00:00 to 17:00:00 UTC+05:30, of which there is no record")
+		p.expectText(`[data-id="figures"] > *`, "No value")
+	})
 }
 
 func pageFollower(t *testing.T, b browser) {

@@ -16,6 +16,8 @@ export const isFlood = ({ cause }) => cause === "full" || cause === "dropped";
 
 const isFull = (stat) => !isOwn(stat) && hasLabels(stat) && stat.max_keys > 0 && stat.keys >= stat.max_keys;
 
+const keptLabels = (stat) => namesOf(stat).filter((name) => stat.folded_labels?.every((folded) => folded.name !== name));
+
 const listed = (items) => items.map((item, i) => [i > 0 && (i < items.length - 1 ? ", " : " and "), item]);
 
 // floodNotices gives one notice for each label that exploded, however many stats have it.
@@ -29,14 +31,15 @@ export function floodNotices(state, list, writes, window) {
     byLabel.set(label, [...(byLabel.get(label) ?? []), stat]);
   }
   return Promise.all([...byLabel].map(async ([label, stats]) => {
-    const [worst] = stats;
+    // Only a stat that kept another label can tell who is behind the flood.
+    const worst = stats.find((stat) => met(stat, "full") > 0 && keptLabels(stat).length > 0) ?? stats[0];
     const full = [listed(stats.map((stat) => statLink(stat))), stats.length > 1 ? " are full" : ` is full, at ${count(worst.max_keys, "key")}`];
     const cause = (worst.folded_labels ?? []).map(({ name, values }) => [h("b", null, name), ` has had about ${rough.format(values)} values`]);
     const what = [full, cause.length > 0 && [": the label ", listed(cause)], ". "];
     if (all(worst) === 0) return notice("info", "Full", `full ${label}`, what, "No write was turned away in this window.");
 
     const whose = stats.length > 1 ? ` to ${worst.stat}` : "";
-    const kept = namesOf(worst).filter((name) => worst.folded_labels?.every((folded) => folded.name !== name));
+    const kept = keptLabels(worst);
     const folded = met(worst, "full") > 0 && [
       `${count(met(worst, "full"), "write")}${whose} (${windowName(window)}) had no key of their own. They are counted under `,
       h("a", { href: linkTo({ stat: worst.stat, search: overflowKey }) }, overflowKey),

@@ -18,6 +18,7 @@ import { getInWindow } from "./windows.js";
 const refreshMS = 2000;
 const slowestRefreshMS = 15000;
 const restPerWork = 40; // so that the page, with the garbage that it makes, costs its host under a twentieth of a core
+const liveMS = 10000; // figures that are older say their age
 const typingMS = 150;
 
 const byID = (id) => document.getElementById(id);
@@ -116,6 +117,12 @@ function showStatus(error) {
   update(byID("status"), shown ? `Stale for ${duration(Math.round((Date.now() - shown.at) / 1000))}` : "No answer");
 }
 
+// showAge takes back the word "Live" while a page that refreshes seldom waits.
+function showAge() {
+  const ms = shown ? Date.now() - shown.at : 0;
+  if (document.body.dataset.status === "live" && ms >= liveMS) update(byID("status"), `${duration(Math.round(ms / 1000))} old`);
+}
+
 function openMenu(open) {
   document.body.classList.toggle("menu", open);
   byID("menu").setAttribute("aria-expanded", open);
@@ -160,4 +167,5 @@ byID("pause").addEventListener("click", () => {
   showStatus();
 });
 
+setInterval(showAge, 1000);
 refresh();

@@ -18,10 +18,10 @@ const isLag = (stat) => stat.kind === "gauge" && /(^|[^a-z])(lag|fall|behind|bac
 
 const callsOf = (stat) => Number(isRate(stat) && (stat.unit !== "bytes" || stat.total.times === 0) ? stat.total.sum : stat.total.times);
 
-// best orders stats by each test in turn, and then by their calls.
+// best orders stats by each test in turn, then by their calls, and then by how many labels can tell whose those are.
 function best(stats, ...tests) {
   const favour = (stat) => (favourites.includes(stat.stat) ? favourites.length - favourites.indexOf(stat.stat) : 0);
-  const order = [favour, (stat) => !aside.test(stat.stat), (stat) => callsOf(stat) > 0, ...tests, callsOf];
+  const order = [favour, (stat) => !aside.test(stat.stat), (stat) => callsOf(stat) > 0, ...tests, callsOf, (stat) => namesOf(stat).length];
   return [...stats].sort((a, b) => order.map((score) => score(b) - score(a)).find(Boolean) ?? 0);
 }
 

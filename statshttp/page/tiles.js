@@ -4,7 +4,7 @@ import { get, unlessGone } from "./api.js";
 import { seriesOf, sparkline, tailSeries } from "./charts.js";
 import { h } from "./dom.js";
 import { failedSeries, failuresLink, ofCalls } from "./failures.js";
-import { lacksValue } from "./figures.js";
+import { byBuckets, lacksValue } from "./figures.js";
 import { age, amount, count, duration, isVoid, missing, noValue, number, percent, rate, windowName } from "./format.js";
 import { keyText } from "./keytext.js";
 import { namesOf } from "./labels.js";
@@ -48,7 +48,7 @@ export async function latencyTile(stat, by, state, list) {
   const [reply, kept] = await Promise.all([getInWindow("history", { stat: stat.stat }, state, stat), get("history", { stat: stat.stat, minutes })]);
   const { row, unit } = reply;
   return tile("Latency", stat, byLink(stat, by, { sort: hasLabels(stat) ? "p99" : null }),
-    lacksValue(reply, row) ? noValue : [amount(row.p99, unit), h("small", null, " p99")],
+    lacksValue(reply, row) ? noValue : [amount(row.p99, unit), h("small", null, byBuckets(reply) ? " p99, by buckets" : " p99")],
     [row.p50 !== undefined && `p50 ${amount(row.p50, unit)}, `, reply.window === list.window && row.max !== undefined ? `max ${amount(row.max, unit)}` : windowName(reply)],
     sparkline(kept.history.minutes, minutesAxis(minutes), tailSeries(stat), list));
 }
