@@ -10,7 +10,6 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/internal/keytext"
 )
 
@@ -34,27 +33,48 @@ type Stat struct {
 	Open bool
 	// NoTotal says that the keys are unlike things, which do not add up.
 	NoTotal bool
+
+	Traits
+}
+
+// Traits are what no declaration says of a stat. They go with its name.
+type Traits struct {
+	// Rank is above 0 for a stat that people ask about before all others. The one that
+	// is the Default goes without saying.
+	Rank    int
+	Default bool
+	// Derived says that it counts again, in bytes or by other keys, what another stat counts.
+	Derived bool
+	// ByKey says that its keys are judged one by one, and never together by a label. Its
+	// timings are in whole milliseconds, and other stats count their calls.
+	ByKey bool
+	// Waits says that a timing grows when there is nothing to do.
+	Waits bool
+	// Expires says that this engine drops a gauge's reading once nothing sets it.
+	Expires bool
+	// Retries says that it counts work that failed.
+	Retries bool
 }
 
 // Lookup returns what is known of a stat of RocketMQ or of the engine.
 func Lookup(name string) (Stat, bool) {
-	s, ok := stats[name]
+	s, ok := brokerStats[name]
+	if ok {
+		s.Traits = brokerTraits(name, s.Unit)
+	} else {
+		s, ok = engineStats[name]
+	}
 	return s, ok
 }
 
 // Names returns the known stats, sorted.
 func Names() []string {
-	names := slices.Collect(maps.Keys(stats))
+	names := slices.AppendSeq(slices.Collect(maps.Keys(brokerStats)), maps.Keys(engineStats))
 	for role := range middleware {
 		names = append(names, defaultPrefix+string(role))
 	}
 	slices.Sort(names)
 	return names
-}
-
-// Faults returns the stats in which the engine counts what went wrong.
-func Faults() []string {
-	return []string{"STATROLL_CONSUMER_FAULTS", "STATROLL_POLL_FAULTS", "STATROLL_HISTORY_FAULTS", ScrapeFaults, "STATROLL_IMPORT_FAULTS"}
 }
 
 // Label is one named part of a key, as printed.
@@ -119,12 +139,6 @@ func (s Stat) IsTime() bool {
 	return slices.Contains([]string{"ns", "us", "µs", "ms", "s", "seconds", "milliseconds", "microseconds", "nanoseconds"}, s.Unit)
 }
 
-// Rate describes one key of logline.StoreRates.
-func Rate(key string) (Stat, bool) {
-	s, ok := rates[logline.RateKey(key)]
-	return s, ok
-}
-
 // Nearest returns the name that typed most likely stands for, or "".
 func Nearest(typed string, names []string) string {
 	typed = strings.ToLower(typed)
@@ -146,10 +160,10 @@ func Nearest(typed string, names []string) string {
 	return best
 }
 
-// Derived returns the stats that count again, in bytes or by queue or for a whole
-// broker, what others count by topic and group.
-func Derived() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(stats)), func(name string) bool {
-		return stats[name].Unit != "bytes" && !strings.HasPrefix(name, "QUEUE_") && !strings.HasPrefix(name, "BROKER_")
-	})
+func stat(layouts, unit, per, means, mind string) Stat {
+	s := Stat{Unit: unit, Per: per, Means: means, Mind: mind}
+	for layout := range strings.FieldsSeq(layouts) {
+		s.Layouts = append(s.Layouts, strings.Split(layout, "@"))
+	}
+	return s
 }

@@ -65,7 +65,7 @@ func TestItKnowsTheLabelsThatTheKitsDeclare(t *testing.T) {
 }
 
 func TestEveryNameIsExplained(t *testing.T) {
-	for _, name := range slices.Concat(Names(), Faults(), Derived()) {
+	for _, name := range slices.Concat(Names(), Faults()) {
 		known, ok := Named(name)
 		require.True(t, ok, name)
 		assert.True(t, strings.HasSuffix(known.Means, "."), name)
@@ -74,8 +74,10 @@ func TestEveryNameIsExplained(t *testing.T) {
 		_, ok := Rate(key)
 		assert.True(t, ok, key)
 	}
-	assert.NotContains(t, Derived(), Puts)
-	assert.Subset(t, Derived(), []string{"TOPIC_PUT_SIZE", "QUEUE_PUT_NUMS", "BROKER_GET_NUMS"})
+	for name, derived := range map[string]bool{Puts: false, "TOPIC_PUT_SIZE": true, "QUEUE_PUT_NUMS": true, "BROKER_GET_NUMS": true} {
+		known, _ := Lookup(name)
+		assert.Equal(t, derived, known.Derived, name)
+	}
 	assert.False(t, IsBrokers(Heartbeat))
 }
 

@@ -2,13 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 )
 
 // timesFlag lets a command take a timing for the count of its calls.
@@ -46,10 +46,8 @@ func (o *options) counting(use func(*logindex.Record)) func(*logindex.Record) {
 	var counted logindex.Record
 	return func(r *logindex.Record) {
 		if counted = *r; r.Kind <= logline.Timing && meaning.IsTiming(r.Series.Stat) {
-			counted.Figures = logline.Figures{Kind: logline.Counter, Window: r.Window, Has: logline.HasSum, Sum: r.Times}
-			if calls := r.Calls(); r.Has&logline.HasTimes == 0 && math.Abs(calls) < 1<<62 {
-				counted.Sum = int64(calls)
-			}
+			times, _ := totals.TimesOf(&r.Figures)
+			counted.Figures = logline.Figures{Kind: logline.Counter, Window: r.Window, Has: logline.HasSum, Sum: times}
 		}
 		use(&counted)
 	}

@@ -10,8 +10,8 @@ import (
 
 const lineColumns = "window, stat, kind, unit, key, topic, group, sum, times, tps, avg, p50, p99, p999, max, value, age_seconds, span_seconds, min"
 
-// scriptColumns has each command's columns in JSON and CSV: a line for each form of its answer.
-var scriptColumns = map[string][]string{
+// columnsHelp has each command's columns in JSON and CSV: a line for each form of its answer.
+var columnsHelp = map[string][]string{
 	"backlog": {"group, topic, source (with --by source), produced, consumed, ratio, shortfall, shortfall_tps"},
 	"compare": {
 		"a count: those of --by, tps, baseline_tps, ratio, peak_time",
@@ -43,7 +43,7 @@ var scriptColumns = map[string][]string{
 // describeColumns adds its columns to each command's help.
 func describeColumns(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
-		if forms := scriptColumns[cmd.Name()]; forms != nil {
+		if forms := columnsHelp[cmd.Name()]; forms != nil {
 			cmd.Long += "\n\nColumns in JSON and CSV:"
 			for _, form := range forms {
 				cmd.Long += "\n  " + strings.Join(render.Wrap(form, 76), "\n    ")

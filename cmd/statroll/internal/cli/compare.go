@@ -14,6 +14,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
@@ -117,22 +118,22 @@ func (s *session) rateJumps(stat *logindex.Stat, groups *grouper[jump], ans *ans
 func (s *session) timingJumps(stat *logindex.Stat, groups *grouper[jump], ans *answer) {
 	const usualCalls = 10
 	score := func(j *jump) float64 {
-		return (j.inside.mean.total/j.outside.mean.value() + usualCalls) / (j.inside.mean.times.float() + usualCalls)
+		return (j.inside.Timed/j.outside.Mean() + usualCalls) / (j.inside.Times.Float() + usualCalls)
 	}
 	var p99, before string
 	for _, g := range limited(s.options, ans, groups.sorted(func(a, b *jump) int { return cmp.Compare(score(b), score(a)) })) {
 		now, then := &g.value.inside, &g.value.outside
 		estimated := false
-		for _, q := range []*quantiles{&now.quantiles, &then.quantiles} {
-			if !math.IsNaN(q.estimate(99)) {
-				p99, before, estimated = "P99", "BASELINE", estimated || q.incomplete
+		for _, q := range []*totals.Quantiles{&now.quantiles, &then.quantiles} {
+			if !math.IsNaN(q.Estimate(99)) {
+				p99, before, estimated = "P99", "BASELINE", estimated || q.Incomplete()
 			}
 		}
 		if estimated && !slices.Contains(ans.remarks, estimateRemark) {
 			ans.remarks = append(ans.remarks, estimateRemark)
 		}
-		ans.add(g.cells(now.mean.times.cell(), then.mean.times.cell(), render.Fine(now.mean.value()).In(stat.Unit), render.Fine(then.mean.value()).In(stat.Unit),
-			changeCell(now.mean.value(), then.mean.value()), now.quantiles.p99Cell(stat.Unit), then.quantiles.p99Cell(stat.Unit),
+		ans.add(g.cells(exact(now.Times), exact(then.Times), render.Fine(now.Mean()).In(stat.Unit), render.Fine(then.Mean()).In(stat.Unit),
+			changeCell(now.Mean(), then.Mean()), now.p99Cell(stat.Unit), then.p99Cell(stat.Unit),
 			render.Bool(estimated, ""), render.Text(stat.Unit))...)
 	}
 	ans.columns = groups.columns(numberColumn("times", "TIMES"), render.Column{Name: "baseline_times"},
@@ -185,7 +186,7 @@ func (b baseline) of(s *session, span when.Range, covered logindex.Ranges) when.
 }
 
 type jump struct {
-	inside, outside totals
+	inside, outside spread
 	peak            busiest
 	minutes         histogram
 	rate, baseline  float64
@@ -199,15 +200,12 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], agains
 	covered := s.coverage(stat.Family())
 	span := s.bounded(covered[nil].Bounds())
 	base := against.of(s, span, covered[nil])
-	into := func(side func(*jump) *totals) func(*logindex.Record) {
+	into := func(side func(*jump) *spread) func(*logindex.Record) {
 		return s.counting(func(r *logindex.Record) {
-			t := side(&groups.of(r).value)
-			if t.add(&r.Figures); s.kindOf(stat) == logline.Timing {
-				t.quantiles.addOrEstimate(&r.Figures)
-			}
+			side(&groups.of(r).value).add(&r.Figures, true)
 		})
 	}
-	if err := s.eachOrQuiet(stat, into(func(j *jump) *totals { return &j.inside }), func(*logindex.Record) {}); err != nil {
+	if err := s.eachOrQuiet(stat, into(func(j *jump) *spread { return &j.inside }), func(*logindex.Record) {}); err != nil {
 		return err
 	}
 	if against.days > 0 && !covered[nil].Overlaps(base) {
@@ -215,7 +213,7 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], agains
 	} else if base.Empty() {
 		return withHints(errNoBaseline, s.coversHint())
 	}
-	tally, err := s.Each(base, into(func(j *jump) *totals { return &j.outside }))
+	tally, err := s.Each(base, into(func(j *jump) *spread { return &j.outside }))
 	if err != nil {
 		return err
 	}
@@ -234,8 +232,8 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], agains
 	}
 	for _, g := range groups.all {
 		j := &g.value
-		j.rate = j.inside.sum.perSecond(covered[g.source].Seconds(span) - j.lostInside)
-		j.baseline = j.outside.sum.perSecond(covered[g.source].Seconds(base) - j.lostOutside)
+		j.rate = j.inside.Sum.PerSecond(covered[g.source].Seconds(span) - j.lostInside)
+		j.baseline = j.outside.Sum.PerSecond(covered[g.source].Seconds(base) - j.lostOutside)
 	}
 	ans.remarks = []string{"The baseline is " + s.period(base) + "."}
 	return nil
@@ -248,12 +246,12 @@ func (s *session) jumpsInPeaks(stat *logindex.Stat, groups *grouper[jump]) error
 		covered[nil] = append(covered[nil], covered[source]...)
 	}
 	covered[nil] = logindex.Union(covered[nil])
-	addMinute := func(g *group[jump]) func(int64, sum) {
-		return func(end int64, total sum) {
+	addMinute := func(g *group[jump]) func(int64, totals.Sum) {
+		return func(end int64, total totals.Sum) {
 			g.value.peak.consider(end, total)
 			// The part of a minute at a start or a close would pass for a quiet one.
 			if covered[g.source].Seconds(when.Range{From: end - 60, To: end}) == 60 {
-				g.value.minutes.add(total.float())
+				g.value.minutes.add(total.Float())
 			}
 		}
 	}
@@ -273,7 +271,7 @@ func (s *session) jumpsInPeaks(stat *logindex.Stat, groups *grouper[jump]) error
 	for _, g := range groups.all {
 		j := &g.value
 		j.peak.open.flush(addMinute(g))
-		j.rate, j.baseline = j.peak.sum.perSecond(60), j.minutes.median(wholeMinutes(covered[g.source])-j.lostOutside/60)/60
+		j.rate, j.baseline = j.peak.sum.PerSecond(60), j.minutes.median(wholeMinutes(covered[g.source])-j.lostOutside/60)/60
 	}
 	return nil
 }

@@ -116,11 +116,8 @@ func (s *session) noStat(wanted ...string) error {
 	var hints []string
 	for _, name := range wanted {
 		_, known := catalog.Named(name)
-		if hint := catalog.Whereabouts(name); hint != "" {
-			hints = append(hints, hint)
-			if timing := s.foremost(meaning.MeasuresTime); timing != nil && name == logline.PutLatency {
-				hints = append(hints, fmt.Sprintf(`Other timings go to "top" or "plot", as in "statroll top --stat %s".`, shellQuote(timing.Name)))
-			}
+		if where := s.whereabouts(name); where != nil {
+			hints = append(hints, where...)
 		} else if near := catalog.Nearest(name, present); near != "" && (!known || len(wanted) == 1) {
 			hints = append(hints, fmt.Sprintf("Did you mean %s?", near))
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,14 +14,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
-	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/input"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/keytext"
-	"github.com/statroll/statroll/internal/putbucket"
 )
+
+const lineHelp = "One looks like: [TOPIC_PUT_NUMS] [orders] Stats In One Minute, SUM: 600 TPS: 10.00 AVGPT: 1.00"
 
 // maxExplained is how many lines of standard input are explained.
 const maxExplained = 20
@@ -94,7 +95,7 @@ func (a *app) explainLines(e *explanation, r io.Reader) error {
 		}
 	}
 	if len(e.rows) == 0 {
-		return withHints(cmp.Or(problem, errors.New("that is not a stat line")), "One looks like: [TOPIC_PUT_NUMS] [orders] Stats In One Minute, SUM: 600 TPS: 10.00 AVGPT: 1.00")
+		return withHints(cmp.Or(problem, errors.New("that is not a stat line")), lineHelp)
 	}
 	return nil
 }
@@ -116,10 +117,7 @@ var figures = map[string]string{
 }
 
 func explainable() []string {
-	all := append(catalog.Names(), logline.RateKeys[:]...)
-	for name := range figures {
-		all = append(all, name)
-	}
+	all := slices.AppendSeq(append(catalog.Names(), catalog.Rates()...), maps.Keys(figures))
 	slices.Sort(all)
 	return all
 }
@@ -191,19 +189,7 @@ func (e *explanation) line(number int, line *logline.Line) {
 	e.say("stat", stat.Name, cmp.Or(stat.Means, "A stat of the program that wrote the log."))
 	e.time(line)
 
-	switch stat.Name {
-	case logline.StoreRates:
-		for _, row := range line.Rows {
-			rate, _ := catalog.Rate(string(row.Key))
-			value := "missing"
-			if row.Has&logline.HasTPS != 0 {
-				value = render.Float(row.TPS).String()
-			}
-			e.say(string(row.Key), value, rate.Means+" "+rate.Mind)
-		}
-	case logline.PutLatency:
-		e.buckets(line.Rows)
-	default:
+	if !e.storeRows(line) {
 		for i, row := range line.Rows {
 			e.key(stat, string(row.Key))
 			e.figures(stat, &line.Rows[i].Figures)
@@ -235,7 +221,7 @@ func (e *explanation) time(line *logline.Line) {
 		return
 	}
 	if !line.Stamp.Zoned {
-		meaning += " RocketMQ's stamps are always GMT+8."
+		meaning += " " + brokerZone
 	}
 	e.say("time", time.Unix(line.Stamp.Wall, 0).UTC().Format(time.DateTime), meaning)
 }
@@ -249,13 +235,7 @@ func (e *explanation) key(stat *logindex.Stat, key string) {
 		e.say("key", key, "")
 	}
 	for _, label := range labels {
-		meaning := ""
-		if group, ok := strings.CutPrefix(label.Value, "%RETRY%"); ok {
-			meaning = "The topic of the messages that the group " + group + " failed on and will try again."
-		} else if group, ok := strings.CutPrefix(label.Value, "%DLQ%"); ok {
-			meaning = "The topic of the messages on which the group " + group + " ran out of retries."
-		}
-		e.say(label.Name, label.Value, meaning)
+		e.say(label.Name, label.Value, topicMeaning(label.Value))
 	}
 }
 
@@ -285,16 +265,4 @@ func (e *explanation) figures(stat *logindex.Stat, f *logline.Figures) {
 	figure(logline.HasMax, "MAX", render.Fine(f.Max), unit, "")
 	figure(logline.HasAge, "age", render.Float(f.Age), "s", "How long before the stamp the value was set.")
 	figure(logline.HasSpan, "SPAN", render.Float(f.Span), "s", "")
-}
-
-func (e *explanation) buckets(rows []logline.Row) {
-	var all, slow sum
-	for i, row := range rows {
-		all.add(row.Sum)
-		if putbucket.All[i].From >= episode.SlowPut {
-			slow.add(row.Sum)
-		}
-	}
-	e.say("TotalPut", all.cell().String(), "Writes to the commit log, of one message or a batch each.")
-	e.say("slow", slow.cell().String(), "Those that took 100 ms or more. A common rule calls a minute slow above 20.")
 }

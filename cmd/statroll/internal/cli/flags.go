@@ -24,8 +24,9 @@ type options struct {
 	stats, keys, sources []string
 	// labels has the patterns for each label.
 	labels map[string][]string
-	// except and checks are those of logindex.Filter.
-	except, checks []string
+	// noDerived and checks are those of logindex.Filter.
+	noDerived bool
+	checks    []string
 	// command is the subcommand's name.
 	command string
 	// noStatGiven says that the command takes --stat, and was given none.
@@ -97,9 +98,11 @@ func (a *app) reading(cmd *cobra.Command, o *options, answer func(*session) erro
 	return cmd
 }
 
+const logZoneHelp = "the `zone` of stamps that name none, if not RocketMQ's GMT+8"
+
 func (o *options) zoneFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.zone, "zone", "", "show and read times in a `zone`: UTC, local, Europe/Berlin, +02:00")
-	cmd.Flags().StringVar(&o.logZone, "log-zone", "", "the `zone` of stamps that name none, if not RocketMQ's GMT+8")
+	cmd.Flags().StringVar(&o.logZone, "log-zone", "", logZoneHelp)
 	complete(cmd, "zone", "UTC", "local")
 	complete(cmd, "log-zone", "UTC", "local")
 }
@@ -122,13 +125,16 @@ func (o *options) statFlag(cmd *cobra.Command, usage string, defaults ...string)
 	complete(cmd, "stat", catalog.Names()...)
 }
 
-// oneStatFlag is for a command that answers for one stat, by default the
-// messages written or, if the question names groups, those read.
+// oneStatFlag is for a command that answers for one stat.
 func (o *options) oneStatFlag(cmd *cobra.Command) {
-	o.statFlag(cmd, "the stat's `name` (default "+catalog.DefaultStat(false)+", or "+catalog.DefaultStat(true)+" for groups)")
+	defaults := catalog.Defaults()
+	o.statFlag(cmd, "the stat's `name` (default "+defaults[0]+", or "+defaults[1]+" for groups)")
 	cmd.PersistentPreRun = func(*cobra.Command, []string) {
-		if len(o.stats) == 0 {
-			o.stats = []string{catalog.DefaultStat(len(o.labels["group"]) > 0 || slices.Contains(o.by, "group"))}
+		if len(o.stats) > 0 {
+			return
+		}
+		if o.stats = defaults[:1]; len(o.labels["group"]) > 0 || slices.Contains(o.by, "group") {
+			o.stats = defaults[1:]
 		}
 	}
 }
@@ -246,12 +252,6 @@ func lengthFlag(cmd *cobra.Command, name, initial, usage string) *lengthValue {
 }
 
 func (o *options) filter() logindex.Filter {
-	keys := slices.Clone(o.keys)
-	for _, key := range o.keys {
-		if other := logline.RateKey(key); other != key {
-			keys = append(keys, other)
-		}
-	}
 	labels := make(map[string]logindex.Patterns)
 	for name, typed := range o.labels {
 		labels[name] = logindex.NewPatterns(typed...)
@@ -261,8 +261,8 @@ func (o *options) filter() logindex.Filter {
 		stats = logindex.Patterns{}
 	}
 	return logindex.Filter{
-		Stats: stats, Keys: logindex.NewPatterns(keys...), Labels: labels,
-		Whole: o.whole, Except: o.except, Checks: o.checks,
+		Stats: stats, Keys: logindex.NewPatterns(catalog.Spellings(o.keys)...), Labels: labels,
+		Whole: o.whole, NoDerived: o.noDerived, Checks: o.checks,
 	}
 }
 

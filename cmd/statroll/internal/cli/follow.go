@@ -155,9 +155,8 @@ func (t *tail) stamp(s logline.Stamp, stat *logindex.Stat) render.Cell {
 	case s.Zoned:
 		return render.Time(time.Unix(s.Wall-int64(s.Offset), 0).In(zone), true)
 	}
-	engine := t.engine || !catalog.IsBrokers(stat.Name)
-	written, name := logindex.LikelyZone(engine)
-	if engine && t.query.LogZone == nil && !t.toldOfZone {
+	written, name := stat.LikelyZone(t.engine)
+	if written == time.Local && t.query.LogZone == nil && !t.toldOfZone {
 		t.toldOfZone = true
 		t.note(fmt.Sprintf("the stamps name no zone, and are taken to be in %s; --log-zone says otherwise", name))
 	}

@@ -32,14 +32,12 @@ quiet. stats.log and store.log are judged apart.`,
 		return nil
 	}
 	return a.question(cmd, o, func(s *session) error {
-		main := logindex.Keyed
-		if len(s.CoveredByAny(main)) == 0 {
-			if main = logindex.Store; len(s.CoveredByAny(main)) == 0 {
-				return withHints(errors.New("no stamped minute, hour or day lines to judge by"), "The input has "+some(names(s.Stats(), statName), 30)+".")
-			}
+		main := slices.IndexFunc(logindex.Logs, func(f logindex.Family) bool { return len(s.CoveredByAny(f)) > 0 })
+		if main < 0 {
+			return withHints(errors.New("no stamped minute, hour or day lines to judge by"), "The input has "+some(names(s.Stats(), statName), 30)+".")
 		}
 		ans := &answer{
-			heading: s.heading("Gaps", main),
+			heading: s.heading("Gaps", logindex.Logs[main]),
 			columns: []render.Column{
 				s.sourceColumn(), textColumn("log"), textColumn("from"), textColumn("to"),
 				numberColumn("seconds", "LENGTH"), {Name: "filled_seconds"}, {Name: "where"}, {Name: "cause"}, {Title: " "},
@@ -51,12 +49,12 @@ quiet. stats.log and store.log are judged apart.`,
 				return err
 			}
 		}
-		for f, log := range []string{logindex.Keyed: "stats", logindex.Store: "store"} {
-			for _, g := range s.findGaps(logindex.Family(f), func(source *logindex.Source) logindex.Ranges { return source.Running(logindex.Family(f)) }) {
+		for _, f := range logindex.Logs {
+			for _, g := range s.findGaps(f, func(source *logindex.Source) logindex.Ranges { return source.Running(f) }) {
 				if g.Seconds() < shortest.seconds() {
 					continue
 				}
-				filled, remark := s.Covered(g.source, logindex.Family(f)).Seconds(g.Range), g.remark()
+				filled, remark := s.Covered(g.source, f).Seconds(g.Range), g.remark()
 				if filled > 0 {
 					remark = "longer lines fill in " + render.Duration(filled)
 				}
@@ -64,7 +62,7 @@ quiet. stats.log and store.log are judged apart.`,
 				if cause != "" {
 					remark = watchGapWords(cause)
 				}
-				ans.add(render.Text(g.source.Name), render.Text(log), s.timeCell(g.From), s.timeCell(g.To),
+				ans.add(render.Text(g.source.Name), render.Text(f.Log()), s.timeCell(g.From), s.timeCell(g.To),
 					render.Seconds(g.Seconds()), render.Int(filled), render.Text(g.where), render.Text(cause), render.Text(remark))
 			}
 		}
@@ -120,7 +118,7 @@ func (s *session) findGaps(f logindex.Family, covered func(*logindex.Source) log
 
 // gapCaveats warns of the longest gaps, which every sum silently lacks.
 func (s *session) gapCaveats(f logindex.Family) (caveats []string) {
-	if f != logindex.Keyed && f != logindex.Store {
+	if !f.HasMinutes() {
 		return nil
 	}
 	// A gap that several sources share is told once.

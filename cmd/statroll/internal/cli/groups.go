@@ -61,34 +61,24 @@ type grouper[T any] struct {
 	acrossStats bool
 	all         []*group[T]
 	byName      map[string]*group[T]
-	// bySeries saves working out names, by source and series ID.
-	bySeries map[*logindex.Source]*[]*group[T]
-	last     *[]*group[T]
-	lastFrom *logindex.Source
+	// known saves working out names, by source if they are apart, and by series.
+	known logindex.ByID[logindex.ByID[*group[T]]]
 }
 
 func newGrouper[T any](by ...string) *grouper[T] {
-	return &grouper[T]{
-		by: by, apart: slices.Contains(by, bySource),
-		byName: make(map[string]*group[T]), bySeries: make(map[*logindex.Source]*[]*group[T]),
+	return &grouper[T]{by: by, apart: slices.Contains(by, bySource), byName: make(map[string]*group[T])}
+}
+
+// place returns where a record's group is kept, and its source if they are apart.
+func (g *grouper[T]) place(r *logindex.Record) (**group[T], *logindex.Source) {
+	if g.apart {
+		return g.known.At(r.Source.ID).At(r.Series.ID), r.Source
 	}
+	return g.known.At(0).At(r.Series.ID), nil
 }
 
 func (g *grouper[T]) of(r *logindex.Record) *group[T] {
-	var source *logindex.Source
-	if g.apart {
-		source = r.Source
-	}
-	if g.last == nil || source != g.lastFrom {
-		if g.bySeries[source] == nil {
-			g.bySeries[source] = new([]*group[T])
-		}
-		g.last, g.lastFrom = g.bySeries[source], source
-	}
-	if missing := r.Series.ID + 1 - len(*g.last); missing > 0 {
-		*g.last = append(*g.last, make([]*group[T], missing)...)
-	}
-	found := &(*g.last)[r.Series.ID]
+	found, source := g.place(r)
 	if *found == nil {
 		*found = g.named(r.Series, source)
 	}
@@ -97,14 +87,8 @@ func (g *grouper[T]) of(r *logindex.Record) *group[T] {
 
 // find is like of, and returns nil where of would make a group.
 func (g *grouper[T]) find(r *logindex.Record) *group[T] {
-	var source *logindex.Source
-	if g.apart {
-		source = r.Source
-	}
-	if known := g.bySeries[source]; known != nil && r.Series.ID < len(*known) {
-		return (*known)[r.Series.ID]
-	}
-	return nil
+	found, _ := g.place(r)
+	return *found
 }
 
 func (g *grouper[T]) named(series *logindex.Series, source *logindex.Source) *group[T] {

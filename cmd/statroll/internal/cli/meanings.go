@@ -20,8 +20,8 @@ func kindName(s *logindex.Stat) string {
 // prominence is higher for the stats that people ask about first.
 func (s *session) prominence(stat *logindex.Stat) int {
 	switch role := catalog.MiddlewareRole(stat.Name, func(name string) bool { return s.Stat(name) != nil }); {
-	case catalog.Prominence(stat.Name) > 0:
-		return 3 + catalog.Prominence(stat.Name)
+	case stat.Rank > 0:
+		return 3 + stat.Rank
 	case role == catalog.Requests:
 		return 3
 	case role == catalog.Errors, role == catalog.Latency:

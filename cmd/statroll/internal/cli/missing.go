@@ -11,8 +11,6 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
-const lossCure = "RocketMQ drops lines when a burst fills its log's queue: set discardingThreshold to 0 on the AsyncAppender of stats.log."
-
 const declarationCure = `If grep cut the log down, keep the lines with "statroll" in them.`
 
 // lossWarning says which sources lack lines, or is empty.
@@ -111,8 +109,8 @@ func unknownMinutes[T any](s *session, groups *grouper[T], unknown func(*group[T
 		for g, all := range members {
 			lost, known := int64(0), false
 			for _, one := range all {
-				totals, ok := m.Read(m.Track(one.source, one.series))
-				lost, known = max(lost, totals.Seconds), known || ok
+				_, seconds, ok := m.Read(m.Track(one.source, one.series))
+				lost, known = max(lost, seconds), known || ok
 			}
 			if !known && lost > 0 {
 				unknown(g, when.Range{From: m.End - lost, To: m.End})

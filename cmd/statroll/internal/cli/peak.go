@@ -11,6 +11,7 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
@@ -52,9 +53,9 @@ func minuteColumn() render.Column { return render.Column{Name: "time", Title: "M
 
 // minuteCells gives the rate over the part of the minute that is covered, as the
 // line of a start or a close does.
-func (s *session) minuteCells(stat *logindex.Stat, covered logindex.Ranges, end int64, total sum) []render.Cell {
+func (s *session) minuteCells(stat *logindex.Stat, covered logindex.Ranges, end int64, total totals.Sum) []render.Cell {
 	seconds := covered.Seconds(when.Range{From: end - 60, To: end})
-	return []render.Cell{s.timeCell(end), total.cell().In(stat.Unit), render.Float(total.perSecond(seconds)).In(stat.Unit)}
+	return []render.Cell{s.timeCell(end), exact(total).In(stat.Unit), render.Float(total.PerSecond(seconds)).In(stat.Unit)}
 }
 
 // eachMinute is each for the records that are one known minute.
@@ -89,7 +90,7 @@ func (s *session) peakOfEach(stat *logindex.Stat, ans *answer) error {
 	}
 	ans.columns = groups.columns(ans.columns...)
 	covered := s.coverage(stat.Family())
-	for _, g := range limited(s.options, ans, groups.sorted(func(a, b *busiest) int { return b.sum.compare(a.sum) })) {
+	for _, g := range limited(s.options, ans, groups.sorted(func(a, b *busiest) int { return b.sum.Compare(a.sum) })) {
 		ans.add(g.cells(s.minuteCells(stat, covered[g.source], g.value.end, g.value.sum)...)...)
 	}
 	return nil
@@ -98,20 +99,20 @@ func (s *session) peakOfEach(stat *logindex.Stat, ans *answer) error {
 func (s *session) peakMinutes(stat *logindex.Stat, ans *answer) error {
 	type minute struct {
 		end         int64
-		sum, keySum sum
+		sum, keySum totals.Sum
 		key         string
 		hasKey      bool
 	}
 	minutes := make(map[int64]*minute)
-	into := func(key string) func(int64, sum) {
-		return func(end int64, total sum) {
+	into := func(key string) func(int64, totals.Sum) {
+		return func(end int64, total totals.Sum) {
 			m := minutes[end]
 			if m == nil {
 				m = &minute{end: end}
 				minutes[end] = m
 			}
-			m.sum.addSum(total)
-			if c := total.compare(m.keySum); !m.hasKey || c > 0 || c == 0 && key < m.key {
+			m.sum.Add(total)
+			if c := total.Compare(m.keySum); !m.hasKey || c > 0 || c == 0 && key < m.key {
 				m.key, m.keySum, m.hasKey = key, total, true
 			}
 		}
@@ -125,12 +126,12 @@ func (s *session) peakMinutes(stat *logindex.Stat, ans *answer) error {
 	}
 
 	sorted := slices.SortedFunc(maps.Values(minutes), func(a, b *minute) int {
-		return cmp.Or(b.sum.compare(a.sum), cmp.Compare(a.end, b.end))
+		return cmp.Or(b.sum.Compare(a.sum), cmp.Compare(a.end, b.end))
 	})
 	ans.columns = append(ans.columns, textColumn("largest_key"), numberColumn("largest_sum", "ITS SUM"))
 	covered := s.CoveredByAny(stat.Family())
 	for _, m := range limited(s.options, ans, sorted) {
-		ans.add(append(s.minuteCells(stat, covered, m.end, m.sum), keyCell(m.key), m.keySum.cell().In(stat.Unit))...)
+		ans.add(append(s.minuteCells(stat, covered, m.end, m.sum), keyCell(m.key), exact(m.keySum).In(stat.Unit))...)
 	}
 	ans.omitted = 0 // That other minutes were less busy goes without saying.
 	return nil

@@ -192,7 +192,7 @@ func (p *plot) addRows(ans *answer, groups *grouper[panel], chart render.Chart) 
 			ans.addLater(func() []render.Cell {
 				return append([]render.Cell{p.timeCell(p.stepAt(i).From), p.timeCell(p.stepAt(i).To), render.Text(g.stat.Name)},
 					g.cells(render.Float(drawn.Values[i]), render.Text(p.measure(g.stat)), total, render.Bool(drawn.Gaps[i], "gap"),
-						render.Float(at.quantiles.at(50)), render.Float(at.quantiles.at(99)))...)
+						render.Float(at.quantiles.At(50)), render.Float(at.quantiles.At(99)))...)
 			})
 		}
 	}

@@ -28,7 +28,7 @@ type panel struct {
 }
 
 type point struct {
-	totals
+	spread
 	// counted is the part of the lines' sums that falls into the step.
 	counted float64
 	failed  failedCalls
@@ -86,7 +86,7 @@ func (p *plot) add(to *panel, r *logindex.Record) {
 		return
 	}
 	if r.Kind == logline.Gauge {
-		to.points[p.index(r.Covers.To)].max.add(r.Peak(), true)
+		to.points[p.index(r.Covers.To)].Max.Add(r.Peak(), true)
 		to.levels.add(r, p.leveller(to))
 		return
 	}
@@ -109,8 +109,7 @@ func (p *plot) add(to *panel, r *logindex.Record) {
 			at.failed.add(to.sides.of(to.failures, r.Series), r)
 		default:
 			at.counted += share * r.Total()
-			at.add(&r.Figures)
-			at.quantiles.add(&r.Figures)
+			at.add(&r.Figures, false)
 		}
 	}
 }
@@ -118,7 +117,7 @@ func (p *plot) add(to *panel, r *logindex.Record) {
 // leveller returns what puts a panel's combined levels into their steps.
 func (p *plot) leveller(to *panel) func(*reading) {
 	// A stamp may be a few seconds late.
-	return func(level *reading) { to.points[p.index(level.printed/60*60)].max.add(level.value(), true) }
+	return func(level *reading) { to.points[p.index(level.printed/60*60)].Max.Add(level.value(), true) }
 }
 
 func (p *plot) chart() render.Chart {
@@ -138,13 +137,13 @@ func (p *plot) chart() render.Chart {
 			case g.value.failures != nil:
 				value = 100 * at.failed.share()
 			case g.value.tail:
-				value = at.worst.value()
+				value = at.WorstP99.Value()
 			case kind == logline.Gauge:
-				value = at.max.value()
+				value = at.Max.Value()
 			case kind == logline.Rate:
-				value = at.rates.value(p.Sources)
+				value = at.rates.value()
 			case kind == logline.Timing:
-				value = at.mean.value()
+				value = at.Mean()
 			case seconds > 0:
 				value = at.counted / float64(seconds)
 			}
@@ -164,7 +163,7 @@ func (p *plot) hiddenPeak(g *group[panel], covered logindex.Ranges, bars []float
 	const wellAbove = 1.25
 	peak := &g.value.peak
 	peak.finish()
-	rate := peak.sum.perSecond(covered.Seconds(when.Range{From: peak.end - 60, To: peak.end}))
+	rate := peak.sum.PerSecond(covered.Seconds(when.Range{From: peak.end - 60, To: peak.end}))
 	if !peak.found || g.value.failures != nil || p.kindOf(g.stat) != logline.Counter || !(rate > 0) || slices.ContainsFunc(bars, func(v float64) bool { return v*wellAbove >= rate }) {
 		return ""
 	}
@@ -176,13 +175,13 @@ func (p *plot) withQuantiles(chart render.Chart) render.Chart {
 	var panels []render.Panel
 	for n, g := range p.panels {
 		panels = append(panels, chart.Panels[n])
-		if !slices.ContainsFunc(g.value.points, func(at point) bool { return at.quantiles.known() }) {
+		if !slices.ContainsFunc(g.value.points, func(at point) bool { return at.quantiles.Known() }) {
 			continue
 		}
 		for _, percent := range []int64{50, 99} {
 			out := render.Panel{Title: strings.TrimSpace(fmt.Sprintf("%s, P%d %s", panelName(g), percent, g.stat.Unit))}
 			for i, at := range g.value.points {
-				out.Values, out.Gaps = append(out.Values, at.quantiles.at(percent)), append(out.Gaps, chart.Panels[n].Gaps[i] || at.quantiles.incomplete)
+				out.Values, out.Gaps = append(out.Values, at.quantiles.At(percent)), append(out.Gaps, chart.Panels[n].Gaps[i] || at.quantiles.Incomplete())
 			}
 			panels = append(panels, out)
 		}

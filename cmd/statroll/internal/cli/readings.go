@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
@@ -28,7 +27,7 @@ func (g *reading) add(r *logindex.Record) {
 	case r.Has&logline.HasAge != 0:
 		g.set = r.Stamp - int64(min(max(r.Age, 0), 1e10))
 	// The kit's lag expires once nothing sets it, so one that still prints is current.
-	case r.Source.Engine && catalog.Expires(r.Series.Stat.Name):
+	case r.Source.Engine && r.Series.Stat.Expires:
 		g.set = r.Stamp
 	case !g.dated || r.Sum != g.figures.Sum || r.Value != g.figures.Value:
 		g.set = r.Stamp

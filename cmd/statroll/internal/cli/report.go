@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
@@ -45,9 +44,7 @@ CSV have the episodes alone, and all of them unless --limit is given.`,
 	_ = cmd.MarkFlagFilename("output", "html")
 
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if len(o.stats) == 0 {
-			o.except = catalog.Derived()
-		}
+		o.noDerived = len(o.stats) == 0
 		switch ext := strings.ToLower(filepath.Ext(*file)); {
 		case *file != "" && ext != ".html" && ext != ".htm":
 			// This also keeps a slip of the hand from overwriting a log.
@@ -120,7 +117,9 @@ func (r *report) read() error {
 	})
 
 	r.caveats = r.broker.finish()
-	if !slices.ContainsFunc(r.Sources, func(s *logindex.Source) bool { return len(s.Fine(logindex.Keyed))+len(s.Fine(logindex.Store)) > 0 }) {
+	if !slices.ContainsFunc(r.Sources, func(s *logindex.Source) bool {
+		return slices.ContainsFunc(logindex.Logs, func(f logindex.Family) bool { return len(s.Fine(f)) > 0 })
+	}) {
 		r.caveats = append(r.caveats, "The log has no stamped minutes of counts or timings, so no episode can be found.")
 	}
 	r.caveats = slices.Concat(r.digest.faults(), r.caveats, r.endedCaveats())
@@ -153,7 +152,7 @@ func (r *report) shown() []*episode.Episode {
 // rows is the answer for scripts.
 func (r *report) rows(limited bool) *answer {
 	ans := &answer{caveats: r.caveats}
-	for name := range strings.FieldsSeq("kind source key start end ongoing stat sources size unit summary command culprit culprit_share level baseline cause") {
+	for name := range strings.SplitSeq(columnsHelp["report"][0], ", ") {
 		ans.columns = append(ans.columns, render.Column{Name: name})
 	}
 	episodes := r.episodes

@@ -57,7 +57,7 @@ func (r *report) command(e *episode.Episode) []string {
 			flag("by", strings.Join(labels, ","))
 		}
 	default:
-		if e.Stat.Name != catalog.DefaultStat(false) {
+		if !e.Stat.Default {
 			flag("stat", pattern(e.Stat.Name))
 		}
 		switch {

@@ -11,6 +11,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 )
 
 // How many stats a digest has of each kind, how many of the counts have their
@@ -22,9 +23,7 @@ type digest struct {
 	*session
 	failures []*meaning.Failures
 	stats    map[*logindex.Stat]*statDigest
-	last     *statDigest
-	// bySeries has an entry for each series with a record, by its ID.
-	bySeries []*keyDigest
+	keys     logindex.ByID[*keyDigest]
 }
 
 type statDigest struct {
@@ -34,61 +33,60 @@ type statDigest struct {
 	keys    []*keyDigest
 	// slowest is the keys that are shown of a timing.
 	slowest []*keyDigest
-	totals
+	spread
 }
 
 type keyDigest struct {
 	series *logindex.Series
-	timing bool
-	totals
+	of     *statDigest
+	spread
 }
 
-func (s *statDigest) amount() sum { return s.calls(s.timing) }
-func (k *keyDigest) amount() sum  { return k.calls(k.timing) }
+func (s *statDigest) amount() totals.Sum { return s.Count(s.timing) }
+func (k *keyDigest) amount() totals.Sum  { return k.Count(k.of.timing) }
 
 func newDigest(s *session) *digest {
 	return &digest{session: s, failures: meaning.FindFailures(s.Log), stats: make(map[*logindex.Stat]*statDigest)}
+}
+
+func (d *digest) key(series *logindex.Series) *keyDigest {
+	key := d.keys.At(series.ID)
+	if stat := series.Stat; *key == nil {
+		if d.stats[stat] == nil {
+			d.stats[stat] = &statDigest{stat: stat, timing: meaning.IsTiming(stat)}
+		}
+		*key = &keyDigest{series: series, of: d.stats[stat]}
+		d.stats[stat].keys = append(d.stats[stat].keys, *key)
+	}
+	return *key
 }
 
 func (d *digest) add(r *logindex.Record) {
 	if r.Kind > logline.Timing {
 		return
 	}
-	if stat := r.Series.Stat; d.last == nil || d.last.stat != stat {
-		if d.stats[stat] == nil {
-			d.stats[stat] = &statDigest{stat: stat, timing: meaning.IsTiming(stat)}
-		}
-		d.last = d.stats[stat]
-	}
-	if missing := r.Series.ID + 1 - len(d.bySeries); missing > 0 {
-		d.bySeries = append(d.bySeries, make([]*keyDigest, missing)...)
-	}
-	s, key := d.last, d.bySeries[r.Series.ID]
-	if key == nil {
-		key = &keyDigest{series: r.Series, timing: s.timing}
-		d.bySeries[r.Series.ID], s.keys = key, append(s.keys, key)
-	}
-	s.undated = s.undated || !r.Dated
-	if !s.timing {
-		s.sum.addLine(&r.Figures)
-		key.sum.addLine(&r.Figures)
+	key := d.key(r.Series)
+	if key.of.undated = key.of.undated || !r.Dated; !key.of.timing {
+		key.Sum.AddLine(&r.Figures)
 		return
 	}
 	f := r.Figures
 	if f.Times < p99Calls {
 		f.Has &^= logline.HasP99
 	}
-	s.add(&f)
-	key.add(&f)
-	s.quantiles.add(&f)
+	key.Add(&f)
+	key.of.quantiles.Add(&f)
 }
 
-// finish leaves each stat with the keys that were not idle, the busiest first.
+// finish leaves each stat with its totals and the keys that were not idle, the busiest first.
 func (d *digest) finish() error {
 	for _, s := range d.stats {
-		s.keys = slices.DeleteFunc(s.keys, func(k *keyDigest) bool { return k.amount() == sum{} })
+		for _, k := range s.keys {
+			s.Merge(&k.Totals)
+		}
+		s.keys = slices.DeleteFunc(s.keys, func(k *keyDigest) bool { return k.amount().IsZero() })
 		slices.SortFunc(s.keys, func(a, b *keyDigest) int {
-			return cmp.Or(b.amount().compare(a.amount()), strings.Compare(a.series.Key, b.series.Key))
+			return cmp.Or(b.amount().Compare(a.amount()), strings.Compare(a.series.Key, b.series.Key))
 		})
 	}
 	return d.findSlowest()
@@ -99,12 +97,12 @@ func (d *digest) finish() error {
 func (d *digest) ranked(fits func(*statDigest) bool) (stats []*statDigest) {
 	prominence := make(map[*statDigest]int)
 	for _, s := range d.stats {
-		if s.amount() != (sum{}) && !meaning.IsOwn(s.stat) && fits(s) {
+		if !s.amount().IsZero() && !meaning.IsOwn(s.stat) && fits(s) {
 			stats, prominence[s] = append(stats, s), d.prominence(s.stat)
 		}
 	}
 	slices.SortFunc(stats, func(a, b *statDigest) int {
-		return cmp.Or(prominence[b]-prominence[a], b.amount().compare(a.amount()), strings.Compare(a.stat.Name, b.stat.Name))
+		return cmp.Or(prominence[b]-prominence[a], b.amount().Compare(a.amount()), strings.Compare(a.stat.Name, b.stat.Name))
 	})
 	return stats
 }
@@ -131,7 +129,7 @@ func (d *digest) totalsTable() *answer {
 		if !s.undated {
 			seconds = d.CoveredByAny(s.stat.Family()).Seconds(d.span)
 		}
-		ans.add(render.Text(s.stat.Name), s.amount().cell(), render.Text(s.stat.Unit), s.amount().scaled(s.amount().perSecond(seconds)))
+		ans.add(render.Text(s.stat.Name), exact(s.amount()), render.Text(s.stat.Unit), scaled(s.amount(), s.amount().PerSecond(seconds)))
 	}
 	if ans.omitted = omitted; !slices.ContainsFunc(counts, func(s *statDigest) bool { return s.stat.Unit != "" }) {
 		ans.columns[2].Title = ""
@@ -145,8 +143,8 @@ func (d *digest) keysTable() *answer {
 	for _, s := range first(counts, digestKeyed) {
 		name := s.stat.Name
 		for _, k := range first(named(s.keys), digestKeys) {
-			share := k.amount().float() / s.amount().float()
-			ans.add(render.Text(name), render.Key(k.series.Key), k.amount().cell(), render.Percent(share), render.Bar(share, 20))
+			share := k.amount().Float() / s.amount().Float()
+			ans.add(render.Text(name), render.Key(k.series.Key), exact(k.amount()), render.Percent(share), render.Bar(share, 20))
 			name = ""
 		}
 	}
@@ -186,9 +184,9 @@ func (d *digest) failuresTable() *answer {
 			ans.omitted++
 			continue
 		}
-		ans.add(render.Text(account.Stat().Name), all.failed.cell(), shareCell(all.share()))
+		ans.add(render.Text(account.Stat().Name), exact(all.failed), shareCell(all.share()))
 		for _, k := range first(named(failing), digestKeys) {
-			ans.add(under(k), k.amount().cell(), shareCell(k.amount().float()/all.calls.float()))
+			ans.add(under(k), exact(k.amount()), shareCell(k.amount().Float()/all.calls.Float()))
 		}
 	}
 	return ans
@@ -199,7 +197,7 @@ func (d *digest) faults() (sentences []string) {
 	for _, name := range catalog.Faults() {
 		if s := d.stats[d.Stat(name)]; s != nil && len(s.keys) > 0 {
 			each := names(s.keys, func(k *keyDigest) string {
-				return fmt.Sprintf("%s for %s", k.amount().cell(), render.Key(k.series.Key))
+				return fmt.Sprintf("%s for %s", exact(k.amount()), render.Key(k.series.Key))
 			})
 			sentences = append(sentences, fmt.Sprintf("Faults: %s has %s. %s", name, some(each, digestKeys), s.stat.Means))
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 )
 
 const (
@@ -25,7 +26,7 @@ func (d *digest) findSlowest() error {
 	for _, s := range timings {
 		s.slowest = s.slowestKeys()
 		for _, k := range s.slowest {
-			if len(s.quantiles.bins) > 0 {
+			if s.quantiles.HasBins() {
 				wanted[k.series] = k
 			}
 		}
@@ -35,7 +36,7 @@ func (d *digest) findSlowest() error {
 	}
 	_, err := d.Each(d.span, func(r *logindex.Record) {
 		if k := wanted[r.Series]; k != nil && r.Kind <= logline.Timing {
-			k.quantiles.add(&r.Figures)
+			k.quantiles.Add(&r.Figures)
 		}
 	})
 	return err
@@ -44,14 +45,14 @@ func (d *digest) findSlowest() error {
 // slowestKeys ranks the keys that matter by their mean, and then the rest by their total.
 func (s *statDigest) slowestKeys() []*keyDigest {
 	weighty := func(k *keyDigest) float64 {
-		if share := k.mean.total / s.mean.total; share < leastShare || k.amount().float() < leastCalls && share < 0.5 {
+		if share := k.Timed / s.Timed; share < leastShare || k.amount().Float() < leastCalls && share < 0.5 {
 			return 0
 		}
-		return k.mean.value()
+		return k.Mean()
 	}
 	keys := named(s.keys)
 	slices.SortStableFunc(keys, func(a, b *keyDigest) int {
-		return cmp.Or(cmp.Compare(weighty(b), weighty(a)), cmp.Compare(b.mean.total, a.mean.total))
+		return cmp.Or(cmp.Compare(weighty(b), weighty(a)), cmp.Compare(b.Timed, a.Timed))
 	})
 	return first(keys, digestKeys)
 }
@@ -64,10 +65,10 @@ func (d *digest) spreadTables() []*answer {
 	tables := []*answer{spreadTable("Latency", "TIMING, SLOWEST KEYS", timings), spreadTable("Distributions", "DISTRIBUTION, HIGHEST KEYS", others)}
 	last := tables[min(1, len(others))]
 	last.omitted = omitted
-	if slices.ContainsFunc(slices.Concat(timings, others), func(s *statDigest) bool { return s.worst.seen && !s.quantiles.known() }) {
+	if slices.ContainsFunc(slices.Concat(timings, others), func(s *statDigest) bool { return s.WorstP99.Seen && !s.quantiles.Known() }) {
 		last.remarks = []string{worstRemark(fmt.Sprintf("one line of %d calls or more", p99Calls))}
 	}
-	if slices.ContainsFunc(slices.Concat(timings, others), (*statDigest).byBucket) {
+	if slices.ContainsFunc(slices.Concat(timings, others), (*statDigest).ByBucket) {
 		last.remarks = append(last.remarks, bucketRemark)
 	}
 	return tables
@@ -76,24 +77,24 @@ func (d *digest) spreadTables() []*answer {
 func spreadTable(heading, title string, stats []*statDigest) *answer {
 	ans := &answer{heading: heading}
 	var p50, p99, worst, calls, peak string
-	add := func(name render.Cell, s *totals, unit string) {
-		var line worstP99
-		if s.quantiles.known() {
+	add := func(name render.Cell, s *spread, unit string) {
+		var line totals.Totals
+		if s.quantiles.Known() {
 			p50, p99 = "P50", "P99"
-		} else if s.worst.seen {
-			worst, calls, line = "WORST P99", "OF CALLS", s.worst
+		} else if s.WorstP99.Seen {
+			worst, calls, line = "WORST P99", "OF CALLS", s.Totals
 		}
-		if s.max.seen {
+		if s.Max.Seen {
 			peak = "MAX"
 		}
 		figure := func(v float64) render.Cell { return render.Fine(v).In(unit) }
-		ans.add(name, s.mean.times.cell(), figure(s.mean.value()), figure(s.quantiles.at(50)), figure(s.quantiles.at(99)),
-			figure(line.value()), line.callsCell(), figure(s.max.value()))
+		ans.add(name, exact(s.Times), figure(s.Mean()), figure(s.quantiles.At(50)), figure(s.quantiles.At(99)),
+			figure(line.WorstP99.Value()), worstTimesCell(&line), figure(s.Max.Value()))
 	}
 	for _, s := range stats {
-		add(render.Text(withUnit(s.stat.Name, s.stat.Unit)), &s.totals, s.stat.Unit)
+		add(render.Text(withUnit(s.stat.Name, s.stat.Unit)), &s.spread, s.stat.Unit)
 		for _, k := range s.slowest {
-			add(under(k), &k.totals, s.stat.Unit)
+			add(under(k), &k.spread, s.stat.Unit)
 		}
 	}
 	ans.columns = []render.Column{

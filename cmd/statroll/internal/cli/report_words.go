@@ -35,7 +35,7 @@ func subject(e *episode.Episode) string {
 		return map[logindex.Cause]string{logindex.Crashed: "crash", logindex.Stopped: "clean stop"}[e.Cause]
 	case e.IsOfStore():
 		return "puts"
-	case e.Kind != episode.Overflow && (e.IsOfGroup() || e.Stat.Name == catalog.DefaultStat(false)):
+	case e.Kind != episode.Overflow && (e.IsOfGroup() || e.Stat.Default):
 		return whom(e)
 	}
 	return strings.TrimSpace(e.Stat.Name + " " + whom(e))
@@ -135,8 +135,8 @@ func figuresOf(e *episode.Episode) string {
 	switch {
 	case e.Stat == nil:
 		return outage(e)
-	case e.IsOfStore():
-		return fmt.Sprintf("%s took %s or more: %s against a usual %s.", size, episode.SlowPut, shareText(e.Level), shareText(e.Baseline))
+	case e.IsOfStore() || e.IsOfGroup():
+		return brokerFigures(e, size, length)
 	case e.HasShare():
 		return fmt.Sprintf("%s of %s failed against a usual %s: %s more in %s.",
 			shareCell(e.Level), amount(e.Calls, "calls"), shareCell(e.Baseline), amount(e.Size, ""), length)
@@ -146,10 +146,6 @@ func figuresOf(e *episode.Episode) string {
 		return fmt.Sprintf("%s/s against a usual %s/s: %s more in %s.", level, baseline, size, length)
 	case episode.Drop:
 		return fmt.Sprintf("%s/s against a usual %s/s: %s fewer in %s.", level, baseline, size, length)
-	case episode.Stall:
-		return fmt.Sprintf("Read nothing for %s while %s/s were written: %s behind at worst.", length, baseline, size)
-	case episode.FallingBehind:
-		return fmt.Sprintf("Read %s of what was written for %s: %s behind at worst.", render.Percent(e.Level/e.Baseline), length, size)
 	case episode.Slow:
 		figure, unit := "A mean", strings.TrimRight(" "+e.Stat.Unit, " ")
 		if e.Tail {
@@ -198,7 +194,7 @@ func blame(e *episode.Episode) (text string) {
 		episode.Failure: "the new failures are", episode.Slow: "the added time is", episode.Climb: "the climb is",
 		episode.Spike: "the rise is", episode.Drop: "the fall is", episode.Overflow: "those writes are",
 	}[e.Kind]
-	if len(e.Culprit.Labels) > 0 && (e.Key == "" || e.HasShare() || e.Kind == episode.Climb || e.Kind == episode.Slow && !catalog.IsBrokers(e.Stat.Name)) {
+	if len(e.Culprit.Labels) > 0 && (e.Key == "" || e.HasShare() || e.Kind == episode.Climb || e.Kind == episode.Slow && !e.Stat.ByKey) {
 		if text = fmt.Sprintf(" %.0f%% of %s %s", 100*e.Culprit.Share, what, culpritText(e.Culprit)); e.HasShare() {
 			text += fmt.Sprintf(", where %s of calls failed", shareCell(e.Culprit.Level))
 		}

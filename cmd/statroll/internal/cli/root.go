@@ -113,6 +113,8 @@ minutes are missing.
 	return root
 }
 
+const inputsHelp = "statroll reads stats.log, store.log, RocketMQ's client logs, the engine's JSON Lines and slog records, and Storm's metrics."
+
 const timeHelp = `Times are shown and typed as the log writes them. RocketMQ's stamps are always
 GMT+8, and statroll's are in the zone that its host chose; --zone converts them.
 Relative times such as 2h and yesterday count back from the end of the log.`

@@ -61,8 +61,7 @@ func (a *app) open(paths []string, o *options) (*session, error) {
 	s := &session{app: a, options: o, Log: log, span: when.Always(), paths: paths}
 	switch {
 	case len(log.Stats()) == 0:
-		err = withHints(fmt.Errorf("no stat lines in %s", count(int64(len(files)), "file")),
-			"statroll reads stats.log, store.log, RocketMQ's client logs, the engine's JSON Lines and slog records, and Storm's metrics.",
+		err = withHints(fmt.Errorf("no stat lines in %s", count(int64(len(files)), "file")), inputsHelp,
 			"A server that has just started writes its first lines when a minute ends.")
 	case len(log.Sources) == 0:
 		err = s.noSource()
@@ -122,13 +121,7 @@ func (s *session) eachOrQuiet(stat *logindex.Stat, use, quiet func(*logindex.Rec
 }
 
 func (s *session) walk(records pass, use func(*logindex.Record)) (logindex.Tally, error) {
-	coarse := [logline.Day + 1]int64{}
-	tally, err := records(s.span, func(r *logindex.Record) {
-		if r.Window != logline.Minute && r.Selected && r.Series.Stat.Name != logline.DailyTotals {
-			coarse[r.Window]++
-		}
-		use(r)
-	})
+	tally, err := records(s.span, use)
 	if s.tally = tally; len(tally.Lost)+len(tally.Short) > 0 {
 		s.warn(s.lossWarning(tally))
 	}
@@ -141,7 +134,7 @@ func (s *session) walk(records pass, use func(*logindex.Record)) (logindex.Tally
 	if tally.Doubtful > 0 {
 		s.warn(fmt.Sprintf("%s of brief periods may count twice; if the files are of subscriptions with different periods, read only one", count(tally.Doubtful, "line")))
 	}
-	for w, n := range coarse {
+	for w, n := range tally.Coarse {
 		if n > 0 && s.window == "auto" {
 			s.note(fmt.Sprintf("used %s where the log has no minute lines", count(n, logline.Window(w).String()+" line")))
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
 )
@@ -27,7 +28,7 @@ Each source is judged by itself. Reads may only have moved to a replica, so give
 its logs too: the last column names the sources where the key is still active.`,
 		`  statroll stopped logs/
   statroll stopped --group 'billing*' --quiet 30m logs/`)
-	o.statFlag(cmd, "the stats, by `name` or pattern", catalog.Puts, catalog.Gets)
+	o.statFlag(cmd, "the stats, by `name` or pattern", catalog.Defaults()...)
 	o.keyFlags(cmd)
 	quiet := lengthFlag(cmd, "quiet", "5m", "how long a key must have been quiet")
 	o.limitFlag(cmd, 20, "rows")
@@ -38,7 +39,7 @@ its logs too: the last column names the sources where the key is still active.`,
 type activity struct {
 	series *logindex.Series
 	span   when.Range
-	sum    sum
+	sum    totals.Sum
 	// rate is over span, and quiet the covered seconds after it.
 	rate  float64
 	quiet int64
@@ -70,9 +71,9 @@ func (s *session) stopped(least int64) error {
 		}
 		a.span.To = max(a.span.To, r.Covers.To)
 		if r.Kind == logline.Timing {
-			a.sum.add(r.Times)
+			a.sum.AddInt(r.Times)
 		} else {
-			a.sum.addLine(&r.Figures)
+			a.sum.AddLine(&r.Figures)
 		}
 	})
 	if err != nil {
@@ -87,7 +88,7 @@ func (s *session) stopped(least int64) error {
 	activeOn := make(map[*logindex.Series][]*group[activity])
 	for _, g := range groups.all {
 		a := &g.value
-		a.rate = a.sum.perSecond(covered[g.source].Seconds(a.span))
+		a.rate = a.sum.PerSecond(covered[g.source].Seconds(a.span))
 		quiet := when.Range{From: a.span.To, To: s.span.To}
 		// Where lines go missing or into (other), only a line of zeros shows quiet.
 		if g.source.Lossy() || slices.Contains(s.tally.Overflowed, g.stat) {

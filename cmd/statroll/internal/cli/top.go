@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 )
 
@@ -36,12 +35,8 @@ code, result or error.type, or by an errors stat beside its requests.`,
 	failures := cmd.Flags().Bool("failures", false, "give the share of the calls that failed")
 	o.limitFlag(cmd, 20, "rows")
 
-	cmd.PreRun = func(*cobra.Command, []string) {
-		// The stat that goes with the one named is known only once the log is read.
-		if *failures {
-			o.related, o.except = true, catalog.Derived()
-		}
-	}
+	// The stat that goes with the one named is known only once the log is read.
+	cmd.PreRun = func(*cobra.Command, []string) { o.related, o.noDerived = *failures, *failures }
 	return a.question(cmd, o, func(s *session) error {
 		if *failures {
 			return s.topFailures(order, cmd.Flags().Changed("by"))

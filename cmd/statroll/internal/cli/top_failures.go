@@ -13,33 +13,34 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/internal/failure"
 	"github.com/statroll/statroll/internal/keytext"
 )
 
 // failedCalls is so many failures among so many calls. Those whose outcome was folded
 // away are neither.
-type failedCalls struct{ failed, calls, unknown sum }
+type failedCalls struct{ failed, calls, unknown totals.Sum }
 
 func (f *failedCalls) add(side meaning.Side, r *logindex.Record) {
-	var t totals
-	t.add(&r.Figures)
-	f.addSum(side, t.calls(meaning.IsTiming(r.Series.Stat)))
+	var t totals.Totals
+	t.Add(&r.Figures)
+	f.addSum(side, t.Count(meaning.IsTiming(r.Series.Stat)))
 }
 
-func (f *failedCalls) addSum(side meaning.Side, n sum) {
+func (f *failedCalls) addSum(side meaning.Side, n totals.Sum) {
 	if side.Calls {
-		f.calls.addSum(n)
+		f.calls.Add(n)
 	}
 	if side.Failed {
-		f.failed.addSum(n)
+		f.failed.Add(n)
 	} else if !side.Calls {
-		f.unknown.addSum(n)
+		f.unknown.Add(n)
 	}
 }
 
 // share is not finite if there were no calls.
-func (f *failedCalls) share() float64 { return f.failed.float() / f.calls.float() }
+func (f *failedCalls) share() float64 { return f.failed.Float() / f.calls.Float() }
 
 // shareCell is render.Percent that does not round a few failures to none.
 func shareCell(share float64) render.Cell {
@@ -147,12 +148,12 @@ func (s *session) topFailures(order string, byGiven bool) error {
 
 	ans := &answer{
 		heading: s.heading("Failures in "+strings.Join(names(account.Stats(), statName), " and "), logindex.Keyed), caveats: s.gapCaveats(logindex.Keyed),
-		remarks: []string{fmt.Sprintf("In all, %s of %s calls failed: %s.", all.failed.cell(), all.calls.cell(), shareCell(all.share()))},
+		remarks: []string{fmt.Sprintf("In all, %s of %s calls failed: %s.", exact(all.failed), exact(all.calls), shareCell(all.share()))},
 	}
 	unknown := render.Column{Name: "unknown", Number: true}
-	if all.unknown != (sum{}) {
+	if !all.unknown.IsZero() {
 		unknown.Title = "UNKNOWN"
-		ans.caveats = append(ans.caveats, fmt.Sprintf("%s calls lost their outcome to %s, and are in no share.", all.unknown.cell(), keytext.Overflow))
+		ans.caveats = append(ans.caveats, fmt.Sprintf("%s calls lost their outcome to %s, and are in no share.", exact(all.unknown), keytext.Overflow))
 	}
 	ans.columns = groups.columns(numberColumn("calls", "CALLS"), numberColumn("failed", "FAILED"), numberColumn("share", "SHARE"), unknown, render.Column{Title: " "})
 	sorted := groups.sorted(func(a, b *failedCalls) int {
@@ -160,15 +161,15 @@ func (s *session) topFailures(order string, byGiven bool) error {
 		case "name":
 			return 0
 		case "times":
-			return b.calls.compare(a.calls)
+			return b.calls.Compare(a.calls)
 		case "share":
 			return cmp.Compare(b.share(), a.share())
 		}
-		return b.failed.compare(a.failed)
+		return b.failed.Compare(a.failed)
 	})
 	for _, g := range limited(s.options, ans, sorted) {
 		f := &g.value
-		ans.add(g.cells(f.calls.cell(), f.failed.cell(), shareCell(f.share()), f.unknown.cell(), render.Bar(f.share(), 20))...)
+		ans.add(g.cells(exact(f.calls), exact(f.failed), shareCell(f.share()), exact(f.unknown), render.Bar(f.share(), 20))...)
 	}
 	return s.print(ans)
 }

@@ -55,10 +55,10 @@ func (s *session) topRates(order string, ans *answer) error {
 		if order == "name" {
 			return 0
 		}
-		return cmp.Compare(b.value(s.Sources), a.value(s.Sources))
+		return cmp.Compare(b.value(), a.value())
 	})
 	for _, g := range limited(s.options, ans, sorted) {
-		ans.add(g.cells(render.Float(g.value.value(s.Sources)))...)
+		ans.add(g.cells(render.Float(g.value.value()))...)
 	}
 	return nil
 }

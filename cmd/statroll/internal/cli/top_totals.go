@@ -10,13 +10,15 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
 // ranked is one row of top.
 type ranked struct {
-	totals
-	p99 float64
+	spread
+	// rank is its P99, if it is sorted by that.
+	rank float64
 	// unknown is the seconds for which all of its lines are lost.
 	unknown int64
 }
@@ -26,15 +28,15 @@ func compareTotals(order string) func(a, b *ranked) int {
 	return func(a, b *ranked) int {
 		switch order {
 		case "sum":
-			return cmp.Or(cmp.Compare(b.sum.float()+b.implied, a.sum.float()+a.implied), b.sum.compare(a.sum))
+			return cmp.Or(cmp.Compare(b.Total(), a.Total()), b.Sum.Compare(a.Sum))
 		case "times":
-			return b.mean.times.compare(a.mean.times)
+			return b.Times.Compare(a.Times)
 		case "avg":
-			return cmp.Compare(b.mean.value(), a.mean.value())
+			return cmp.Compare(b.Mean(), a.Mean())
 		case "p99":
-			return cmp.Compare(b.p99, a.p99)
+			return cmp.Compare(b.rank, a.rank)
 		case "max":
-			return cmp.Compare(b.max.value(), a.max.value())
+			return cmp.Compare(b.Max.Value(), a.Max.Value())
 		}
 		return 0
 	}
@@ -42,25 +44,18 @@ func compareTotals(order string) func(a, b *ranked) int {
 
 func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) error {
 	groups := newGrouper[ranked](s.by...)
-	var all sum
+	var all totals.Sum
 	var levels int64
-	var buckets putBuckets
-	var bySource sourceTotals
+	broker := brokerTop{crossChecks: s.crossChecks(stat)}
 	undated, estimated := false, false
 	err := s.eachOrQuiet(stat, func(r *logindex.Record) {
 		if r.Kind == logline.Gauge {
 			levels++
 			return
 		}
-		t := &groups.of(r).value
-		if t.add(&r.Figures); order == "p99" {
-			t.quantiles.addOrEstimate(&r.Figures)
-		} else {
-			t.quantiles.add(&r.Figures)
-		}
-		all.addLine(&r.Figures)
-		bySource.add(r)
-		buckets.add(r)
+		groups.of(r).value.add(&r.Figures, order == "p99")
+		all.AddLine(&r.Figures)
+		broker.add(r)
 		undated = undated || !r.Dated
 		estimated = estimated || r.Has&logline.HasTimes == 0
 	}, func(r *logindex.Record) { groups.of(r) })
@@ -78,11 +73,11 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		}
 	}
 	for _, g := range groups.all {
-		g.value.p99 = g.value.totals.p99()
+		g.value.rank = g.value.p99()
 	}
 	has := map[string]func(*group[ranked]) bool{
-		"p99": func(g *group[ranked]) bool { return !math.IsNaN(g.value.p99) },
-		"max": func(g *group[ranked]) bool { return g.value.max.seen },
+		"p99": func(g *group[ranked]) bool { return !math.IsNaN(g.value.rank) },
+		"max": func(g *group[ranked]) bool { return g.value.Max.Seen },
 	}[order]
 	if has != nil && !slices.ContainsFunc(groups.all, has) {
 		return fmt.Errorf("--sort %s cannot apply: the lines of %s have no %s", order, stat.Name, strings.ToUpper(order))
@@ -96,14 +91,8 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		return nil
 	}
 
-	if len(s.keys) == 0 {
-		ans.remarks = buckets.remarks()
-	}
-	if checks := s.crossChecks(stat.Name); checks != nil && !undated {
-		if err := s.EachCheck(s.span, func(r *logindex.Record) { checks[r.Source].add(r) }); err != nil {
-			return err
-		}
-		ans.caveats = append(ans.caveats, s.crossCheckCaveats(checks, bySource.all())...)
+	if err := broker.finish(ans); err != nil {
+		return err
 	}
 	if err := unknownMinutes(s, groups, func(g *group[ranked], lost when.Range) { g.value.unknown += lost.Clip(s.span).Seconds() }); err != nil {
 		return err
@@ -114,12 +103,12 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 }
 
 // countRows gives each group's share of all, and its rate unless some lines are undated.
-func (s *session) countRows(ans *answer, groups *grouper[ranked], sorted []*group[ranked], stat *logindex.Stat, all sum, undated bool) {
+func (s *session) countRows(ans *answer, groups *grouper[ranked], sorted []*group[ranked], stat *logindex.Stat, all totals.Sum, undated bool) {
 	perCall := "AVG"
 	if stat.Per != "" {
 		perCall = "PER " + strings.ToUpper(stat.Per)
 	}
-	if !slices.ContainsFunc(sorted, func(g *group[ranked]) bool { return g.value.mean.times != sum{} }) {
+	if !slices.ContainsFunc(sorted, func(g *group[ranked]) bool { return !g.value.Times.IsZero() }) {
 		perCall = ""
 	}
 	ans.columns = groups.columns(numberColumn("sum", withUnit("SUM", stat.Unit)), numberColumn("share", "SHARE"),
@@ -131,16 +120,16 @@ func (s *session) countRows(ans *answer, groups *grouper[ranked], sorted []*grou
 			seconds[source] = covered.Seconds(s.span)
 		}
 	}
-	var largest highest
+	var largest totals.Highest
 	for _, g := range sorted {
-		largest.add(g.value.sum.float(), true)
+		largest.Add(g.value.Sum.Float(), true)
 	}
 	for _, g := range sorted {
 		t := &g.value
 		ans.addLater(func() []render.Cell {
-			return g.cells(t.sum.cell().In(stat.Unit), render.Percent(t.sum.float()/all.float()),
-				t.sum.scaled(t.sum.perSecond(seconds[g.source]-t.unknown)).In(stat.Unit), t.sum.scaled(t.mean.value()).In(stat.Unit),
-				render.Text(stat.Unit), render.Bar(t.sum.float()/largest.max, 20))
+			return g.cells(exact(t.Sum).In(stat.Unit), render.Percent(t.Sum.Float()/all.Float()),
+				scaled(t.Sum, t.Sum.PerSecond(seconds[g.source]-t.unknown)).In(stat.Unit), scaled(t.Sum, t.Mean()).In(stat.Unit),
+				render.Text(stat.Unit), render.Bar(t.Sum.Float()/largest.Max, 20))
 		})
 	}
 }
@@ -152,9 +141,9 @@ func timingRows(ans *answer, groups *grouper[ranked], sorted []*group[ranked], u
 		}
 		return name
 	}
-	merged := func(t *ranked) bool { return t.quantiles.known() }
-	onlyWorst := func(t *ranked) bool { return t.worst.seen && !t.quantiles.known() }
-	estimated := func(t *ranked) bool { return t.quantiles.incomplete && !t.quantiles.lacking }
+	merged := func(t *ranked) bool { return t.quantiles.Known() }
+	onlyWorst := func(t *ranked) bool { return t.WorstP99.Seen && !t.quantiles.Known() }
+	estimated := func(t *ranked) bool { return t.quantiles.Estimated() }
 	spare := func(c render.Column) render.Column {
 		c.Spare = c.Name != order
 		return c
@@ -163,24 +152,24 @@ func timingRows(ans *answer, groups *grouper[ranked], sorted []*group[ranked], u
 	ans.columns = groups.columns(numberColumn("times", "TIMES"), numberColumn("avg", withUnit("MEAN", unit)),
 		numberColumn("", title("P50", merged)), numberColumn("", cmp.Or(title("P99", merged), title("P99", estimated))),
 		numberColumn("worst_p99", title("WORST P99", onlyWorst)), numberColumn("", title("OF CALLS", onlyWorst)),
-		spare(numberColumn("max", title("MAX", func(t *ranked) bool { return t.max.seen }))), spare(numberColumn("sum", withUnit("SUM", unit))), render.Column{Name: "unit"},
+		spare(numberColumn("max", title("MAX", func(t *ranked) bool { return t.Max.Seen }))), spare(numberColumn("sum", withUnit("SUM", unit))), render.Column{Name: "unit"},
 		render.Column{Name: "worst_p99_times"}, render.Column{Name: "p50"}, render.Column{Name: "p99"}, render.Column{Name: "p99_estimate"})
 	for _, g := range sorted {
 		t := &g.value
-		p50, p99 := render.Fine(t.quantiles.at(50)).In(unit), render.Fine(t.quantiles.at(99)).In(unit)
-		calls, estimate := t.worst.callsCell(), render.Cell{}
+		p50, p99 := render.Fine(t.quantiles.At(50)).In(unit), render.Fine(t.quantiles.At(99)).In(unit)
+		calls, estimate := worstTimesCell(&t.Totals), render.Cell{}
 		if estimated(t) {
-			estimate = t.quantiles.p99Cell(unit)
+			estimate = t.p99Cell(unit)
 		}
-		ans.add(g.cells(t.mean.times.cell(), render.Fine(t.mean.value()).In(unit), p50, t.quantiles.p99Cell(unit), render.Fine(t.worst.value()).In(unit), calls,
-			render.Fine(t.max.value()).In(unit), t.sumCell().In(unit), render.Text(unit), calls, p50, p99, estimate)...)
+		ans.add(g.cells(exact(t.Times), render.Fine(t.Mean()).In(unit), p50, t.p99Cell(unit), render.Fine(t.WorstP99.Value()).In(unit), calls,
+			render.Fine(t.Max.Value()).In(unit), totalCell(&t.Totals).In(unit), render.Text(unit), calls, p50, p99, estimate)...)
 	}
 	if title("P99", estimated) != "" {
 		ans.remarks = append(ans.remarks, estimateRemark)
 	} else if title("P99", onlyWorst) != "" {
 		ans.remarks = append(ans.remarks, worstRemark("one line")+" --sort p99 estimates it.")
 	}
-	if title("P99", (*ranked).byBucket) != "" {
+	if title("P99", (*ranked).ByBucket) != "" {
 		ans.remarks = append(ans.remarks, bucketRemark)
 	}
 }

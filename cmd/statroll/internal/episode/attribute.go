@@ -7,6 +7,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
@@ -27,10 +28,12 @@ type inquiry struct {
 	byKey   map[*logindex.Series]*evidence
 }
 
-// evidence is one key's figures. For a gauge, each Sum is a level: at the end, and at the start.
+// evidence is one key's figures.
 type evidence struct {
 	series        *logindex.Series
-	inside, usual logindex.Totals
+	inside, usual totals.Totals
+	// from and to are a gauge's levels at the start and at the end.
+	from, to float64
 }
 
 // attribute reads the log again, to find the culprit of each episode that has several
@@ -121,9 +124,9 @@ func (q *inquiry) add(r *logindex.Record) {
 	switch minute := (when.Range{From: r.Minute() - 60, To: r.Minute()}); {
 	case r.Kind == logline.Gauge:
 		if q.From-gaugeLines < r.Stamp && r.Stamp <= q.From {
-			k.usual.Sum = r.Value
+			k.from = r.Value
 		} else if q.To-gaugeLines < r.Stamp && r.Stamp <= q.To {
-			k.inside.Sum = r.Value
+			k.to = r.Value
 		}
 	case q.Holds(minute):
 		k.inside.Add(&r.Figures)

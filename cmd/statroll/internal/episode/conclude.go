@@ -8,6 +8,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
@@ -126,57 +127,58 @@ func (q *inquiry) concludeFailure() bool {
 }
 
 func (q *inquiry) concludeSlow() bool {
-	var whole logindex.Totals
+	var whole totals.Totals
 	for _, k := range q.keys {
 		whole.Merge(&k.usual)
 	}
-	if whole.Times == 0 {
+	if whole.Times.IsZero() {
 		return !q.unconfirmed
 	}
-	// expected returns what a key's calls would have come to at their usual speed.
-	expected := func(k *evidence) logindex.Totals {
+	// expected returns the time and the P99 that a key's calls would have had at their usual speed.
+	expected := func(k *evidence) (time, p99 float64) {
 		usual := &k.usual
-		if usual.Times == 0 {
+		if usual.Times.IsZero() {
 			usual = &whole
 		}
-		t := k.inside
-		if t.Sum = t.Times * usual.Sum / usual.Times; usual.P99Calls > 0 {
-			t.LogP99 = t.P99Calls * usual.LogP99 / usual.P99Calls
+		if p99 = usual.TypicalP99(); usual.P99Times == 0 {
+			p99 = k.inside.TypicalP99()
 		}
-		return t
+		return k.inside.Times.Float() * usual.Total() / usual.Times.Float(), p99
 	}
 	q.blame(func(k *evidence) portion {
-		due := expected(k)
-		p := portion{due: [2]float64{due.Times, due.Sum}}
+		time, p99 := expected(k)
+		p := portion{due: [2]float64{k.inside.Times.Float(), time}}
 		// The fewer its calls, the more a key differs by chance.
-		if factor := max(slower, 1+4/math.Sqrt(due.Times)); k.inside.Sum >= factor*due.Sum || typicalP99(&k.inside) >= factor*typicalP99(&due) {
-			p.change = max(0, k.inside.Sum-due.Sum)
+		if factor := max(slower, 1+4/math.Sqrt(p.due[0])); k.inside.Total() >= factor*time || k.inside.TypicalP99() >= factor*p99 {
+			p.change = max(0, k.inside.Total()-time)
 		}
 		return p
 	})
 	q.narrow()
 
-	var inside, due logindex.Totals
-	var usualCalls float64
+	var inside totals.Totals
+	var dueTime, dueLogP99, usualCalls float64
 	for _, k := range q.affected() {
-		t := expected(k)
+		time, p99 := expected(k)
 		inside.Merge(&k.inside)
-		due.Merge(&t)
-		usualCalls += k.usual.Times
+		if dueTime, usualCalls = dueTime+time, usualCalls+k.usual.Times.Float(); k.inside.P99Times > 0 {
+			dueLogP99 += k.inside.P99Times * math.Log(p99)
+		}
 	}
+	calls, dueP99 := inside.Times.Float(), math.Exp(dueLogP99/inside.P99Times)
 	// The slowest of more calls is slower, and a small key's P99 is its slowest.
-	onlyMore := inside.Times > 2*usualCalls*q.usualToInside() && inside.Sum < 1.25*due.Sum
+	onlyMore := calls > 2*usualCalls*q.usualToInside() && inside.Total() < 1.25*dueTime
 	switch {
-	case inside.Times < fewCalls:
+	case calls < fewCalls:
 		return !q.unconfirmed
-	case inside.Sum >= muchSlower*due.Sum:
-		q.Tail, q.Level, q.Baseline = false, inside.Sum/inside.Times, due.Sum/inside.Times
-	case typicalP99(&inside) >= muchSlower*typicalP99(&due) && !onlyMore:
-		q.Tail, q.Level, q.Baseline = true, typicalP99(&inside), typicalP99(&due)
+	case inside.Total() >= muchSlower*dueTime:
+		q.Tail, q.Level, q.Baseline = false, inside.Total()/calls, dueTime/calls
+	case inside.TypicalP99() >= muchSlower*dueP99 && !onlyMore:
+		q.Tail, q.Level, q.Baseline = true, inside.TypicalP99(), dueP99
 	default:
 		return !q.unconfirmed
 	}
-	q.Size = inside.Times
+	q.Size = calls
 	return true
 }
 
@@ -191,12 +193,12 @@ func (q *inquiry) usualToInside() float64 {
 }
 
 func (q *inquiry) concludeClimb() {
-	q.blame(func(k *evidence) portion { return portion{k.inside.Sum - k.usual.Sum, [2]float64{1, k.usual.Sum}} })
+	q.blame(func(k *evidence) portion { return portion{k.to - k.from, [2]float64{1, k.from}} })
 	q.narrow()
 	rule := meaning.RuleOf(q.Stat)
 	q.Level, q.Baseline = 0, 0
 	for _, k := range q.affected() {
-		q.Level, q.Baseline = rule.Combine(q.Level, k.inside.Sum), rule.Combine(q.Baseline, k.usual.Sum)
+		q.Level, q.Baseline = rule.Combine(q.Level, k.to), rule.Combine(q.Baseline, k.from)
 	}
 	q.Size = q.Level - q.Baseline
 }
@@ -223,12 +225,12 @@ func (q *inquiry) concludeOverflow() {
 	var all []contribution
 	folded := make(map[string]float64)
 	for _, k := range q.keys {
-		p := contribution{meaning.Subject(k.series), portion{due: [2]float64{k.usual.Times}}}
+		p := contribution{meaning.Subject(k.series), portion{due: [2]float64{k.usual.Times.Float()}}}
 		if q.members[k.series] {
-			p.change = k.inside.Times
+			p.change = k.inside.Times.Float()
 			for _, label := range k.series.Stat.Labels(k.series.Key) {
 				if label.Folded() {
-					folded[label.Name] += k.inside.Times
+					folded[label.Name] += p.change
 				}
 			}
 		}

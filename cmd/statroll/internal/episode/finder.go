@@ -5,6 +5,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 )
 
 // Finder finds the episodes of a log.
@@ -12,17 +13,17 @@ type Finder struct {
 	log      *logindex.Log
 	minutes  *logindex.Minutes
 	failures []*meaning.Failures
-	// keys holds what is kept for each track, by its ID.
-	keys    []*key
-	sources map[*logindex.Source]*source
+	// keys holds what is kept for each track.
+	keys    logindex.ByID[*key]
+	sources []*source
 	flows   flows
 }
 
 // NewFinder returns a Finder for the selected stats of a log, on all its sources.
 func NewFinder(log *logindex.Log, failures []*meaning.Failures) *Finder {
-	f := &Finder{log: log, failures: failures, sources: make(map[*logindex.Source]*source), flows: newFlows(log)}
+	f := &Finder{log: log, failures: failures, flows: newFlows(log)}
 	for _, s := range log.AllSources {
-		f.sources[s] = newSource(log, s)
+		f.sources = append(f.sources, newSource(log, s))
 	}
 	f.minutes = log.NewMinutes(true, f.minute)
 	return f
@@ -34,10 +35,10 @@ func (f *Finder) Add(r *logindex.Record) {
 	case r.Kind != logline.Gauge:
 		f.minutes.Add(r)
 	case !r.Dated:
-	case r.Series.Stat.Name == labelValues:
-		f.sources[r.Source].overflow.addEstimate(r)
+	case r.Series.Stat.Name == catalog.LabelValues:
+		f.sources[r.Source.ID].overflow.addEstimate(r)
 	default:
-		f.sources[r.Source].gauges.add(r)
+		f.sources[r.Source.ID].gauges.add(r)
 	}
 }
 
@@ -53,23 +54,23 @@ func (f *Finder) Finish() ([]*Episode, error) {
 	all = append(all, f.flows.episodes()...)
 	outages := f.log.Outages()
 	for _, s := range f.log.AllSources {
-		all = append(all, f.sources[s].episodes(outages)...)
+		all = append(all, f.sources[s.ID].episodes(outages)...)
 	}
-	all = joinKeys(all, func(s *logindex.Source, stat *logindex.Stat) int { return f.sources[s].stat(stat).keys })
+	all = joinKeys(all, func(s *logindex.Source, stat *logindex.Stat) int { return f.sources[s.ID].stat(stat).keys })
 	all, err := attribute(f.log, all)
 	return merge(append(all, outageEpisodes(outages)...)), err
 }
 
 func (f *Finder) minute(m *logindex.Minutes) {
 	for _, from := range m.Sources {
-		s := f.sources[from.Source]
+		s := f.sources[from.ID]
 		for _, t := range from.Recent {
 			if !t.Printed() {
 				continue
 			}
 			k := f.key(t, s, m.End)
-			if totals, known := m.Read(t); known {
-				k.add(m.End, totals, s)
+			if lines, seconds, known := m.Read(t); known {
+				k.add(m.End, lines, seconds, s)
 			}
 		}
 		s.endMinute(m.End, from)
@@ -85,7 +86,7 @@ type key struct {
 	timed   []*group
 	counted []membership
 	// other takes the minutes that concern the source as a whole.
-	other func(logindex.Totals)
+	other func(*totals.Totals)
 	// isTraffic says that its calls are the host's work.
 	isTraffic, isTiming bool
 }
@@ -96,13 +97,11 @@ type membership struct {
 }
 
 func (f *Finder) key(t *logindex.Track, s *source, end int64) *key {
-	if t.ID >= len(f.keys) {
-		f.keys = append(f.keys, make([]*key, t.ID+1-len(f.keys))...)
+	k := f.keys.At(t.ID)
+	if *k == nil {
+		*k = f.newKey(t, s, end)
 	}
-	if f.keys[t.ID] == nil {
-		f.keys[t.ID] = f.newKey(t, s, end)
-	}
-	return f.keys[t.ID]
+	return *k
 }
 
 func (f *Finder) newKey(t *logindex.Track, s *source, end int64) *key {
@@ -116,7 +115,7 @@ func (f *Finder) newKey(t *logindex.Track, s *source, end int64) *key {
 	}
 
 	k.isTraffic = k.isTiming || !meaning.IsSize(stat)
-	if meaning.MeasuresTime(stat) && !catalog.IncludesWaiting(stat.Name) {
+	if meaning.MeasuresTime(stat) && !stat.Waits {
 		k.timed = s.groups.timing(series)
 	}
 	// Failures that have a share are judged by it, and not by their rate.
@@ -138,38 +137,38 @@ func (f *Finder) newKey(t *logindex.Track, s *source, end int64) *key {
 		return k
 	}
 	s.stat(stat).keys++
-	// A broker counts the calls that it times in other stats.
-	if !f.flows.add(t, f.minutes) && (!k.isTiming || !catalog.IsBrokers(stat.Name)) {
+	if !f.flows.add(t, f.minutes) && (!k.isTiming || !stat.ByKey) {
 		k.rate = newKeyRate(t, s, end, alone)
 	}
 	return k
 }
 
-func (k *key) add(end int64, totals logindex.Totals, s *source) {
+func (k *key) add(end int64, lines *totals.Totals, seconds int64, s *source) {
 	if k.other != nil {
-		k.other(totals)
+		k.other(lines)
 	}
 	if k.rate != nil {
-		k.rate.add(end, &totals)
+		k.rate.add(end, lines, seconds)
 	}
-	if totals.Times == 0 && totals.Sum == 0 {
+	if lines.IsZero() {
 		return
 	}
+	calls := callsOf(lines, k.isTiming)
 	if k.isTraffic {
-		s.gauges.traffic.open += callsOf(&totals, k.isTiming)
+		s.gauges.traffic.open += calls
 	}
 	for _, g := range k.timed {
-		s.groups.touch(g).timed.Merge(&totals)
+		s.groups.touch(g).timed.Merge(lines)
 	}
 	for _, m := range k.counted {
-		s.groups.touch(m.group).counted.add(m.Side, callsOf(&totals, k.isTiming))
+		s.groups.touch(m.group).counted.add(m.Side, calls)
 	}
 }
 
-// callsOf returns a timing's calls, or a count's sum.
-func callsOf(totals *logindex.Totals, isTiming bool) float64 {
+// callsOf returns a timing's calls, or else all that the lines add up to.
+func callsOf(lines *totals.Totals, isTiming bool) float64 {
 	if isTiming {
-		return totals.Times
+		return lines.Times.Float()
 	}
-	return totals.Sum
+	return lines.Total()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 )
 
 const (
@@ -56,7 +57,7 @@ type group struct {
 
 	// The rest is about the minute in hand.
 	touched bool
-	timed   logindex.Totals
+	timed   totals.Totals
 	counted failed
 }
 
@@ -108,8 +109,8 @@ func (gs *groups) timing(series *logindex.Series) []*group {
 	first := baseline{measure: timing, least: 1e-9}
 	ids := groupsOf(groupID{stat: series.Stat}, series.Key, parts(series))
 	switch {
-	case catalog.IsBrokers(series.Stat.Name):
-		// A broker times each call in whole milliseconds, and its store's puts stand for the whole.
+	case series.Stat.ByKey:
+		// Whole milliseconds give no ratio below 2.
 		first.least, ids = 2, ids[len(ids)-1:]
 	case series.IsFolded():
 		ids = ids[:len(ids)-1] // What the row holds changes from minute to minute.
@@ -145,23 +146,19 @@ func (gs *groups) endMinute(end int64) {
 		if c := g.counted; c.calls > 0 && c.failures >= 0 {
 			g.main.add(newSample(end, c.share(), max(c.calls, c.failures)))
 		}
-		if t := &g.timed; t.Times > 0 {
-			g.main.add(newSample(end, t.Sum/t.Times, t.Times))
+		if t := &g.timed; t.Times.Float() > 0 {
+			g.main.add(newSample(end, t.Mean(), t.Times.Float()))
 		}
-		if t := &g.timed; t.P99Calls >= tailCalls {
+		if t := &g.timed; t.P99Times >= tailCalls {
 			if g.tail == nil {
 				g.tail = &baseline{measure: tail, least: g.main.least}
 			}
-			g.tail.add(newSample(end, typicalP99(t), t.P99Calls))
+			g.tail.add(newSample(end, t.TypicalP99(), t.P99Times))
 		}
-		g.touched, g.timed, g.counted = false, logindex.Totals{}, failed{}
+		g.touched, g.timed, g.counted = false, totals.Totals{}, failed{}
 	}
 	gs.touched = gs.touched[:0]
 }
-
-// typicalP99 is the geometric mean of the lines' P99s, by their calls. It is no
-// quantile of all the calls, but it moves with one, and every log has it.
-func typicalP99(t *logindex.Totals) float64 { return math.Exp(t.LogP99 / t.P99Calls) }
 
 func (gs *groups) episodes(source *logindex.Source) (found []*Episode) {
 	for _, g := range gs.all {

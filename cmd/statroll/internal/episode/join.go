@@ -37,7 +37,7 @@ func joinKeys(all []*Episode, keysOf func(*logindex.Source, *logindex.Stat) int)
 
 // lonePartsOf returns the labels of an episode of one key of a host's own.
 func lonePartsOf(e *Episode) []catalog.Label {
-	if len(e.Series) != 1 || !e.addsUp() || e.Kind == Overflow || catalog.IsBrokers(e.Stat.Name) {
+	if len(e.Series) != 1 || !e.addsUp() || e.Kind == Overflow || e.Stat.ByKey {
 		return nil
 	}
 	return meaning.Subject(e.Series[0])

@@ -82,7 +82,7 @@ func (e *Episode) mostlyWithin(other *Episode) bool {
 // includes reports whether another episode of the stat is only a part of this one, as a
 // small tenant shows a failure of all in some minutes and not in others.
 func (e *Episode) includes(part *Episode) bool {
-	if part.identity() != e.identity() || !part.mostlyWithin(e) && !e.mostlyWithin(part) || e.addsUp() && catalog.IsBrokers(e.Stat.Name) {
+	if part.identity() != e.identity() || !part.mostlyWithin(e) && !e.mostlyWithin(part) || e.addsUp() && e.Stat.ByKey {
 		return false
 	}
 	var own, all float64
@@ -103,7 +103,7 @@ func precedence(e *Episode) int {
 		return 1
 	case e.Kind == Climb:
 		return 3
-	case catalog.IsBrokers(e.Stat.Name), e.Kind == Overflow:
+	case e.Stat.ByKey, e.Kind == Overflow:
 		return 2
 	}
 	return 4
@@ -112,7 +112,7 @@ func precedence(e *Episode) int {
 // remoteness ranks stats by how far they are from telling the cause.
 func remoteness(e *Episode) int {
 	switch {
-	case e.Stat == nil, e.IsOfStore(), e.Stat.Name == catalog.DefaultStat(false):
+	case e.Stat == nil, e.IsOfStore(), e.Stat.Default:
 		return 0
 	case e.Kind == Failure && !e.HasShare(), e.Key == "" && len(e.Series) <= 1 && e.Kind != Overflow:
 		return 400
@@ -139,7 +139,7 @@ func explains(cause, e *Episode) bool {
 	case cause.Kind == e.Kind:
 		// Stats with other labels, such as client and topic, share only their times.
 		return cause.Stat != e.Stat && (related(cause, e) || near(cause.From, e.From, 60) && near(cause.To, e.To, 60))
-	case cause.Kind != Failure && cause.Kind != Slow || catalog.IsBrokers(e.Stat.Name):
+	case cause.Kind != Failure && cause.Kind != Slow || e.Stat.ByKey:
 		return false
 	}
 	// Calls that fail are missing from the keys that count success.

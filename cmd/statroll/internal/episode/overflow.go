@@ -9,16 +9,13 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
 )
 
-const (
-	// overflowPause is the longest pause within one episode of overflow.
-	overflowPause = 5 * 60
-	// labelValues is the engine's estimate of how many values a folded label has had.
-	labelValues = "STATROLL_LABEL_VALUES"
-)
+// overflowPause is the longest pause within one episode of overflow.
+const overflowPause = 5 * 60
 
 // overflow finds when the writes of one source found no key, for each stat.
 type overflow struct {
@@ -59,11 +56,11 @@ func (o *overflow) of(printed string) *overflowing {
 }
 
 // follow returns what takes the minutes of a series, or nil if they tell of no overflow.
-func (o *overflow) follow(series *logindex.Series) func(logindex.Totals) {
+func (o *overflow) follow(series *logindex.Series) func(*totals.Totals) {
 	if series.IsFolded() && !o.counted {
 		s := o.of(series.Stat.Name)
-		return func(t logindex.Totals) {
-			if s.writes += t.Times; t.Times == 0 && t.Sum != 0 {
+		return func(t *totals.Totals) {
+			if s.writes += t.Times.Float(); t.Times.IsZero() && !t.Sum.IsZero() {
 				s.writes++
 			}
 		}
@@ -76,9 +73,9 @@ func (o *overflow) follow(series *logindex.Series) func(logindex.Totals) {
 	s := o.of(name)
 	// A gauge's writes are in no row, unless it has folded ones.
 	dropped := cause == "dropped" || s.stat.Kind() == logline.Gauge && len(foldedRows(s.stat)) == 0
-	return func(t logindex.Totals) {
-		if s.writes += t.Sum; dropped {
-			s.dropped += t.Sum
+	return func(t *totals.Totals) {
+		if s.writes += t.Total(); dropped {
+			s.dropped += t.Total()
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
@@ -45,7 +46,7 @@ func newKeyRate(t *logindex.Track, s *source, end int64, errors *meaning.Failure
 		baseline: baseline{measure: rate, least: 1, leastPeak: leastSpike, fromStart: end-s.began <= calmMinutes*60},
 		track:    t, stat: s.stat(stat), errors: errors, born: end, isLate: s.running > 0, isNew: s.running >= newAfter, beside: s.stat(stat).last,
 		ofCalls:   meaning.IsTiming(stat) && !meaning.IsTimeSpent(stat),
-		isFailure: errors != nil || catalog.CountsRetries(stat.Name, t.Series.Key),
+		isFailure: errors != nil || stat.Retries || catalog.Subject(t.Series.Key) != t.Series.Key,
 	}
 	if k.isSize = !k.ofCalls && meaning.IsSize(stat); k.isSize {
 		k.least = someBytes
@@ -55,16 +56,16 @@ func newKeyRate(t *logindex.Track, s *source, end int64, errors *meaning.Failure
 	return k
 }
 
-func (k *keyRate) add(end int64, totals *logindex.Totals) {
-	if totals.Seconds < leastSeconds {
+func (k *keyRate) add(end int64, lines *totals.Totals, seconds int64) {
+	if seconds < leastSeconds {
 		return
 	}
-	amount := callsOf(totals, k.ofCalls)
+	amount, times := callsOf(lines, k.ofCalls), lines.Times.Float()
 	// An event may add only a fraction, or many bytes.
-	if amount > 0 && totals.Times > 0 && (amount < totals.Times || k.isSize) {
-		k.least = amount / totals.Times
+	if amount > 0 && times > 0 && (amount < times || k.isSize) {
+		k.least = amount / times
 	}
-	amount *= 60 / float64(totals.Seconds)
+	amount *= 60 / float64(seconds)
 	k.stat.open += amount
 	// A new key has no baseline to go by. But failures are usually none, and one key is
 	// not usually more than all the others. Its first minute may have caught only a moment.

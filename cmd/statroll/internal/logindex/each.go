@@ -12,7 +12,9 @@ type Tally struct {
 	// Used counts by window the rows that were passed on, and Unused those in
 	// the range that another window stands in for.
 	Used, Unused [logline.Day + 1]int64
-	Repeats      int64
+	// Coarse counts those in Used that stand in for minutes.
+	Coarse  [logline.Day + 1]int64
+	Repeats int64
 	// Doubtful rows were used, but may hold what another file has as well.
 	Doubtful int64
 	// Undated rows are left out of any range but all time.
@@ -54,7 +56,7 @@ func (l *Log) Each(span when.Range, use func(*Record)) (Tally, error) {
 
 // EachEverywhere is Each that also passes on the records of other times and
 // sources, with Selected false. They are what the selected ones are judged by.
-// use stretches on another goroutine, and may not call Source.Lossy.
+// use runs on another goroutine, and may not call Source.Lossy.
 func (l *Log) EachEverywhere(span when.Range, use func(*Record)) (Tally, error) {
 	feed, wait := pipeline(use)
 	defer wait()
@@ -244,7 +246,9 @@ func (p *pass) flush() {
 
 func (p *pass) emit(r *Record) {
 	if r.lossy = r.Source.lossy; r.Selected {
-		p.tally.Used[r.Window]++
+		if p.tally.Used[r.Window]++; r.Window != logline.Minute && r.Series.Stat.Family().HasMinutes() {
+			p.tally.Coarse[r.Window]++
+		}
 	}
 	p.use(r)
 }

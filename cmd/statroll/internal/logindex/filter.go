@@ -44,14 +44,15 @@ type Filter struct {
 	Labels map[string]Patterns
 	// Whole is a stat that is kept with all its keys.
 	Whole string
-	// Except are stats that are left out although Stats matches them.
-	Except []string
+	// NoDerived leaves out the stats that count again what others do.
+	NoDerived bool
 	// Checks are stats that are not selected, and are kept for Log.EachCheck.
 	Checks []string
 }
 
 func (f Filter) selectsStat(name string) bool {
-	return f.Stats.Match(name) && !slices.Contains(f.Except, name)
+	known, _ := catalog.Lookup(name)
+	return f.Stats.Match(name) && !(f.NoDerived && known.Derived)
 }
 
 func (f Filter) checks(name string) bool { return slices.Contains(f.Checks, name) }

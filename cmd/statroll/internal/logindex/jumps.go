@@ -49,7 +49,7 @@ func (s *Source) findSecondPasses() {
 func continuesSecondPass(earlier []*stretch, r *stretch, lo int64) bool {
 	first, second, twinIsSecond := lo-1, lo-1, false
 	for _, e := range earlier[max(0, len(earlier)-maxPerStamp):] {
-		if !e.first.Dated || e.main != e || (e.segments[0].family == Store) != (r.segments[0].family == Store) {
+		if !e.first.Dated || e.main != e || e.isStores() != r.isStores() {
 			continue
 		}
 		if e.second {

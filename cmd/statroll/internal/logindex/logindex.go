@@ -8,7 +8,7 @@
 //
 // The engine's headers and declarations say which run wrote a row, its window and zone,
 // and what its stat is: see reports.go and runs.go. Lines that have none get those facts
-// from an adapter: rocketmq.go, storm.go, or earlier.go with periods.go. What the adapters
+// from an adapter: rocketmq.go, storm.go, or earlier.go with earlier_periods.go. What the adapters
 // share is in conflicts.go, split.go, jumps.go and loss.go.
 package logindex
 
@@ -34,7 +34,7 @@ type Query struct {
 	// LogZone is the zone of stamps that name none, and Zone that of the answer.
 	// With neither, stamps are taken as written.
 	LogZone, Zone *time.Location
-	// OneSource takes all folders for copies of one broker's logs.
+	// OneSource takes all folders for copies of one server's logs.
 	OneSource bool
 	// Sources selects sources by name.
 	Sources Patterns
@@ -103,19 +103,20 @@ func (l *Log) ZoneName() string {
 	return l.Zone.String()
 }
 
-// Source is one broker or client: a folder, or a writer in it that is known by
+// Source is one server: a folder, or a writer in it that is known by
 // a wrapper, by its JSON Lines or by the names of its files.
 type Source struct {
 	Name string
+	// ID is its index in Log.AllSources.
+	ID int
 	// Selected says whether the query asks for the source.
 	Selected bool
 	// Engine is true if a header or the heartbeat shows that this engine wrote the lines.
 	Engine bool
 
-	index int
-	// declared says that the log names its stretches.
+	// declared says that the log names its runs.
 	declared bool
-	// starts and endings are where its stretches began and ended.
+	// starts and endings are where its runs began and ended.
 	starts  []int64
 	endings []ending
 	// ownName is false if Name is only that of the one folder that there is.

@@ -21,8 +21,8 @@ type lossCounter struct {
 	*Log
 	source *Source
 	span   when.Range
-	// last holds each series' latest line, by ID.
-	last []lastLine
+	// last holds each series' latest line.
+	last ByID[lastLine]
 	// After a restart or a pause, or while (other) takes writes, a key may end with no zeros.
 	restarts Ranges
 	overflow map[*Stat]Ranges
@@ -50,10 +50,7 @@ func (c *lossCounter) add(series *Series, f *logline.Figures, stamp int64, cover
 		}
 		return
 	}
-	if series.ID >= len(c.last) {
-		c.last = append(c.last, make([]lastLine, series.ID+1-len(c.last))...)
-	}
-	last := &c.last[series.ID]
+	last := c.last.At(series.ID)
 	if last.active && minute-last.minute > 60 && stamp-last.stamp > lostAfter {
 		if absent := c.absence(series, last.minute); absent.To >= minute {
 			c.source.lossy = true
@@ -118,10 +115,10 @@ func (p *pass) watch(c *cursor, series *Series, f *logline.Figures, at *placemen
 	if f.Window != logline.Minute || at.family != Keyed || c.report != nil || c.stretch.writer.storm || !at.used {
 		return
 	}
-	if p.losses[source.index] == nil {
-		p.losses[source.index] = &lossCounter{Log: p.Log, source: source, span: p.span, overflow: make(map[*Stat]Ranges)}
+	if p.losses[source.ID] == nil {
+		p.losses[source.ID] = &lossCounter{Log: p.Log, source: source, span: p.span, overflow: make(map[*Stat]Ranges)}
 	}
-	p.losses[source.index].add(series, f, c.instant, at.covers)
+	p.losses[source.ID].add(series, f, c.instant, at.covers)
 }
 
 func (p *pass) countLosses() {

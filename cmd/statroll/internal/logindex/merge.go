@@ -38,7 +38,7 @@ func (h cursors) Less(i, j int) bool {
 	case a.instant != b.instant:
 		return a.instant < b.instant
 	case a.stretch.source != b.stretch.source:
-		return a.stretch.source.index < b.stretch.source.index
+		return a.stretch.source.ID < b.stretch.source.ID
 	}
 	return a.stretch.id < b.stretch.id
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
@@ -20,6 +21,7 @@ type Minutes struct {
 	visit   func(*Minutes)
 	covered Ranges
 	tracks  int
+	idle    totals.Totals
 }
 
 // SourceMinute is one source in the minute in hand.
@@ -31,7 +33,7 @@ type SourceMinute struct {
 	Recent []*Track
 
 	fine     [families]Ranges
-	bySeries []*Track
+	bySeries ByID[*Track]
 	// losing follows Source.lossy.
 	losing bool
 	// restarted is the last minute that was cut short, or not covered.
@@ -56,48 +58,26 @@ type Track struct {
 	// Keep holds the track in SourceMinute.Recent although it has no lines.
 	Keep bool
 
-	// last is its latest minute with a line, and open those that may get more.
-	last   Totals
-	open   [openMinutes]Totals
 	family Family
 	recent bool
-	// active is its latest minute that was not zero.
-	active int64
+	// last is its latest minute with a line, and active the latest that was not zero.
+	last, active int64
+	// open has the minutes that may get more lines, and the one in hand.
+	open [openMinutes]trackMinute
 }
 
 // Records come in order only to within two minutes, so that many stay open
 // besides the newest.
 const openMinutes = 4
 
-// Totals is what a track's lines of one minute come to. A timing's Sum is the
-// time that its calls took.
-type Totals struct {
-	Sum, Times float64
-	// LogP99 is the sum of the logarithms of the lines' P99, each weighted by its calls,
-	// and P99Calls the sum of those calls.
-	LogP99, P99Calls float64
-	// Seconds is the time that they cover.
-	Seconds int64
-	end     int64
+// trackMinute is a track's lines of the minute that has an end, and the seconds that they cover.
+type trackMinute struct {
+	end, seconds int64
+	totals.Totals
 }
 
-// Add adds a line's figures, but not its time.
-func (t *Totals) Add(f *logline.Figures) {
-	t.Times += f.Calls()
-	if f.Has&logline.HasSum != 0 {
-		t.Sum += f.Total()
-	} else {
-		t.Sum += f.Avg * float64(f.Times)
-	}
-	if f.P99 > 0 && f.Times > 0 {
-		t.LogP99, t.P99Calls = t.LogP99+float64(f.Times)*math.Log(f.P99), t.P99Calls+float64(f.Times)
-	}
-}
-
-// Merge adds the figures of other lines, but not their time.
-func (t *Totals) Merge(more *Totals) {
-	t.Sum, t.Times, t.LogP99, t.P99Calls = t.Sum+more.Sum, t.Times+more.Times, t.LogP99+more.LogP99, t.P99Calls+more.P99Calls
-}
+// slot returns the place of the minute that has an end among the open ones.
+func slot(end int64) int64 { return end / 60 & (openMinutes - 1) }
 
 // NewMinutes returns Minutes that call visit for each minute that any source
 // covers, in order. With wary, a key that ends with no line of zeros is unknown
@@ -116,8 +96,13 @@ func (l *Log) NewMinutes(wary bool, visit func(*Minutes)) *Minutes {
 				from.short = append(from.short, r.covers())
 			}
 		}
-		from.fine[Keyed], from.fine[Store], from.short = s.Fine(Keyed).without(Union(coarse)), s.Fine(Store), Union(from.short)
-		m.Sources, m.covered = append(m.Sources, from), slices.Concat(m.covered, from.fine[Keyed], from.fine[Store])
+		for _, family := range Logs {
+			if from.fine[family] = s.Fine(family); family == Keyed {
+				from.fine[family] = from.fine[family].without(Union(coarse))
+			}
+			m.covered = append(m.covered, from.fine[family]...)
+		}
+		m.Sources, from.short = append(m.Sources, from), Union(from.short)
 	}
 	m.covered = Union(m.covered)
 	return m
@@ -125,17 +110,13 @@ func (l *Log) NewMinutes(wary bool, visit func(*Minutes)) *Minutes {
 
 // Track returns the track of a series on a source, whether or not it has lines.
 func (m *Minutes) Track(source *Source, series *Series) *Track {
-	from := m.Sources[source.index]
-	if series.ID >= len(from.bySeries) {
-		from.bySeries = append(from.bySeries, make([]*Track, series.ID+1-len(from.bySeries))...)
+	from := m.Sources[source.ID]
+	t := from.bySeries.At(series.ID)
+	if *t == nil {
+		*t = &Track{Series: series, From: from, ID: m.tracks, family: FamilyOf(series.Stat.Name, logline.Counter), last: math.MinInt64, active: math.MinInt64}
+		m.tracks++
 	}
-	t := from.bySeries[series.ID]
-	if t == nil {
-		t = &Track{Series: series, From: from, ID: m.tracks, family: FamilyOf(series.Stat.Name, logline.Counter), active: math.MinInt64}
-		t.last.end = math.MinInt64
-		from.bySeries[series.ID], m.tracks = t, m.tracks+1
-	}
-	return t
+	return *t
 }
 
 // Add takes the records of one pass, in their order.
@@ -149,13 +130,13 @@ func (m *Minutes) Add(r *Record) {
 	}
 	t := m.Track(r.Source, r.Series)
 	if t.From.losing = r.lossy; r.Has&logline.HasSpan != 0 {
-		t.From.cut[end/60&(openMinutes-1)] = end
+		t.From.cut[slot(end)] = end
 	}
-	open := &t.open[end/60&(openMinutes-1)]
+	open := &t.open[slot(end)]
 	if open.end != end {
-		*open = Totals{end: end}
+		*open = trackMinute{end: end}
 	}
-	open.Seconds += r.Covers.Seconds()
+	open.seconds += r.Covers.Seconds()
 	open.Add(&r.Figures)
 	if !t.recent {
 		t.recent, t.From.Recent = true, append(t.From.Recent, t)
@@ -188,21 +169,21 @@ func (s *SourceMinute) close(end int64, afterGap bool) {
 	for family, fine := range s.fine {
 		s.Seconds[family] = fine.Seconds(when.Range{From: end - 60, To: end})
 	}
-	if s.Seconds[Keyed] < 60 || s.cut[end/60&(openMinutes-1)] == end {
+	if s.Seconds[Keyed] < 60 || s.cut[slot(end)] == end {
 		s.restarted = end
 	} else if afterGap {
 		s.restarted = end - 60
 	}
 	kept := s.Recent[:0]
 	for _, t := range s.Recent {
-		if open := &t.open[end/60&(openMinutes-1)]; open.end == end {
-			if t.last = *open; open.Sum != 0 || open.Times != 0 {
+		if open := &t.open[slot(end)]; open.end == end {
+			if t.last = end; !open.IsZero() {
 				if t.active = end; t.Series.folded {
 					s.folded[t.Series.Stat] = end
 				}
 			}
 		}
-		if t.recent = t.Keep || t.last.end > end-IdleMinutes*60 || t.hasOpen(end); t.recent {
+		if t.recent = t.Keep || t.last > end-IdleMinutes*60 || t.hasOpen(end); t.recent {
 			kept = append(kept, t)
 		}
 	}
@@ -210,24 +191,22 @@ func (s *SourceMinute) close(end int64, afterGap bool) {
 }
 
 func (t *Track) hasOpen(after int64) bool {
-	return slices.ContainsFunc(t.open[:], func(open Totals) bool { return open.Seconds > 0 && open.end > after })
+	return slices.ContainsFunc(t.open[:], func(open trackMinute) bool { return open.seconds > 0 && open.end > after })
 }
 
 // Printed reports whether the track has had a line by the minute in hand.
-func (t *Track) Printed() bool { return t.last.end != math.MinInt64 }
+func (t *Track) Printed() bool { return t.last != math.MinInt64 }
 
-// Read returns a track's totals in the minute in hand. They are zero for an idle
-// key, and not known where its line may be lost, or be part of (other).
-func (m *Minutes) Read(t *Track) (totals Totals, known bool) {
+// Read returns a track's totals in the minute in hand, and the seconds that they cover. They
+// are zero for an idle key, and not known where its line may be lost, or be part of (other).
+func (m *Minutes) Read(t *Track) (lines *totals.Totals, seconds int64, known bool) {
 	from := t.From
-	seconds := from.Seconds[t.family]
-	if t.last.end == m.End {
-		totals = t.last
-		totals.Seconds = max(totals.Seconds, seconds)
-		return totals, true
+	if seconds = from.Seconds[t.family]; t.last == m.End {
+		open := &t.open[slot(m.End)]
+		return &open.Totals, max(open.seconds, seconds), true
 	}
 
-	wentIdle := t.Printed() && t.active != t.last.end
+	wentIdle := t.Printed() && t.active != t.last
 	folded, ok := from.folded[t.Series.Stat]
 	if !ok {
 		folded = math.MinInt64
@@ -238,10 +217,10 @@ func (m *Minutes) Read(t *Track) (totals Totals, known bool) {
 		// A full set keeps the keys that it has, but a log that prints only the
 		// top keys may fold any.
 		known = wentIdle && from.capped
-	case wentIdle, t.last.end <= max(from.restarted, folded):
+	case wentIdle, t.last <= max(from.restarted, folded):
 		known = true
 	default:
 		known = !m.wary && !from.losing
 	}
-	return Totals{Seconds: seconds}, known
+	return &m.idle, seconds, known
 }

@@ -66,12 +66,10 @@ func (s *Source) endingAt(instant int64) (cause Cause) {
 	return cause
 }
 
-// running returns when a source ran, by stats.log or, without one, by store.log.
+// running returns when a source ran, by the first of Logs that it has.
 func (s *Source) running() (Ranges, Family) {
-	if ran := s.Running(Keyed); len(ran) > 0 {
-		return ran, Keyed
-	}
-	return s.Running(Store), Store
+	family := Logs[max(0, slices.IndexFunc(Logs, func(f Family) bool { return len(s.ran[f]) > 0 }))]
+	return s.ran[family], family
 }
 
 // Outages returns the restarts, crashes and gaps of all sources, in order of time.
@@ -109,7 +107,7 @@ func (s *Source) causeOf(hole when.Range) Cause {
 		return CauseUnknown // The next run's first lines are lost, and so the close may be.
 	case cause != CauseUnknown:
 		return cause
-	case s.declared && !s.StartsAt(hole.To), !s.Engine && len(s.Running(Store).Holes(hole)) == 0:
+	case s.declared && !s.StartsAt(hole.To), s.storeRanThrough(hole):
 		return LinesLost
 	}
 	return CauseUnknown

@@ -165,7 +165,7 @@ func (s *Source) Server() string {
 func (l *Log) linkSources() {
 	slices.SortFunc(l.Sources, func(a, b *Source) int { return strings.Compare(a.Name, b.Name) })
 	for i, s := range l.Sources {
-		s.index, s.stretches, s.undated, s.Engine, s.capped = i, nil, make(map[*Stat]level), false, false
+		s.ID, s.stretches, s.undated, s.Engine, s.capped = i, nil, make(map[*Stat]level), false, false
 		for _, w := range s.writers {
 			w.in = s
 			for stat, finest := range w.undated {

@@ -45,9 +45,9 @@ func (s *Stat) declare(unit string, labels []string, d *logline.Declaration) (ag
 	agrees = !s.Declared || s.Unit == unit && (known < 0 || fits)
 	// A host may use one of RocketMQ's names for a stat of its own.
 	if !s.Declared && !fits {
-		s.Stat = catalog.Stat{}
+		s.Stat = catalog.Stat{Traits: s.Traits}
 	}
-	s.sumLine = d.SumLine && (!fits || !catalog.IsBrokers(s.Name))
+	s.sumLine = d.SumLine && !(fits && s.isBrokers())
 	s.Declared, s.Unit, s.Means = true, unit, cmp.Or(d.Help, s.Means)
 	s.Distribution, s.Open, s.NoTotal = d.Kind == logline.Timing, d.OpenLabels, d.NoTotal
 	s.learn("", labels)
@@ -139,3 +139,14 @@ const (
 	check
 	ignored
 )
+
+// ByID holds a T for each series, source or track.
+type ByID[T any] []T
+
+// At returns the place of an ID's T. It is valid until the next call.
+func (all *ByID[T]) At(id int) *T {
+	if id >= len(*all) {
+		*all = append(*all, make([]T, id+1-len(*all))...)
+	}
+	return &(*all)[id]
+}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
@@ -98,25 +97,9 @@ func (l *Log) resolveZones() {
 	}
 }
 
-// LikelyZone returns the zone of stamps that name none, by whether this engine wrote them.
-func LikelyZone(engine bool) (zone *time.Location, name string) {
-	if engine {
-		return time.Local, "this machine's zone"
-	}
-	return when.RocketMQ(), "RocketMQ's GMT+8"
-}
-
 // assumeZone returns the zone in which a source most likely wrote, and says so.
 func (l *Log) assumeZone(s *Source) *time.Location {
-	isOurs := func(w *writer) bool {
-		for stat := range w.stats {
-			if !w.storm && !catalog.IsBrokers(stat.Name) {
-				return true
-			}
-		}
-		return false
-	}
-	zone, name := LikelyZone(slices.ContainsFunc(s.writers, isOurs))
+	zone, name := likelyZone(slices.ContainsFunc(s.writers, (*writer).hasHostsStats))
 	if slices.ContainsFunc(s.stretches, func(r *stretch) bool { return r.first.Dated && !r.first.Zoned }) {
 		l.query.Note(fmt.Sprintf("the stamps of %s name no zone, and are taken to be in %s; --log-zone says otherwise", s.Name, name))
 	}

@@ -9,19 +9,6 @@ import (
 	"math"
 )
 
-// Lines of store.log and broker.log name no stat, so they are given one.
-const (
-	// StoreRates has a Rate row for each of RateKeys.
-	StoreRates = "STORETPS"
-	// PutLatency has a Counter row of puts for each of putbucket.All.
-	PutLatency = "PAGECACHERT"
-	// DailyTotals has one Counter row for a Day, with the key "put" or "get".
-	DailyTotals = "YESTERDAY"
-)
-
-// RateKeys are the keys of StoreRates, in the order of the line.
-var RateKeys = [...]string{"put_tps", "get_found_tps", "get_miss_tps", "get_transferred_tps"}
-
 // Kind says how a row's figures combine with those of other rows.
 type Kind uint8
 
@@ -119,14 +106,6 @@ func (f *Figures) Total() float64 {
 		return float64(f.Sum)
 	}
 	return float64(f.Sum) + float64(f.Nanos)/1e9
-}
-
-// Calls returns Times or, for a SUM line, the count that its average implies.
-func (f *Figures) Calls() float64 {
-	if f.Has&HasTimes != 0 || f.Avg == 0 {
-		return float64(f.Times)
-	}
-	return math.Round(f.Total() / f.Avg)
 }
 
 // IsZero reports whether a counter or a timing recorded nothing.

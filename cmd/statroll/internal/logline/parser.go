@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
-
-	"github.com/statroll/statroll/internal/putbucket"
 )
 
 var (
@@ -34,7 +32,7 @@ const maxNames = 4096
 // key on, and then does not allocate.
 type Parser struct {
 	line Line
-	rows [len(putbucket.All)]Row
+	rows [usualRows]Row
 	// prefix is the last line up to its key, or empty if that was not keyed.
 	prefix []byte
 	names  map[string]string
@@ -167,17 +165,6 @@ func (p *Parser) parse(text []byte, ended bool) (found bool, err error) {
 		return true, ErrCut
 	}
 	return false, nil
-}
-
-// shapes are the lines that one marker identifies. Each reads what follows it.
-var shapes = []struct {
-	marker []byte
-	read   func(p *Parser, rest []byte, ended bool) error
-}{
-	{[]byte("[" + StoreRates + "]"), (*Parser).storeRates},
-	{[]byte("[" + PutLatency + "]"), (*Parser).putLatency},
-	{[]byte("yesterday put message total:"), dailyTotal("put")},
-	{[]byte("yesterday get message total:"), dailyTotal("get")},
 }
 
 // begunKeyed matches a keyed line that stops before its window. Unrelated lines start

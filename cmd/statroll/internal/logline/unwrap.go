@@ -71,10 +71,7 @@ func (w *wrapped) complete(line *Line) {
 
 // markers are the parts of stat lines that no wrapper's escapes change. What
 // follows "Stats" may be a no-break space, which JSON may escape.
-var markers = []string{
-	"Stats In", "Stats Every", "[" + StoreRates + "]", "[" + PutLatency + "]", " message total:",
-	"Stats\u00a0", `Stats\u00`,
-}
+var markers = slices.Concat([]string{"Stats In", "Stats Every"}, shapeMarkers, []string{"Stats\u00a0", `Stats\u00`})
 
 // MayHoldStats reports whether text has any sign of a stat line.
 func MayHoldStats(text []byte) bool { return findMarker(text) >= 0 }
@@ -258,10 +255,6 @@ func isIndentedMember(text []byte) bool {
 	text, colon := cut(text, ":")
 	text, _ = cut(text, " ")
 	return opened && len(name) > 0 && colon && bytes.HasPrefix(text, []byte(`"`))
-}
-
-func isGoClient(text []byte) bool {
-	return bytes.Contains(text, []byte("statsName=")) && !bytes.Contains(text, []byte("] ["))
 }
 
 // fromRecord reads the engine's line that a record is, or else the first line in its

@@ -16,9 +16,6 @@ import (
 	_ "time/tzdata" // Windows and small containers have no zone files.
 )
 
-// RocketMQ returns the zone in which RocketMQ writes its stamps.
-func RocketMQ() *time.Location { return time.FixedZone("GMT+8", 8*3600) }
-
 var offsetForm = regexp.MustCompile(`^(?:GMT|UTC)?([+-])(\d\d?)(?::?([0-5]\d))?$`)
 
 // Zone reads a zone's name, "local", or an offset such as +08:00 or GMT+8.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/internal/putbucket"
 )
 
@@ -30,15 +31,15 @@ func newSlowPuts() slowPuts { return slowPuts{share: &baseline{measure: share, l
 func (e *Episode) IsOfStore() bool { return e.Stat != nil && e.Stat.Name == logline.PutLatency }
 
 // follow returns what takes the minutes of a track, or nil if it is no bucket of puts.
-func (p *slowPuts) follow(t *logindex.Track) func(logindex.Totals) {
+func (p *slowPuts) follow(t *logindex.Track) func(*totals.Totals) {
 	if t.Series.Stat.Name != logline.PutLatency {
 		return nil
 	}
 	p.bucket = t
 	slow := slices.ContainsFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.Key == t.Series.Key && b.From >= SlowPut })
-	return func(totals logindex.Totals) {
-		if p.all += totals.Sum; slow {
-			p.slow += totals.Sum
+	return func(lines *totals.Totals) {
+		if p.all += lines.Total(); slow {
+			p.slow += lines.Total()
 		}
 	}
 }

@@ -49,3 +49,7 @@ func (p *Parser) goClient(message string, r record) error {
 	p.addRow(key, f)
 	return nil
 }
+
+func isGoClient(text []byte) bool {
+	return bytes.Contains(text, []byte("statsName=")) && !bytes.Contains(text, []byte("] ["))
+}

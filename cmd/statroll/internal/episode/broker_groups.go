@@ -104,16 +104,16 @@ func (f *flow) minute(m *logindex.Minutes) {
 	var elsewhere, unread float64
 	unknown := false
 	for _, r := range f.readers {
-		reads, readsKnown := m.Read(r.reads)
-		writes, writesKnown := m.Read(r.writes)
-		r.master, r.known = r.master || writes.Sum > 0, readsKnown && writesKnown
+		reads, _, readsKnown := m.Read(r.reads)
+		writes, _, writesKnown := m.Read(r.writes)
+		r.master, r.known = r.master || writes.Total() > 0, readsKnown && writesKnown
 		switch {
 		case !r.master && readsKnown:
-			r.read, elsewhere = reads.Sum, elsewhere+reads.Sum
+			r.read, elsewhere = reads.Total(), elsewhere+reads.Total()
 		case !r.master:
 			unknown = unknown || r.read > 0
 		case r.known:
-			r.read, r.written = reads.Sum, writes.Sum
+			r.read, r.written = reads.Total(), writes.Total()
 			unread += max(0, r.written-r.read)
 		}
 	}
@@ -236,7 +236,7 @@ func joinGroups(all []*Episode) []*Episode {
 // behind a spike of writes.
 func brokerExplains(cause, e *Episode) bool {
 	if cause.IsOfStore() {
-		return e.Kind == Slow && catalog.TimesTheStore(e.Stat.Name)
+		return e.Kind == Slow && (e.Stat.Name == "TOPIC_PUT_LATENCY" || e.Stat.Name == "GROUP_GET_LATENCY")
 	}
 	return cause.Kind == Spike && e.Kind == FallingBehind && cause.Stat.Name == catalog.Puts &&
 		e.From >= cause.From-leeway(cause) && (cause.Key == "" || related(cause, e) || len(e.Series) > 1)

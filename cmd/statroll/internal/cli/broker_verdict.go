@@ -137,7 +137,7 @@ func (p *puts) servedWell(slow []*putMinute, rate float64) (longest []*putMinute
 		nearSlow := slices.ContainsFunc(p.everywhere[max(0, i-1):min(i+2, len(p.everywhere))], func(n *putMinute) bool {
 			return n.source == m.source && max(n.end-m.end, m.end-n.end) <= 60 && (judged[n] || p.isSlow(n))
 		})
-		if nearSlow || !m.dated || m.all == (sum{}) || m.tps.max < sameRate*rate || worse*m.slow.float() > share*m.all.float() {
+		if nearSlow || !m.dated || m.all.IsZero() || m.tps.Max < sameRate*rate || worse*m.slow.Float() > share*m.all.Float() {
 			from = i + 1
 			continue
 		}
@@ -154,18 +154,16 @@ func (p *puts) servedWell(slow []*putMinute, rate float64) (longest []*putMinute
 func slowShare(minutes []*putMinute) float64 {
 	var slow, all float64
 	for _, m := range minutes {
-		slow, all = slow+m.slow.float(), all+m.all.float()
+		slow, all = slow+m.slow.Float(), all+m.all.Float()
 	}
 	return slow / max(1, all)
 }
 
-func shareText(share float64) string { return render.Fine(100*share).String() + "%" }
-
 func medianRate(minutes []*putMinute) (rate float64, known bool) {
 	var rates []float64
 	for _, m := range minutes {
-		if m.tps.seen {
-			rates = append(rates, m.tps.max)
+		if m.tps.Seen {
+			rates = append(rates, m.tps.Max)
 		}
 	}
 	if len(rates) == 0 {

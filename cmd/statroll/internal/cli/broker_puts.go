@@ -11,6 +11,7 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/internal/putbucket"
 )
 
@@ -37,15 +38,15 @@ type putMinute struct {
 	putMinuteID
 	stamp                  int64
 	dated, timed, selected bool
-	all, slow              sum
-	tps                    highest
+	all, slow              totals.Sum
+	tps                    totals.Highest
 }
 
 func newPuts(s *session, firstSlow int, over int64) *puts {
 	return &puts{session: s, firstSlow: firstSlow, over: over, byID: make(map[putMinuteID]*putMinute)}
 }
 
-func (p *puts) isSlow(m *putMinute) bool { return m.slow.float() > float64(p.over) }
+func (p *puts) isSlow(m *putMinute) bool { return m.slow.Float() > float64(p.over) }
 
 func (p *puts) add(r *logindex.Record) {
 	bucket := bucketOf(r.Series.Key)
@@ -70,16 +71,16 @@ func (p *puts) add(r *logindex.Record) {
 		p.byID[at] = m
 	}
 	if bucket < 0 {
-		m.tps.add(r.TPS, r.Has&logline.HasTPS != 0)
+		m.tps.Add(r.TPS, r.Has&logline.HasTPS != 0)
 		return
 	}
 	m.timed, m.selected = true, m.selected || r.Selected
-	m.all.addLine(&r.Figures)
+	m.all.AddLine(&r.Figures)
 	if r.Selected {
 		p.buckets.add(r)
 	}
 	if bucket >= p.firstSlow {
-		m.slow.addLine(&r.Figures)
+		m.slow.AddLine(&r.Figures)
 	}
 }
 
@@ -93,7 +94,7 @@ func inOrder(a, b *putMinute) int {
 }
 
 // putBuckets counts puts by the buckets of store.log.
-type putBuckets [len(putbucket.All)]sum
+type putBuckets [len(putbucket.All)]totals.Sum
 
 func bucketOf(key string) int {
 	return slices.IndexFunc(putbucket.All[:], func(b putbucket.Bucket) bool { return b.Key == key })
@@ -106,13 +107,14 @@ func bucketFrom(edge time.Duration) int {
 // add takes any record, and counts those of a bucket.
 func (b *putBuckets) add(r *logindex.Record) {
 	if r.Series.Stat.Name == logline.PutLatency && bucketOf(r.Series.Key) >= 0 {
-		b[bucketOf(r.Series.Key)].addLine(&r.Figures)
+		b[bucketOf(r.Series.Key)].AddLine(&r.Figures)
 	}
 }
 
-func (b *putBuckets) total() (all sum) {
-	for _, n := range b {
-		all.addSum(n)
+// from returns the puts of a bucket and the slower ones.
+func (b *putBuckets) from(first int) (all totals.Sum) {
+	for _, n := range b[first:] {
+		all.Add(n)
 	}
 	return all
 }
@@ -121,9 +123,9 @@ func (b *putBuckets) total() (all sum) {
 func (b *putBuckets) at(percent int64) string {
 	counts := make([]float64, len(b))
 	for i, n := range b {
-		counts[i] = n.float()
+		counts[i] = n.Float()
 	}
-	switch i := nearestRank(counts, percent); i {
+	switch i := totals.NearestRank(counts, percent); i {
 	case 0:
 		return fmt.Sprint("under ", putbucket.All[1].From)
 	case len(b) - 1:
@@ -135,8 +137,8 @@ func (b *putBuckets) at(percent int64) string {
 
 // remarks gives the percentiles, if there were any puts.
 func (b *putBuckets) remarks() []string {
-	if b.total() == (sum{}) {
+	if b.from(0).IsZero() {
 		return nil
 	}
-	return []string{fmt.Sprintf("Of %s puts, the p50 is %s and the p99 is %s.", b.total().cell(), b.at(50), b.at(99))}
+	return []string{fmt.Sprintf("Of %s puts, the p50 is %s and the p99 is %s.", exact(b.from(0)), b.at(50), b.at(99))}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/internal/putbucket"
 )
 
@@ -69,35 +70,35 @@ For other timings, such as GROUP_GET_LATENCY or CONSUME_RT, use "top" or "plot".
 func (p *puts) answer() *answer {
 	edge := putbucket.All[p.firstSlow].From.String()
 	ans := &answer{
-		heading: p.heading("Puts", logindex.Store),
+		heading: p.heading("Puts", logindex.StoreLog),
 		columns: []render.Column{
 			p.sourceColumn(), minuteColumn(), numberColumn("put_tps", "MSGS/S"), {Title: " "}, numberColumn("puts", "PUTS"),
 			numberColumn("slow_puts", ">="+edge), {Title: " "}, {Name: "slow", Title: " "},
 		},
-		caveats: p.gapCaveats(logindex.Store),
+		caveats: p.gapCaveats(logindex.StoreLog),
 	}
 	worst := slices.Clone(p.minutes)
-	idle := func(m *putMinute) bool { return m.all == sum{} }
-	if p.limit > 0 && len(worst) > p.limit && p.buckets.total() != (sum{}) {
+	idle := func(m *putMinute) bool { return m.all.IsZero() }
+	if p.limit > 0 && len(worst) > p.limit && !p.buckets.from(0).IsZero() {
 		worst = slices.DeleteFunc(worst, idle)
 	}
-	slices.SortStableFunc(worst, func(a, b *putMinute) int { return b.slow.compare(a.slow) })
+	slices.SortStableFunc(worst, func(a, b *putMinute) int { return b.slow.Compare(a.slow) })
 	shown := limited(p.options, ans, worst)
 	ans.omitted = len(p.minutes) - len(shown)
 	slices.SortFunc(shown, inOrder)
 
-	var rate, slow highest
+	var rate, slow totals.Highest
 	for _, m := range shown {
-		rate.add(m.tps.max, true)
-		slow.add(max(m.slow.float(), float64(p.over)), true)
+		rate.Add(m.tps.Max, true)
+		slow.Add(max(m.slow.Float(), float64(p.over)), true)
 	}
 	for _, m := range shown {
 		var at render.Cell
 		if m.dated {
 			at = p.timeCell(m.end)
 		}
-		ans.add(render.Text(m.source.Name), at, render.Float(m.tps.value()), render.Bar(m.tps.max/rate.max, 10),
-			m.all.cell(), m.slow.cell(), render.Bar(m.slow.float()/slow.max, 10), render.Bool(p.isSlow(m), "SLOW"))
+		ans.add(render.Text(m.source.Name), at, render.Float(m.tps.Value()), render.Bar(m.tps.Max/rate.Max, 10),
+			exact(m.all), exact(m.slow), render.Bar(m.slow.Float()/slow.Max, 10), render.Bool(p.isSlow(m), "SLOW"))
 	}
 	ans.remarks = p.buckets.remarks()
 	for _, source := range p.Sources {
@@ -109,18 +110,18 @@ func (p *puts) answer() *answer {
 }
 
 func (p *puts) drawHistogram(w io.Writer) {
-	all := p.buckets.total()
-	var largest highest
+	all := p.buckets.from(0)
+	var largest totals.Highest
 	last := 0
 	for i, n := range p.buckets {
-		largest.add(n.float(), true)
-		if n != (sum{}) {
+		largest.Add(n.Float(), true)
+		if !n.IsZero() {
 			last = i
 		}
 	}
 	ans := &answer{columns: []render.Column{{Title: "TOOK"}, numberColumn("", "PUTS"), numberColumn("", "SHARE"), {Title: " "}}}
 	for i, n := range p.buckets[:last+1] {
-		ans.add(render.Text(putbucket.All[i].Key), n.cell(), render.Percent(n.float()/all.float()), render.Bar(n.float()/largest.max, 30))
+		ans.add(render.Text(putbucket.All[i].Key), exact(n), render.Percent(n.Float()/all.Float()), render.Bar(n.Float()/largest.Max, 30))
 	}
 	fmt.Fprintln(w)
 	_ = writeRows(w, render.Table, p.screen, ans) // The caller's writer keeps the error.

@@ -8,6 +8,36 @@ import (
 	"github.com/statroll/statroll/internal/putbucket"
 )
 
+// Lines of store.log and broker.log name no stat, so they are given one.
+const (
+	// StoreRates has a Rate row for each of RateKeys.
+	StoreRates = "STORETPS"
+	// PutLatency has a Counter row of puts for each of putbucket.All.
+	PutLatency = "PAGECACHERT"
+	// DailyTotals has one Counter row for a Day, with the key "put" or "get".
+	DailyTotals = "YESTERDAY"
+)
+
+// RateKeys are the keys of StoreRates, in the order of the line.
+var RateKeys = [...]string{"put_tps", "get_found_tps", "get_miss_tps", "get_transferred_tps"}
+
+// shapes are the lines that one marker identifies. Each reads what follows it.
+var shapes = []struct {
+	marker []byte
+	read   func(p *Parser, rest []byte, ended bool) error
+}{
+	{[]byte("[" + StoreRates + "]"), (*Parser).storeRates},
+	{[]byte("[" + PutLatency + "]"), (*Parser).putLatency},
+	{[]byte("yesterday put message total:"), dailyTotal("put")},
+	{[]byte("yesterday get message total:"), dailyTotal("get")},
+}
+
+// shapeMarkers are the markers of those lines.
+var shapeMarkers = []string{"[" + StoreRates + "]", "[" + PutLatency + "]", " message total:"}
+
+// usualRows is the most rows that a line of RocketMQ's has.
+const usualRows = len(putbucket.All)
+
 // storeRates reads " put_tps 1.0 get_found_tps 0.0 …". Any rate may be blank.
 func (p *Parser) storeRates(text []byte, ended bool) error {
 	if !ended {

@@ -11,6 +11,7 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
 )
@@ -38,7 +39,7 @@ behind, and one that broadcasts reads more.`,
 type flow struct {
 	flowID
 	topic, group       string
-	produced, consumed sum
+	produced, consumed totals.Sum
 	// unknown is the seconds that are left out.
 	unknown int64
 }
@@ -118,15 +119,15 @@ func (fs *flows) find() error {
 }
 
 func (fs *flows) add() error {
-	produced := make(map[flowID]sum)
+	produced := make(map[flowID]totals.Sum)
 	err := fs.each(func(r *logindex.Record) {
 		if r.Series.Stat != fs.gets && !r.Series.IsOverflow() {
 			id := fs.topicID(r.Series.Key, r.Source)
 			total := produced[id]
-			total.addLine(&r.Figures)
+			total.AddLine(&r.Figures)
 			produced[id] = total
 		} else if f := fs.byID[fs.id(r.Series.Key, r.Source)]; f != nil {
-			f.consumed.addLine(&r.Figures)
+			f.consumed.AddLine(&r.Figures)
 		}
 	})
 	for _, f := range fs.byID {
@@ -142,17 +143,17 @@ func (fs *flows) leaveOutUnknown(m *logindex.Minutes) {
 	}
 	for id, f := range fs.byID {
 		var unknown int64
-		read := func(members []member) (total sum) {
+		read := func(members []member) (total totals.Sum) {
 			for _, one := range members {
-				totals, known := m.Read(m.Track(one.source, one.series))
-				if total.add(int64(totals.Sum)); !known {
-					unknown = max(unknown, totals.Seconds)
+				lines, seconds, known := m.Read(m.Track(one.source, one.series))
+				if total.Add(lines.Sum); !known {
+					unknown = max(unknown, seconds)
 				}
 			}
 			return total
 		}
 		if produced, consumed := read(fs.writers[fs.topicID(f.topic, f.source)]), read(fs.readers[id]); unknown > 0 {
-			f.produced, f.consumed, f.unknown = f.produced.minus(produced), f.consumed.minus(consumed), f.unknown+unknown
+			f.produced, f.consumed, f.unknown = f.produced.Minus(produced), f.consumed.Minus(consumed), f.unknown+unknown
 		}
 	}
 }
@@ -166,7 +167,7 @@ func (fs *flows) answer() *answer {
 		return f.source.Name
 	}
 	sorted := slices.SortedFunc(maps.Values(fs.byID), func(a, b *flow) int {
-		return cmp.Or(b.produced.minus(b.consumed).compare(a.produced.minus(a.consumed)),
+		return cmp.Or(b.produced.Minus(b.consumed).Compare(a.produced.Minus(a.consumed)),
 			strings.Compare(a.topic, b.topic), strings.Compare(a.group, b.group), strings.Compare(name(a), name(b)))
 	})
 	if len(fs.tally.Overflowed) > 0 {
@@ -186,9 +187,9 @@ func (fs *flows) answer() *answer {
 	}
 	covered := fs.coverage(logindex.Keyed)
 	for _, f := range limited(fs.options, ans, sorted) {
-		short := f.produced.minus(f.consumed)
-		ans.add(render.Key(f.group), render.Key(f.topic), render.Text(name(f)), f.produced.cell(), f.consumed.cell(), render.Percent(f.consumed.float()/f.produced.float()),
-			short.cell(), render.Float(short.perSecond(covered[f.source].Seconds(fs.span)-f.unknown)))
+		short := f.produced.Minus(f.consumed)
+		ans.add(render.Key(f.group), render.Key(f.topic), render.Text(name(f)), exact(f.produced), exact(f.consumed), render.Percent(f.consumed.Float()/f.produced.Float()),
+			exact(short), render.Float(short.PerSecond(covered[f.source].Seconds(fs.span)-f.unknown)))
 	}
 	return ans
 }

@@ -1,27 +1,13 @@
 package catalog
 
-import (
-	"strings"
+import "github.com/statroll/statroll/cmd/statroll/internal/logline"
 
-	"github.com/statroll/statroll/cmd/statroll/internal/logline"
-)
-
-// The stats that commands ask for by name.
+// The stats that a broker's questions ask for by name.
 const (
-	Puts         = "TOPIC_PUT_NUMS"
-	Gets         = "GROUP_GET_NUMS"
-	FallSize     = "GROUP_GET_FALL_SIZE"
-	FallTime     = "GROUP_GET_FALL_TIME"
-	Heartbeat    = "STATROLL_TICKS"
-	Overflow     = "STATROLL_OVERFLOW"
-	ScrapeFaults = "STATROLL_SCRAPE_FAULTS"
-	ScrapeGaps   = "STATROLL_SCRAPE_GAPS"
-)
-
-// The keys of ScrapeGaps that are no cause of a failed scrape.
-const (
-	TargetRestarted = "restarted"
-	WatchPaused     = "paused"
+	Puts     = "TOPIC_PUT_NUMS"
+	Gets     = "GROUP_GET_NUMS"
+	FallSize = "GROUP_GET_FALL_SIZE"
+	FallTime = "GROUP_GET_FALL_TIME"
 )
 
 const (
@@ -31,19 +17,11 @@ const (
 	mindMillis  = "SUM and TPS, where printed, are milliseconds and not requests. Read the average."
 )
 
-func stat(layouts, unit, per, means, mind string) Stat {
-	s := Stat{Unit: unit, Per: per, Means: means, Mind: mind}
-	for layout := range strings.FieldsSeq(layouts) {
-		s.Layouts = append(s.Layouts, strings.Split(layout, "@"))
-	}
-	return s
-}
-
 func billing(unit, means string) Stat {
 	return stat("owner@topic@group@type", unit, "call", means, "A billing stat, which only vendors' builds feed.")
 }
 
-var stats = map[string]Stat{
+var brokerStats = map[string]Stat{
 	Puts: stat("topic", "msgs", "send", "Messages written to the topic.",
 		"AVGPT is the batch size, not a time. Retries are written to a topic of their own, %RETRY%group."),
 	"TOPIC_PUT_SIZE":    stat("topic", "bytes", "send", "Bytes written to the topic.", mindBytes),
@@ -104,19 +82,6 @@ var stats = map[string]Stat{
 		"A batch is one put. A bucket includes its lower edge, and [<=0ms] means under 1 ms."),
 	logline.DailyTotals: stat("total", "msgs", "", "Messages written to (put) or read from (get) this broker on the day before the stamp.",
 		"In RocketMQ it starts again from 0 at a restart, and leaves out system topics from 5.1 on."),
-
-	Heartbeat:                  stat("part", "ticks", "", "The engine's heartbeat, printed every minute. A minute without it is a gap in the log.", ""),
-	Overflow:                   stat("stat@cause", "writes", "", "Writes that got no key of their own, by stat and cause.", "With the cause full, labels or long_key they went to a folded row of that stat, and are not lost."),
-	"STATROLL_EVICTED":         stat("stat", "keys", "", "Idle keys that the engine gave up.", "Their figures went to a folded row of that stat."),
-	"STATROLL_CONSUMER_FAULTS": stat("consumer@cause", "faults", "", "Reports that a consumer failed on or fell behind on.", "If the consumer is the log, lines are missing from it."),
-	"STATROLL_CONSUMER_DELAYS": stat("consumer@cause", "reports", "", "Reports that were merged in a full queue, or put off for another try.", "Nothing was lost."),
-	"STATROLL_LABEL_VALUES":    stat("stat@label", "values", "", "About how many values a label has had that a full set folds.", "It is an estimate."),
-	"STATROLL_POINTS_REJECTED": stat("consumer", "points", "", "Points that a collector rejected, of a request that it took.", ""),
-	"STATROLL_POLL_FAULTS":     stat("poll@cause", "faults", "", "Polls that failed.", ""),
-	ScrapeFaults:               stat("cause", "faults", "", "Scrapes by statroll watch that failed.", "After a minute of them the log has a gap, and what the target counted meanwhile is in no line."),
-	ScrapeGaps:                 stat("cause", "gaps", "", "Why statroll watch has no lines for the time after this one.", ""),
-	"STATROLL_IMPORT_FAULTS":   stat("stat@cause", "faults", "", "Imported totals that fell without a restart, and families that could not be imported.", ""),
-	"STATROLL_HISTORY_FAULTS":  stat("cause", "faults", "", "Times that the history file could not be read or written.", ""),
 }
 
 var rates = map[string]Stat{

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/episode"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
+	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/putbucket"
 )
@@ -15,14 +17,11 @@ import (
 // its logs agree on the messages written.
 type brokerDigest struct {
 	*puts
-	written *logindex.Stat
-	checks  map[*logindex.Source]*crossCheck
-	totals  sourceTotals
-	undated bool
+	checks *crossChecks
 }
 
 func newBrokerDigest(s *session) *brokerDigest {
-	return &brokerDigest{puts: newPuts(s, bucketFrom(defaultSlow), defaultOver), written: s.Stat(catalog.Puts), checks: s.crossChecks(catalog.Puts)}
+	return &brokerDigest{newPuts(s, bucketFrom(defaultSlow), defaultOver), s.crossChecks(s.Stat(catalog.Puts))}
 }
 
 // store returns the stat of the store's puts, or nil.
@@ -30,28 +29,34 @@ func (b *brokerDigest) store() *logindex.Stat { return b.Stat(logline.PutLatency
 
 // takes looks at every record, and reports whether it has no place among the report's totals.
 func (b *brokerDigest) takes(r *logindex.Record) bool {
-	switch stat := r.Series.Stat; {
-	case stat == b.written && r.Selected:
-		b.totals.add(r)
-		b.undated = b.undated || !r.Dated
-	case stat.Name == logline.PutLatency, stat.Name == logline.StoreRates:
+	switch stat := r.Series.Stat; stat.Name {
+	case logline.PutLatency, logline.StoreRates:
 		b.add(r)
 		fallthrough
-	case stat.Name == logline.DailyTotals:
-		if r.Selected {
-			b.checks[r.Source].add(r)
-		}
+	case logline.DailyTotals:
+		b.checks.add(r)
 		return true
+	case catalog.Puts:
+		b.checks.add(r)
 	}
 	return false
 }
 
 // finish returns the caveats.
 func (b *brokerDigest) finish() []string {
-	if b.puts.finish(); b.written == nil || !b.written.Selected || b.undated {
-		return nil
+	b.puts.finish()
+	return b.checks.caveats()
+}
+
+// brokerFigures is figuresOf for an episode of slow puts, or of a group.
+func brokerFigures(e *episode.Episode, size, length string) string {
+	switch e.Kind {
+	case episode.Stall:
+		return fmt.Sprintf("Read nothing for %s while %s/s were written: %s behind at worst.", length, render.Fine(e.Baseline), size)
+	case episode.FallingBehind:
+		return fmt.Sprintf("Read %s of what was written for %s: %s behind at worst.", render.Percent(e.Level/e.Baseline), length, size)
 	}
-	return b.crossCheckCaveats(b.checks, b.totals.all())
+	return fmt.Sprintf("%s took %s or more: %s against a usual %s.", size, episode.SlowPut, shareText(e.Level), shareText(e.Baseline))
 }
 
 // verdict judges slow puts on the worst affected source.

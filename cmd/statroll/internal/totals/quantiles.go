@@ -1,19 +1,16 @@
-package cli
+package totals
 
 import (
 	"cmp"
 	"maps"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
-	"github.com/statroll/statroll/cmd/statroll/internal/render"
 )
 
-// quantiles merges the histograms of lines.
-type quantiles struct {
+// Quantiles merges the histograms of lines. It takes kilobytes, and so is no part of Totals.
+type Quantiles struct {
 	// A line clamps its outer bins to its minimum and maximum, so values do not
 	// repeat exactly. Those within 0.4% share a bin, keyed by their leading bits.
 	bins map[uint64]quantileBin
@@ -25,7 +22,8 @@ type quantiles struct {
 // quantileBin has the value of the largest of the bins that went into it.
 type quantileBin struct{ value, count, largest float64 }
 
-func (q *quantiles) add(f *logline.Figures) {
+// Add adds a line's histogram.
+func (q *Quantiles) Add(f *logline.Figures) {
 	if f.Has&logline.HasBins == 0 && !f.IsZero() {
 		q.incomplete, q.lacking = true, true
 	}
@@ -34,7 +32,7 @@ func (q *quantiles) add(f *logline.Figures) {
 	}
 }
 
-func (q *quantiles) addBin(value, count float64) {
+func (q *Quantiles) addBin(value, count float64) {
 	if q.bins == nil {
 		q.bins = make(map[uint64]quantileBin)
 	}
@@ -50,12 +48,12 @@ func (q *quantiles) addBin(value, count float64) {
 // still. One part is centred on the P99.
 var tailEdges = []float64{0.5, 0.35, 0.25, 0.15, 0.1, 0.07, 0.05, 0.035, 0.025, 0.018, 0.014, 0.011, 0.009, 0.007, 0.005, 0.003, 0.001, 0}
 
-// addOrEstimate is add that gives a line with no histogram the one that its quantiles
+// AddOrEstimate is Add that gives a line with no histogram the one that its quantiles
 // suggest, if its calls were log-normal between them.
-func (q *quantiles) addOrEstimate(f *logline.Figures) {
+func (q *Quantiles) AddOrEstimate(f *logline.Figures) {
 	const both = logline.HasP50 | logline.HasP99
 	if f.Has&logline.HasBins != 0 || f.Has&both != both || f.Times <= 0 {
-		q.add(f)
+		q.Add(f)
 		return
 	}
 	q.incomplete = true
@@ -82,18 +80,28 @@ func (q *quantiles) addOrEstimate(f *logline.Figures) {
 	}
 }
 
-func (q *quantiles) known() bool { return len(q.bins) > 0 && !q.incomplete }
+// HasBins reports whether any line had a histogram.
+func (q *Quantiles) HasBins() bool { return len(q.bins) > 0 }
 
-// at returns a quantile by nearest rank, or NaN unless every line had a histogram.
-func (q *quantiles) at(percent int64) float64 {
+// Known reports whether every line with calls had a histogram, and there was one.
+func (q *Quantiles) Known() bool { return len(q.bins) > 0 && !q.incomplete }
+
+// Incomplete reports whether some line with calls had no histogram.
+func (q *Quantiles) Incomplete() bool { return q.incomplete }
+
+// Estimated reports whether Estimate has a figure, where At has none.
+func (q *Quantiles) Estimated() bool { return q.incomplete && !q.lacking }
+
+// At returns a quantile by nearest rank, or NaN unless every line had a histogram.
+func (q *Quantiles) At(percent int64) float64 {
 	if q.incomplete {
 		return math.NaN()
 	}
-	return q.estimate(percent)
+	return q.Estimate(percent)
 }
 
-// estimate is at that also goes by the histograms of addOrEstimate.
-func (q *quantiles) estimate(percent int64) float64 {
+// Estimate is At that also goes by the histograms of AddOrEstimate.
+func (q *Quantiles) Estimate(percent int64) float64 {
 	if len(q.bins) == 0 || q.lacking {
 		return math.NaN()
 	}
@@ -102,51 +110,11 @@ func (q *quantiles) estimate(percent int64) float64 {
 	for i, b := range bins {
 		counts[i] = b.count
 	}
-	return bins[nearestRank(counts, percent)].value
+	return bins[NearestRank(counts, percent)].value
 }
 
-const estimateRemark = "~ marks an estimate from each line's P50, P99 and P999. JSON Lines with histograms give the true figure."
-
-// p99Cell returns the P99, and marks it in a table if it is an estimate.
-func (q *quantiles) p99Cell(unit string) render.Cell {
-	p99 := q.estimate(99)
-	if !q.incomplete {
-		return render.Fine(p99).In(unit)
-	}
-	return render.Float(p99).As("~" + strings.TrimSuffix(render.Fine(rounded(p99, 3)).In(unit).String(), ".00"))
-}
-
-// rounded keeps the digits that an estimate is good to.
-func rounded(v float64, digits int) float64 {
-	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
-	return v
-}
-
-// worstP99 is the highest P99 of any line, with that line's calls.
-type worstP99 struct {
-	highest
-	calls int64
-}
-
-func (w *worstP99) add(f *logline.Figures) {
-	if f.Has&logline.HasP99 != 0 && (!w.seen || f.P99 > w.max || f.P99 == w.max && f.Times > w.calls) {
-		*w = worstP99{highest{f.P99, true}, f.Times}
-	}
-}
-
-func (w *worstP99) callsCell() render.Cell {
-	if !w.seen {
-		return render.Cell{}
-	}
-	return render.Int(w.calls)
-}
-
-func worstRemark(line string) string {
-	return "WORST P99 is that of " + line + ", with the calls in it. The P99 of all calls needs JSON Lines with histograms."
-}
-
-// nearestRank returns the index of the count that holds a percentile.
-func nearestRank(counts []float64, percent int64) int {
+// NearestRank returns the index of the count that holds a percentile.
+func NearestRank(counts []float64, percent int64) int {
 	var all, below float64
 	for _, n := range counts {
 		all += n
