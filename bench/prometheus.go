@@ -63,6 +63,13 @@ func promContenders(in input) []contender {
 				level.Set(float64(v))
 			}
 		}, level)}
+	case gaugeAdd:
+		level := prometheus.NewGauge(prometheus.GaugeOpts{Name: "puts_sum"})
+		return []contender{promContender(func(picks []int32) {
+			for i := range picks {
+				level.Add(float64(inFlight(i)))
+			}
+		}, level)}
 	case distributionByName:
 		rt := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "puts", Buckets: latencyEdges()}, []string{"t"})
 		return []contender{promContender(func(picks []int32) {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,6 +23,7 @@ const (
 	byName
 	byTwoLabels
 	countAlone
+	gaugeAdd
 	gauge
 	distribution
 	distributionByName
@@ -40,14 +42,15 @@ type work struct {
 
 var works = []work{
 	{name: "Through a handle", shape: throughHandle, keys: 1, targets: [2]float64{1.1, 4}},
-	{name: "A count alone, through a handle", shape: countAlone, keys: 1, targets: [2]float64{0.8, 2}},
+	{name: "A count alone, through a handle", shape: countAlone, keys: 1, targets: [2]float64{0.95, 2}},
 	{name: "One key, by name", shape: byName, keys: 1, targets: [2]float64{1.3, 3}},
 	{name: "10,000 keys", shape: byName, keys: 10_000, targets: [2]float64{2, 3}},
 	{name: "10,000 keys, Zipf", shape: byName, keys: 10_000, zipf: true},
 	{name: "10,000 keys of 80 bytes", shape: byName, keys: 10_000, long: true},
 	{name: "1,000,000 keys", shape: byName, keys: 1_000_000, targets: [2]float64{1.7, 2.3}},
 	{name: "Two labels, 10,000 keys", shape: byTwoLabels, keys: 10_000, targets: [2]float64{2.5, 3.5}},
-	{name: "Setting a gauge, through a handle", shape: gauge, keys: 1},
+	{name: "Setting a gauge, through a handle", shape: gauge, keys: 1, targets: [2]float64{1, 1}},
+	{name: "Adding to a gauge, through a handle", shape: gaugeAdd, keys: 1, targets: [2]float64{1, 1}},
 	{name: "A distribution with its sum, through a handle", shape: distribution, keys: 1, targets: [2]float64{2.3, 5}},
 	{name: "The same, against a native histogram", shape: nativeHistogram, keys: 1},
 	{name: "A distribution, by name", shape: distributionByName, keys: 1},
@@ -61,6 +64,9 @@ type input struct {
 	shape          shape
 	topics, groups []string
 }
+
+// inFlight is what record i adds to a gauge. A chunk's adds balance.
+func inFlight(i int) int64 { return 1 - int64(i&1)*2 }
 
 // recordedValue is what each record adds to a counter.
 const recordedValue = 100
@@ -82,6 +88,8 @@ func contenders(in input) []contender {
 		return append(all, promContenders(in)...)
 	case throughHandle:
 		all = append(all, bareContender())
+	case gaugeAdd: // the other peers' gauges can only be set
+		return slices.Concat(all, victoriaContenders(in), promContenders(in))
 	}
 	for _, peer := range []func(input) []contender{victoriaContenders, promContenders, tallyContenders, goMetricsContenders} {
 		all = append(all, peer(in)...)
@@ -168,6 +176,8 @@ func (w work) worth(picks []int32, records int) (t totals) {
 	t = totals{int64(records) * recordedValue, int64(records)}
 	if w.shape == countAlone {
 		t.sum = 0
+	} else if w.shape == gaugeAdd {
+		t = totals{sum: int64(records % 2)}
 	} else if w.shape.picksValues() {
 		t.sum = 0
 		for i, v := range picks {

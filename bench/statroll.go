@@ -84,6 +84,13 @@ func ourContender(in input) contender {
 				h.Set(int64(v))
 			}
 		}
+	case gaugeAdd:
+		h := m.Gauge("PUTS", byTopic).Item(topics[0])
+		c.record = func(picks []int32) {
+			for i := range picks {
+				h.Add(inFlight(i))
+			}
+		}
 	case distributionByName:
 		rt := m.Distribution("PUTS", byTopic)
 		c.record = func(picks []int32) {
@@ -106,7 +113,7 @@ func ourContender(in input) contender {
 		switch in.shape {
 		case countAlone:
 			held.sum -= held.times
-		case gauge:
+		case gauge, gaugeAdd:
 			held.times = 0
 		}
 		return held

@@ -47,6 +47,14 @@ func victoriaContenders(in input) []contender {
 			}
 		}
 		return []contender{counters}
+	case gaugeAdd:
+		level := first.NewGauge("puts_sum", nil)
+		counters.record = func(picks []int32) {
+			for i := range picks {
+				level.Add(float64(inFlight(i)))
+			}
+		}
+		return []contender{counters}
 	case distributionByName:
 		name, edges := `puts{t="`+topics[0]+`"}`, latencyEdges()
 		counters.record = func(picks []int32) {

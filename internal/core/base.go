@@ -49,6 +49,8 @@ type base struct {
 	// the latest birth of a released key.
 	now, mergedAt, releasedBorn uint32
 
+	keyReads keyReads
+
 	batches atomic.Uint64        // how many polls' batches have changed the set
 	renamed atomic.Pointer[Spec] // spec with the present name, if that has changed
 
@@ -86,15 +88,6 @@ func (b *base) quietSince(minute *timeline.View) uint32 {
 func (b *base) noteTime(wall time.Time) { b.now = uint32(min(max(wall.Unix(), 1), math.MaxUint32)) }
 
 func seconds(d time.Duration) uint32 { return uint32(min(d.Round(time.Second)/time.Second, 1<<31)) }
-
-// view calls read with a window as it is now, under the history lock.
-func (b *base) view(w timeline.Window, read func(*timeline.View)) {
-	now := b.clock()
-	b.historyMu.RLock()
-	defer b.historyMu.RUnlock()
-	v := b.timeline.View(w, now)
-	read(&v)
-}
 
 // Losses is what a set's bounds have turned away.
 type Losses struct {

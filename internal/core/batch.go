@@ -43,6 +43,7 @@ func (e *Engine) Replace(previous, next *Batch) {
 			if s := key.set; !locked[s] {
 				locked[s] = true
 				s.base.historyMu.Lock()
+				s.base.keyReads.mu.Lock()
 			}
 		}
 	}
@@ -53,6 +54,9 @@ func (e *Engine) Replace(previous, next *Batch) {
 	}
 	for key, w := range next.levels {
 		key.set.SetLevel(w.level, w.labels)
+	}
+	for s := range locked {
+		s.base.keyReads.mu.Unlock()
 	}
 	for s := range locked {
 		s.keys.mergePending()

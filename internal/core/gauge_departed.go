@@ -85,7 +85,7 @@ func (g *gauges) release(removed []*gaugeEntry) []*gaugeEntry {
 			d.keepRow(NoPeriod, e.Text(), r.Then(b.carried()).Then(last))
 			for i, size := range g.periods {
 				if size != 0 {
-					d.keepRow(i, e.Text(), g.levels(b, &timeline.View{Window: timeline.Period, Period: i}).Then(last))
+					d.keepRow(i, e.Text(), b.levels(t, &timeline.View{Window: timeline.Period, Period: i}).Then(last))
 				}
 			}
 		}

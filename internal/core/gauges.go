@@ -58,9 +58,16 @@ func (b *gaugeBody) carried() (r cell.Range) {
 }
 
 func (g *gauges) sample(st *step, _ *timeline.View) ([]Row, bool) {
-	for i, e := range g.sampled {
+	for _, run := range g.inRuns(g.sampled) {
+		g.sampleRun(st, run)
+	}
+	return nil, false
+}
+
+func (g *gauges) sampleRun(st *step, run []*gaugeEntry) {
+	for i, e := range run {
 		if i%prefetchRun == 0 {
-			prefetchEntries(g.sampled[i:min(i+prefetchRun, len(g.sampled))])
+			prefetchEntries(run[i:min(i+prefetchRun, len(run))])
 		}
 		b := &e.body
 		r, written := b.cell.Take()
@@ -94,7 +101,6 @@ func (g *gauges) sample(st *step, _ *timeline.View) ([]Row, bool) {
 			b.rings.Add(g.timeline, r)
 		}
 	}
-	return nil, false
 }
 
 func (g *gauges) endMinute(minute *timeline.View) {
@@ -114,14 +120,14 @@ func (g *gauges) dropPeriod(index int) {
 }
 
 // levels returns the range that a key had in a window.
-func (g *gauges) levels(b *gaugeBody, v *timeline.View) cell.Range {
+func (b *gaugeBody) levels(t *timeline.Timeline, v *timeline.View) cell.Range {
 	if v.Window == timeline.Period {
 		if b.extra != nil && v.Period < len(b.extra.periods) {
 			return b.carried().Then(b.extra.periods[v.Period])
 		}
 		return b.carried()
 	}
-	r := b.rings.Range(g.timeline, v.Slots)
+	r := b.rings.Range(t, v.Slots)
 	if v.Live {
 		if b.extra != nil {
 			r = r.Then(b.extra.pending)
@@ -132,12 +138,12 @@ func (g *gauges) levels(b *gaugeBody, v *timeline.View) cell.Range {
 }
 
 // endLevel returns the level that a key had at a window's end, or else its present one.
-func (g *gauges) endLevel(b *gaugeBody, v *timeline.View) cell.Level {
+func (b *gaugeBody) endLevel(t *timeline.Timeline, v *timeline.View) cell.Level {
 	var r cell.Range
 	if v.Window == timeline.Period {
-		r = g.levels(b, v)
+		r = b.levels(t, v)
 	} else if !v.Live {
-		r = b.rings.Range(g.timeline, g.timeline.Newest(v.Slots))
+		r = b.rings.Range(t, t.Newest(v.Slots))
 	}
 	if !r.Known {
 		return b.cell.Level()
@@ -146,17 +152,17 @@ func (g *gauges) endLevel(b *gaugeBody, v *timeline.View) cell.Level {
 }
 
 // summary gives a key's range in a window, and its level at the end of it.
-func (g *gauges) summary(e *gaugeEntry, v *timeline.View) (s summary.Summary, found bool) {
-	r := g.levels(&e.body, v)
+func (g *gauges) summary(t *timeline.Timeline, e *gaugeEntry, v *timeline.View) (s summary.Summary, found bool) {
+	r := e.body.levels(t, v)
 	if v.Point {
 		return summary.OfLevel(r, 0), r.Known && e.living()
 	}
 	if v.Window != timeline.Period && !v.Live && v.Slots&(v.Slots-1) != 0 || !r.Known {
-		r.Last = g.endLevel(&e.body, v)
+		r.Last = e.body.endLevel(t, v)
 	}
 	var age time.Duration
 	if e.born != 0 && !e.body.cell.Written() {
-		age = max(g.timeline.Age()-time.Duration(e.lastActive)*time.Second+v.Untaken, 0)
+		age = max(t.Age()-time.Duration(e.lastActive)*time.Second+v.Untaken, 0)
 	}
 	// Removing a key clears its level, so the level must be read first.
 	return summary.OfLevel(r, age), e.living()
@@ -165,7 +171,7 @@ func (g *gauges) summary(e *gaugeEntry, v *timeline.View) (s summary.Summary, fo
 func (g *gauges) rows(v *timeline.View, _ bool) []Row {
 	var rows rowList
 	for i, e := range g.order {
-		if s, found := g.summary(e, v); found {
+		if s, found := g.summary(g.timeline, e, v); found {
 			rows.add(e.Text(), s, len(g.order)-i)
 		}
 	}
@@ -179,7 +185,7 @@ func (g *gauges) total(v *timeline.View) summary.Summary {
 		all := g.departed.levels(g.timeline, v.Slots)
 		for _, e := range g.order {
 			if e.living() {
-				all = beside(rule, all, g.levels(&e.body, v))
+				all = beside(rule, all, e.body.levels(g.timeline, v))
 			}
 		}
 		if !all.Known {
@@ -189,7 +195,7 @@ func (g *gauges) total(v *timeline.View) summary.Summary {
 	}
 	return acrossKeys(func(yield func(float64) bool) {
 		for _, e := range g.order {
-			if level := g.endLevel(&e.body, v); e.living() && !yield(level.Value()) {
+			if level := e.body.endLevel(g.timeline, v); e.living() && !yield(level.Value()) {
 				return
 			}
 		}
@@ -217,14 +223,5 @@ func acrossKeys(levels func(yield func(float64) bool)) summary.Summary {
 }
 
 func (g *gauges) figuresAt(i int, v *timeline.View) (summary.Summary, bool) {
-	return g.summary(g.order[i], v)
-}
-
-func (g *gauges) read(v *timeline.View, labels []string) (s summary.Summary, found bool) {
-	if e := g.lookup(labels); e != nil {
-		if s, found := g.summary(e, v); found {
-			return s, true
-		}
-	}
-	return s, false
+	return g.summary(g.timeline, g.order[i], v)
 }

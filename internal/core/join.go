@@ -55,6 +55,8 @@ func (e *Engine) Join(earlier *Engine, changed func(stat, change string)) (finis
 // join adds each of from's slots to the one that stands for it. The caller holds the history lock.
 func (w *windowed[B]) join(from *windowed[B], slots map[int]int) {
 	add := func(to, e *entry[B]) {
+		w.keyReads.mu.Lock()
+		defer w.keyReads.mu.Unlock()
 		for old, slot := range slots {
 			if d := from.rings(e).Sum(from.timeline, 1<<old); !d.Empty() {
 				w.rings(to).Add(w.timeline, 1<<slot, d)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/statroll/statroll/internal/keytable"
 	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/summary"
+	"github.com/statroll/statroll/internal/timeline"
 )
 
 // keyOps is what the life of a key needs from its kind of set.
@@ -21,6 +23,8 @@ type keyOps[B any] interface {
 	// stakes returns a reader of what keys have at stake. Unless the set is a gauge, both
 	// need the history lock, for reading.
 	stakes() func(e *entry[B]) stake
+	// summary returns a key's figures in a view of t. It needs that lock, or that of keyReads.
+	summary(t *timeline.Timeline, e *entry[B], v *timeline.View) (summary.Summary, bool)
 
 	// The caller of these holds tableMu. Linking is called just before a key enters the table,
 	// and deleting as the host removes it, before a successor can enter. Evicted follows an
@@ -82,6 +86,8 @@ func (k *keySet[B]) init(spec *Spec, ops keyOps[B]) {
 }
 
 func (k *keySet[B]) find(labels []string) *entry[B] { return entryOf[B](k.table.Find(labels)) }
+
+func (k *keySet[B]) lookup(labels []string) *entry[B] { return k.find(k.orEmptyKey(labels)) }
 
 // write is every writer's retry loop. It offers the entry for labels to try until one accepts,
 // and returns that entry: the key's own, or else its folded row, which is counted. The amount

@@ -289,6 +289,7 @@ func (k *keySet[B]) mergePending() {
 		again = false
 		if len(removed) > 0 {
 			anyReleased = true
+			k.keyReads.exclusively(func() {}) // a read may have found one of them before it left the table
 			again = slices.ContainsFunc(k.ops.release(removed), func(row *entry[B]) bool { return row.born == 0 && !listed[row] })
 		}
 		for _, e := range removed {
@@ -303,15 +304,18 @@ func (k *keySet[B]) mergePending() {
 		gone := func(e *entry[B]) bool { return e.is(released) }
 		k.order, k.sampled, woken = without(k.order, gone), without(k.sampled, gone), slices.DeleteFunc(woken, gone)
 	}
-	slices.SortFunc(woken, compareEntries)
+	sortEntries(woken)
 	// A new key was made after the last merge. It may succeed one that was born in that
 	// same second, and must then seem younger.
 	born := max(k.mergedAt, min(k.releasedBorn+1, k.now))
 	k.mergedAt = k.now
-	for _, e := range woken {
-		if e.born == 0 {
-			e.born, e.lastActive = born, k.age()
-			created = append(created, e)
+	for _, run := range k.inRuns(woken) {
+		prefetchEntries(run)
+		for _, e := range run {
+			if e.born == 0 {
+				e.born, e.lastActive = born, k.age()
+				created = append(created, e)
+			}
 		}
 	}
 	k.order, k.sampled = merged(k.order, created), merged(k.sampled, woken)

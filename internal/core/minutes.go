@@ -64,7 +64,7 @@ func (s *Set) setMinutes(minutes []keptMinute) {
 			minutes[i].rows = nil
 		}
 	}
-	s.base.minutes = minutes
+	s.base.keyReads.exclusively(func() { s.base.minutes = minutes })
 }
 
 // resumeMinutes lets the restored minutes age by the time that the engine was down.
@@ -89,7 +89,7 @@ func (s *Set) resumeMinutes(now time.Time) {
 
 // lastMinutes returns the minutes that a query asks for. The caller holds the history lock, for reading.
 func (s *Set) lastMinutes(q *Query) []keptMinute {
-	if s.spec.KeepMinutes > 0 || !q.needsKeys() || s.wasDown() {
+	if s.spec.KeepMinutes > 0 || !q.needsKeys() || s.base.wasDown() {
 		return latest(s.base.minutes, q.Minutes)
 	}
 	v := s.base.timeline.View(timeline.LastMinute, s.base.timeline.Last())
@@ -100,9 +100,9 @@ func (s *Set) lastMinutes(q *Query) []keptMinute {
 }
 
 // wasDown reports whether the engine did not run in the last minute, so that the rings' last
-// one is older. The caller holds the history lock, for reading.
-func (s *Set) wasDown() bool {
-	minutes := latest(s.base.minutes, 1)
+// one is older. The caller holds the history lock or that of keyReads, for reading.
+func (b *base) wasDown() bool {
+	minutes := latest(b.minutes, 1)
 	return len(minutes) == 1 && minutes[0].down()
 }
 
@@ -217,11 +217,12 @@ func (s *Set) ReadMinutes(n int, labels []string) (none summary.Summary, found b
 		return none, false
 	}
 	if s.spec.KeepMinutes == 0 {
-		return s.lastMinuteOf(labels)
+		// Through the interface, the caller's labels would have to be on the heap for every set.
+		return s.keys.readKey(timeline.LastMinute, true, cloneLabels(labels))
 	}
-	s.base.historyMu.RLock()
+	s.base.keyReads.mu.RLock()
 	minutes := latest(s.base.minutes, n)
-	s.base.historyMu.RUnlock()
+	s.base.keyReads.mu.RUnlock()
 
 	var scratch [keytable.MaxBytes]byte
 	var elapsed time.Duration
@@ -234,16 +235,4 @@ func (s *Set) ReadMinutes(n int, labels []string) (none summary.Summary, found b
 		return none, false
 	}
 	return over(sum, elapsed), true
-}
-
-// lastMinuteOf is ReadMinutes for a set that keeps none.
-func (s *Set) lastMinuteOf(labels []string) (figures summary.Summary, found bool) {
-	// Through the interface, the caller's labels would have to be on the heap for every set.
-	key := cloneLabels(labels)
-	s.base.view(timeline.LastMinute, func(v *timeline.View) {
-		if v.Point = true; v.Elapsed > 0 && !s.wasDown() {
-			figures, found = s.keys.read(v, key)
-		}
-	})
-	return figures, found
 }

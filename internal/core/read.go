@@ -192,8 +192,6 @@ func (f ringFigures) point(i, slot int) (summary.Summary, bool) {
 	return f.keys.figuresAt(i, &f.slots[slot])
 }
 
-func (k *keySet[B]) lookup(labels []string) *entry[B] { return k.find(k.orEmptyKey(labels)) }
-
 // keyList is a set's keys at some instant. It needs no lock.
 type keyList interface {
 	sortedKeys

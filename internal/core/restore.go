@@ -141,10 +141,12 @@ func (e *Engine) takeOver(s, restored *Set) (change string) {
 	s.redeclareMinutes(&restored.spec)
 	if d := s.distributions; !slices.Equal(restored.spec.Buckets, s.spec.Buckets) {
 		change = "its buckets changed, so the restored counts per bucket are estimates"
-		d.windowedOps = distributionOps{s.spec.Buckets}
-		for _, e := range append([]*distributionEntry{d.all}, d.order...) {
-			e.body.rings.Rebucket(s.spec.Buckets)
-		}
+		d.keyReads.exclusively(func() {
+			d.windowedOps = distributionOps{s.spec.Buckets}
+			for _, e := range append([]*distributionEntry{d.all}, d.order...) {
+				e.body.rings.Rebucket(s.spec.Buckets)
+			}
+		})
 	}
 	if lost := s.keys.(storedSet).redeclare(&s.spec); lost != "" {
 		change = lost
@@ -178,6 +180,7 @@ func (w *windowed[B]) redeclare(spec *Spec) (change string) {
 // labels have changed it evicts the folded rows too. The caller holds the history lock.
 func (k *keySet[B]) adopt(spec *Spec, keep int, relabelled bool) (evictions int) {
 	stakeOf := k.ops.stakes()
+	k.keyReads.mu.Lock()
 	k.tableMu.Lock()
 	k.spec, k.nextSweep, k.indexes, k.relabelled = spec, 0, nil, relabelled
 	for _, e := range k.order {
@@ -210,6 +213,7 @@ func (k *keySet[B]) adopt(spec *Spec, keep int, relabelled bool) (evictions int)
 		}
 	}
 	k.tableMu.Unlock()
+	k.keyReads.mu.Unlock()
 	k.mergePending()
 	k.relabelled = false
 	k.sweep(true) // or keys that went stale in the downtime would lock out the first new ones

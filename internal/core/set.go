@@ -41,8 +41,10 @@ type anySet interface {
 	endKey(labels []string, how Ending) bool
 	endLabel(f field, value string, how Ending) int
 	deleteFunc(match func(key string) bool) int
+	readKey(w timeline.Window, point bool, labels []string) (summary.Summary, bool)
 	// From here on the caller holds the history lock, for writing unless the method only reads.
 	mergePending()
+	advance(t *timeline.Timeline, sample bool)
 	reviewOverflow(hourEnded bool)
 	sweep(minute bool)
 	list() keyList
@@ -60,7 +62,6 @@ type anySet interface {
 	// figuresAt returns the row of the key at an index of list, if rows with idle would have it.
 	figuresAt(i int, v *timeline.View) (summary.Summary, bool)
 	total(v *timeline.View) summary.Summary
-	read(v *timeline.View, labels []string) (summary.Summary, bool)
 	readSeries(v *timeline.View) []lingeringRow
 }
 
@@ -117,19 +118,21 @@ func (s *Set) Len() int {
 
 // Read returns a window of the key with these labels.
 func (s *Set) Read(w timeline.Window, labels []string) (figures summary.Summary, found bool) {
-	s.base.view(w, func(v *timeline.View) { figures, found = s.keys.read(v, labels) })
-	return figures, found
+	return s.keys.readKey(w, false, labels)
 }
 
 // Total returns a window of all keys together.
-func (s *Set) Total(w timeline.Window) (total summary.Summary) {
+func (s *Set) Total(w timeline.Window) summary.Summary {
 	if s.gauges != nil {
 		r := s.prepare(&Query{Window: w, NoRows: true})
 		r.scan(s.base.clock())
 		return r.Total
 	}
-	s.base.view(w, func(v *timeline.View) { total = s.keys.total(v) })
-	return total
+	now := s.base.clock()
+	s.base.historyMu.RLock()
+	defer s.base.historyMu.RUnlock()
+	v := s.base.timeline.View(w, now)
+	return s.keys.total(&v)
 }
 
 func (s *Set) mergePending() {

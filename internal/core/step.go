@@ -59,7 +59,7 @@ func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, wind
 		s.base.noteTime(t.Last().Wall)
 	}
 	s.keys.mergePending()
-	s.base.timeline = t
+	s.keys.advance(t, st.sample)
 
 	wanted := func(w *Window) bool {
 		long := w.Window == timeline.LastHour || w.Window == timeline.LastDay

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -20,7 +21,7 @@ type windowed[B any] struct {
 	untallied cell.Total
 	heirs     []*foldedRow[B] // those with figures in moved
 	series    evictedSeries[B]
-	hasExtras bool
+	hasExtras atomic.Bool
 	idlest    uint32 // the least lastActive of the sampled keys
 }
 
@@ -57,7 +58,8 @@ func newWindowed[B any](spec *Spec, ops windowedOps[B]) *windowed[B] {
 func (w *windowed[B]) ensureExtra(e *entry[B]) *extra {
 	x := w.extra(e)
 	if *x == nil {
-		*x, w.hasExtras = new(extra), true
+		*x = new(extra)
+		storeIfChanged(&w.hasExtras, true)
 	}
 	for len((*x).periods) < len(w.periods) {
 		(*x).periods = append((*x).periods, periodDelta{})
@@ -66,7 +68,7 @@ func (w *windowed[B]) ensureExtra(e *entry[B]) *extra {
 }
 
 func (w *windowed[B]) extraOf(e *entry[B]) *extra {
-	if !w.hasExtras {
+	if !w.hasExtras.Load() {
 		return nil // spares most sets a dynamic call for each key
 	}
 	return *w.extra(e)
@@ -106,22 +108,24 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	var rows rowList
 	w.idlest = st.age
 	// Without periods a sample goes straight to the rings, which spares each key two calls.
-	plain, heads := st.tick && len(w.periods) == 0 && !w.hasExtras, w.timeline.Heads()|timeline.Total
-	for i, e := range w.sampled {
-		w.prefetchAt(w.sampled, i)
-		d := w.take(e, st.withHistogram)
-		if d.Sum|d.Times != 0 || d.Fall() != nil {
-			e.lastActive = st.age
-		}
-		w.idlest = min(w.idlest, e.lastActive)
-		total.Add(d)
-		if !plain {
-			w.accumulate(e, d, st.tick)
-		} else if !d.Empty() {
-			w.rings(e).Add(w.timeline, heads, d)
-		}
-		if minute != nil {
-			w.addRow(&rows, e, minute, false, len(w.sampled)-i)
+	plain, heads := st.tick && len(w.periods) == 0 && !w.hasExtras.Load(), w.timeline.Heads()|timeline.Total
+	for first, run := range w.inRuns(w.sampled) {
+		for i, e := range run {
+			w.prefetchAt(run, i)
+			d := w.take(e, st.withHistogram)
+			if d.Sum|d.Times != 0 || d.Fall() != nil {
+				e.lastActive = st.age
+			}
+			w.idlest = min(w.idlest, e.lastActive)
+			total.Add(d)
+			if !plain {
+				w.accumulate(e, d, st.tick)
+			} else if !d.Empty() {
+				w.rings(e).Add(w.timeline, heads, d)
+			}
+			if minute != nil {
+				w.addRow(&rows, e, minute, false, len(w.sampled)-first-i)
+			}
 		}
 	}
 	w.addToTotal(&total)

@@ -8,13 +8,17 @@ import (
 
 // Everything in this file needs the history lock, for reading at least.
 
-// delta returns what a key recorded in a window. It groups a float sum's parts as the
-// next tick will, or else rounding could make the sum fall at that tick.
 func (w *windowed[B]) delta(e *entry[B], v *timeline.View) cell.Delta {
+	return w.deltaAt(w.timeline, e, v)
+}
+
+// deltaAt returns what a key recorded in a window. It groups a float sum's parts as the
+// next tick will, or else rounding could make the sum fall at that tick.
+func (w *windowed[B]) deltaAt(t *timeline.Timeline, e *entry[B], v *timeline.View) cell.Delta {
 	if v.Window == timeline.Period {
 		return w.periodOf(e, v.Period).Delta
 	}
-	d := w.rings(e).Sum(w.timeline, v.Slots)
+	d := w.rings(e).Sum(t, v.Slots)
 	if !v.Live {
 		return d
 	}
@@ -108,10 +112,6 @@ func (w *windowed[B]) total(v *timeline.View) summary.Summary {
 	return w.summarise(d, v)
 }
 
-func (w *windowed[B]) read(v *timeline.View, labels []string) (s summary.Summary, found bool) {
-	e := w.lookup(labels)
-	if e == nil {
-		return s, false
-	}
-	return w.summarise(w.delta(e, v), v), true
+func (w *windowed[B]) summary(t *timeline.Timeline, e *entry[B], v *timeline.View) (summary.Summary, bool) {
+	return w.summarise(w.deltaAt(t, e, v), v), true
 }

@@ -1,0 +1,81 @@
+package core
+
+import (
+	"iter"
+	"sync"
+
+	"github.com/statroll/statroll/internal/summary"
+	"github.com/statroll/statroll/internal/timeline"
+)
+
+// keyReads lets a read of one key do without the history lock, which ticks, saves and reads of
+// all keys hold for long. Whoever changes a living key's figures, the timeline or the kept
+// minutes holds mu as well, and only for a short run of keys at a time.
+type keyReads struct {
+	mu sync.RWMutex
+	// While a tick samples, the keys from unsampled on are still as of the timeline before.
+	before    *timeline.Timeline
+	unsampled string
+}
+
+// lockedRun is how many keys are changed before reads of one key get their turn.
+const lockedRun = 4 * prefetchRun
+
+// exclusively calls change while no read of one key is under way.
+func (r *keyReads) exclusively(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}
+
+// inRuns yields the keys of a sorted list in runs, each of which the caller may change.
+func (k *keySet[B]) inRuns(list []*entry[B]) iter.Seq2[int, []*entry[B]] {
+	return func(yield func(first int, run []*entry[B]) bool) {
+		for first, more := 0, true; first < len(list) && more; first += lockedRun {
+			end := min(first+lockedRun, len(list))
+			k.keyReads.mu.Lock()
+			if more = yield(first, list[first:end]); end == len(list) {
+				k.keyReads.before = nil
+			} else {
+				k.keyReads.unsampled = list[end].Text()
+			}
+			k.keyReads.mu.Unlock()
+		}
+	}
+}
+
+// advance gives the set a new timeline. If it is to be sampled, inRuns must follow. The caller
+// holds the history lock.
+func (k *keySet[B]) advance(t *timeline.Timeline, sample bool) {
+	k.keyReads.exclusively(func() {
+		if sample && len(k.sampled) > 0 {
+			k.keyReads.before, k.keyReads.unsampled = k.timeline, ""
+		}
+		k.timeline = t
+	})
+}
+
+// readKey returns a window of the key with these labels. A point is one of a history's.
+func (k *keySet[B]) readKey(w timeline.Window, point bool, labels []string) (s summary.Summary, found bool) {
+	now := k.clock()
+	k.keyReads.mu.RLock()
+	defer k.keyReads.mu.RUnlock()
+	e, t := k.lookup(labels), k.timeline
+	if e == nil {
+		return s, false
+	}
+	if k.keyReads.before != nil && e.Text() >= k.keyReads.unsampled {
+		t = k.keyReads.before
+	}
+	if w == timeline.Period { // only its subscription's reports have it
+		w = timeline.Minutes
+	}
+	v := t.View(w, now)
+	if v.Point = point; point && (v.Elapsed == 0 || k.wasDown()) {
+		return s, false
+	}
+	if s, found = k.ops.summary(t, e, &v); !found {
+		return summary.Summary{}, false
+	}
+	return s, true
+}
