@@ -35,7 +35,7 @@ func measureCreation(out io.Writer, s settings) (err error) {
 		results.add(c.library, samples[i])
 	}
 	printComparisonHeader(out, "Nanoseconds for the first record of each of 100,000 names, on one CPU:", "Work")
-	printRow(out, append([]string{"Creating a key"}, results.cells(0)...)...)
+	printRow(out, append([]string{"Creating a key"}, results.cells(1.5)...)...)
 	printHeader(out, "Nanoseconds per write of such a name to a full set:", "CPUs", "With hot places", "Without")
 	for cpus := 1; cpus <= 2; cpus++ {
 		var with, without []float64

@@ -35,7 +35,9 @@ var sections = []struct {
 	{"memory", measureMemory},
 	{"kit", measureKit},
 	{"growth", measureGrowth},
+	{"lifecycle", measureLifeCycle},
 	{"tail", measureTail},
+	{"wait", measureReadWait},
 	{"history", measureHistory},
 	{"otel", measureOtel},
 }

@@ -69,9 +69,9 @@ func measureWriteOut(out io.Writer, s settings) error {
 		target   float64
 		printers []printer
 	}{
-		{"Each library's own text output", 3,
+		{"Each library's own text output", 0,
 			[]printer{our, victoriaPrinter(topics), promPrinter(topics), tallyPrinter(topics, statsdReporter), goMetricsOwn}},
-		{"Peers with a bare, unsorted loop of ours", 0, []printer{our, tallyPrinter(topics, bareReporter), goMetricsBare}},
+		{"Peers with a bare, unsorted loop of ours", 1.2, []printer{our, tallyPrinter(topics, bareReporter), goMetricsBare}},
 	}
 	defer useCPUs(1)()
 	printComparisonHeader(out, "Milliseconds to sample and write out 100,000 keys, on one CPU:", "Output")

@@ -83,7 +83,7 @@ func (g *Gauge) SetFloat(v float64) {
 }
 
 // Add moves the level by n, atomically.
-func (g *Gauge) Add(n int64) { (*core.GaugeHandle)(g).Add(n) }
+func (g *Gauge) Add(n int64) { core.Inline((*core.GaugeHandle)(g).Adder(), n) }
 
 // AddFloat is Add for a float. NaN and infinities are dropped and counted.
 func (g *Gauge) AddFloat(v float64) {

@@ -32,7 +32,7 @@ func TestRecordsMakeNoOtherCalls(t *testing.T) {
 	}
 	call := regexp.MustCompile(`CALL (?:\S*/)?(\S+?)(?:\(SB\))?\s`)
 	for function, want := range map[string]struct {
-		atomic bool // the write itself is in this function
+		atomic bool // the write is in this function, and is a locked instruction
 		calls  []string
 	}{
 		"main.main.func1": {true, []string{"core.(*CounterHandle).AddRest"}},
@@ -40,7 +40,7 @@ func TestRecordsMakeNoOtherCalls(t *testing.T) {
 		"main.main.func3": {false, []string{"core.(*CounterHandle).Add"}},
 		"main.main.func4": {false, []string{"core.(*DistributionHandle).Observe"}},
 		"main.main.func5": {false, []string{"core.(*GaugeHandle).Set"}},
-		"main.main.func6": {false, []string{"core.(*GaugeHandle).Add"}},
+		"main.main.func6": {true, []string{"core.(*GaugeHandle).AddLevel", "core.(*GaugeHandle).finishAdd"}},
 		"main.main.func7": {false, []string{"core.(*Set).Add"}},
 		"main.main.func8": {false, []string{"core.(*Set).Observe"}},
 		"main.main.func9": {false, []string{"core.(*Set).SetWhole"}},
@@ -48,11 +48,10 @@ func TestRecordsMakeNoOtherCalls(t *testing.T) {
 		"core.(*CounterHandle).AddRest":      {true, []string{"core.(*CounterHandle).addUnusual", "core.(*CounterHandle).finish", "core.(*CounterHandle).finishOnce"}},
 		"core.(*CounterHandle).Add":          {true, []string{"core.(*CounterHandle).addUnusual", "core.(*CounterHandle).finish"}},
 		"core.(*DistributionHandle).Observe": {true, []string{"core.(*DistributionHandle).observeSlowly"}},
-		"core.(*GaugeHandle).Set":            {true, []string{"core.(*GaugeHandle).SetLevel", "core.(*GaugeHandle).finishSet"}},
-		"core.(*GaugeHandle).Add":            {true, []string{"core.(*GaugeHandle).AddLevel", "core.(*gauges).finishAdd"}},
+		"core.(*GaugeHandle).Set":            {false, []string{"core.(*GaugeHandle).SetLevel", "core.(*GaugeHandle).finishSet"}},
 		"core.(*Set).Add":                    {true, []string{"core.(*Set).addUnits", "core.(*Set).addUnusual", "core.(*Set).finishAdd"}},
 		"core.(*Set).Observe":                {true, []string{"core.(*Set).observeSlowly"}},
-		"core.(*Set).SetWhole":               {true, []string{"core.(*Set).SetLevel"}},
+		"core.(*Set).SetWhole":               {false, []string{"core.(*Set).SetLevel"}},
 	} {
 		require.Contains(t, code, function)
 		var calls []string

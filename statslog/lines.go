@@ -12,6 +12,7 @@ import (
 	"github.com/statroll/statroll/internal/javanum"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/rowjson"
+	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -25,8 +26,8 @@ func printLines(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.
 		tail = " SPAN: " + wholeSeconds(r.Elapsed) + "s"
 	}
 	// RocketMQ's counters have two decimals, however small the figure.
-	fraction := javanum.AppendSignificant
-	if stat.Kind == statsset.KindCounter && stat.Options.Decimals == 0 {
+	fraction, whole := javanum.AppendSignificant, stat.Kind == statsset.KindCounter && stat.Options.Decimals == 0
+	if whole {
 		fraction = javanum.AppendFixed2
 	}
 	f := figures{stat.Options.Decimals, fraction, stat.Options.Metadata[bridge.ImportedAs] != ""}
@@ -44,6 +45,8 @@ func printLines(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.
 		appendFigures = f.appendQuantiles
 	case stat.Options.TimeUnit() != 0 && !stat.Options.SumLine:
 		appendFigures = f.appendTimes
+	case whole:
+		appendFigures = f.appendWholeSum
 	}
 	for row := range rows {
 		line := append(append(append(out.buf, head...), row.Key...), middle...)
@@ -74,13 +77,25 @@ type figures struct {
 	imported bool
 }
 
-func (f figures) appendSum(line []byte, s statsitem.Summary) []byte {
+func (f *figures) appendSum(line []byte, s statsitem.Summary) []byte {
 	line = appendCount(append(line, "SUM: "...), s, f.decimals)
 	if f.imported && f.decimals > 0 { // any such counter may have fractions, and few do
 		line = bytes.TrimSuffix(bytes.TrimRight(line, "0"), []byte("."))
 	}
 	line = f.fraction(append(line, " TPS: "...), s.TPS())
 	return f.fraction(append(line, " AVGPT: "...), s.Avg())
+}
+
+// appendWholeSum is appendSum for the most common line, with fewer steps.
+func (f *figures) appendWholeSum(line []byte, s statsitem.Summary) []byte {
+	sum, whole := summary.Summary(s).Whole()
+	if !whole || s.Times() <= 0 || summary.Summary(s).Elapsed() <= 0 {
+		return f.appendSum(line, s)
+	}
+	tps, avg := float64(sum)*1000/(float64(summary.Summary(s).Elapsed())/float64(time.Millisecond)), float64(sum)/float64(s.Times())
+	line = javanum.AppendInt(append(line, "SUM: "...), sum)
+	line = javanum.AppendFixed2(append(line, " TPS: "...), tps)
+	return javanum.AppendFixed2(append(line, " AVGPT: "...), avg)
 }
 
 // appendCount appends a counter's sum, with its decimals.
@@ -91,12 +106,12 @@ func appendCount(dst []byte, s statsitem.Summary, decimals int) []byte {
 	return strconv.AppendFloat(dst, s.Value(), 'f', decimals, 64)
 }
 
-func (f figures) appendTimes(line []byte, s statsitem.Summary) []byte {
-	line = strconv.AppendInt(append(line, "TIMES: "...), s.Times(), 10)
+func (f *figures) appendTimes(line []byte, s statsitem.Summary) []byte {
+	line = javanum.AppendInt(append(line, "TIMES: "...), s.Times())
 	return f.fraction(append(line, " AVGRT: "...), s.Avg())
 }
 
-func (f figures) appendQuantiles(line []byte, s statsitem.Summary) []byte {
+func (f *figures) appendQuantiles(line []byte, s statsitem.Summary) []byte {
 	line = f.appendTimes(line, s)
 	line = f.fraction(append(line, " P50: "...), s.Quantile(0.5))
 	line = f.fraction(append(line, " P99: "...), s.Quantile(0.99))
@@ -107,11 +122,11 @@ func (f figures) appendQuantiles(line []byte, s statsitem.Summary) []byte {
 	return f.fraction(append(line, " MAX: "...), s.Max())
 }
 
-func (f figures) appendLevel(line []byte, s statsitem.Summary) []byte {
+func (f *figures) appendLevel(line []byte, s statsitem.Summary) []byte {
 	return f.appendLike(append(line, "Value: "...), s, s.Value())
 }
 
-func (f figures) appendPeaks(line []byte, s statsitem.Summary) []byte {
+func (f *figures) appendPeaks(line []byte, s statsitem.Summary) []byte {
 	if line = f.appendLevel(line, s); !s.HasRange() {
 		return line
 	}
@@ -120,7 +135,7 @@ func (f figures) appendPeaks(line []byte, s statsitem.Summary) []byte {
 }
 
 // appendLike appends one of a gauge's levels, as a whole number if s has one.
-func (f figures) appendLike(line []byte, s statsitem.Summary, level float64) []byte {
+func (f *figures) appendLike(line []byte, s statsitem.Summary, level float64) []byte {
 	switch {
 	case !s.Whole() || level != math.Trunc(level):
 		return f.fraction(line, level)

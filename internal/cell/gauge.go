@@ -72,12 +72,15 @@ const (
 // They take three steps that inline: ReadyToSet, SetWhole and Covers, or the like for
 // an add. If the first fails, Set or Add does it all; if the last, Finish does the rest.
 type Gauge struct {
-	whole  atomic.Int64
+	// In a key these two end a cache line, so writes to them do not slow the checks of the rest.
+	whole atomic.Int64
+	float atomic.Uint64
+
 	state  atomic.Uint32
 	mixing spinLock // lets only one add make the level mixed
 	// Whole levels have extremes of their own, so that a write need not convert its level.
 	wholes, floats extremes
-	float, added   atomic.Uint64
+	added          atomic.Uint64
 }
 
 // extremes is the highest rank of a level, and the complement of the lowest. Zero means none.
@@ -128,8 +131,9 @@ func (g *Gauge) ReadyToSet() bool { return g.state.Load() == readyToSet }
 // ReadyToAdd reports whether AddWhole may be called.
 func (g *Gauge) ReadyToAdd() bool { return g.state.Load() == readyToAdd }
 
-// SetWhole replaces the level.
-func (g *Gauge) SetWhole(v int64) { g.whole.Store(v) }
+// SetWhole replaces the level. The store may be seen only after Covers has passed, and so after
+// a Take. That Take's range then has the level, and the next one finds it in the cell.
+func (g *Gauge) SetWhole(v int64) { store(&g.whole, v) }
 
 // AddWhole moves the level, and returns it.
 func (g *Gauge) AddWhole(n int64) int64 { return g.whole.Add(n) }

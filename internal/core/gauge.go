@@ -88,19 +88,28 @@ func (h *GaugeHandle) SetLevel(l cell.Level) {
 	}
 }
 
-// Add moves the handle's key by a whole number.
-func (h *GaugeHandle) Add(n int64) {
-	if h == nil {
-		return
-	}
-	if e := h.entry.Load(); e == nil || !e.body.cell.ReadyToAdd() {
-		h.AddLevel(cell.Level{Whole: n})
-	} else if v := e.body.cell.AddWhole(n); !e.body.cell.Covers(v) {
-		h.set.gauges.finishAdd(e, cell.Level{Whole: v}, h.labels)
+// Adder returns the function that moves the handle's key by a whole number. See [Inline].
+func (h *GaugeHandle) Adder() func(n int64) {
+	return func(n int64) {
+		if h == nil {
+			return
+		}
+		if e := h.entry.Load(); e == nil || !e.body.cell.ReadyToAdd() {
+			h.AddLevel(cell.Level{Whole: n})
+		} else if v := e.body.cell.AddWhole(n); !e.body.cell.Covers(v) {
+			h.finishAdd(e, v)
+		}
 	}
 }
 
+//go:noinline
+func (h *GaugeHandle) finishAdd(e *gaugeEntry, v int64) {
+	h.set.gauges.finishAdd(e, cell.Level{Whole: v}, h.labels)
+}
+
 // AddLevel moves the handle's key.
+//
+//go:noinline
 func (h *GaugeHandle) AddLevel(n cell.Level) {
 	if h != nil {
 		h.remember(h.set.gauges.add(h.entry.Load(), n, h.labels))

@@ -58,7 +58,7 @@ func (b *gaugeBody) carried() (r cell.Range) {
 }
 
 func (g *gauges) sample(st *step, _ *timeline.View) ([]Row, bool) {
-	for _, run := range g.inRuns(g.sampled) {
+	for run := range g.inRuns(g.sampled) {
 		g.sampleRun(st, run)
 	}
 	return nil, false

@@ -46,6 +46,10 @@ func (h *handle[B]) Read(w timeline.Window) summary.Summary {
 	return s
 }
 
+// Inline calls a closure. The compiler charges little for calling a parameter, and inlines a
+// closure of any usual size that is called once, so the closure's body ends up in the host's code.
+func Inline(record func(int64), n int64) { record(n) }
+
 func cloneLabels(labels []string) []string {
 	out := make([]string, len(labels))
 	for i, label := range labels {

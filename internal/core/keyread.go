@@ -29,12 +29,12 @@ func (r *keyReads) exclusively(change func()) {
 }
 
 // inRuns yields the keys of a sorted list in runs, each of which the caller may change.
-func (k *keySet[B]) inRuns(list []*entry[B]) iter.Seq2[int, []*entry[B]] {
-	return func(yield func(first int, run []*entry[B]) bool) {
+func (k *keySet[B]) inRuns(list []*entry[B]) iter.Seq[[]*entry[B]] {
+	return func(yield func([]*entry[B]) bool) {
 		for first, more := 0, true; first < len(list) && more; first += lockedRun {
 			end := min(first+lockedRun, len(list))
 			k.keyReads.mu.Lock()
-			if more = yield(first, list[first:end]); end == len(list) {
+			if more = yield(list[first:end]); end == len(list) {
 				k.keyReads.before = nil
 			} else {
 				k.keyReads.unsampled = list[end].Text()

@@ -83,7 +83,7 @@ func (e *entry[B]) initFolded(text string, hash uint32) {
 func (k *keySet[B]) create(labels []string, c claim) *entry[B] {
 	k.tableMu.Lock()
 	defer k.tableMu.Unlock()
-	if first := k.find(labels); first != nil {
+	if first := entryOf[B](k.table.FindHashed(c.hash, labels)); first != nil {
 		return first
 	}
 	defer k.noteRoom()
@@ -95,7 +95,7 @@ func (k *keySet[B]) create(labels []string, c claim) *entry[B] {
 		}
 	}
 	e := new(entry[B])
-	k.table.Fill(&e.Key, labels)
+	k.table.FillHashed(&e.Key, c.hash, labels)
 	k.push(e)
 	k.link(e, p)
 	return e
@@ -309,7 +309,7 @@ func (k *keySet[B]) mergePending() {
 	// same second, and must then seem younger.
 	born := max(k.mergedAt, min(k.releasedBorn+1, k.now))
 	k.mergedAt = k.now
-	for _, run := range k.inRuns(woken) {
+	for run := range k.inRuns(woken) {
 		prefetchEntries(run)
 		for _, e := range run {
 			if e.born == 0 {

@@ -133,8 +133,8 @@ func TestKeyCreatedAsTheSetFills(t *testing.T) {
 	r.add(1, "a")
 	require.True(t, r.keys.full.Load())
 	require.Same(t, r.entry("a"), r.keys.write([]string{"a"}, 1, func(*counterEntry) bool { return true }), "after the first lookup")
-	require.Same(t, r.entry("a"), r.keys.create([]string{"a"}, claim{}), "after the second")
-	require.Nil(t, r.keys.create([]string{"b"}, claim{}), "another key, whose writer saw room")
+	require.Same(t, r.entry("a"), r.keys.create([]string{"a"}, claim{hash: r.keys.table.Hash([]string{"a"})}), "after the second")
+	require.Nil(t, r.keys.create([]string{"b"}, claim{hash: r.keys.table.Hash([]string{"a"})}), "another key, whose writer saw room")
 	require.Equal(t, Losses{}, r.set.TakeLosses())
 	require.Equal(t, 1, r.set.Len())
 }

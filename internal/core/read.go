@@ -4,8 +4,8 @@ import (
 	"iter"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
@@ -258,7 +258,7 @@ func (l rowSlice) all(yield func(string) bool) {
 // the order of memory.
 type rowList struct {
 	rows []Row
-	keys strings.Builder
+	keys []byte // room for more
 }
 
 // add appends a row. At most left calls are to come, this one included.
@@ -266,10 +266,9 @@ func (l *rowList) add(key string, s summary.Summary, left int) {
 	if l.rows == nil {
 		l.rows = make([]Row, 0, left)
 	}
-	if l.keys.Cap()-l.keys.Len() < len(key) {
-		l.keys = strings.Builder{}
-		l.keys.Grow(len(key) * min(left, 1+16<<10/len(key)))
+	if len(l.keys) < len(key) {
+		l.keys = make([]byte, len(key)*min(left, 1+16<<10/len(key)))
 	}
-	l.keys.WriteString(key)
-	l.rows = append(l.rows, Row{l.keys.String()[l.keys.Len()-len(key):], s})
+	l.rows = append(l.rows, Row{unsafe.String(unsafe.SliceData(l.keys), copy(l.keys, key)), s})
+	l.keys = l.keys[len(key):]
 }

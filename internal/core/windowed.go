@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -109,23 +110,32 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	w.idlest = st.age
 	// Without periods a sample goes straight to the rings, which spares each key two calls.
 	plain, heads := st.tick && len(w.periods) == 0 && !w.hasExtras.Load(), w.timeline.Heads()|timeline.Total
-	for first, run := range w.inRuns(w.sampled) {
-		for i, e := range run {
-			w.prefetchAt(run, i)
-			d := w.take(e, st.withHistogram)
-			if d.Sum|d.Times != 0 || d.Fall() != nil {
-				e.lastActive = st.age
+	var taken [prefetchRun]cell.Delta
+	left := len(w.sampled)
+	for locked := range w.inRuns(w.sampled) {
+		for run := range slices.Chunk(locked, prefetchRun) {
+			w.prefetch(run, w.timeline)
+			// A take is a locked instruction, which waits for every store before it. So they all come first.
+			for i, e := range run {
+				taken[i] = w.take(e, st.withHistogram)
 			}
-			w.idlest = min(w.idlest, e.lastActive)
-			total.Add(d)
-			if !plain {
-				w.accumulate(e, d, st.tick)
-			} else if !d.Empty() {
-				w.rings(e).Add(w.timeline, heads, d)
+			for i, e := range run {
+				d := taken[i]
+				if d.Sum|d.Times != 0 || d.Fall() != nil {
+					e.lastActive = st.age
+				}
+				w.idlest = min(w.idlest, e.lastActive)
+				total.Add(d)
+				if !plain {
+					w.accumulate(e, d, st.tick)
+				} else if !d.Empty() {
+					w.rings(e).Add(w.timeline, heads, d)
+				}
+				if minute != nil {
+					w.addRow(&rows, e, minute, false, left-i)
+				}
 			}
-			if minute != nil {
-				w.addRow(&rows, e, minute, false, len(w.sampled)-first-i)
-			}
+			left -= len(run)
 		}
 	}
 	w.addToTotal(&total)

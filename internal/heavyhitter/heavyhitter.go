@@ -15,8 +15,8 @@ import (
 
 const (
 	groupSize = 4
-	// In a flood nearly all votes would take over a slot, and the processors would fight
-	// over the table. So of those that weigh less than this, only some do.
+	// Sure is the weight from which a vote always takes over a light slot. In a flood nearly
+	// all votes would, and the processors would fight over the table, so only some lighter ones do.
 	Sure = 4
 )
 

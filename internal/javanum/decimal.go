@@ -10,7 +10,7 @@ import (
 // Java's BigDecimal.toPlainString does.
 func AppendDecimal(dst []byte, units int64, decimals int) []byte {
 	if decimals == 0 {
-		return strconv.AppendInt(dst, units, 10)
+		return AppendInt(dst, units)
 	}
 	size := uint64(units)
 	if units < 0 {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -35,4 +36,13 @@ func TestSmallFiguresKeepThreeDigits(t *testing.T) {
 	}
 	buf := make([]byte, 0, 32)
 	assert.Zero(t, testing.AllocsPerRun(10, func() { AppendSignificant(buf, 0.0123) }))
+}
+
+func TestAppendIntEqualsStrconv(t *testing.T) {
+	for n := int64(1); n < 1e18; n = n*10/9 + 1 {
+		power, _ := strconv.ParseInt("1"+strings.Repeat("0", len(strconv.FormatInt(n, 10))-1), 10, 64)
+		for _, n := range []int64{n, -n, power - 1, power, power + 1} {
+			assert.Equal(t, "x"+strconv.FormatInt(n, 10), string(AppendInt([]byte("x"), n)))
+		}
+	}
 }

@@ -8,7 +8,6 @@ package javanum
 import (
 	"bytes"
 	"math"
-	"slices"
 	"strconv"
 )
 
@@ -20,59 +19,61 @@ const fixedLimit = 1e12
 // identifies v, rounded half away from zero. So 1.005 gives 1.01, where Go
 // prints 1.00, and -0.001 gives -0.00. It allocates only to grow dst.
 func AppendFixed2(dst []byte, v float64) []byte {
-	if name := nonFinite(v); name != "" {
-		return append(dst, name...)
-	}
-	if math.Signbit(v) {
-		dst, v = append(dst, '-'), -v
-	}
-	if v >= fixedLimit {
+	if math.Float64bits(v) >= math.Float64bits(fixedLimit) { // or negative, or not finite
+		if name := nonFinite(v); name != "" {
+			return append(dst, name...)
+		} else if math.Signbit(v) {
+			return AppendFixed2(append(dst, '-'), -v)
+		}
 		return appendLargeFixed2(dst, v)
 	}
+	// The product is off by far less than 1/16, so it decides all but a near tie.
+	sixteenths := int64(v * 1600)
+	cents := (sixteenths + 7) >> 4
 	// The division yields the double nearest to the tie above cents. That
 	// double's shortest decimal is the tie itself, and shortest decimals are
-	// ordered as their doubles are, so the comparison is exact. The product can
-	// be off by one only next to a whole cent, to which v rounds either way.
-	cents := int64(v * 100)
-	if v >= float64(2*cents+1)/200 {
+	// ordered as their doubles are, so the comparison is exact.
+	if (sixteenths-7)&15 < 2 && v >= float64(2*cents+1)/200 {
 		cents++
 	}
 	return appendCents(dst, uint64(cents))
 }
 
-// appendCents appends cents/100 with two decimals, writing in place from the
-// right.
+// appendCents appends cents/100 with two decimals.
 func appendCents(dst []byte, cents uint64) []byte {
-	width := len("0.00")
-	for limit := uint64(1000); cents >= limit; limit *= 10 {
-		width++
-	}
-	dst = slices.Grow(dst, width)[:len(dst)+width]
-	out := dst[len(dst)-width:]
-
-	i := width - 3
-	out[i] = '.'
-	putPair(out[i+1:], cents%100)
 	whole := cents / 100
-	for ; i >= 2; i -= 2 {
-		putPair(out[i-2:], whole%100)
-		whole /= 100
+	pair := pairs[cents-100*whole]
+	if whole < 10 {
+		return append(dst, '0'+byte(whole), '.', pair[0], pair[1])
 	}
-	if i == 1 {
-		out[0] = '0' + byte(whole)
-	}
-	return dst
+	return append(AppendInt(dst, int64(whole)), '.', pair[0], pair[1])
 }
 
-const digitPairs = "00010203040506070809" + "10111213141516171819" +
-	"20212223242526272829" + "30313233343536373839" +
-	"40414243444546474849" + "50515253545556575859" +
-	"60616263646566676869" + "70717273747576777879" +
-	"80818283848586878889" + "90919293949596979899"
-
-func putPair(out []byte, n uint64) {
-	out[1], out[0] = digitPairs[2*n+1], digitPairs[2*n]
+// AppendInt is [strconv.AppendInt] in base 10, and faster for up to eight digits.
+func AppendInt(dst []byte, n int64) []byte {
+	u := uint32(n)
+	switch {
+	case uint64(n) >= 1e8:
+		return strconv.AppendInt(dst, n, 10)
+	case u < 10:
+		return append(dst, '0'+byte(u))
+	case u < 100:
+		return append(dst, pairs[u][0], pairs[u][1])
+	case u < 1000:
+		return append(dst, '0'+byte(u/100), pairs[u%100][0], pairs[u%100][1])
+	case u >= 1e4:
+		dst, u = AppendInt(dst, int64(u/1e4)), u%1e4
+	}
+	high, low := pairs[u/100], pairs[u%100]
+	return append(dst, high[0], high[1], low[0], low[1])
 }
+
+var pairs = func() (digits [100][2]byte) {
+	for n := range byte(len(digits)) {
+		digits[n] = [2]byte{'0' + n/10, '0' + n%10}
+	}
+	return digits
+}()
 
 // appendLargeFixed2 rounds the shortest decimal of a finite v >= fixedLimit.
 func appendLargeFixed2(dst []byte, v float64) []byte {

@@ -36,7 +36,15 @@ func Fits(labels []string) bool {
 }
 
 // Fill makes a zero k this table's key for labels that fit. It must not be copied afterwards.
-func (t *Table) Fill(k *Key, labels []string) {
+func (t *Table) Fill(k *Key, labels []string) { t.FillHashed(k, t.Hash(labels), labels) }
+
+// FillHashed is Fill, given the labels' Hash.
+func (t *Table) FillHashed(k *Key, hash uint32, labels []string) {
+	k.hash, k.forms = hash, &k.inline[0]
+	if len(labels) == 1 && len(labels[0]) <= inlineBytes && keytext.IsPlain(labels[0]) {
+		k.rawLen = uint16(copy(k.inline[:], labels[0]))
+		return
+	}
 	var scratch [128]byte
 	forms := scratch[:0]
 	for i, label := range labels {
@@ -53,7 +61,7 @@ func (t *Table) Fill(k *Key, labels []string) {
 	if forms = t.AppendText(forms, labels); len(forms) == 2*raw {
 		forms = forms[:raw]
 	}
-	k.hash, k.rawLen, k.forms = t.hasher.sum(labels), uint16(raw), &k.inline[0]
+	k.rawLen = uint16(raw)
 	k.textLen |= uint16(len(forms) - raw)
 	if copy(k.inline[:], forms) < len(forms) {
 		k.forms = unsafe.StringData(string(forms))

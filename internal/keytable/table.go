@@ -5,6 +5,7 @@ package keytable
 import (
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 )
@@ -187,6 +188,24 @@ func place(groups []group, k *Key) {
 	}
 }
 
+// placeUnshared is place, without the locked stores, for groups that no lookup can see yet.
+func placeUnshared(groups []group, k *Key, hash uint32) {
+	for at := int(hash); ; at++ {
+		g := (*struct {
+			tags  uint64
+			slots [groupSize]*Key
+		})(unsafe.Pointer(&groups[at&(len(groups)-1)]))
+		if free := ^g.tags & tagHighs; free != 0 {
+			i := bits.TrailingZeros64(free) >> 3
+			g.slots[i], g.tags = k, g.tags|tagOf(hash)<<(8*i)
+			return
+		}
+		if g.tags>>passedShift < 0xff {
+			g.tags += 1 << passedShift
+		}
+	}
+}
+
 // Remove takes out a key that is in the table.
 func (t *Table) Remove(k *Key) {
 	shard := shardOf(k.hash)
@@ -222,7 +241,19 @@ func (t *Table) resize(shard uint32, size int) []group {
 		return nil
 	}
 	groups := make([]group, size)
-	eachIn(t.groups(shard), func(k *Key) { place(groups, k) })
+	var keys [8 * groupSize]*Key
+	var hashes [len(keys)]uint32
+	for old := range slices.Chunk(t.groups(shard), len(keys)/groupSize) {
+		// Each hash is a wait for memory, and in a loop of their own the waits overlap.
+		n := 0
+		eachIn(old, func(k *Key) { keys[n], n = k, n+1 })
+		for i, k := range keys[:n] {
+			hashes[i] = k.hash
+		}
+		for i, k := range keys[:n] {
+			placeUnshared(groups, k, hashes[i])
+		}
+	}
 	t.shards[shard].Store(&groups)
 	return groups
 }

@@ -37,8 +37,29 @@ func AppendValue(dst []byte, value string, several bool) []byte {
 	if value == Overflow {
 		return append(dst, escapedOverflow...)
 	}
+	if IsPlain(value) {
+		return append(dst, value...)
+	}
 	return AppendEscaped(dst, value, func(r rune) bool { return breaksField(r) || several && r == Separator })
 }
+
+// IsPlain reports whether a value is ASCII that prints as it is, in any key.
+func IsPlain(value string) bool {
+	var special uint8
+	for i := range len(value) {
+		special |= isSpecial[value[i]]
+	}
+	return special == 0 && value != Overflow
+}
+
+var isSpecial = func() (table [256]uint8) {
+	for b := range rune(len(table)) {
+		if b >= utf8.RuneSelf || breaksField(b) || b == '\\' || b == Separator {
+			table[b] = 1
+		}
+	}
+	return table
+}()
 
 // Join returns the printed form of a key's labels.
 func Join(labels ...string) string {
