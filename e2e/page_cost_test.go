@@ -21,7 +21,8 @@ func processorTime(b *testing.B) time.Duration {
 
 // BenchmarkOpenPage leaves a view open in a browser, on a host with 100,000 active keys in
 // each of a counter and a gauge and 10,000 in a distribution. The host does nothing else, so
-// its processor time is the page's. Each round is one refresh and the wait after it.
+// its processor time is the page's. Each round is one refresh and the wait after it, and
+// the first loads the page too.
 func BenchmarkOpenPage(b *testing.B) {
 	browser, s := startBrowser(b), startPlainPageServer(b)
 	calls := s.m.Counter("CALLS", statsset.Options{Labels: []string{"tenant", "client", "result"}})
@@ -38,18 +39,13 @@ func BenchmarkOpenPage(b *testing.B) {
 	}
 	for _, view := range [][2]string{{"overview", ""}, {"5 minutes", "span=5m"}, {"keys", "stat=CALLS"}, {"groups", "stat=CALLS&by=client"}} {
 		b.Run(view[0], func(b *testing.B) {
+			began, spent := time.Now(), processorTime(b)
 			p := browser.open(b, s.url+"#"+view[1])
 			p.expect(`document.body?.dataset.status`, "live")
-			// It returns as a refresh begins, so that a round has all of one.
-			refreshed := func() {
+			for b.Loop() {
 				for before := s.lists.Load(); s.lists.Load() == before; {
 					time.Sleep(20 * time.Millisecond)
 				}
-			}
-			refreshed()
-			began, spent := time.Now(), processorTime(b)
-			for b.Loop() {
-				refreshed()
 			}
 			b.ReportMetric(100*float64(processorTime(b)-spent)/float64(time.Since(began)), "%core")
 			p.expect(`document.body.dataset.status`, "live")

@@ -55,7 +55,7 @@ export async function latencyTile(stat, by, state, list) {
 
 // lagTile shows the key that is furthest behind, and which way it is going.
 export async function lagTile(stat, state, list) {
-  const reply = await getInWindow("rows", { stat: stat.stat, limit: 1 }, state, stat);
+  const reply = await getInWindow("rows", { stat: stat.stat, top: 1 }, state, stat);
   const [worst] = reply.rows;
   if (!worst) return null;
   const history = await unlessGone(get("history", { stat: stat.stat, key: worst.key }));
