@@ -6,7 +6,9 @@ import (
 	"embed"
 	"fmt"
 	"net/http"
+	"net/url"
 	"path"
+	"strings"
 	"time"
 )
 
@@ -48,4 +50,16 @@ func (a asset) serve(w http.ResponseWriter, r *http.Request, name string) {
 	w.Header().Set("Cache-Control", "no-cache")
 	w.Header().Set("ETag", a.etag)
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(a.body))
+}
+
+func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
+	// Stripping "/stats" from "/stats" leaves the browser outside the folder that
+	// the page's links are relative to. A proxy may have stripped more, so the
+	// redirect is relative too, which http.Redirect would undo.
+	if asked, err := url.ParseRequestURI(r.RequestURI); err == nil && asked.Path != "" && !strings.HasSuffix(asked.Path, "/") {
+		w.Header().Set("Location", "./"+path.Base(asked.EscapedPath())+"/")
+		w.WriteHeader(http.StatusTemporaryRedirect)
+		return
+	}
+	h.assets[indexName].serve(w, r, indexName)
 }

@@ -1,16 +1,11 @@
 package statshttp
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"path"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -129,60 +124,5 @@ func (h *handler) timed(header http.Header, read route) route {
 			header.Set("Server-Timing", fmt.Sprintf("read;dur=%.2f", time.Since(began).Seconds()*1000))
 		}(time.Now())
 		return read(r)
-	}
-}
-
-func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
-	// Stripping "/stats" from "/stats" leaves the browser outside the folder that
-	// the page's links are relative to. A proxy may have stripped more, so the
-	// redirect is relative too, which http.Redirect would undo.
-	if asked, err := url.ParseRequestURI(r.RequestURI); err == nil && asked.Path != "" && !strings.HasSuffix(asked.Path, "/") {
-		w.Header().Set("Location", "./"+path.Base(asked.EscapedPath())+"/")
-		w.WriteHeader(http.StatusTemporaryRedirect)
-		return
-	}
-	h.assets[indexName].serve(w, r, indexName)
-}
-
-// refusal is an error with the status that it is answered with.
-type refusal struct {
-	status int
-	reason string
-}
-
-func (r *refusal) Error() string { return r.reason }
-
-func refuse(status int, format string, args ...any) error {
-	return &refusal{status, fmt.Sprintf(format, args...)}
-}
-
-func serveJSON(w http.ResponseWriter, r *http.Request, serve route) {
-	reply, err := serve(r)
-	if err != nil {
-		writeError(w, r, err)
-		return
-	}
-	writeJSON(w, r, http.StatusOK, reply)
-}
-
-func writeError(w http.ResponseWriter, r *http.Request, err error) {
-	refused := &refusal{status: http.StatusInternalServerError}
-	errors.As(err, &refused)
-	writeJSON(w, r, refused.status, map[string]string{"error": err.Error()})
-}
-
-func writeJSON(w http.ResponseWriter, r *http.Request, status int, reply any) {
-	body, err := json.Marshal(reply)
-	if err != nil {
-		writeError(w, r, err)
-		return
-	}
-	body = append(body, '\n')
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(status)
-	if r.Method != http.MethodHead {
-		_, _ = w.Write(body) // the client has gone
 	}
 }

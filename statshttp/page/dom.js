@@ -1,5 +1,7 @@
 // Builds elements, and brings the ones on the page up to date in place.
 
+export const byID = (id) => document.getElementById(id);
+
 // h makes an element. Strings among the children are always text, never markup.
 export function h(tag, attributes, ...children) {
   return fill(document.createElement(tag), attributes, children);
@@ -47,14 +49,14 @@ export function update(parent, ...children) {
 const keptAttributes = ["open", "data-wide"];
 
 function patchChildren(parent, model) {
-  const byID = new Map();
+  const withID = new Map();
   const others = [];
   for (const node of parent.childNodes) {
     if (node.dataset?.id === undefined) others.push(node);
-    else byID.set(node.dataset.id, node);
+    else withID.set(node.dataset.id, node);
   }
   const wanted = [...model.childNodes].map((fresh) => {
-    const old = fresh.dataset?.id === undefined ? others.shift() : byID.get(fresh.dataset.id);
+    const old = fresh.dataset?.id === undefined ? others.shift() : withID.get(fresh.dataset.id);
     return old?.nodeName === fresh.nodeName ? patch(old, fresh) : fresh;
   });
   const kept = new Set(wanted);

@@ -1,13 +1,11 @@
 // What surrounds every view: the server's name, the choice of window and the list of stats.
 
-import { h, update } from "./dom.js";
+import { byID, h, update } from "./dom.js";
 import { dateAndClock, duration, number, zone } from "./format.js";
 import { hostViews } from "./host.js";
 import { plain } from "./keytext.js";
 import { contains, isOwn, statName } from "./parts.js";
 import { linkTo, linkWith, minutesOf, modes, spans } from "./state.js";
-
-const byID = (id) => document.getElementById(id);
 
 export function drawFrame(state, list) {
   const uptime = Math.max(0, Math.floor((Date.parse(list.now) - Date.parse(list.started)) / 1000));

@@ -1,9 +1,9 @@
-// Keeps the view that the URL names up to date, and says so when it cannot.
+// Keeps the view that the URL names up to date.
 
-import { Refusal, Silence, takeCost } from "./api.js";
-import { h, relink, update } from "./dom.js";
+import { Refusal, takeCost } from "./api.js";
+import { byID, h, relink, update } from "./dom.js";
 import { failuresView } from "./failures.js";
-import { clock, duration, earlierRun } from "./format.js";
+import { duration } from "./format.js";
 import { drawFrame, drawLinks } from "./frame.js";
 import { hostViews } from "./host.js";
 import { keyView } from "./key.js";
@@ -13,15 +13,13 @@ import { currentPlace, keepingFocus, returnAfterReload, returnTo } from "./place
 import { markWideTables } from "./sideways.js";
 import { statView } from "./stat.js";
 import { linkTo, linkWith, readState } from "./state.js";
+import { showAge, showStatus } from "./status.js";
 import { getInWindow } from "./windows.js";
 
 const refreshMS = 2000;
 const slowestRefreshMS = 15000;
 const restPerWork = 40; // so that the page, with the garbage that it makes, costs its host under a twentieth of a core
-const liveMS = 10000; // figures that are older say their age
 const typingMS = 150;
-
-const byID = (id) => document.getElementById(id);
 
 let latest = 0; // the refresh whose result is wanted
 let timer;
@@ -57,10 +55,10 @@ async function refresh() {
     const view = await content(state, list);
     if (mine !== latest) return;
     draw(state, list, view);
-    showStatus();
+    showStatus(shown, paused);
   } catch (error) {
     if (mine !== latest) return;
-    showStatus(error);
+    showStatus(shown, paused, error);
   }
   document.body.dataset.hash = hash; // says when the page has caught up with its URL
   // A server that answers slowly or has much to read is asked less often, and a hidden tab asks nothing.
@@ -98,29 +96,6 @@ function followURL() {
   relink(document.querySelector("header"));
   relink(byID("nav"));
   if (shown?.id === viewID(readState())) relink(byID("view"));
-}
-
-function showStatus(error) {
-  const restarted = !error && earlierRun(shown.list, shown.list) === "all";
-  document.body.dataset.status = error ? "lost" : paused ? "paused" : restarted ? "restarted" : "live";
-  if (!error) {
-    update(byID("status"), paused ? "Paused " : restarted ? "Restarted " : "Live ", h("time", null, clock(restarted && !paused ? shown.list.started : shown.list.now)));
-    update(byID("alert"));
-    return;
-  }
-  const expected = error instanceof Silence || error instanceof Refusal;
-  if (!expected) console.error(error);
-  const what = expected ? "The server is not answering" : "The page could not be drawn";
-  const figures = shown ? ` These figures are from ${clock(shown.list.now)}.` : "";
-  // The alert's text stays the same, so that a screen reader says it once.
-  update(byID("alert"), h("strong", null, what), ` (${error.message}).${figures}${paused ? "" : " Still trying."}`);
-  update(byID("status"), shown ? `Stale for ${duration(Math.round((Date.now() - shown.at) / 1000))}` : "No answer");
-}
-
-// showAge takes back the word "Live" while a page that refreshes seldom waits.
-function showAge() {
-  const ms = shown ? Date.now() - shown.at : 0;
-  if (document.body.dataset.status === "live" && ms >= liveMS) update(byID("status"), `${duration(Math.round(ms / 1000))} old`);
 }
 
 function openMenu(open) {
@@ -164,8 +139,8 @@ byID("pause").addEventListener("click", () => {
   }
   latest++;
   clearTimeout(timer);
-  showStatus();
+  showStatus(shown, paused);
 });
 
-setInterval(showAge, 1000);
+setInterval(() => showAge(shown), 1000);
 refresh();
