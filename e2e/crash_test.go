@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -114,6 +115,8 @@ func TestReaderAgreesAcrossRestarts(t *testing.T) {
 	}
 }
 
+var long = flag.Bool("long", false, "kill the server 100 times, and not 20")
+
 const childVariable = "STATROLL_CRASH_CHILD"
 
 // liveUntilKilled records 1 to its own topic in every tick, and says so first.
@@ -132,7 +135,7 @@ func liveUntilKilled(t *testing.T, dir, topic string, unix int64) {
 	}
 }
 
-func TestKilledAHundredTimes(t *testing.T) {
+func TestKilledOverAndOver(t *testing.T) {
 	if args := strings.Split(os.Getenv(childVariable), "\n"); len(args) == 3 {
 		unix, err := strconv.ParseInt(args[2], 10, 64)
 		require.NoError(t, err)
@@ -144,8 +147,12 @@ func TestKilledAHundredTimes(t *testing.T) {
 	dir, at := t.TempDir(), beforeMidnight
 	temp := filepath.Join(dir, "stats.history.tmp")
 	announced, midSave := map[string]int64{}, 0
+	lives := statstest.Size(20, 6)
+	if *long {
+		lives = 100
+	}
 	// A kill that is aimed at a save can miss it, so a shorter run goes on until one has not.
-	for life := 0; life < statstest.Size(100, 6) || midSave == 0 && life < 100; life++ {
+	for life := 0; life < lives || midSave == 0 && life < 100; life++ {
 		topic := fmt.Sprint("life", life)
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), fmt.Sprintf("%s=%s\n%s\n%d", childVariable, dir, topic, at))

@@ -366,6 +366,7 @@ func (s *otelObservers) change(t *testing.T, seed uint64) {
 }
 
 func TestOtelRandomCallsAgreeWithTheSDK(t *testing.T) {
+	t.Parallel()
 	for name, setup := range otelSetups {
 		for seed := range uint64(statstest.Size(3, 1)) {
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {

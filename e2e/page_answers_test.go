@@ -152,7 +152,9 @@ func pageOpenTelemetry(t *testing.T, b browser) {
 		p.expectText(tileFigures, "4/s", "12.5%", "2 s p99")
 	})
 	p.click(`[data-id="grouping"] a[href*="status_code"]`)
-	p.expectText(`.rankings > :first-child tbody th`, "200", "404", "503")
+	p.onBothScreens("statuses", func() {
+		p.expectText(`.rankings > :first-child tbody th`, "200", "404", "503")
+	})
 }
 
 func pagePrometheus(t *testing.T, b browser) {
@@ -279,7 +281,9 @@ func pageTwoLags(t *testing.T, b browser) {
 		p.expectText(`[data-id="keys"] :is([data-sort="value"], td[data-field="value"])`, "Worst level", "86 ms")
 	})
 	p.show("stat=GROUP_GET_FALL_SIZE&by=group")
-	p.expectText(changeCells, "billing level", "up", "archive level", "up")
+	p.onBothScreens("changes", func() {
+		p.expectText(changeCells, "billing level", "up", "archive level", "up")
+	})
 }
 
 func pageFlood(t *testing.T, b browser) {
@@ -320,7 +324,9 @@ func pageFlood(t *testing.T, b browser) {
 
 	s.tick(12)
 	p.show("")
-	p.expectText(".health strong", "Healthy", "Full")
+	p.onBothScreens("full", func() {
+		p.expectText(".health strong", "Healthy", "Full")
+	})
 }
 
 // Three stats count the same messages, and only the last by name knows the client.
@@ -389,8 +395,10 @@ func pageOddKeys(t *testing.T, b browser) {
 	p := b.open(t, s.url+"#stat=HITS")
 	p.click("#search")
 	p.press("example ")
-	p.expectText(".pager .note", "1 to 1 of 1")
-	p.expectText(tableKeys, "[::1]:80@a@example.com")
+	p.onBothScreens("search", func() {
+		p.expectText(".pager .note", "1 to 1 of 1")
+		p.expectText(tableKeys, "[::1]:80@a@example.com")
+	})
 
 	p.show("stat=HITS&order=asc")
 	p.click(tableKeys + " a")
