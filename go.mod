@@ -4,7 +4,6 @@ go 1.25.0
 
 require (
 	github.com/benbjohnson/clock v1.3.5
-	github.com/felixge/httpsnoop v1.1.0
 	github.com/gofrs/flock v0.12.1
 	github.com/puzpuzpuz/xsync/v3 v3.4.0
 	github.com/stretchr/testify v1.12.1

@@ -94,8 +94,7 @@ func (mw *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer mw.inFlight.Add(-1)
 	}
 	start, clues := mw.m.Now(), mw.routeClues(r)
-	x := newExchange(r)
-	inner := x.countBody(r)
+	x, inner := newExchange(w, r)
 	returned := false
 	defer func() {
 		handBack(inner, r)
@@ -110,11 +109,11 @@ func (mw *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panicked := cause != nil && cause != http.ErrAbortHandler //nolint:errorlint // as the server compares it
 		status := http.StatusInternalServerError
 		if !panicked {
-			status = x.finish(w, returned)
+			status = x.finish(r, returned)
 		}
 		route := mw.route(r, clues, cmp.Or(x.written, status))
 
-		mw.requests.Inc(route, strconv.Itoa(status))
+		mw.requests.Inc(route, statusText(status))
 		countIf(mw.errors, status >= http.StatusInternalServerError, route)
 		countIf(mw.panics, panicked, route)
 		if !x.hijacked {
@@ -123,8 +122,16 @@ func (mw *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		mw.received.Add(x.body.read.Load(), route)
 		mw.sent.Add(x.sent, route)
 	}()
-	mw.next.ServeHTTP(x.watch(w), inner)
+	mw.next.ServeHTTP(x.watch(), inner)
 	returned = true
+}
+
+// statusText spares the usual status an allocation.
+func statusText(status int) string {
+	if status == http.StatusOK {
+		return "200"
+	}
+	return strconv.Itoa(status)
 }
 
 // countIf makes the route's key even when there is nothing to count. Prometheus sees no

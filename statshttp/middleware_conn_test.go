@@ -2,6 +2,7 @@ package statshttp_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -9,6 +10,9 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"reflect"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -40,6 +44,9 @@ func overBothProtocols(t *testing.T, test func(t *testing.T, start func(http.Han
 					assert.Equal(t, http2, r.ProtoMajor == 2)
 					if r.URL.Path == "/patient" {
 						assert.NoError(t, http.NewResponseController(rw).SetWriteDeadline(time.Time{}))
+					}
+					if r.URL.Path == "/wrapped" {
+						rw = struct{ http.ResponseWriter }{rw}
 					}
 					recorded.ServeHTTP(rw, r)
 				}))
@@ -138,6 +145,7 @@ func TestAResponseThatIsCutOffIsAnError(t *testing.T) {
 			"a late reply in the buffer": {then(overrun, "short"), timeout},
 			"a late reply beyond it":     {then(overrun, string(make([]byte, 1<<20))), timeout},
 			"a late reply with no body":  {http.HandlerFunc(overrun), timeout},
+			"only the end is late":       {http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { flush(w); overrun(w, r) }), timeout},
 			"the handler's own deadline": {then(func(w http.ResponseWriter, r *http.Request) {
 				assert.NoError(t, http.NewResponseController(w).SetWriteDeadline(time.Now().Add(timeout)))
 				overrun(w, r)
@@ -150,16 +158,87 @@ func TestAResponseThatIsCutOffIsAnError(t *testing.T) {
 				w.recorded(t, "500", 1)
 			})
 		}
+		t.Run("behind a writer that cannot flush", func(t *testing.T) {
+			w := start(then(overrun, "short"), timeout)
+			require.Error(t, w.get(t.Context(), "/wrapped", nil))
+			w.recorded(t, "500", 1)
+		})
 	})
 }
 
-func TestADeadlineThatWasLiftedIsNoError(t *testing.T) {
+func TestAWholeReplyPastTheDeadlineIsNoError(t *testing.T) {
 	const timeout = time.Second // the outer handler must get to lift it, however slow the machine
 	overBothProtocols(t, func(t *testing.T, start func(http.Handler, time.Duration) *wire) {
-		w := start(then(func(http.ResponseWriter, *http.Request) { time.Sleep(timeout) }, "short"), timeout)
-		require.NoError(t, w.get(t.Context(), "/patient", nil))
+		var requests sync.WaitGroup
+		defer requests.Wait()
+		succeeds := func(path string, serve http.HandlerFunc) {
+			w := start(serve, timeout)
+			requests.Go(func() {
+				assert.NoError(t, w.get(t.Context(), path, nil))
+				w.recorded(t, "200", 0)
+			})
+		}
+		succeeds("/patient", then(func(http.ResponseWriter, *http.Request) { time.Sleep(timeout) }, "short"))
+		succeeds("/patient", func(w http.ResponseWriter, _ *http.Request) { flush(w); time.Sleep(timeout); flush(w) })
+		if strings.HasSuffix(t.Name(), "HTTP1") { // in HTTP/2 a stream has an end of its own
+			succeeds("/", func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Length", "4")
+				flush(w)
+				time.Sleep(timeout)
+			})
+		}
+	})
+}
+
+func TestTheServersWriterKeepsItsMethods(t *testing.T) {
+	overBothProtocols(t, func(t *testing.T, start func(http.Handler, time.Duration) *wire) {
+		w := start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			server := reflect.TypeOf(w.(interface{ Unwrap() http.ResponseWriter }).Unwrap())
+			for i := range server.NumMethod() {
+				assert.True(t, reflect.ValueOf(w).MethodByName(server.Method(i).Name).IsValid(), server.Method(i).Name)
+			}
+			_, hijacks := w.(http.Hijacker)
+			assert.Equal(t, r.ProtoMajor == 1, hijacks)
+			controller := http.NewResponseController(w)
+			assert.NoError(t, errors.Join(controller.EnableFullDuplex(), controller.SetReadDeadline(time.Time{})))
+			assert.ErrorIs(t, w.(http.Pusher).Push("/a", nil), http.ErrNotSupported)
+		}), 0)
+		require.NoError(t, w.get(t.Context(), "/", nil))
 		w.recorded(t, "200", 0)
 	})
+}
+
+func TestAPlainWriterRefusesWhatItCannotDo(t *testing.T) {
+	m, mux, reply := unstarted(t), http.NewServeMux(), httptest.NewRecorder()
+	ctx, leave := context.WithCancel(t.Context())
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		assert.NotImplements(t, (*http.Flusher)(nil), w)
+		controller := http.NewResponseController(w)
+		_, _, hijacking := controller.Hijack()
+		for _, err := range []error{hijacking, controller.Flush(), controller.SetWriteDeadline(time.Unix(1, 0))} {
+			assert.ErrorIs(t, err, http.ErrNotSupported)
+		}
+		w.WriteHeader(http.StatusCreated)
+		_, err := io.CopyN(w, strings.NewReader("a body"), 4)
+		assert.NoError(t, err)
+		leave()
+		<-w.(interface{ CloseNotify() <-chan bool }).CloseNotify()
+	})
+	statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{}).ServeHTTP(struct{ http.ResponseWriter }{reply}, httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil))
+	assert.Equal(t, "a bo", reply.Body.String())
+	assert.Equal(t, sums{"/@201": 1}, sumsOf(m, "HTTP_REQUESTS"))
+	assert.Equal(t, sums{"/": 4}, sumsOf(m, "HTTP_RESPONSE_BYTES"))
+}
+
+func TestARequestTakesOneAllocation(t *testing.T) {
+	mux, w := http.NewServeMux(), httptest.NewRecorder()
+	mux.HandleFunc("/a", func(http.ResponseWriter, *http.Request) {})
+	recorded := statshttp.Middleware(unstarted(t), mux, statshttp.MiddlewareOptions{})
+	for _, body := range []io.Reader{http.NoBody, strings.NewReader("a body")} {
+		r := httptest.NewRequest(http.MethodPut, "/a", body)
+		allocations := func(h http.Handler) float64 { return testing.AllocsPerRun(100, func() { h.ServeHTTP(w, r) }) }
+		assert.InDelta(t, 1, allocations(recorded)-allocations(mux), 0)
+	}
 }
 
 // onlyUnwrap is a wrapper as net/http advises them, and flushAndUnwrap one that streams too.

@@ -16,26 +16,56 @@ const statusClientLeft = 499
 
 // exchange is what the middleware sees of one request and its response.
 type exchange struct {
-	ctx         context.Context
-	head, http2 bool
-	body        countedBody
-	deadline    atomic.Pointer[time.Time] // for writes, as far as it is known
+	w    http.ResponseWriter
+	ctx  context.Context
+	body countedBody
+	// Writes begin to fail between these two times after epoch, unless an outer handler has
+	// moved the deadline. Zero is never.
+	earliest, latest atomic.Int64
 
-	written  int  // the status, or 0 until there is one
-	early    bool // the client left before it
-	sent     int64
-	timedOut bool // a write failed at the deadline
-	hijacked bool
+	sent        int64
+	written     int // the status, or 0 until there is one
+	head, http2 bool
+	early       bool // the client left before the status
+	drained     bool // all that was sent was flushed before the deadline
+	timedOut    bool // a write failed at the deadline
+	hijacked    bool
 }
 
-func newExchange(r *http.Request) *exchange {
-	x := &exchange{ctx: r.Context(), head: r.Method == http.MethodHead, http2: r.ProtoMajor == 2}
+// epoch spares a deadline the wall clock, which costs as much again as the monotonic one.
+var epoch = time.Now()
+
+// newExchange also returns the request to pass on. The server goes by the type of its
+// own request's body to leave a large one unread, so a copy gets the counter.
+func newExchange(w http.ResponseWriter, r *http.Request) (x *exchange, inner *http.Request) {
+	if r.Body == nil || r.Body == http.NoBody {
+		x, inner = new(exchange), r
+	} else {
+		both := &struct {
+			exchange
+			http.Request
+		}{Request: *r}
+		x, inner = &both.exchange, &both.Request
+		x.body.ReadCloser, inner.Body = r.Body, &x.body
+	}
+	x.w, x.ctx, x.head, x.http2 = w, r.Context(), r.Method == http.MethodHead, r.ProtoMajor == 2
 	if server, ok := x.ctx.Value(http.ServerContextKey).(*http.Server); ok && server.WriteTimeout > 0 {
 		// The server's clock started a little before the middleware was called.
-		deadline := time.Now().Add(server.WriteTimeout - server.WriteTimeout/50)
-		x.deadline.Store(&deadline)
+		if since := time.Since(epoch); since+server.WriteTimeout > since {
+			x.earliest.Store(int64(since + server.WriteTimeout - server.WriteTimeout/50))
+			x.latest.Store(int64(since + server.WriteTimeout))
+		}
 	}
-	return x
+	return x, inner
+}
+
+func (x *exchange) setDeadline(deadline time.Time) {
+	var at int64
+	if !deadline.IsZero() {
+		at = int64(deadline.Sub(epoch))
+	}
+	x.earliest.Store(at)
+	x.latest.Store(at)
 }
 
 type countedBody struct {
@@ -54,18 +84,7 @@ func (b *countedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// countBody returns the request to pass on. The server goes by the type of its
-// own request's body to leave a large one unread, so a copy gets the counter.
-func (x *exchange) countBody(r *http.Request) *http.Request {
-	if r.Body == nil || r.Body == http.NoBody {
-		return r
-	}
-	inner := *r
-	x.body.ReadCloser, inner.Body = r.Body, &x.body
-	return &inner
-}
-
-// handBack gives r what the handler put in countBody's copy: outer handlers read the
+// handBack gives r what the handler put in newExchange's copy: outer handlers read the
 // pattern, its values and the form, and the server removes the form's files. The values
 // are in fields of net/http's own, so it takes the whole request.
 func handBack(inner, r *http.Request) {
@@ -76,11 +95,11 @@ func handBack(inner, r *http.Request) {
 	}
 }
 
-// pastDeadline reports whether writes are likely to fail by now.
-func (x *exchange) pastDeadline() bool {
-	deadline := x.deadline.Load()
-	return deadline != nil && !deadline.IsZero() && time.Now().After(*deadline)
-}
+// pastDeadline reports whether writes are likely to fail by now, and overdue whether they are sure to.
+func (x *exchange) pastDeadline() bool { return hasPassed(x.earliest.Load()) }
+func (x *exchange) overdue() bool      { return hasPassed(x.latest.Load()) }
+
+func hasPassed(at int64) bool { return at != 0 && int64(time.Since(epoch)) > at }
 
 // clientLeft reports whether the client has closed its connection or its stream. The server
 // ends the context in the same way when a read times out, or in HTTP/2 a write.
@@ -90,12 +109,10 @@ func (x *exchange) clientLeft() bool {
 }
 
 // finish returns the status to record, once the handler has returned or broken off.
-func (x *exchange) finish(w http.ResponseWriter, returned bool) int {
+func (x *exchange) finish(r *http.Request, returned bool) int {
 	left := x.clientLeft()
 	if returned && !left && !x.hijacked && x.pastDeadline() {
-		// The end of a response waits in a buffer, and would fail unseen after the handler. An
-		// outer handler may have moved the deadline, so only a flush can tell.
-		x.noteError(http.NewResponseController(w).Flush())
+		x.checkEnd(r)
 	}
 	switch {
 	case x.hijacked:
@@ -106,6 +123,31 @@ func (x *exchange) finish(w http.ResponseWriter, returned bool) int {
 		return http.StatusInternalServerError
 	}
 	return cmp.Or(x.written, http.StatusOK)
+}
+
+// checkEnd finds out whether the end of a late response will fail, which it would unseen after
+// the handler. An outer handler may have moved the deadline, so a flush is the best proof. Where
+// none can be made, or only the last chunk is left, which no flush sends, the time decides.
+func (x *exchange) checkEnd(r *http.Request) {
+	header, err := x.w.Header(), http.NewResponseController(x.w).Flush()
+	x.noteError(err)
+	chunked := r.ProtoMajor == 1 && r.ProtoMinor > 0 && !x.head && x.written != http.StatusNoContent && x.written != http.StatusNotModified &&
+		header.Get("Content-Length") == "" && header.Get("Transfer-Encoding") != "identity"
+	if (x.drained && chunked || errors.Is(err, http.ErrNotSupported)) && x.overdue() {
+		x.timedOut = true
+	}
+}
+
+func (x *exchange) wrote(n int, err error) (int, error) {
+	x.noteError(err)
+	x.noteSent(int64(n))
+	return n, err
+}
+
+func (x *exchange) noteSent(n int64) {
+	if n > 0 && !x.head { // the server discards the body
+		x.sent, x.drained = x.sent+n, false
+	}
 }
 
 func (x *exchange) noteError(err error) {

@@ -92,10 +92,11 @@ func TestMiddlewareRecordsWhatTheClientGot(t *testing.T) {
 		"an echo":   {"POST", func(w writer, r *http.Request) { _, _ = io.Copy(w, r.Body) }, 200, 7, 7},
 		"half read": {"POST", func(_ writer, r *http.Request) { _, _ = io.CopyN(io.Discard, r.Body, 3) }, 200, 3, 0},
 	} {
-		t.Run(name, func(t *testing.T) {
+		test := func(t *testing.T, wrap func(writer) writer) {
 			m, mux := unstarted(t), http.NewServeMux()
 			mux.HandleFunc("/a/{id}", c.serve)
-			server, wait := serveOnce(t, statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{}), io.Discard)
+			recorded := statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{})
+			server, wait := serveOnce(t, http.HandlerFunc(func(w writer, r *http.Request) { recorded.ServeHTTP(wrap(w), r) }), io.Discard)
 			request, err := http.NewRequest(c.method, server.URL+"/a/1", nil)
 			require.NoError(t, err)
 			if c.method == http.MethodPost {
@@ -115,7 +116,9 @@ func TestMiddlewareRecordsWhatTheClientGot(t *testing.T) {
 			assert.Equal(t, sums{"/a/{id}": c.sent}, sumsOf(m, "HTTP_RESPONSE_BYTES"))
 			assert.Equal(t, sums{"/a/{id}": 0}, sumsOf(m, "HTTP_PANICS"))
 			assert.Equal(t, c.status >= 500, sumsOf(m, "HTTP_ERRORS")["/a/{id}"] == 1)
-		})
+		}
+		t.Run(name, func(t *testing.T) { test(t, func(w writer) writer { return w }) })
+		t.Run(name+", wrapped", func(t *testing.T) { test(t, func(w writer) writer { return onlyUnwrap{w} }) })
 	}
 }
 
@@ -351,18 +354,4 @@ func TestThePageIsNotTheHostsTraffic(t *testing.T) {
 func TestMiddlewareWithoutAManager(t *testing.T) {
 	handler := statshttp.Middleware(nil, http.NotFoundHandler(), statshttp.MiddlewareOptions{})
 	assert.Equal(t, http.StatusNotFound, fetch(handler, "/").Code)
-}
-
-func BenchmarkMiddleware(b *testing.B) {
-	mux := http.NewServeMux()
-	mux.HandleFunc("/a", func(http.ResponseWriter, *http.Request) {})
-	for name, handler := range map[string]http.Handler{"bare": mux, "recorded": statshttp.Middleware(unstarted(b), mux, statshttp.MiddlewareOptions{})} {
-		b.Run(name, func(b *testing.B) {
-			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/a", nil)
-			b.ReportAllocs()
-			for b.Loop() {
-				handler.ServeHTTP(w, r)
-			}
-		})
-	}
 }

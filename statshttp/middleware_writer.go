@@ -3,117 +3,145 @@ package statshttp
 import (
 	"bufio"
 	"cmp"
+	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
 	"time"
-
-	"github.com/felixge/httpsnoop"
 )
 
-// watch returns a writer that tells x what passes through it, with the same optional methods
-// as w. httpsnoop.CaptureMetrics would miss a flush, a 101, a hijack and a deadline.
-func (x *exchange) watch(w http.ResponseWriter) http.ResponseWriter {
-	if hidesHijack(w) {
-		w = x.watchBeneath(w)
+// watched is the writer that the handler gets. Handlers act on whether theirs is a Flusher or a
+// Hijacker, so it is one only if the server's is. Its other optional methods work on any writer.
+// Each type is one pointer, and costs no allocation, where httpsnoop takes a dozen.
+type (
+	watched       struct{ x *exchange }
+	flusher       struct{ watched }
+	hijacker      struct{ watched }
+	flushHijacker struct{ hijacker }
+)
+
+func (x *exchange) watch() http.ResponseWriter {
+	_, flushes := x.w.(http.Flusher)
+	switch _, hijacks := x.w.(http.Hijacker); {
+	case flushes && hijacks:
+		return flushHijacker{hijacker{watched{x}}}
+	case flushes:
+		return flusher{watched{x}}
+	case hijacks:
+		return hijacker{watched{x}}
 	}
-	return httpsnoop.Wrap(w, httpsnoop.Hooks{
-		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
-			return func(code int) { x.setStatus(code); next(code) }
-		},
-		Write:       func(next httpsnoop.WriteFunc) httpsnoop.WriteFunc { return counted(x, next) },
-		WriteString: func(next httpsnoop.WriteStringFunc) httpsnoop.WriteStringFunc { return counted(x, next) },
-		ReadFrom:    func(next httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc { return counted(x, next) },
-		Flush: func(next httpsnoop.FlushFunc) httpsnoop.FlushFunc {
-			return func() { x.setStatus(http.StatusOK); next() }
-		},
-		FlushError: func(next httpsnoop.FlushErrorFunc) httpsnoop.FlushErrorFunc {
-			return func() error {
-				x.setStatus(http.StatusOK)
-				err := next()
-				x.noteError(err)
-				return err
-			}
-		},
-		SetWriteDeadline: func(next httpsnoop.SetWriteDeadlineFunc) httpsnoop.SetWriteDeadlineFunc {
-			return func(deadline time.Time) error {
-				// In HTTP/2 a deadline that has passed has reset the stream, and cannot be put off.
-				if !x.http2 || !x.pastDeadline() {
-					x.deadline.Store(&deadline)
-				}
-				return next(deadline)
-			}
-		},
-		Hijack: func(next httpsnoop.HijackFunc) httpsnoop.HijackFunc {
-			return func() (net.Conn, *bufio.ReadWriter, error) {
-				conn, buffers, err := next()
-				if err == nil {
-					x.hijacked, x.written = true, cmp.Or(x.written, http.StatusSwitchingProtocols)
-				}
-				return conn, buffers, err
-			}
-		},
-	})
+	return watched{x}
 }
 
-func counted[Data any, N int | int64](x *exchange, write func(Data) (N, error)) func(Data) (N, error) {
-	return func(data Data) (N, error) {
-		before := x.written
-		x.setStatus(http.StatusOK)
-		n, err := write(data)
-		if _, isReader := any(&data).(*io.Reader); !isReader {
-			x.noteError(err)
-		} else if n == 0 && before == 0 {
-			// A Write of nothing sends the header, but a ReadFrom of nothing does not.
-			x.written, x.early = 0, false
-		} else if x.pastDeadline() { // or else the error may be the reader's
-			x.noteError(err)
-		}
-		if !x.head { // the server discards the body
-			x.sent += int64(n)
-		}
-		return n, err
-	}
+func (w watched) Header() http.Header { return w.x.w.Header() }
+
+func (w watched) WriteHeader(code int) {
+	w.x.setStatus(code)
+	w.x.w.WriteHeader(code)
 }
 
-type unwrapper interface{ Unwrap() http.ResponseWriter }
+func (w watched) Write(p []byte) (int, error) {
+	w.x.setStatus(http.StatusOK)
+	return w.x.wrote(w.x.w.Write(p))
+}
 
-// hidesHijack reports whether an [http.ResponseController] would have to unwrap w to hijack.
-func hidesHijack(w http.ResponseWriter) bool {
-	for depth := 0; ; depth++ {
-		if _, ok := w.(http.Hijacker); ok {
-			return depth > 0
+func (w watched) WriteString(s string) (int, error) {
+	w.x.setStatus(http.StatusOK)
+	return w.x.wrote(io.WriteString(w.x.w, s))
+}
+
+func (w watched) ReadFrom(r io.Reader) (int64, error) {
+	x, before := w.x, w.x.written
+	next, ok := x.w.(io.ReaderFrom)
+	if !ok {
+		return io.Copy(struct{ io.Writer }{w}, r)
+	}
+	x.setStatus(http.StatusOK)
+	n, err := next.ReadFrom(r)
+	if n == 0 && before == 0 {
+		// A Write of nothing sends the header, but a ReadFrom of nothing does not.
+		x.written, x.early = 0, false
+	} else if x.pastDeadline() { // or else the error may be the reader's
+		x.noteError(err)
+	}
+	x.noteSent(n)
+	return n, err
+}
+
+func (w flusher) Flush()       { _ = w.FlushError() }
+func (w flushHijacker) Flush() { _ = w.FlushError() }
+
+func (w watched) FlushError() error {
+	x, before := w.x, w.x.written
+	x.setStatus(http.StatusOK)
+	err := http.NewResponseController(x.w).Flush()
+	if before == 0 && errors.Is(err, http.ErrNotSupported) {
+		x.written, x.early = 0, false
+	}
+	x.noteError(err)
+	x.drained = x.drained || err == nil && !x.overdue()
+	return err
+}
+
+func (w watched) SetWriteDeadline(deadline time.Time) error {
+	// In HTTP/2 a deadline that has passed has reset the stream, and cannot be put off.
+	final := w.x.http2 && w.x.pastDeadline()
+	err := http.NewResponseController(w.x.w).SetWriteDeadline(deadline)
+	if err == nil && !final {
+		w.x.setDeadline(deadline)
+	}
+	return err
+}
+
+func (w hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(w.x.w).Hijack()
+	if err == nil {
+		w.x.hijacked, w.x.written = true, cmp.Or(w.x.written, http.StatusSwitchingProtocols)
+	}
+	return conn, buffers, err
+}
+
+// Unwrap leads an [http.ResponseController] to a hijacker first, since the server's writer may
+// have one beneath it.
+func (w watched) Unwrap() http.ResponseWriter {
+	for next := w.x.w; ; {
+		if _, ok := next.(http.Hijacker); ok {
+			return hijacker{w}
 		}
-		wrapper, ok := w.(unwrapper)
+		wrapper, ok := next.(interface{ Unwrap() http.ResponseWriter })
 		if !ok {
-			return false
+			return w.x.w
 		}
-		w = wrapper.Unwrap()
+		next = wrapper.Unwrap()
 	}
 }
 
-// watchBeneath returns w with an Unwrap that leads to a watched writer.
-func (x *exchange) watchBeneath(w http.ResponseWriter) http.ResponseWriter {
-	switch w.(type) {
-	case http.Flusher, interface{ FlushError() error }:
-		return flushingWrapper{wrapper{w, x}}
+func (w hijacker) Unwrap() http.ResponseWriter { return w.x.w }
+
+func (w watched) Push(target string, opts *http.PushOptions) error {
+	if next, ok := w.x.w.(http.Pusher); ok {
+		return next.Push(target, opts)
 	}
-	return wrapper{w, x}
+	return http.ErrNotSupported
 }
 
-type wrapper struct {
-	http.ResponseWriter
-	x *exchange
+// CloseNotify is for the frameworks that still take it for granted, as gin does.
+func (w watched) CloseNotify() <-chan bool {
+	if next, ok := w.x.w.(interface{ CloseNotify() <-chan bool }); ok {
+		return next.CloseNotify()
+	}
+	closed := make(chan bool, 1)
+	context.AfterFunc(w.x.ctx, func() { closed <- true })
+	return closed
 }
 
-func (w wrapper) Unwrap() http.ResponseWriter {
-	return w.x.watch(w.ResponseWriter.(unwrapper).Unwrap())
+// Some libraries assert these two directly, and do not unwrap.
+
+func (w watched) SetReadDeadline(deadline time.Time) error {
+	return http.NewResponseController(w.x.w).SetReadDeadline(deadline)
 }
 
-type flushingWrapper struct{ wrapper }
-
-func (w flushingWrapper) Flush() { _ = w.FlushError() }
-
-func (w flushingWrapper) FlushError() error {
-	return http.NewResponseController(w.ResponseWriter).Flush()
+func (w watched) EnableFullDuplex() error {
+	return http.NewResponseController(w.x.w).EnableFullDuplex()
 }
