@@ -211,7 +211,7 @@ func otelExcuse[N int64 | float64](t *testing.T, want, got metricdata.Aggregatio
 				if g := &got.DataPoints[i]; g.Attributes.Equals(&w.Attributes) {
 					sum(w.Sum, &g.Sum)
 					otelSameValues(t, otelRanges(w.PositiveBucket, w.Scale), otelRanges(g.PositiveBucket, g.Scale))
-					otelSameValues(t, otelRanges(w.NegativeBucket, w.Scale), otelRanges(g.NegativeBucket, g.Scale))
+					otelSameValues(t, otelRanges(g.NegativeBucket, g.Scale), otelRanges(w.NegativeBucket, w.Scale))
 					assert.GreaterOrEqual(t, g.Scale, min(w.Scale-1, 5))
 					g.Scale, g.PositiveBucket, g.NegativeBucket = w.Scale, w.PositiveBucket, w.NegativeBucket
 				}
@@ -229,10 +229,11 @@ func otelRanges(b metricdata.ExponentialBucket, scale int32) (ranges [][2]float6
 	return ranges
 }
 
-func otelSameValues(t *testing.T, want, got [][2]float64) {
-	require.Len(t, got, len(want))
-	for i := range want {
-		require.True(t, got[i][0] < want[i][1]*1.016 && want[i][0] < got[i][1]*1.016, "value %d is in %v and in %v", i, want[i], got[i])
+// otelSameValues checks that each value's bucket in high may be a little above that in low, but never below.
+func otelSameValues(t *testing.T, low, high [][2]float64) {
+	require.Len(t, high, len(low))
+	for i := range low {
+		require.True(t, high[i][0] < low[i][1]*1.032 && low[i][0] < high[i][1], "value %d is in %v and in %v", i, low[i], high[i])
 	}
 }
 

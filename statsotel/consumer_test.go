@@ -358,7 +358,7 @@ func TestExponentialBucketsHoldTheirValues(t *testing.T) {
 		}
 		for i, count := range p.PositiveBucket.Counts {
 			for _, v := range values[:count] {
-				require.True(t, edge(i) < v*1.016 && v/1.016 <= edge(i+1), "%v is between %v and %v", v, edge(i), edge(i+1))
+				require.True(t, edge(i) < v*1.032 && v <= edge(i+1), "%v is between %v and %v", v, edge(i), edge(i+1))
 			}
 			values = values[count:]
 		}

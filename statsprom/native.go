@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// nativeSchema gives buckets 1.1% wide. A value is within 1.6% of its bin's value,
-	// and Prometheus may answer with any point of that one's bucket: 2.7% in all.
-	// Schema 5 would make that 3.7%, for as many occupied buckets.
+	// nativeSchema gives buckets 1.1% wide. A value goes to the bucket of its bin's top, up to
+	// 3.2% above it, and Prometheus may answer with any point of that bucket: 4.3% in all.
+	// Schema 5 would make that 5.4%, for as many occupied buckets.
 	nativeSchema = 6
 	// zeroThreshold is above 0, by which Prometheus knows an empty histogram for native.
 	zeroThreshold = 0x1p-128

@@ -58,8 +58,8 @@ func nativeCounts(t *testing.T, h *dto.Histogram) map[[2]float64]int64 {
 	return counts
 }
 
-// Then any quantile is within 3%, wherever in its bucket Prometheus puts it.
-func TestEveryValueIsWithin3PercentOfAllOfItsNativeBucket(t *testing.T) {
+// Wherever in its bucket Prometheus puts a quantile, it is then at most 1.1% too low and 4.3% too high.
+func TestNoValueIsAboveItsNativeBucketOrFarBelow(t *testing.T) {
 	for seed, u := range units {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		m := newManager(t)
@@ -77,10 +77,8 @@ func TestEveryValueIsWithin3PercentOfAllOfItsNativeBucket(t *testing.T) {
 		counts := nativeCounts(t, h)
 		for _, ends := range slices.SortedFunc(maps.Keys(counts), func(a, b [2]float64) int { return slices.Compare(a[:], b[:]) }) {
 			for _, v := range values[:counts[ends]] {
-				for _, end := range ends {
-					if math.Abs(end-v/u.perBase) > 0.027*math.Abs(v/u.perBase)+h.GetZeroThreshold() {
-						require.Failf(t, "too far", "%v %s is in %v", v, u.unit, ends)
-					}
+				if v /= u.perBase; v > ends[1] || ends[1]-v > 0.043*math.Abs(v)+h.GetZeroThreshold() {
+					require.Failf(t, "misplaced", "%v is in %v, from %s", v, ends, u.unit)
 				}
 			}
 			values = values[counts[ends]:]
@@ -88,13 +86,14 @@ func TestEveryValueIsWithin3PercentOfAllOfItsNativeBucket(t *testing.T) {
 	}
 }
 
-// These values are the centres of their bins, so nothing is lost on the way.
+// Each of these values is the top of its bin, so nothing is lost on the way.
 func TestNativeBucketsAreClientGolangs(t *testing.T) {
 	m := newManager(t)
 	d := m.Distribution("D", statsset.Options{})
 	peer := prometheus.NewHistogram(prometheus.HistogramOpts{Name: "d", NativeHistogramBucketFactor: 1.011})
-	for n := -64.0; n <= 64; n++ {
-		for _, v := range []float64{n, n, n / 1024, n * (1 << 40), n * 0x1p-200} {
+	for i := range 10 {
+		n := float64(i)
+		for _, v := range []float64{n, n, n * 1000, n / 1000, math.Ldexp(1, 3*i), math.Ldexp(1.5, 3*i), n * 0x1p-200, -n * 0x1p-200} {
 			d.Observe(v)
 			peer.Observe(v)
 		}

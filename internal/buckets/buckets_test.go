@@ -105,3 +105,27 @@ func TestExponentialBucketsAtEveryScale(t *testing.T) {
 	require.EqualValues(t, -1, offset)
 	require.Equal(t, []uint64{2, 2, 0, 0, 0, 1}, counts)
 }
+
+func TestNoExponentialBucketHoldsAValueAboveItsEdge(t *testing.T) {
+	for scale := int32(-2); scale <= 6; scale++ {
+		edge := func(index int32) float64 { return math.Exp2(math.Ldexp(float64(index), -int(scale))) }
+		var edges []float64
+		for index := int32(-70); index < 70; index++ {
+			edges = append(edges, edge(index), -edge(index))
+		}
+		for _, perUnit := range []float64{1, 1000} {
+			for _, v := range around(edges) {
+				v *= perUnit
+				var lower, upper float64
+				if x := Exponential(summaryOf(nil, v), scale, perUnit); v > 0 {
+					lower, upper = edge(x.Positive[0].Index)*perUnit, edge(x.Positive[0].Index+1)*perUnit
+				} else {
+					lower, upper = -edge(x.Negative[0].Index+1)*perUnit, -edge(x.Negative[0].Index)*perUnit
+				}
+				if v > upper || v+0.032*math.Abs(v) < lower {
+					t.Fatalf("%v is in the bucket from %v to %v", v, lower, upper)
+				}
+			}
+		}
+	}
+}

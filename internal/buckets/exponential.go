@@ -29,20 +29,31 @@ type Bucket struct {
 	Count uint64
 }
 
-// Exponential returns the histogram of s's values divided by perUnit. Each value goes to
-// the bucket of one within 1.6% of it.
+// Exponential returns the histogram of s's values divided by perUnit. As with [Explicit], a bucket
+// never holds a value above its upper edge, and one up to 3.2% below an edge may count as above it.
 func Exponential(s statsitem.Summary, scale int32, perUnit float64) Scaled {
 	x := Scaled{Scale: max(scale, coarsestScale)}
 	h := summary.Summary(s).Histogram()
 	if h == nil {
 		return x
 	}
+	edge := func(index int32) float64 {
+		return min(math.Exp2(math.Ldexp(float64(index), -int(x.Scale)))*perUnit, math.MaxFloat64)
+	}
 	for bin, count := range h.NumberedBins() {
 		switch v := sketch.ValueOf(bin) / perUnit; {
 		case v > 0:
-			x.Positive = x.Positive.add(indexOf(v, x.Scale), uint64(count))
+			index := indexOf(v, x.Scale)
+			for bin > sketch.LastBinUpTo(edge(index+1)) {
+				index++
+			}
+			x.Positive = x.Positive.add(index, uint64(count))
 		case v < 0:
-			x.Negative = x.Negative.add(indexOf(-v, x.Scale), uint64(count))
+			index := indexOf(-v, x.Scale)
+			for bin > sketch.LastBinUpTo(-edge(index)) {
+				index--
+			}
+			x.Negative = x.Negative.add(index, uint64(count))
 		default:
 			x.Zeros += uint64(count)
 		}
