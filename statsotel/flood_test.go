@@ -3,8 +3,12 @@ package statsotel
 import (
 	"context"
 	"fmt"
+	"maps"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +18,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/statsset"
 )
@@ -231,7 +236,7 @@ func TestAFloodGrowsNoCache(t *testing.T) {
 			counter.Add(ctx, 1, id(i))
 			level.Add(ctx, 1, id(i))
 			for _, cache := range r.provider.caches {
-				require.LessOrEqual(t, cache.byHash.Size(), c.most, name)
+				require.LessOrEqual(t, int(cache.size.Load()), c.most, name)
 			}
 		}
 		for _, stat := range []string{"c", "u"} {
@@ -248,7 +253,50 @@ func TestEvictedKeysLeaveTheCache(t *testing.T) {
 	r := newRig(t, InstrumentOptions{IdleAfter: time.Minute})
 	c := must(r.meter.Int64Counter("c"))
 	c.Add(ctx, 1, id(1))
-	require.Equal(t, 1, r.provider.caches[0].byHash.Size())
+	require.EqualValues(t, 1, r.provider.caches[0].size.Load())
 	r.Run(4 * time.Minute)
-	assert.Zero(t, r.provider.caches[0].byHash.Size())
+	assert.Zero(t, r.provider.caches[0].size.Load())
+}
+
+// Deleting a key closes its cell, to which the cache still leads. So does a quiet minute.
+func TestTheCacheFollowsKeysThatSleepOrAreDeleted(t *testing.T) {
+	const keys, each = 300, 70 // the index grows, and a distribution's buffer fills
+	r := newRig(t, InstrumentOptions{})
+	c, h := must(r.meter.Int64Counter("c")), must(r.meter.Int64Histogram("h"))
+	write := func(want float64) {
+		var writers sync.WaitGroup
+		for range 2 {
+			writers.Go(func() {
+				for i := range keys * each / 2 {
+					c.Add(ctx, 1, id(i%keys))
+					h.Record(ctx, 1, id(i%keys))
+				}
+			})
+		}
+		writers.Wait()
+		for _, stat := range []string{"c", "h"} {
+			require.Equal(t, slices.Repeat([]float64{want}, keys), slices.Collect(maps.Values(r.rows(stat))), stat)
+		}
+	}
+	write(each)
+	r.Run(3 * time.Minute)
+	write(2 * each)
+	for _, cache := range r.provider.caches {
+		for key := range r.rows(cache.table.Name()) {
+			cache.table.Delete(key)
+		}
+	}
+	write(each)
+
+	c.Add(ctx, 1, id(0))
+	h.Record(ctx, 1, id(0))
+	hash := new(attribute.NewSet(attribute.Int("id", 0))).Equivalent()
+	shortcut := func(c *cache) *bridge.Shortcut {
+		i, found := c.index.Load().find(hash)
+		require.True(t, found)
+		return &c.index.Load().slots[i].shortcut
+	}
+	assert.True(t, shortcut(r.provider.caches[0]).TryAdd(1), "it leads to the new cell")
+	assert.False(t, shortcut(r.provider.caches[1]).TryObserve(math.NaN()))
+	assert.True(t, shortcut(r.provider.caches[1]).TryObserve(1))
 }

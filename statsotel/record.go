@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/statsitem"
 )
 
@@ -28,13 +29,16 @@ type syncStream struct {
 	cache *cache
 }
 
-// handle is one of the engine's three. The cache holds it by value, which spares a record
-// one load from memory.
+// handle is one of the engine's three.
 type handle struct {
 	counter      *statsitem.Counter
 	distribution *statsitem.Distribution
 	gauge        *statsitem.Gauge
-	key          *string
+	key          string
+}
+
+func (h *handle) aim(s *bridge.Shortcut) {
+	s.Aim((*bridge.CounterHandle)(h.counter), (*bridge.DistributionHandle)(h.distribution))
 }
 
 func newRecorder(s *stream) *recorder {
@@ -72,8 +76,8 @@ func record[N number](r *recorder, v N, opts []metric.RecordOption) {
 func measurePlain[N number](r *recorder, v N) {
 	if h := r.plain.Load(); h != nil {
 		write(r.stream, h, v)
-	} else if h, found := measureUncached(r.syncStream, v, r.bound); found {
-		r.plain.Store(new(h))
+	} else if h = measureUncached(r.syncStream, v, r.bound); h != nil {
+		r.plain.Store(h)
 	}
 }
 
@@ -81,10 +85,21 @@ func measure[N number](r *recorder, v N, attrs attribute.Set) {
 	if !r.isRoot {
 		attrs = joined(r.bound, attrs.ToSlice())
 	}
-	if h, found := r.cache.byHash.Load(attrs.Equivalent()); found {
-		write(r.stream, &h, v)
-	} else {
+	x := r.cache.index.Load()
+	i, found := x.find(attrs.Equivalent())
+	switch shortcut := &x.slots[i].shortcut; {
+	case !found:
 		measureUncached(r.syncStream, v, attrs)
+	case r.kind == counterKind && !r.float:
+		if !shortcut.TryAdd(int64(v)) {
+			write(r.stream, x.handles[i], v)
+			x.handles[i].aim(shortcut)
+		}
+	case r.kind != histogramKind:
+		write(r.stream, x.handles[i], v)
+	case !shortcut.TryObserve(float64(v)):
+		write(r.stream, x.handles[i], v)
+		x.handles[i].aim(shortcut)
 	}
 }
 
@@ -110,20 +125,23 @@ func write[N number](s *stream, h *handle, v N) {
 // measureUncached is the only path that walks the attributes. It returns their handle, if
 // the write reached a key of its own. A flood's writes all come here, so one that is folded
 // takes no lock and leaves nothing behind.
-func measureUncached[N number](s *syncStream, v N, attrs attribute.Set) (h handle, found bool) {
+func measureUncached[N number](s *syncStream, v N, attrs attribute.Set) (h *handle) {
 	kept := s.filtered(attrs)
 	filtered := kept.Len() < attrs.Len()
 	if filtered {
-		h, found = s.cache.byHash.Load(kept.Equivalent())
+		x := s.cache.index.Load()
+		if i, found := x.find(kept.Equivalent()); found {
+			h = x.handles[i]
+		}
 	}
-	if found {
-		write(s.stream, &h, v)
+	if h != nil {
+		write(s.stream, h, v)
 	} else {
 		// A set copies the labels that it keeps.
 		text := appendKey(make([]byte, 0, keyRoom), kept)
 		key := unsafe.String(unsafe.SliceData(text), len(text))
 		if writeByKey(s.stream, key, v); !s.table.Has(key) {
-			return h, false
+			return nil
 		}
 		h = s.newHandle(strings.Clone(key))
 		s.cache.put(kept.Equivalent(), h)
@@ -131,11 +149,11 @@ func measureUncached[N number](s *syncStream, v N, attrs attribute.Set) (h handl
 	if filtered {
 		s.cache.put(attrs.Equivalent(), h)
 	}
-	return h, true
+	return h
 }
 
-func (s *stream) newHandle(key string) handle {
-	h := handle{key: &key}
+func (s *stream) newHandle(key string) *handle {
+	h := &handle{key: key}
 	switch s.kind {
 	case counterKind:
 		h.counter = s.counter.Item(key)
