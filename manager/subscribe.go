@@ -58,6 +58,7 @@ type subscription struct {
 	m          *Manager
 	consume    func(context.Context, *statsset.Report) error // nil for a stand-in
 	period     int                                           // the engine's index, or core.NoPeriod
+	length     time.Duration                                 // of its shortest window
 	patterns   []*regexp.Regexp
 	allow      bool // whether the patterns allow or deny
 	cleanup    func() error
@@ -127,7 +128,7 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 	}
 	s := &subscription{
 		consume: consume, period: core.NoPeriod, allow: len(opts.Allow) > 0, wanted: map[string]bool{},
-		cleanup: opts.Cleanup, file: resolve(opts.File),
+		cleanup: opts.Cleanup, file: resolve(opts.File), length: cmp.Or(opts.Period, time.Minute),
 	}
 	if s.size, s.dropOldest = cmp.Or(opts.QueueSize, defaultQueueSize), opts.DropOldest; opts.Period == 0 {
 		s.size = max(s.size, 3)
@@ -142,6 +143,15 @@ func newSubscription(consume func(context.Context, *statsset.Report) error, opts
 		s.patterns = append(s.patterns, re)
 	}
 	return s, nil
+}
+
+func (m *Manager) subscriptions() (all []bridge.Subscription) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, s := range m.subs {
+		all = append(all, bridge.Subscription{Name: s.name, Period: s.length})
+	}
+	return all
 }
 
 // allows applies Allow and Deny. The caller holds m.mu.

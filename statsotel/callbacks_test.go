@@ -1,9 +1,11 @@
 package statsotel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -267,16 +269,32 @@ func TestAMinutesLineHasWhatItsExportHas(t *testing.T) {
 	})
 }
 
+func TestAConsumersFirstExportHasTheOnlyCall(t *testing.T) {
+	for _, every := range []time.Duration{0, period, 3 * time.Minute} {
+		r, e := newRig(t, InstrumentOptions{}), new(exporter)
+		consume, ignore := Consumer(e, ExportOptions{}), func(context.Context, *statsset.Report) error { return nil }
+		require.NoError(t, r.Subscribe("log", ignore, manager.SubscribeOptions{}))
+		require.NoError(t, r.Subscribe("otlp", func(ctx context.Context, r *statsset.Report) error { return consume(ctx, r) }, manager.SubscribeOptions{Period: every}))
+		must(r.meter.Int64ObservableGauge("g", counting(nil)))
+		r.RunBy(2*cmp.Or(every, time.Minute), defaultCallbackPeriod)
+		assert.Equal(t, []int64{1, 2}, e.take().series("g", ""), every)
+	}
+}
+
+func TestAConsumerThatIsDroppedIsNotAwaited(t *testing.T) {
+	Consumer(new(exporter), ExportOptions{})
+	require.Eventually(t, func() bool { runtime.GC(); return unheard.Load() == 0 }, time.Minute, time.Millisecond)
+}
+
 func TestCallbacksFollowAConsumerWhileItIsSubscribed(t *testing.T) {
 	r, e := newRig(t, InstrumentOptions{}), new(exporter)
 	require.NoError(t, r.Subscribe("otlp", Consumer(e, ExportOptions{}), manager.SubscribeOptions{}))
-	r.RunBy(time.Minute, defaultCallbackPeriod)
 	must(r.meter.Int64ObservableGauge("g", counting(nil)))
 	r.RunBy(3*time.Minute, defaultCallbackPeriod)
 	assert.Equal(t, []int64{1, 2, 3}, e.take().series("g", ""))
 
 	require.NoError(t, r.Unsubscribe(ctx, "otlp"))
-	r.RunBy(4*time.Minute, defaultCallbackPeriod)
+	r.next()
 	before := r.rows("g")[""]
 	r.next()
 	assert.Equal(t, before+2, r.rows("g")[""])

@@ -53,8 +53,6 @@ func (c *consumer) consume(ctx context.Context, r *statsset.Report) error {
 	switch {
 	case c.exporter == nil:
 		return errNoExporter
-	case r.Window == statsitem.LastHour || r.Window == statsitem.LastDay:
-		return nil
 	case r.Window != statsitem.LastMinute && r.Window != statsitem.Period:
 		return fmt.Errorf("statsotel: the window is %v, but only a subscription's reports are exported", r.Window)
 	case m == nil:
@@ -65,9 +63,6 @@ func (c *consumer) consume(ctx context.Context, r *statsset.Report) error {
 	period := cmp.Or(r.Length, time.Minute)
 	for _, name := range c.badVariables {
 		m.WarnOnce(name + " is ignored, as it is not a positive whole number")
-	}
-	if !c.subscribed {
-		hubOf(m).addExport(c, schedule{r.Subscription, period, m.Now().Add(2*period + maxDelay + c.opts.Timeout)})
 	}
 	stats := c.take(r)
 	// A report that has waited for a whole window has the next one behind it, which is sent with it.

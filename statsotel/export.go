@@ -6,15 +6,19 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -68,10 +72,10 @@ func Export(m *manager.Manager, exporter sdkmetric.Exporter, opts ExportOptions)
 	}
 	c, h := newConsumer(exporter, opts), hubOf(m)
 	interval := c.fromEnvironment("OTEL_METRIC_EXPORT_INTERVAL", int(time.Minute.Milliseconds()))
-	s := schedule{name: cmp.Or(opts.Name, "otlp"), period: cmp.Or(opts.Period, time.Duration((interval-1)/1000+1)*time.Second)}
+	s := bridge.Subscription{Name: cmp.Or(opts.Name, "otlp"), Period: cmp.Or(opts.Period, time.Duration((interval-1)/1000+1)*time.Second)}
 	c.subscribed = true
 	h.addExport(c, s)
-	err := m.Subscribe(s.name, c.consume, manager.SubscribeOptions{Period: s.period, Allow: opts.Allow, Deny: opts.Deny, Cleanup: func() error {
+	err := m.Subscribe(s.Name, c.consume, manager.SubscribeOptions{Period: s.Period, Allow: opts.Allow, Deny: opts.Deny, Cleanup: func() error {
 		h.removeExport(c)
 		ctx, cancel := context.WithTimeout(context.Background(), c.opts.Timeout)
 		defer cancel()
@@ -88,11 +92,21 @@ func Export(m *manager.Manager, exporter sdkmetric.Exporter, opts ExportOptions)
 // that the manager gives it. Without a Period it exports the minutes, and passes over the
 // hours and days that repeat them. It does not shut the exporter down: do that in the
 // subscription's Cleanup.
-//
-// A provider learns of it only from its first report, and until then calls its callbacks as
-// if there were no export.
 func Consumer(exporter sdkmetric.Exporter, opts ExportOptions) func(context.Context, *statsset.Report) error {
-	return newConsumer(exporter, opts).consume
+	c := newConsumer(exporter, opts)
+	unheard.Add(1)
+	heard := sync.OnceFunc(func() { unheard.Add(-1) })
+	runtime.AddCleanup(c, func(heard func()) { heard() }, heard) // for one that is never subscribed
+	return func(ctx context.Context, r *statsset.Report) error {
+		if r.Window == statsitem.LastHour || r.Window == statsitem.LastDay {
+			return nil
+		}
+		if m, ok := bridge.FromContext(ctx).(*manager.Manager); ok && exporter != nil {
+			hubOf(m).addExport(c, bridge.Subscription{Name: r.Subscription, Period: cmp.Or(r.Length, time.Minute)})
+		}
+		heard()
+		return c.consume(ctx, r)
+	}
 }
 
 func newConsumer(exporter sdkmetric.Exporter, opts ExportOptions) *consumer {

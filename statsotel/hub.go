@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/statroll/statroll/internal/bridge"
@@ -16,17 +17,11 @@ import (
 type hub struct {
 	mu        sync.Mutex
 	providers []*MeterProvider // only ever appended to
-	exports   map[*consumer]schedule
+	exports   map[*consumer]bridge.Subscription
 }
 
-// schedule is what is known of an export's subscription.
-type schedule struct {
-	name   string
-	period time.Duration
-	// until is when the export is taken to have been unsubscribed, if no report has renewed
-	// it. It is zero for one that will say so itself.
-	until time.Time
-}
+// unheard counts the results of [Consumer] that have had no report, and so have no known manager.
+var unheard atomic.Int32
 
 func hubOf(m *manager.Manager) *hub {
 	if m == nil {
@@ -47,11 +42,11 @@ func (h *hub) allProviders() []*MeterProvider {
 	return slices.Clip(h.providers)
 }
 
-func (h *hub) addExport(c *consumer, s schedule) {
+func (h *hub) addExport(c *consumer, s bridge.Subscription) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.exports == nil {
-		h.exports = map[*consumer]schedule{}
+		h.exports = map[*consumer]bridge.Subscription{}
 	}
 	h.exports[c] = s
 }
@@ -62,22 +57,47 @@ func (h *hub) removeExport(c *consumer) {
 	delete(h.exports, c)
 }
 
-func (h *hub) allExports(now time.Time) map[*consumer]schedule {
+func (h *hub) allExports(m *manager.Manager) map[*consumer]bridge.Subscription {
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	maps.DeleteFunc(h.exports, func(_ *consumer, s schedule) bool { return !s.until.IsZero() && now.After(s.until) })
-	return maps.Clone(h.exports)
+	exports := maps.Clone(h.exports)
+	h.mu.Unlock()
+	for c, s := range exports {
+		// Only Export is told when its subscription ends.
+		if !c.subscribed && !slices.Contains(bridge.Subscriptions(m), s) {
+			h.removeExport(c)
+			delete(exports, c)
+		}
+	}
+	return exports
+}
+
+// exportPeriods returns the periods of m's exports. Until its first report, any subscription may be
+// that of a Consumer. If it is not the longest, its export runs a round itself, and none is lost.
+func (h *hub) exportPeriods(m *manager.Manager) (periods []time.Duration) {
+	awaited := unheard.Load() > 0 // first, since a consumer is among the exports before it leaves this count
+	for _, s := range h.allExports(m) {
+		periods = append(periods, s.Period)
+	}
+	if !awaited || len(periods) > 0 {
+		return periods
+	}
+	for _, s := range bridge.Subscriptions(m) {
+		if len(periods) == 0 || s.Period > periods[0] {
+			periods = []time.Duration{s.Period}
+		}
+	}
+	return periods
 }
 
 // ForceFlush calls the callbacks, and has every [Export] of the provider's manager send all
 // that has been recorded. It waits for that until ctx ends, and returns the exports' errors.
 func (p *MeterProvider) ForceFlush(ctx context.Context) error {
-	exports := p.hub.allExports(p.m.Now())
+	exports := p.hub.allExports(p.m)
 	var names []string
 	for c, s := range exports {
 		c.flushes.Add(1)
 		defer c.flushes.Add(-1)
-		names = append(names, s.name)
+		names = append(names, s.Name)
 	}
 	slices.Sort(names)
 	var err error

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -76,13 +77,10 @@ func (p *MeterProvider) poll(ctx context.Context, b *manager.Batch) error {
 
 // isDue reports whether the poll that is due at t runs a round.
 func (p *MeterProvider) isDue(t time.Time) bool {
-	exports := p.hub.allExports(t)
-	for _, s := range exports {
-		if s.period > defaultCallbackPeriod && bridge.PeriodEnd(s.period, t).Sub(t) <= defaultCallbackPeriod {
-			return true
-		}
-	}
-	return len(exports) == 0 || p.opts.CallbackPeriod > 0
+	periods := p.hub.exportPeriods(p.m)
+	return len(periods) == 0 || p.opts.CallbackPeriod > 0 || slices.ContainsFunc(periods, func(period time.Duration) bool {
+		return period > defaultCallbackPeriod && bridge.PeriodEnd(period, t).Sub(t) <= defaultCallbackPeriod
+	})
 }
 
 // roundsFor returns the round for an export of r. If a flush or Close has come between a

@@ -11,9 +11,10 @@ import (
 
 // Link is embedded in a manager.
 type Link struct {
-	rename func(from, to string) bool
-	after  func(time.Duration) <-chan time.Time
-	shared sync.Map // by a nil pointer to the value's type
+	rename        func(from, to string) bool
+	after         func(time.Duration) <-chan time.Time
+	subscriptions func() []Subscription
+	shared        sync.Map // by a nil pointer to the value's type
 
 	closing    context.Context
 	beginClose context.CancelFunc
@@ -28,16 +29,26 @@ type Manager interface{ link() *Link }
 
 func (l *Link) link() *Link { return l }
 
-// Init sets up the link of a new manager, given how it renames a set and its clock's After.
-func Init(m Manager, rename func(from, to string) bool, after func(time.Duration) <-chan time.Time) {
+// Init sets up the link of a new manager, given how it renames a set and lists its subscriptions,
+// and its clock's After.
+func Init(m Manager, rename func(from, to string) bool, subscriptions func() []Subscription, after func(time.Duration) <-chan time.Time) {
 	l := m.link()
-	l.rename, l.after, l.hurried = rename, after, make(chan struct{})
+	l.rename, l.subscriptions, l.after, l.hurried = rename, subscriptions, after, make(chan struct{})
 	l.closing, l.beginClose = context.WithCancel(context.Background())
 }
 
 // Rename gives a declared set a name that no set has, and reports whether it did. The set
 // keeps its figures and its handles.
 func Rename(m Manager, from, to string) bool { return m.link().rename(from, to) }
+
+// Subscription is a subscription's name, and the length of its shortest window.
+type Subscription struct {
+	Name   string
+	Period time.Duration
+}
+
+// Subscriptions returns those that m has now.
+func Subscriptions(m Manager) []Subscription { return m.link().subscriptions() }
 
 // Shared returns the manager's one T, which begins as the zero value. Parts of a bridge
 // that are set up by separate calls find each other through it.

@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
@@ -21,6 +22,7 @@ import (
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsconfig"
 	"github.com/statroll/statroll/statsotel"
+	"github.com/statroll/statroll/statsset"
 )
 
 // Class is a [statsconfig.Class] that exports over OTLP. Its argument is the Collector's
@@ -50,8 +52,10 @@ func Class(entry statsconfig.Entry) (statsconfig.Consumer, error) {
 		return statsconfig.Consumer{}, err
 	}
 	opts := statsotel.ExportOptions{Name: entry.Name, Top: a.Top, BatchSize: a.BatchSize, Timeout: time.Duration(a.TimeoutSecs) * time.Second}
+	// Most entries go through Subscribe, and a provider would wait to hear from a Consumer.
+	consumer := sync.OnceValue(func() func(context.Context, *statsset.Report) error { return statsotel.Consumer(exporter, opts) })
 	return statsconfig.Consumer{
-		Consume: statsotel.Consumer(exporter, opts),
+		Consume: func(ctx context.Context, r *statsset.Report) error { return consumer()(ctx, r) },
 		Cleanup: func() error { return exporter.Shutdown(context.Background()) },
 		Subscribe: func(m *manager.Manager, s manager.SubscribeOptions) error {
 			opts.Period, opts.Allow, opts.Deny = s.Period, s.Allow, s.Deny
