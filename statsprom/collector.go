@@ -85,13 +85,18 @@ func NewCollector(m *manager.Manager, opts Options) *Collector {
 }
 
 // Collect sends every series as of this instant.
-func (c *Collector) Collect(ch chan<- prometheus.Metric) { c.scrape(true).collectFor(c.m, ch) }
+func (c *Collector) Collect(ch chan<- prometheus.Metric) {
+	c.mu.Lock()
+	registered := c.described
+	c.mu.Unlock()
+	c.scrape(registered).collectFor(c.m, registered, ch)
+}
 
-func (c *Collector) families() families { return c.scrape(false) }
+func (c *Collector) families() families { return c.scrape(nil) }
 
 func (c *Collector) manager() *manager.Manager { return c.m }
 
-func (c *Collector) scrape(forRegistry bool) (all families) {
+func (c *Collector) scrape(registered *described) (all families) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	report := c.read()
@@ -100,10 +105,6 @@ func (c *Collector) scrape(forRegistry bool) (all families) {
 		if set, ok := c.m.Lookup(report.Stats[i].Name); ok {
 			bridge.Shared[baselines.Totals](c.m).AddTo(set, &report.Stats[i])
 		}
-	}
-	var registered *described
-	if forRegistry {
-		registered = c.described
 	}
 	collisions, openBefore := newTable([]string{"stat", "renamed"}), c.openKeys
 	c.openKeys = map[string]*openKeys{}

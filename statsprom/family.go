@@ -50,12 +50,15 @@ func (all families) withSeries() families {
 
 func (families) Describe(chan<- *prometheus.Desc) {}
 
-func (all families) Collect(ch chan<- prometheus.Metric) {
+func (all families) Collect(ch chan<- prometheus.Metric) { all.collect(nil, ch) }
+
+// collect takes what the registry was told, or nil if that was every family.
+func (all families) collect(d *described, ch chan<- prometheus.Metric) {
 	for i := range all {
 		f := &all[i]
 		descs := make([]*prometheus.Desc, len(f.list.shapes))
 		for j, shape := range f.list.shapes {
-			descs[j] = prometheus.NewDesc(f.name, f.help, shape.names, nil)
+			descs[j] = d.newDesc(f.name, f.help, shape.names)
 		}
 		metrics, pairs := make([]metric, len(f.list.series)), f.list.pairs()
 		for j, s := range f.list.series {

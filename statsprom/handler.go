@@ -23,8 +23,8 @@ import (
 // and the rest is served.
 //
 // The text of this package's collectors is written straight from their reports,
-// and is what promhttp would write. Other formats and collectors go through
-// client_golang.
+// with the lines that promhttp would write, and a stat's series in the order of its
+// keys. Other formats and collectors go through client_golang.
 //
 // Scrapes take turns to collect, and one whose client has given up does not
 // collect, so a slow host is not buried under retries. Four replies are under way

@@ -107,11 +107,11 @@ func (all *imports) claim(g prometheus.Gatherer) bool {
 }
 
 // collectFor gives a registry the families of one of m's collectors, which m must not import.
-func (all families) collectFor(m *manager.Manager, ch chan<- prometheus.Metric) {
+func (all families) collectFor(m *manager.Manager, d *described, ch chan<- prometheus.Metric) {
 	if m != nil {
 		bridge.Shared[imports](m).noteExported(all)
 	}
-	all.Collect(ch)
+	all.collect(d, ch)
 }
 
 // importing reports whether m has an import.

@@ -8,15 +8,18 @@ import (
 	"github.com/statroll/statroll/statsset"
 )
 
-// fixedSeries returns a series for each row of a set that declares its labels.
+// fixedSeries returns a series for each row of a set that declares its labels. They stay in the
+// keys' order, which is that of memory: a registry's would make the text twice as slow.
 func fixedSeries(stat *statsset.Stat) *seriesList {
 	list := newSeriesList(labelNames(stat.Options.Labels), len(stat.Rows))
 	var values []string
+	list.plain = true
 	for i := range stat.Rows {
 		values = appendKeyLabels(values[:0], stat, stat.Rows[i].Key)
 		list.add(0, values)
+		list.plain = list.plain && !needsEscape(stat.Rows[i].Key) // a value's odd bytes are escaped in its key
 	}
-	return list.sorted()
+	return list
 }
 
 // appendKeyLabels appends the label values of a row, in the set's order.

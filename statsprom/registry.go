@@ -2,6 +2,7 @@ package statsprom
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -33,8 +34,7 @@ type described struct {
 }
 
 // Describe sends the names of the sets that were declared when it was first called. So
-// registering fails if the host has one of them, and Unregister works. A pedantic registry
-// takes only those sets.
+// registering fails if the host has one of them, and Unregister works.
 //
 // A registry cannot check a set that is declared later. If its name is one that libraries
 // use, such as http_requests_total, it gets statroll_ in front.
@@ -67,13 +67,25 @@ func (c *Collector) describe() []*prometheus.Desc {
 }
 
 // lateOwnStats returns the stats that the engine declares only once it has something to count
-// in them. A pedantic registry would fail its scrapes from then on, were they not described.
+// in them. A wrapping registerer works out each id anew from the name, so a pedantic registry
+// behind one would fail its scrapes from then on, were they not described.
 func lateOwnStats() []statsset.Stat {
 	return []statsset.Stat{
 		{Name: "STATROLL_CONSUMER_DELAYS", Kind: statsset.KindCounter, Options: statsset.Options{Labels: []string{"consumer", "cause"}}},
 		{Name: "STATROLL_POINTS_REJECTED", Kind: statsset.KindCounter, Options: statsset.Options{Labels: []string{"consumer"}}},
 		{Name: "STATROLL_LABEL_VALUES", Kind: statsset.KindGauge},
 	}
+}
+
+// newDesc describes a family for a registry. A pedantic one fails a scrape over a Desc whose id was
+// not described, so each gets that of the collector's own name. client_golang has no call for that.
+// Should its field go, only pedantic registries would notice.
+func (d *described) newDesc(name, help string, labels []string) *prometheus.Desc {
+	desc := prometheus.NewDesc(name, help, labels, nil)
+	if id := reflect.ValueOf(desc).Elem().FieldByName("id"); d != nil && id.Kind() == reflect.Uint64 {
+		*(*uint64)(id.Addr().UnsafePointer()) = reflect.ValueOf(d.descs[0]).Elem().FieldByName("id").Uint()
+	}
+	return desc
 }
 
 // mayClash reports whether a registry has not checked a stat's name, and may well have it.

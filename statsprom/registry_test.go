@@ -65,12 +65,12 @@ func TestUnregisterRemovesOnlyItsOwnCollector(t *testing.T) {
 	assert.NotContains(t, got, "old_total")
 }
 
-func TestAPedanticRegistryTakesEverySetThatIsDeclared(t *testing.T) {
+func TestAPedanticRegistryTakesEarlyAndLateSets(t *testing.T) {
 	for seed := range uint64(5) {
 		m, registry := newManager(t), prometheus.NewPedanticRegistry()
-		recordOddStats(rand.New(rand.NewPCG(seed, 0)), m)
 		flooded := m.Counter("FLOODED", statsset.Options{Labels: []string{"client", "result"}, MaxKeys: 1})
 		registry.MustRegister(statsprom.NewCollector(m, statsprom.Options{}))
+		recordOddStats(rand.New(rand.NewPCG(seed, 0)), m)
 		flooded.Add(-1, "a", "ok")
 		flooded.Inc("b", "ok")
 		_, err := registry.Gather()
@@ -78,10 +78,10 @@ func TestAPedanticRegistryTakesEverySetThatIsDeclared(t *testing.T) {
 	}
 }
 
-func TestAPedanticRegistryTakesTheEnginesLateStats(t *testing.T) {
+func TestAWrappedPedanticRegistryTakesTheEnginesLateStats(t *testing.T) {
 	running(t, func(t *testing.T, m *manager.Manager, c *statsprom.Collector) {
 		flooded, registry := m.Counter("FLOODED", statsset.Options{Labels: clientAndResult, MaxKeys: 1}), prometheus.NewPedanticRegistry()
-		registry.MustRegister(c)
+		prometheus.WrapRegistererWith(prometheus.Labels{"az": "1"}, registry).MustRegister(c)
 		release := make(chan struct{})
 		defer close(release)
 		require.NoError(t, m.Subscribe("stuck", func(context.Context, *statsset.Report) error { <-release; return nil }, manager.SubscribeOptions{}))

@@ -46,9 +46,6 @@ func pass(d time.Duration) {
 func scrapeText(t testing.TB, collectors ...prometheus.Collector) string {
 	t.Helper()
 	registry := prometheus.NewPedanticRegistry()
-	if _, ours := collectors[0].(*statsprom.Collector); ours {
-		registry = prometheus.NewRegistry() // a pedantic one takes no set that is declared after the first scrape
-	}
 	registry.MustRegister(collectors...)
 	reply := httptest.NewRecorder()
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))

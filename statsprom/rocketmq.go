@@ -87,7 +87,9 @@ func NewRocketMQCollector(m *manager.Manager, kit *storestats.Kit, opts RocketMQ
 func (c *RocketMQCollector) Describe(ch chan<- *prometheus.Desc) { c.declared.describe(ch) }
 
 // Collect sends every series that has a value.
-func (c *RocketMQCollector) Collect(ch chan<- prometheus.Metric) { c.families().collectFor(c.m, ch) }
+func (c *RocketMQCollector) Collect(ch chan<- prometheus.Metric) {
+	c.families().collectFor(c.m, nil, ch)
+}
 
 func (c *RocketMQCollector) manager() *manager.Manager { return c.m }
 

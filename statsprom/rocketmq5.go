@@ -49,7 +49,7 @@ func (c *RocketMQ5Collector) Describe(ch chan<- *prometheus.Desc) { c.exporter.d
 
 // Collect sends every series that has a value.
 func (c *RocketMQ5Collector) Collect(ch chan<- prometheus.Metric) {
-	c.families().collectFor(c.manager(), ch)
+	c.families().collectFor(c.manager(), nil, ch)
 }
 
 func (c *RocketMQ5Collector) manager() *manager.Manager { return c.exporter.m }

@@ -15,13 +15,15 @@ type seriesList struct {
 	shapes []shape
 	values []string // of all series, each one's in the order of its shape's names
 	series []series
-	pairs  func() []*dto.LabelPair // values, as a registry takes them
+	pairs  func() []*dto.LabelPair // sorts the series, and returns values as a registry takes them
+	plain  bool                    // no value needs escaping in the text format
 }
 
 // shape is the label names of a series.
 type shape struct {
 	names []string // sorted
 	from  []int    // where each name was in the list as given
+	leads []string // what the text format has before each value
 }
 
 // series has no pointers, so that a large list is small and costs the garbage
@@ -49,8 +51,9 @@ func oneSeries(names, values []string) *seriesList {
 
 func (l *seriesList) addShape(names []string) int {
 	s := shape{names: slices.Sorted(slices.Values(names))}
+	before := "{"
 	for _, name := range s.names {
-		s.from = append(s.from, slices.Index(names, name))
+		s.from, s.leads, before = append(s.from, slices.Index(names, name)), append(s.leads, before+name+`="`), `",`
 	}
 	l.shapes = append(l.shapes, s)
 	return len(l.shapes) - 1
@@ -118,7 +121,7 @@ func (l *seriesList) groupByFirstValue() {
 
 func (l *seriesList) makePairs() []*dto.LabelPair {
 	slab, pairs := make([]dto.LabelPair, len(l.values)), make([]*dto.LabelPair, len(l.values))
-	for _, s := range l.series {
+	for _, s := range l.sorted().series {
 		for i := s.start; i < s.end; i++ {
 			slab[i].Name, slab[i].Value = &l.shapes[s.shape].names[i-s.start], &l.values[i]
 			pairs[i] = &slab[i]

@@ -2,22 +2,20 @@ package statsprom
 
 import (
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 )
 
 const textBufferSize = 8 << 10
 
-// textWriter writes families in Prometheus's text format, byte for byte as
+// textWriter writes families in Prometheus's text format, each line byte for byte as
 // client_golang does. Our names never need quoting.
 type textWriter struct {
 	w   io.Writer
 	buf []byte
 	err error // the first; nothing is written after it
 
-	name   string // of the latest family
-	loaded byte   // keeps the compiler from dropping prefetch's loads
+	name string // of the latest family
 }
 
 func newTextWriter(w io.Writer) *textWriter {
@@ -59,33 +57,14 @@ func (t *textWriter) family(f *family) {
 		t.histograms(f)
 		return
 	}
-	// With several labels, series are not in the order of memory. Short loops over a
-	// batch overlap its cache misses, which writing one line at a time would not.
-	var values [64]float64
-	for batch := range slices.Chunk(f.list.series, len(values)) {
-		for i, s := range batch {
-			values[i] = f.value(int(s.row))
+	for _, s := range f.list.series {
+		line := append(t.buf, f.name...)
+		if s.end > s.start {
+			line = append(f.list.appendLabels(line, s), '}')
 		}
-		t.prefetch(f.list, batch)
-		for i, s := range batch {
-			line := append(t.buf, f.name...)
-			if s.end > s.start {
-				line = append(f.list.appendLabels(line, s), '}')
-			}
-			t.buf = appendValue(line, values[i])
-		}
+		t.buf = appendValue(line, f.value(int(s.row)))
 		if t.flushIfFull(); t.err != nil {
 			return
-		}
-	}
-}
-
-func (t *textWriter) prefetch(l *seriesList, batch []series) {
-	for _, s := range batch {
-		for _, value := range l.values[s.start:s.end] {
-			if value != "" {
-				t.loaded += value[0]
-			}
 		}
 	}
 }
@@ -126,17 +105,14 @@ func (t *textWriter) histograms(f *family) {
 
 // appendLabels appends a series' labels, without the closing brace.
 func (l *seriesList) appendLabels(dst []byte, s series) []byte {
-	before := byte('{')
-	for i, name := range l.shapes[s.shape].names {
+	for i, lead := range l.shapes[s.shape].leads {
 		value := l.values[int(s.start)+i]
-		if needsEscape(value) {
+		if !l.plain && needsEscape(value) {
 			value = valueEscaper.Replace(value)
 		}
-		dst = append(append(append(dst, before), name...), '=', '"')
-		dst = append(append(dst, value...), '"')
-		before = ','
+		dst = append(append(dst, lead...), value...)
 	}
-	return dst
+	return append(dst, '"')
 }
 
 func needsEscape(value string) bool {

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -111,6 +112,30 @@ func recordOddStats(random *rand.Rand, m *manager.Manager) {
 	}
 }
 
+// withSeriesSorted sorts the series within each family. A histogram's lines stay together, in their order.
+func withSeriesSorted(text string) string {
+	var sorted, family []string
+	series, histogram := "", false
+	for line := range strings.Lines(text + "#") {
+		if line[0] == '#' {
+			slices.Sort(family)
+			sorted, family, histogram = append(append(sorted, family...), series, line), nil, strings.HasSuffix(line, " histogram\n")
+		} else if series += line; !histogram || strings.HasSuffix(familyOf(strings.Fields(line)[0]), "_count") {
+			family, series = append(family, series), ""
+		}
+	}
+	return strings.Join(sorted, "")
+}
+
+func TestHandlerWritesSeriesInTheOrderOfTheirKeys(t *testing.T) {
+	m := newManager(t)
+	gets := m.Counter("GETS", statsset.Options{Labels: []string{"topic", "group"}})
+	gets.Inc("b", "x")
+	gets.Inc("a", "y")
+	_, text := ask(t, statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{})), "/", "", "")
+	assert.Contains(t, text, `gets_total{group="y",topic="a"} 1`+"\n"+`gets_total{group="x",topic="b"} 1`)
+}
+
 func TestHandlerWritesWhatClientGolangWould(t *testing.T) {
 	requests := []struct{ target, accept, encoding string }{
 		{"/", "", ""},
@@ -147,6 +172,9 @@ func TestHandlerWritesWhatClientGolangWould(t *testing.T) {
 				wantHeader, want := ask(t, theirs, r.target, r.accept, r.encoding)
 				gotHeader, got := ask(t, ours, r.target, r.accept, r.encoding)
 				require.Equal(t, wantHeader, gotHeader)
+				if r.accept != protobuf {
+					want, got = withSeriesSorted(want), withSeriesSorted(got)
+				}
 				require.Equal(t, strings.Split(want, "\n"), strings.Split(got, "\n"), "seed %d, %+v", seed, r)
 			}
 		})
