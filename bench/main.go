@@ -40,6 +40,7 @@ var sections = []struct {
 	{"wait", measureReadWait},
 	{"history", measureHistory},
 	{"otel", measureOtel},
+	{"middleware", measureMiddleware},
 }
 
 // processor names the processor, where Linux tells.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -21,8 +22,8 @@ import (
 const (
 	otelSDK        = "OpenTelemetry SDK"
 	otelInstrument = "puts"
-	// otelWarmUp is how many records each set gets first: a distribution's key grows with its first values.
-	otelWarmUp = 200
+	// warmUp is how many records each key gets first: a distribution's key grows with its first values.
+	warmUp = 200
 )
 
 // otelWork is one row of the table. Its sets have three attributes, and their options are ready.
@@ -36,8 +37,8 @@ type otelWork struct {
 var otelWorks = []otelWork{
 	{"Add, one set", false, 1, 3},
 	{"Record, one set", true, 1, 3},
-	{"Add, 10,000 sets", false, 10_000, 2},
-	{"Record, 10,000 sets", true, 10_000, 2},
+	{"Add, 10,000 sets", false, 10_000, 4},
+	{"Record, 10,000 sets", true, 10_000, 4},
 }
 
 // otelOptions is the attribute sets, as each method takes them.
@@ -112,36 +113,58 @@ func allocationsPerRecord(c contender, picks []int32) float64 {
 	return float64(after.Mallocs-before.Mallocs) / float64(len(picks))
 }
 
-// measure returns our nanoseconds and allocations per record, and then the SDK's.
-func (w otelWork) measure(s settings, cpus int) (ns, allocations [2]float64, err error) {
-	defer useCPUs(cpus)()
-	sets := s.keys(w.sets)
-	o := newOtelOptions(sets)
-	both := [2]contender{w.ours(newManager(manager.Options{}, nil), o), w.sdk(o)}
-	var writers [2][]writer
-	var samples [2][]float64
-	var records [2]int
-	for i, c := range both {
+// compare has the contenders take turns on random keys. It returns each one's nanoseconds and
+// allocations per record, and how many records it has made.
+func compare(all []contender, s settings, keys, cpus int) (ns, allocations []float64, records []int) {
+	writers, samples := make([][]writer, len(all)), make([][]float64, len(all))
+	for i, c := range all {
 		for seed := range uint64(cpus) {
-			writers[i] = append(writers[i], writer{picks: work{}.picks(sets, seed)})
+			writers[i] = append(writers[i], writer{picks: work{}.picks(keys, seed)})
 		}
-		picks := writers[i][0].picks
-		for range otelWarmUp {
-			c.record(everyKey(sets))
+		picks := writers[i][0].picks[:chunk]
+		for range warmUp {
+			c.record(everyKey(keys))
 		}
-		allocations[i], records[i] = allocationsPerRecord(c, picks), otelWarmUp*sets+len(picks)
+		allocations, records = append(allocations, allocationsPerRecord(c, picks)), append(records, warmUp*keys+len(picks))
 	}
 	for range s.rounds * turnsPerRound {
-		for i, c := range both {
+		for i, c := range all {
 			took, made := takeTurn(c, writers[i], s.round/turnsPerRound)
 			samples[i], records[i] = append(samples[i], float64(took)/float64(made)), records[i]+made
 		}
 	}
-	for i, c := range both {
-		ns[i] = median(samples[i])
+	for i := range all {
+		ns = append(ns, median(samples[i]))
+	}
+	return ns, allocations, records
+}
+
+func ratioCell(ratio, target float64) string {
+	if ratio < target {
+		return fmt.Sprintf("**%.2f×** (%g× **missed**)", ratio, target)
+	}
+	return fmt.Sprintf("**%.2f×** (%g×)", ratio, target)
+}
+
+// measure prints a row. The floor is the API's own reading of the options, and one atomic add for the set.
+func (w otelWork) measure(out io.Writer, s settings, cpus int) (err error) {
+	defer useCPUs(cpus)()
+	sets := s.keys(w.sets)
+	o, words := newOtelOptions(sets), make([]atomic.Int64, 8*sets)
+	all := []contender{w.ours(newManager(manager.Options{}, nil), o), w.sdk(o), {record: func(picks []int32) {
+		for _, i := range picks {
+			if attrs := metric.NewAddConfig(o.add[i : i+1]).Attributes(); attrs.Equivalent().Valid() {
+				words[8*i].Add(recordedValue)
+			}
+		}
+	}}}
+	ns, allocations, records := compare(all, s, sets, cpus)
+	for i, c := range all[:2] {
 		err = errors.Join(err, c.finish().check(c.library, work{}.worth(nil, records[i])))
 	}
-	return ns, allocations, err
+	printRow(out, w.name, fmt.Sprint(cpus), figure(ns[0]), figure(ns[1]), figure(ns[2]), ratioCell(ns[1]/ns[0], w.target),
+		fmt.Sprintf("%.2f, %.2f", allocations[0], allocations[1]))
+	return err
 }
 
 // bytesPerSeries returns the heap that each set takes after one record in every slot of a day.
@@ -165,19 +188,13 @@ func (w otelWork) bytesPerSeries(sets int, library string) (float64, error) {
 }
 
 func measureOtel(out io.Writer, s settings) error {
-	printHeader(out, "Through OpenTelemetry's API, in ns per record:", "Work", "CPUs", ours, otelSDK, "Ratio", "Target", "Allocations, ours and the SDK's")
+	printHeader(out, "Through OpenTelemetry's API, in ns per record:", "Work", "CPUs", ours, otelSDK,
+		"The API and an atomic add", "Ratio (target)", "Allocations, ours and the SDK's")
 	for _, w := range otelWorks {
 		for cpus := 1; cpus <= 2; cpus++ {
-			ns, allocations, err := w.measure(s, cpus)
-			if err != nil {
+			if err := w.measure(out, s, cpus); err != nil {
 				return err
 			}
-			ratio, target := ns[1]/ns[0], fmt.Sprintf("%g×", w.target)
-			if ratio < w.target {
-				target += " **missed**"
-			}
-			printRow(out, w.name, fmt.Sprint(cpus), figure(ns[0]), figure(ns[1]), fmt.Sprintf("**%.2f×**", ratio), target,
-				fmt.Sprintf("%.2f, %.2f", allocations[0], allocations[1]))
 		}
 	}
 

@@ -61,8 +61,8 @@ func keySeries(write func(io.Writer)) map[string]bool {
 
 func measureScrape(out io.Writer, s settings) error {
 	defer useCPUs(1)()
-	printHeader(out, "A text scrape of 100,000 counter keys, on one CPU. The share is our time over the peer's:",
-		"Labels", ours+", ms", victoria+", ms", "Share", ours+", MB allocated", victoria+", MB allocated", "Target")
+	printHeader(out, "A text scrape of 100,000 counter keys, on one CPU. The floor is a copy of the finished text:",
+		"Labels", ours+", ms", victoria+", ms", "Floor, ms", "Ratio (target)", ours+", MB allocated", victoria+", MB allocated")
 	for _, labels := range [][]string{{"topic"}, {"topic", "group"}} {
 		if err := measureScrapeOf(out, s, labels); err != nil {
 			return err
@@ -78,9 +78,12 @@ func measureScrapeOf(out io.Writer, s settings, labels []string) error {
 	if our, their := keySeries(writers[0]), keySeries(writers[1]); len(our) != 2*len(topics) || !maps.Equal(our, their) {
 		return fmt.Errorf("the scrapes differ, with %d and %d of %d series", len(our), len(their), 2*len(topics))
 	}
-	var took, allocated [2][]float64
+	var text bytes.Buffer
+	writers[0](&text)
+	room := make([]byte, text.Len())
+	var took, allocated [3][]float64
 	for range s.rounds {
-		for i, write := range writers {
+		for i, write := range append(writers[:], func(io.Writer) { copy(room, text.Bytes()) }) {
 			heap()
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
@@ -89,11 +92,7 @@ func measureScrapeOf(out io.Writer, s settings, labels []string) error {
 			allocated[i] = append(allocated[i], float64(after.TotalAlloc-before.TotalAlloc)/1e6)
 		}
 	}
-	share, target := median(took[0])/median(took[1]), "0.5, with 15 MB"
-	if share > 0.5 || median(allocated[0]) > 15 {
-		target += " **missed**"
-	}
-	printRow(out, strings.Join(labels, ", "), figure(median(took[0])), figure(median(took[1])), fmt.Sprintf("**%.2f**", share),
-		figure(median(allocated[0])), figure(median(allocated[1])), target)
+	printRow(out, strings.Join(labels, ", "), figure(median(took[0])), figure(median(took[1])), figure(median(took[2])),
+		ratioCell(median(took[1])/median(took[0]), 3), figure(median(allocated[0])), figure(median(allocated[1])))
 	return nil
 }
