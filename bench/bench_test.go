@@ -83,7 +83,7 @@ func TestSizeTargets(t *testing.T) {
 	}
 	counter, err := footprintOf(10_000, busy, counterKeys)
 	require.NoError(t, err)
-	require.LessOrEqual(t, counter.perKey, 550.0)
+	require.LessOrEqual(t, counter.perKey, 400.0)
 	require.GreaterOrEqual(t, counter.returned, 0.9)
 
 	once, err := footprintOf(10_000, writtenOnce, counterKeys)
@@ -96,4 +96,7 @@ func TestSizeTargets(t *testing.T) {
 	history, err := historyOf(1000, 1)
 	require.NoError(t, err)
 	require.LessOrEqual(t, history.bytes, int64(256*1000))
+	writes, err := writesOf(2000, false)
+	require.NoError(t, err)
+	require.LessOrEqual(t, writes.bytes, 47.5*2000)
 }

@@ -84,6 +84,17 @@ func counterKeys(r rig) (*statsset.Table, recorder) {
 	}
 }
 
+// varyingCounterKeys are busy with about as many, of any size. Their sums take more room.
+func varyingCounterKeys(r rig) (*statsset.Table, recorder) {
+	puts, rng := r.Counter("PUTS", expiring), rand.New(rand.NewPCG(6, 6))
+	return &puts.Table, func(key string, stretch time.Duration) totals {
+		times := int64(stretch.Seconds() * (90 + 20*rng.Float64()))
+		sum := sumOfSizes(rng, times)
+		puts.AddN(sum, times, key)
+		return totals{sum, times}
+	}
+}
+
 // threeDecades returns a source of values from a thousand to a million.
 func threeDecades() func() int64 {
 	rng := rand.New(rand.NewPCG(3, 3))
@@ -118,8 +129,9 @@ func measureMemory(out io.Writer, s settings) error {
 	}{
 		{"Counter", counterKeys, writtenOnce, 100_000, "240"},
 		{"Counter", counterKeys, eachMinute, 10_000, "550"},
-		{"Counter", counterKeys, busy, 10_000, "519"},
-		{"Counter", counterKeys, busy, 1_000_000, "519"},
+		{"Counter", counterKeys, busy, 10_000, "400"},
+		{"Counter", counterKeys, busy, 1_000_000, "400"},
+		{"Counter, of amounts that vary", varyingCounterKeys, busy, 10_000, ""},
 		{"Distribution", distributionKeys, writtenOnce, 10_000, "600"},
 		{"Distribution", distributionKeys, eachMinute, 200, "3,200"},
 		{"Distribution", distributionKeys, busy, 200, "7,289"},

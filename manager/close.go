@@ -128,7 +128,7 @@ func (m *Manager) handOver(ctx context.Context) (err error) {
 	h.saves.Discard()
 	_ = h.saves.Wait(context.Background()) // it cannot fail
 	if m.takeOver(); h.is(historyOn) {
-		if err = m.save(); err == nil {
+		if err = m.save(false); err == nil {
 			return nil
 		}
 		if h.file.Exists() {

@@ -5,8 +5,10 @@ import (
 	_ "time/tzdata" // the tests name zones that a machine may lack
 )
 
-// Restore gives an unused manager the payload of a file.
-func Restore(m *Manager, version uint32, payload []byte) error { return m.restore(version, payload) }
+// Restore gives an unused manager the payloads of a file.
+func Restore(m *Manager, version uint32, payloads ...[]byte) error {
+	return m.restore(version, payloads)
+}
 
 // StepAndWaitFor is Sync, waiting only for one subscription and the history file.
 func StepAndWaitFor(m *Manager, subscription string) {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// fillDisk makes the next save meet a device that is always full.
+// fillDisk makes the next save of the whole file meet a device that is always full.
 func (h *host) fillDisk() { require.NoError(h.t, os.Symlink("/dev/full", h.path+".tmp")) }
 
 func TestFullDiskForTheHistory(t *testing.T) {
@@ -19,10 +19,18 @@ func TestFullDiskForTheHistory(t *testing.T) {
 	puts := r.Counter("PUTS", byTopic)
 	puts.Add(1000, "orders")
 	r.run(time.Minute)
-	good := h.read()
-	for range 3 {
-		h.fillDisk()
+	// The journal needs no second file, so saves work until it is due to be rewritten.
+	var good []byte
+	want := int64(1000)
+	for minute := 0; minute < 10 && own(r.Manager, "STATROLL_HISTORY_FAULTS", "save") < 3; minute++ {
+		if _, err := os.Lstat(h.path + ".tmp"); err != nil {
+			h.fillDisk()
+		}
+		if own(r.Manager, "STATROLL_HISTORY_FAULTS", "save") == 0 {
+			good = h.read()
+		}
 		puts.Add(10, "orders")
+		want += 10
 		r.run(time.Minute)
 	}
 	require.Equal(t, good, h.read(), "a failed save leaves the last good file")
@@ -35,5 +43,5 @@ func TestFullDiskForTheHistory(t *testing.T) {
 	h.fillDisk()
 	require.ErrorIs(t, r.Close(context.Background()), syscall.ENOSPC)
 	h.start(noon.Add(48 * time.Hour)).close()
-	h.log.requireAddsUp(t, "PUTS", 1030)
+	h.log.requireAddsUp(t, "PUTS", want)
 }

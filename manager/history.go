@@ -8,6 +8,7 @@ import (
 	"github.com/statroll/statroll/internal/checkpoint"
 	"github.com/statroll/statroll/internal/queue"
 	"github.com/statroll/statroll/internal/wire"
+	"github.com/statroll/statroll/statsset"
 )
 
 // history is the manager's side of the history file.
@@ -17,8 +18,8 @@ type history struct {
 	saves queue.Queue[struct{}]
 
 	// Saves follow one another, and each leaves these for the next.
-	size     int
 	lastSave saveResult
+	reports  []*statsset.Report // those in the file's last trailer
 }
 
 // The states of the history.
@@ -64,7 +65,7 @@ func (m *Manager) openHistory() (fault historyFault, err error) {
 	h.saves.Size, h.saves.Workers = 1, 1
 	h.saves.Handle = func(struct{}) {
 		if m.takeOver(); h.is(historyOn) {
-			_ = m.save() // save has counted it
+			_ = m.save(h.file.CanAppend()) // save has counted it
 		}
 	}
 	h.state.Store(historyAwaited)
@@ -78,20 +79,20 @@ func (m *Manager) openHistory() (fault historyFault, err error) {
 	return fault, err
 }
 
-// loadHistory locks the file and passes its payload to use, unless another process has it.
-func (m *Manager) loadHistory(use func(version uint32, payload []byte) error) (fault historyFault, err error) {
+// loadHistory locks the file and passes its payloads to use, unless another process has it.
+func (m *Manager) loadHistory(use func(version uint32, payloads [][]byte) error) (fault historyFault, err error) {
 	h := &m.history
 	locked, err := h.file.TryLock()
 	if !locked && err == nil {
 		return fault, nil
 	}
 	var version uint32
-	var payload []byte
+	var payloads [][]byte
 	if locked {
-		version, payload, err = h.file.Load()
+		version, payloads, err = h.file.Load()
 	}
-	if payload != nil {
-		err = use(version, payload)
+	if payloads != nil {
+		err = use(version, payloads)
 	}
 	if errors.Is(err, checkpoint.ErrCorrupt) {
 		fault = historyFault{cause: "corrupt", err: err}
@@ -117,18 +118,22 @@ func (h *history) saveSoon() {
 	}
 }
 
-func (m *Manager) save() error {
+// save writes the file anew or, if it may and can, appends the changes since the last save.
+func (m *Manager) save(mayAppend bool) error {
 	h := &m.history
-	w := &wire.Writer{Buf: make([]byte, 0, h.size+h.size/8)}
+	w, write := new(wire.Writer), h.file.Append
 	// An hour that ended between the two would be in both.
 	m.mu.Lock()
-	m.engine.Save(w)
+	if !mayAppend || !m.engine.SaveChanges(w) {
+		m.engine.Save(w)
+		write, h.reports = h.file.Save, nil
+	}
 	t := m.trailer()
 	m.mu.Unlock()
-	t.encode(w)
-	h.size = len(w.Buf)
+	t.encode(w, h.reports)
+	h.reports = t.reports()
 
-	err := h.file.Save(w.Buf)
+	err := write(w.Parts()...)
 	switch {
 	case err != nil:
 		m.own.history.Inc("save")
@@ -152,7 +157,7 @@ func (m *Manager) closeHistory() (err error) {
 		return nil
 	}
 	if h.lastSave == savedUnacked {
-		err = m.save()
+		err = m.save(false)
 	}
 	return m.historyError(errors.Join(err, h.file.Close()))
 }

@@ -33,11 +33,27 @@ func sealed(body []byte) []byte {
 	return binary.LittleEndian.AppendUint32(body[:len(body):len(body)], crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
 }
 
+// fileWith returns a sound file with one payload.
+func fileWith(t *testing.T, payload []byte) []byte {
+	h := newHost(t)
+	file, err := checkpoint.Open(h.path)
+	require.NoError(t, err)
+	require.NoError(t, file.Save(payload))
+	return h.read()
+}
+
+func payloadsOf(t testing.TB, file []byte) (version uint32, payloads [][]byte) {
+	version, payloads, err := checkpoint.Parse(file)
+	require.NoError(t, err)
+	return version, payloads
+}
+
 func TestDamagedFileIsSetAside(t *testing.T) {
 	sound := soundFile(t)
 	flipped := func(i int) []byte { data := append([]byte(nil), sound...); data[i] ^= 0x10; return data }
-	h := newHost(t)
-	for i, data := range [][]byte{{}, sound[:5], sound[:len(sound)-1], flipped(9), flipped(len(sound) / 2), sealed(sound[:len(sound)-9])} {
+	_, payloads := payloadsOf(t, sound)
+	cutPayload, h := fileWith(t, payloads[0][:len(payloads[0])-5]), newHost(t)
+	for i, data := range [][]byte{{}, sound[:5], sound[:len(sound)-1], flipped(9), flipped(len(sound) / 2), sealed(sound[:len(sound)-9]), cutPayload} {
 		h.write(data)
 		r := h.start(noon)
 		require.Zero(t, r.Counter("PUTS", byTopic).Len())
@@ -133,6 +149,41 @@ func TestVersion2Opens(t *testing.T) {
 	require.Len(t, h.log.lines("13:00:00", "[COST] [id=1]", "One Hour", "SUM: 0.004 "), 1)
 }
 
+// The release of version 2 wrote this file at 12:30, when "(other)" in a key was a value like any
+// other. Each stat has 5 under such a key, 7 under a plain one, and 11 in the overflow row.
+func TestRealOtherOfVersion2IsNoFoldedRow(t *testing.T) {
+	data, err := os.ReadFile("testdata/version2-other.history")
+	require.NoError(t, err)
+	for stat, c := range map[string]struct {
+		opts        statsset.Options
+		labels      []string
+		real, plain string
+	}{
+		"GETS": {statsset.Options{Labels: []string{"topic", "group"}, MaxKeys: 2}, []string{"(other)", "billing"}, `\x28other)@billing`, "Orders@billing"},
+		"HITS": {statsset.Options{OpenLabels: true, MaxKeys: 2}, []string{`group=billing,topic=\x28other)`}, `group=billing,topic=\x28other)`, "group=billing,topic=Orders"},
+	} {
+		h := newHost(t)
+		h.write(data)
+		for run := range int64(2) { // the second reads what the first has saved
+			r := h.start(noon.Add(31 * time.Minute))
+			set := r.Counter(stat, c.opts)
+			require.Equal(t, 2, set.Len(), stat)
+			set.Add(100, c.labels...)
+			require.Equal(t, 105+100*run, read(t, &set.Table, statsitem.ThisDay, c.labels...).Sum(), stat)
+			matched := r.Read(manager.Query{Window: statsitem.ThisDay, Stats: []string{stat}, Match: map[string]string{"topic": "(other)"}})
+			require.Equal(t, 105+100*run, matched.Stats[0].Total.Sum(), stat)
+			r.close()
+			require.Empty(t, r.warnings.lines("history"))
+		}
+		h.start(noon.Add(24 * time.Hour)).close()
+		want := map[string]int64{c.real: 205, c.plain: 7, "(other)": 11}
+		require.Len(t, h.log.lines("- ["+stat+"]", "One Day"), len(want))
+		for key, sum := range want {
+			require.Equal(t, sum, h.log.sum(t, "- ["+stat+"] ["+key+"]", "One Day"), key)
+		}
+	}
+}
+
 // The releases of versions 1 and 2 wrote these files at midnight, while the subscription "stuck"
 // had yet to take the hour and the day, and "late" was absent. They print the same lines from them.
 func TestWaitingReportsOfEarlierVersions(t *testing.T) {
@@ -175,12 +226,17 @@ func FuzzHistory(f *testing.F) {
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		require.NoError(f, err)
-		f.Add(data[9], data[13:len(data)-4])
+		version, payloads := payloadsOf(f, data)
+		payloads = append(payloads, nil)
+		f.Add(byte(version), payloads[0], payloads[1])
 	}
-	f.Add(byte(1), []byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f})
-	f.Fuzz(func(t *testing.T, version byte, payload []byte) {
-		r := newRig(t, noon.Add(150*time.Minute), manager.Options{}, nil)
-		if version == 0 || version > checkpoint.Version || manager.Restore(r.Manager, uint32(version), payload) != nil {
+	f.Add(byte(1), []byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f}, []byte{})
+	f.Fuzz(func(t *testing.T, version byte, payload, appended []byte) {
+		r, payloads := newRig(t, noon.Add(150*time.Minute), manager.Options{}, nil), [][]byte{payload}
+		if version >= 3 && len(appended) > 0 {
+			payloads = append(payloads, appended)
+		}
+		if version == 0 || version > checkpoint.Version || manager.Restore(r.Manager, uint32(version), payloads...) != nil {
 			return
 		}
 		for _, name := range []string{"log", "stuck"} {
@@ -217,7 +273,8 @@ func TestHistoryFolderGone(t *testing.T) {
 
 func TestSetWithTooManyLabelsIsRefusedByName(t *testing.T) {
 	const labels = 50_000
-	sound := soundFile(t)
+	_, payloads := payloadsOf(t, soundFile(t))
+	sound := payloads[0]
 	// The first set's name and kind are followed by its number of labels.
 	name := []byte("\x04PUTS\x01")
 	at := bytes.Index(sound, name) + len(name)
@@ -226,7 +283,7 @@ func TestSetWithTooManyLabelsIsRefusedByName(t *testing.T) {
 		body = fmt.Appendf(body, "\x06%06d", i)
 	}
 	h := newHost(t)
-	h.write(sealed(append(body, sound[at+1:len(sound)-4]...)))
+	h.write(fileWith(t, append(body, sound[at+1:]...)))
 	r := h.start(noon)
 	r.close()
 	require.Len(t, r.warnings.lines("50001 labels, and the limit is 1025"), 1)

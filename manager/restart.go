@@ -18,9 +18,9 @@ import (
 //	resume   Start begins the running time, and sends the replays.
 //	claim    A subscription that comes later gets those that waited for its name.
 
-// restore replaces the new engine, unless the payload is corrupt.
-func (m *Manager) restore(version uint32, payload []byte) error {
-	engine, t, err := m.decode(version, payload)
+// restore replaces the new engine, unless a payload is corrupt.
+func (m *Manager) restore(version uint32, payloads [][]byte) error {
+	engine, t, err := m.decode(version, payloads)
 	if err != nil {
 		return err
 	}
@@ -29,25 +29,33 @@ func (m *Manager) restore(version uint32, payload []byte) error {
 	return nil
 }
 
-func (m *Manager) decode(version uint32, payload []byte) (engine *core.Engine, t trailer, err error) {
-	r := wire.NewReader(payload)
-	if engine = m.decodeEngine(version, r); version < 3 {
-		t = m.decodeOldTrailer(r, version, engine)
-	} else {
-		t = m.decodeTrailer(r)
+func (m *Manager) decode(version uint32, payloads [][]byte) (engine *core.Engine, t trailer, err error) {
+	engine, readers := m.decodeEngine(version, payloads...)
+	if i := slices.IndexFunc(readers, func(r *wire.Reader) bool { return r.Err() != nil }); i >= 0 {
+		return nil, t, fmt.Errorf("%w: %w", checkpoint.ErrCorrupt, readers[i].Err())
 	}
-	if err := r.Done(); err != nil {
-		return nil, t, fmt.Errorf("%w: %w", checkpoint.ErrCorrupt, err)
+	for _, r := range readers {
+		if r.Before3() {
+			t = m.decodeOldTrailer(r, engine)
+		} else {
+			t = m.decodeTrailer(r, t.reports())
+		}
+		if err := r.Done(); err != nil {
+			return nil, t, fmt.Errorf("%w: %w", checkpoint.ErrCorrupt, err)
+		}
 	}
 	return engine, t, nil
 }
 
-// decodeEngine returns an engine that is of no use if the reader then has a
-// fault.
-func (m *Manager) decodeEngine(version uint32, r *wire.Reader) *core.Engine {
-	engine := core.New(m.opts.Tick, m.opts.Location, m.now)
-	engine.Restore(r, version)
-	return engine
+// decodeEngine also returns a reader of the rest of each payload. If any has a fault, the engine is of no use.
+func (m *Manager) decodeEngine(version uint32, payloads ...[]byte) (engine *core.Engine, readers []*wire.Reader) {
+	for _, payload := range payloads {
+		r := wire.NewReader(payload)
+		r.Version, readers = version, append(readers, r)
+	}
+	engine = core.New(m.opts.Tick, m.opts.Location, m.now)
+	engine.Restore(readers...)
+	return engine, readers
 }
 
 // resume starts the running time, and returns when. The caller holds m.mu.

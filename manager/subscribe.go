@@ -179,7 +179,7 @@ func (s *subscription) send(r *statsset.Report, restored bool) {
 	if len(s.ahead) > 0 && len(own.Stats) == 0 {
 		return
 	}
-	s.push(&delivery{report: &own, stored: r, restored: restored})
+	s.push(&delivery{report: &own, stored: r, restored: restored, saved: restored})
 }
 
 // Flush has the subscriptions with this name consume all that they can now: the reports that

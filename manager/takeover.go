@@ -39,8 +39,8 @@ func (m *Manager) takeOver() {
 }
 
 // join is restore for a manager that has started.
-func (m *Manager) join(version uint32, payload []byte) error {
-	earlier, t, err := m.decode(version, payload)
+func (m *Manager) join(version uint32, payloads [][]byte) error {
+	earlier, t, err := m.decode(version, payloads)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,15 @@ func (m *Manager) trailer() trailer {
 	return t
 }
 
-func (t *trailer) encode(w *wire.Writer) {
+func (t *trailer) reports() (reports []*statsset.Report) {
+	for _, r := range t.replays {
+		reports = append(reports, r.report)
+	}
+	return reports
+}
+
+// encode gives only its number for a report that is among those of the trailer before.
+func (t *trailer) encode(w *wire.Writer, before []*statsset.Report) {
 	w.Len(len(t.roster))
 	for _, s := range t.roster {
 		w.String(s.name)
@@ -58,15 +66,23 @@ func (t *trailer) encode(w *wire.Writer) {
 		for _, name := range r.waiting {
 			w.String(name)
 		}
-		encodeReport(w, r.report)
+		number := slices.Index(before, r.report) + 1
+		if w.Len(number); number == 0 {
+			encodeReport(w, r.report)
+		}
 	}
 }
 
-func (m *Manager) decodeTrailer(r *wire.Reader) trailer {
+func (m *Manager) decodeTrailer(r *wire.Reader, before []*statsset.Report) trailer {
 	t := trailer{roster: decodeRoster(r)}
 	for range r.Len() {
 		next := decodeWait(r)
-		if next.report = m.decodeReport(r); r.Err() != nil {
+		if number := r.Uint(); number == 0 {
+			next.report = m.decodeReport(r)
+		} else if r.Check(number <= uint64(len(before)), "a waiting report is unknown") {
+			next.report = before[number-1]
+		}
+		if r.Err() != nil {
 			break
 		}
 		t.replays = append(t.replays, next)
@@ -116,6 +132,7 @@ func encodeReport(w *wire.Writer, r *statsset.Report) {
 			w.Bool(true)
 			w.String(row.Key)
 			summary.Summary(row.Summary).Encode(w)
+			w.Rotate()
 		}
 		w.Bool(false)
 	}

@@ -13,7 +13,7 @@ import (
 
 // decodeOldTrailer reads the trailer of versions 1 and 2, which hold no reports. They name
 // the last hour or day of the file's engine, or a window of a copy of an earlier one.
-func (m *Manager) decodeOldTrailer(r *wire.Reader, version uint32, engine *core.Engine) (t trailer) {
+func (m *Manager) decodeOldTrailer(r *wire.Reader, engine *core.Engine) (t trailer) {
 	unacked := map[statsitem.Window][]string{}
 	for range r.Len() {
 		name, window := r.String(), decodeWindow(r)
@@ -21,7 +21,7 @@ func (m *Manager) decodeOldTrailer(r *wire.Reader, version uint32, engine *core.
 			unacked[window] = append(unacked[window], name)
 		}
 	}
-	if t.roster = []subscriber{{name: anyone}}; version == 2 {
+	if t.roster = []subscriber{{name: anyone}}; r.Version == 2 {
 		r.Uint() // the size of the engine
 		t.roster, t.replays = decodeRoster(r), m.decodeCopies(r)
 	}
@@ -46,7 +46,7 @@ func (m *Manager) decodeCopies(r *wire.Reader) (replays []*replay) {
 		if r.Err() != nil {
 			break
 		}
-		next.report = m.reportOfCopy(wire.NewReader(engine), version, window, inProgress)
+		next.report = m.reportOfCopy(engine, version, window, inProgress)
 		if r.Check(next.report != nil, "a waiting report cannot be read") {
 			replays = append(replays, next)
 		}
@@ -55,11 +55,11 @@ func (m *Manager) decodeCopies(r *wire.Reader) (replays []*replay) {
 }
 
 // reportOfCopy returns nil if the copy is corrupt.
-func (m *Manager) reportOfCopy(r *wire.Reader, version uint32, window statsitem.Window, inProgress bool) *statsset.Report {
-	engine := m.decodeEngine(version, r)
+func (m *Manager) reportOfCopy(payload []byte, version uint32, window statsitem.Window, inProgress bool) *statsset.Report {
+	engine, readers := m.decodeEngine(version, payload)
 	var windows []core.Window
 	switch {
-	case r.Err() != nil:
+	case readers[0].Err() != nil:
 	case inProgress:
 		// No saved window ends as late as this, so all that are open finish.
 		windows = engine.Begin(timeline.Instant{Wall: time.Date(2200, 1, 2, 0, 0, 0, 0, time.UTC)})

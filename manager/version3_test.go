@@ -80,3 +80,39 @@ func TestVersion3Opens(t *testing.T) {
 	require.Equal(t, 2*float64(math.MaxInt64), r.Counter("HUGE", statsset.Options{}).Total(statsitem.ThisDay).Value())
 	require.Empty(t, r.warnings.lines("history"))
 }
+
+// TestVersion3JournalOpens does the same for a file that a crash has left, with packed counters
+// and each kind of edit.
+func TestVersion3JournalOpens(t *testing.T) {
+	const fixture = "testdata/version3-journal.history"
+	if *writeFixture {
+		h := newHost(t)
+		r := h.start(noon)
+		puts, rt := r.Counter("PUTS", byTopic), r.Distribution("RT", byTopic)
+		puts.Add(1, "deleted")
+		puts.Add(2, "idle")
+		for tick := range int64(12) {
+			puts.Add(1000+tick, "busy")
+			rt.Observe(float64(tick), "busy")
+			r.Counter("HUGE", statsset.Options{}).Add(math.MaxInt64)
+			if r.run(10 * time.Second); tick == 8 {
+				puts.Delete("deleted")
+				puts.Add(4, "new")
+			}
+		}
+		require.Equal(t, 2, h.records())
+		require.NoError(t, os.WriteFile(fixture, h.read(), 0o644))
+	}
+	data, err := os.ReadFile(fixture)
+	require.NoError(t, err)
+	h := newHost(t)
+	h.write(data)
+	h.start(noon.Add(time.Hour)).close()
+	require.Equal(t, []string{
+		"2026-03-01 13:00:00 INFO - [PUTS] [busy] Stats In One Hour, SUM: 12066 TPS: 100.55 AVGPT: 1005.50 SPAN: 120s",
+		"2026-03-01 13:00:00 INFO - [PUTS] [idle] Stats In One Hour, SUM: 2 TPS: 0.02 AVGPT: 2.00 SPAN: 120s",
+		"2026-03-01 13:00:00 INFO - [PUTS] [new] Stats In One Hour, SUM: 4 TPS: 0.03 AVGPT: 4.00 SPAN: 120s",
+	}, h.log.lines("- [PUTS]", "One Hour"))
+	require.Len(t, h.log.lines("- [RT]", "One Hour, TIMES: 12 AVGRT: 5.50 P50: 5.00 P99: 11.00"), 1)
+	require.Len(t, h.log.lines("- [HUGE]", "One Hour, SUM: 110680464442257"), 1)
+}

@@ -1,13 +1,11 @@
-// Package checkpoint keeps one payload in a file that a crash cannot leave half
-// written and that only one process can use.
+// Package checkpoint keeps a payload, and a journal of later ones, in a file that a crash
+// cannot spoil and that only one process can use.
 package checkpoint
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -18,17 +16,7 @@ import (
 	"github.com/statroll/statroll/internal/fileaccess"
 )
 
-// Version is the format that Save writes.
-const Version = 3
-
-// The envelope is the same in every version, so that any release can tell a
-// newer file from a damaged one: the magic, a version, the payload, and a
-// checksum of all three.
 const (
-	magic      = "STATROLL\x00"
-	headerSize = len(magic) + 4
-	sumSize    = 4
-
 	tempSuffix = ".tmp"
 	keptAside  = 9
 	// headSize is how much of a file is read to tell whether it is ours.
@@ -50,6 +38,10 @@ type File struct {
 	lock *flock.Flock
 	// access is that of the latest file at path, which may be gone by now.
 	access *fileaccess.Access
+	// written is the file as the latest Save or Append left it, or nil if that failed.
+	written   fs.FileInfo
+	firstSize int64  // as Save left it
+	sum       uint32 // its last checksum
 }
 
 // Open makes the folder of the file at path, which need not exist. It writes nothing
@@ -109,8 +101,8 @@ func isForeign(path string) bool {
 // Close gives up the lock.
 func (f *File) Close() error { return f.lock.Close() }
 
-// Load returns the payload and its version, or nil if there is no file.
-func (f *File) Load() (version uint32, payload []byte, err error) {
+// Load returns the payloads, oldest first, and their version. It returns none if there is no file.
+func (f *File) Load() (version uint32, payloads [][]byte, err error) {
 	data, err := os.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil, nil
@@ -118,38 +110,17 @@ func (f *File) Load() (version uint32, payload []byte, err error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	if len(data) < headerSize+sumSize || !bytes.HasPrefix(data, []byte(magic)) {
-		return 0, nil, fmt.Errorf("%w: no header", ErrCorrupt)
-	}
-	body, sum := data[:len(data)-sumSize], data[len(data)-sumSize:]
-	if checksum(body) != binary.LittleEndian.Uint32(sum) {
-		return 0, nil, fmt.Errorf("%w: wrong checksum", ErrCorrupt)
-	}
-	switch version = binary.LittleEndian.Uint32(body[len(magic):]); {
-	case version > Version:
-		return 0, nil, fmt.Errorf("%w: format %d, and this one reads %d", ErrNewer, version, Version)
-	case version == 0:
-		return 0, nil, fmt.Errorf("%w: no version", ErrCorrupt)
-	}
-	return version, body[headerSize:], nil
+	return Parse(data)
 }
 
-func checksum(parts ...[]byte) (sum uint32) {
-	table := crc32.MakeTable(crc32.Castagnoli)
-	for _, part := range parts {
-		sum = crc32.Update(sum, table, part)
-	}
-	return sum
-}
-
-// Save replaces the payload. If it fails, the old one stays.
-func (f *File) Save(payload []byte) error {
+// Save replaces all payloads with one, which is given in parts. If it fails, the old ones stay.
+func (f *File) Save(payload ...[]byte) error {
 	dir, temp := filepath.Dir(f.path), f.path+tempSuffix
-	header := binary.LittleEndian.AppendUint32([]byte(magic), Version)
-	sum := binary.LittleEndian.AppendUint32(nil, checksum(header, payload))
+	parts, sum := firstRecord(payload)
+	f.written = nil
 	err := os.MkdirAll(dir, 0o755)
 	if err == nil {
-		err = f.writeTemp(header, payload, sum)
+		err = f.writeTemp(parts...)
 	}
 	if err == nil {
 		err = os.Rename(temp, f.path)
@@ -162,7 +133,61 @@ func (f *File) Save(payload []byte) error {
 	if d, err := os.Open(dir); err == nil {
 		_, _ = d.Sync(), d.Close()
 	}
+	if info, err := os.Stat(f.path); err == nil {
+		f.written, f.firstSize, f.sum = info, info.Size(), sum
+	}
 	return nil
+}
+
+// CanAppend reports whether the file is as a successful Save or Append has left it, and its journal is
+// still shorter than its first payload. A longer one would spare few writes, and slow the start after a crash.
+func (f *File) CanAppend() bool {
+	if f.written == nil || f.written.Size() >= 2*f.firstSize {
+		return false
+	}
+	file, err := f.openToAppend()
+	return err == nil && file.Close() == nil
+}
+
+func (f *File) openToAppend() (*os.File, error) {
+	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil || !os.SameFile(info, f.written) || info.Size() != f.written.Size() || !info.ModTime().Equal(f.written.ModTime()) {
+		return nil, errors.Join(errors.New("something else has changed the file"), err, file.Close())
+	}
+	access := fileaccess.Of(info, f.path)
+	f.access = &access
+	return file, nil
+}
+
+// Append adds a payload, after CanAppend. If it fails, the earlier ones stay, and only Save can follow.
+func (f *File) Append(payload ...[]byte) error {
+	file, err := f.openToAppend()
+	size := f.written.Size()
+	if f.written = nil; err != nil {
+		return err
+	}
+	parts, sum := laterRecord(f.sum, payload)
+	if err := errors.Join(writeAndSync(file, parts), file.Close()); err != nil {
+		_ = os.Truncate(f.path, size) // Load would skip the torn record, but the host needs the room
+		return err
+	}
+	if info, err := os.Stat(f.path); err == nil {
+		f.written, f.sum = info, sum
+	}
+	return nil
+}
+
+func writeAndSync(file *os.File, parts [][]byte) error {
+	for _, part := range parts {
+		if _, err := file.Write(part); err != nil {
+			return err
+		}
+	}
+	return file.Sync()
 }
 
 // writeTemp writes and syncs the file that is to replace the present one, with its access.
@@ -184,12 +209,7 @@ func (f *File) writeTemp(parts ...[]byte) (err error) {
 	if info, err := os.Lstat(file.Name()); err == nil && info.Mode().IsRegular() && f.access != nil {
 		f.access.Apply(file)
 	}
-	for _, part := range parts {
-		if _, err := file.Write(part); err != nil {
-			return err
-		}
-	}
-	return file.Sync()
+	return writeAndSync(file, parts)
 }
 
 // SetAside renames the file, and returns its new name. When nine are kept, the

@@ -174,7 +174,10 @@ func (counterOps) rings(e *counterEntry) rings.Rings       { return &e.body.ring
 func (counterOps) extra(e *counterEntry) **extra           { return &e.body.extra }
 
 func (counterOps) prefetch(run []*counterEntry, t *timeline.Timeline) int64 {
-	n, hour := prefetchEntries(run), t.Heads().Last()
+	n, hour := prefetchEntries(run), 0
+	if t.BeganMinute() {
+		hour = t.Heads().Last()
+	}
 	for _, e := range run {
 		n += e.body.rings.Prefetch(hour)
 	}

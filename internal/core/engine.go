@@ -22,6 +22,8 @@ type Engine struct {
 	timeline *timeline.Timeline
 	periods  []*period
 
+	savedTick int64 // of the latest save; saves follow one another
+
 	current atomic.Pointer[timeline.Timeline] // the copy that the sets were last given
 
 	namesMu sync.Mutex // guards these:

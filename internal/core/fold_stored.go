@@ -23,19 +23,28 @@ func (k *keySet[B]) saveFoldedLabels(w *wire.Writer) {
 	}
 }
 
-func (k *keySet[B]) restoreFoldedLabels(r *wire.Reader) {
-	for range r.Len() {
-		o, name, values := k.ensureOverflow(), r.String(), r.Uint()
+func decodeFoldedLabels(r *wire.Reader) (folded []FoldedLabel) {
+	for left := r.Len(); left > 0 && r.Err() == nil; left-- {
+		folded = append(folded, FoldedLabel{Name: r.String(), Values: int(min(r.Uint(), math.MaxInt32))})
+	}
+	return folded
+}
+
+// restoreFoldedLabels returns false if a label is not one of the set's.
+func (k *keySet[B]) restoreFoldedLabels(folded []FoldedLabel) bool {
+	for _, label := range folded {
+		o, name := k.ensureOverflow(), label.Name
 		if k.spec.OpenLabels {
 			name = string(keytext.AppendPairText(nil, name))
 		}
 		i := o.labels.index(name)
-		if !r.Check(i >= 0, "a folded label is not one of its set's") {
-			return
+		if i < 0 {
+			return false
 		}
-		o.labels.all()[i].restored = int(min(values, math.MaxInt32))
+		o.labels.all()[i].restored = label.Values
 		o.setFolded(o.labels.foldedMask() | 1<<i)
 	}
+	return true
 }
 
 // restoreRow returns a new folded row with the figures of e, or nil if the set can have none that prints as text.

@@ -10,15 +10,16 @@ import (
 	"github.com/statroll/statroll/internal/wire"
 )
 
-// saveMinutes writes the kept minutes. Most follow each other and last a minute, and
+// saveMinutes writes up to so many of the newest kept minutes. Most follow each other and last a minute, and
 // their times are written so that those take a byte each.
-func (s *Set) saveMinutes(w *wire.Writer) {
+func (s *Set) saveMinutes(w *wire.Writer, most int) {
 	s.base.historyMu.RLock()
 	minutes := s.base.minutes
 	s.base.historyMu.RUnlock()
 	for len(minutes) > 0 && minutes[0].down() {
 		minutes = minutes[1:]
 	}
+	minutes = minutes[max(len(minutes)-most, 0):]
 	w.Len(len(minutes))
 	var end int64
 	for _, m := range minutes {
@@ -30,13 +31,9 @@ func (s *Set) saveMinutes(w *wire.Writer) {
 		w.Len(len(m.rows))
 		previous := ""
 		for _, row := range m.rows {
-			shared := 0
-			for shared < min(len(previous), len(row.Key)) && previous[shared] == row.Key[shared] {
-				shared++
-			}
-			w.Len(shared)
-			w.String(row.Key[shared:])
+			w.Sorted(row.Key, previous)
 			row.Encode(w)
+			w.Rotate()
 			previous = row.Key
 		}
 		end = m.end
@@ -47,11 +44,11 @@ func (s *Set) restoreFigures(r *wire.Reader, elapsed time.Duration) summary.Summ
 	return summary.Decode(r, s.spec.Kind, s.spec.Decimals, len(s.spec.Buckets), elapsed)
 }
 
-func (s *Set) restoreMinutes(r *wire.Reader) {
+// restoreMinutes adds to the kept minutes. A key is in most of its set's minutes, which
+// share its text through texts, so that it is checked once.
+func (s *Set) restoreMinutes(r *wire.Reader, texts map[string]string) {
 	const longest = 18 * 365 * 24 * time.Hour // that a summary has room for
 	var end int64
-	// A key is in most of its set's minutes, which then share its text, checked once.
-	texts := map[string]string{keytext.Overflow: keytext.Overflow}
 	var key []byte
 	for left := r.Len(); left > 0 && r.Err() == nil; left-- {
 		m := keptMinute{start: end + r.Int()}
@@ -61,7 +58,7 @@ func (s *Set) restoreMinutes(r *wire.Reader) {
 		m.length, m.total = int(length), s.restoreFigures(r, m.elapsed)
 		key = key[:0]
 		for left := r.Len(); left > 0 && r.Err() == nil; left-- {
-			key = append(key[:min(r.Uint(), uint64(len(key)))], r.String()...)
+			key = r.Sorted(key)
 			text, known := texts[string(key)]
 			if !known {
 				text = string(key)

@@ -4,42 +4,91 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/statroll/statroll/internal/keytable"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/summary"
+	"github.com/statroll/statroll/internal/timeline"
 	"github.com/statroll/statroll/internal/wire"
 )
 
-// Restore reads what Save wrote, in that version of the format, into a new engine that no one else uses yet, and
-// which is of no use if the reader then has a fault. Begin must follow. The sets
-// stand as they were saved until Declare takes them over.
-func (e *Engine) Restore(r *wire.Reader, version uint32) {
-	r.Version = version
-	e.timeline.Decode(r)
-	e.current.Store(e.timeline.Clone())
-	for previous := ""; r.Bool(); {
-		spec := restoreSpec(r, version)
-		if !r.Check(previous < spec.Name && spec.Kind != summary.Gauge && spec.Check() == nil, "a set's declaration is wrong") {
+// Restore reads what Save and then each SaveChanges wrote, from the start of a reader for each, into a
+// new engine that no one else uses yet. That is of no use if any reader then has a fault. Begin must
+// follow. The sets stand as they were saved until Declare takes them over.
+func (e *Engine) Restore(saves ...*wire.Reader) {
+	var sets []loadingSet
+	for i, r := range saves {
+		if i > 0 && !r.Bool() {
+			continue
+		}
+		before := e.timeline.Tick()
+		if e.timeline.Decode(r); r.Err() != nil {
 			return
 		}
-		s := new(Set)
-		s.init(spec, e)
-		s.base.noteTime(e.clock().Wall)
-		s.keys.(storedSet).restore(r, version)
-		if version >= 3 {
-			s.restoreMinutes(r)
+		e.current.Store(e.timeline.Clone())
+		minute, ok := e.timeline.GainSince(before)
+		r.Check(i == 0 || ok, "a minute does not follow the one before")
+		if sets = e.loadSets(r, sets, &minute); r.Err() != nil {
+			return
 		}
-		e.register(s)
-		previous = spec.Name
 	}
+	for _, s := range sets {
+		if s.finish(saves[0], len(saves) > 1) {
+			e.register(s.Set)
+		}
+	}
+}
+
+// loadingSet is a set that further saves may still change.
+type loadingSet struct {
+	*Set
+	setLoader
+	minuteKeys map[string]string
+}
+
+// loadSets returns the sets of one save, given those of the save before.
+func (e *Engine) loadSets(r *wire.Reader, before []loadingSet, minute *timeline.Gain) (sets []loadingSet) {
+	previous := ""
+	for form := r.Uint(); form != noMoreSets; form = r.Uint() {
+		var s loadingSet
+		if form == changedSet {
+			i, found := slices.BinarySearchFunc(before, r.String(), func(s loadingSet, name string) int { return strings.Compare(s.spec.Name, name) })
+			if !r.Check(found, "a changed set is unknown") {
+				return nil
+			}
+			s = before[i]
+		} else {
+			spec := restoreSpec(r)
+			if !r.Check(form == wholeSet && spec.Kind != summary.Gauge && spec.Check() == nil, "a set's declaration is wrong") {
+				return nil
+			}
+			s = loadingSet{Set: new(Set), minuteKeys: map[string]string{keytext.Overflow: keytext.Overflow}}
+			s.init(spec, e)
+			s.base.noteTime(e.clock().Wall)
+			s.setLoader = s.keys.(storedSet).newLoader()
+		}
+		r.Check(previous < s.spec.Name, "a set is out of order")
+		s.base.timeline = e.current.Load()
+		if r.Before3() {
+			s.loadBefore3(r)
+		} else {
+			s.load(r, minute, form == changedSet)
+			s.restoreMinutes(r, s.minuteKeys)
+		}
+		if form == changedSet {
+			s.setMinutes(s.base.minutes)
+		}
+		sets, previous = append(sets, s), s.spec.Name
+	}
+	return sets
 }
 
 // maxStoredLabels is the most labels that a key can have, since each but one takes a
 // separator. A set with more is refused at once.
 const maxStoredLabels = keytable.MaxBytes + 1
 
-func restoreSpec(r *wire.Reader, version uint32) Spec {
+func restoreSpec(r *wire.Reader) Spec {
 	name, kind := r.String(), summary.Kind(r.Uint())
 	o := Options{MaxKeys: -1}
 	labels := r.Len()
@@ -54,65 +103,13 @@ func restoreSpec(r *wire.Reader, version uint32) Spec {
 		o.Buckets = append(o.Buckets, r.Float())
 	}
 	o.SumLine, o.NoLines, o.Cluster, o.DisplayName = r.Bool(), r.Bool(), r.Bool(), r.String()
-	if version >= 2 {
+	if r.Version >= 2 {
 		o.Decimals, o.OpenLabels = int(min(r.Uint(), math.MaxInt32)), r.Bool()
 	}
-	if version >= 3 {
+	if r.Version >= 3 {
 		o.KeepMinutes = int(min(r.Uint(), math.MaxInt32))
 	}
 	return NewSpec(name, kind, o)
-}
-
-// restore reads the set's rings. Its keys start out asleep.
-func (w *windowed[B]) restore(r *wire.Reader, version uint32) {
-	decode := func(e *entry[B]) bool { return w.rings(e).Decode(r, w.timeline, len(w.spec.Buckets)) }
-	decode(w.all)
-	if decode(&w.other.entry) {
-		w.wake(&w.other.entry)
-	}
-	if version >= 3 {
-		w.restoreFoldedLabels(r)
-	}
-	age := w.age()
-	for e := new(entry[B]); decode(e); e = new(entry[B]) {
-		text, idle := r.String(), r.Uint()
-		var flags uint64
-		if version >= 2 {
-			flags = r.Uint()
-		}
-		if version < 3 {
-			if text = keytext.EscapeOverflow(text, w.spec.OpenLabels); flags&storedExtra != 0 {
-				flags |= storedBusy
-			}
-		}
-		if e = w.restoredEntry(e, text); !r.Check(e != nil, "a key does not fit its set") {
-			return
-		}
-		w.addRestored(e, age-uint32(min(idle, uint64(age))), place{extra: flags&storedExtra != 0, busy: flags&storedBusy != 0}, flags&storedRetired != 0)
-	}
-	if version < 3 {
-		slices.SortFunc(w.order, compareEntries)
-	}
-	for i := 1; i < len(w.order); i++ {
-		r.Check(w.order[i-1].Text() < w.order[i].Text(), "a key is out of order")
-	}
-	w.mergePending()
-}
-
-// restoredEntry returns the key or the folded row that prints as text, with the figures of e. It
-// returns nil if the set can have neither.
-func (k *keySet[B]) restoredEntry(e *entry[B], text string) *entry[B] {
-	labels, ok := k.spec.Split(text)
-	if !ok {
-		return k.restoreRow(e, text)
-	}
-	if !keytable.Fits(labels) || k.spec.OpenLabels && !keytext.IsPairs(text) {
-		return nil
-	}
-	if k.table.Fill(&e.Key, labels); e.Text() != text {
-		return nil
-	}
-	return e
 }
 
 // renamedSuffix ends the name of a restored set whose own now has another kind, unit

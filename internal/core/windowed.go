@@ -23,6 +23,7 @@ type windowed[B any] struct {
 	heirs     []*foldedRow[B] // those with figures in moved
 	series    evictedSeries[B]
 	hasExtras atomic.Bool
+	saved     savedKeys[B]
 	idlest    uint32 // the least lastActive of the sampled keys
 }
 

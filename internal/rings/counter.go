@@ -2,12 +2,10 @@ package rings
 
 import (
 	"math"
-	"math/bits"
 	"unsafe"
 
 	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/timeline"
-	"github.com/statroll/statroll/internal/wire"
 )
 
 // Counter is a counter key's rings, in one of four forms. A key has room for one pointer,
@@ -33,14 +31,6 @@ type counterSample struct {
 	older *counterSample
 }
 
-// packedSlots is the usual form. It holds no pointer, so the garbage collector
-// never looks inside, and it fills a size class exactly.
-type packedSlots struct {
-	tick  int64 // the one that last wrote it
-	total figures
-	slots [timeline.Slots]int64 // a signed 40-bit sum above 24 bits of times
-}
-
 // wideSlots is the form for figures that cannot be packed. The last slot is the total.
 type wideSlots struct {
 	tick  int64 // the one that last wrote it
@@ -64,26 +54,11 @@ type figures struct{ sum, times int64 }
 
 func (f figures) plus(g figures) figures { return figures{f.sum + g.sum, f.times + g.times} }
 
-const (
-	timesBits = 24
-	timesMask = 1<<timesBits - 1
-	// Two packed slots that both have these bits clear can be added as one number.
-	topBits = -1<<62 | 1<<(timesBits-1)
-)
-
-func (f figures) pack() (packed int64, fits bool) {
-	return f.sum<<timesBits | f.times, f.sum<<timesBits>>timesBits == f.sum && f.times&^timesMask == 0
-}
-
-func unpack(packed int64) figures { return figures{packed >> timesBits, packed & timesMask} }
-
 func (c *Counter) list() *counterSample { return (*counterSample)(c.tagged) }
 func (c *Counter) packed() *packedSlots { return (*packedSlots)(unsafe.Add(c.tagged, -packedForm)) }
 func (c *Counter) wide() *wideSlots     { return (*wideSlots)(unsafe.Add(c.tagged, -wideForm)) }
 
-func (c *Counter) makePacked(t *timeline.Timeline) {
-	c.tagged = unsafe.Add(unsafe.Pointer(&packedSlots{tick: t.Tick()}), packedForm)
-}
+func (c *Counter) setPacked(p *packedSlots) { c.tagged = unsafe.Add(unsafe.Pointer(p), packedForm) }
 
 func (c *Counter) extended() *extended { return (*extended)(unsafe.Add(c.tagged, -extendedForm)) }
 
@@ -130,17 +105,12 @@ func (x *extended) addHigh(t *timeline.Timeline, slots timeline.Mask, high float
 
 // add returns the slots whose sums wrapped.
 func (c *Counter) add(t *timeline.Timeline, slots timeline.Mask, f figures) (wrapped timeline.Mask) {
-	if c.form() == listForm {
+	switch c.form() {
+	case listForm:
 		if c.addSample(t, slots, f) {
 			return 0
 		}
-		list := c.list()
-		c.makePacked(t)
-		for s := list; s != nil; s = s.older {
-			c.add(t, s.current(t), s.figures)
-		}
-	}
-	if c.form() == packedForm {
+	case packedForm:
 		p := c.packed()
 		if slots&timeline.Total != 0 {
 			if cell.Carry(p.total.sum, f.sum) != 0 {
@@ -151,9 +121,36 @@ func (c *Counter) add(t *timeline.Timeline, slots timeline.Mask, f figures) (wra
 		if slots = p.add(t, slots&timeline.AllSlots, f); slots == 0 {
 			return wrapped
 		}
-		c.tagged = unsafe.Add(unsafe.Pointer(p.widen()), wideForm)
+	default:
+		return c.wide().add(t, slots, f)
 	}
-	w := c.wide()
+	return wrapped | c.growAndAdd(t, slots, f)
+}
+
+// growAndAdd is add for a list or packed slots that have no room for f.
+func (c *Counter) growAndAdd(t *timeline.Timeline, slots timeline.Mask, f figures) (wrapped timeline.Mask) {
+	w := wideSlots{tick: t.Tick()}
+	c.each(t, timeline.AllSlots|timeline.Total, func(i int, f figures) { w.slots[i] = w.slots[i].plus(f) })
+	wrapped = w.add(t, slots, f)
+	c.store(t, &w)
+	return wrapped
+}
+
+// store replaces the rings with a copy of w, which is packed if it can be.
+func (c *Counter) store(t *timeline.Timeline, w *wideSlots) {
+	var least layout
+	if c.form() == packedForm {
+		least = c.packed().layout
+	}
+	if p := pack(t, w, &least); p != nil {
+		c.setPacked(p)
+		return
+	}
+	kept := *w
+	c.tagged = unsafe.Add(unsafe.Pointer(&kept), wideForm)
+}
+
+func (w *wideSlots) add(t *timeline.Timeline, slots timeline.Mask, f figures) (wrapped timeline.Mask) {
 	for i := range t.Reused(timeline.AllSlots, w.tick).Each() {
 		w.slots[i] = figures{}
 	}
@@ -189,35 +186,6 @@ func (c *Counter) addSample(t *timeline.Timeline, slots timeline.Mask, f figures
 	return true
 }
 
-// add returns the slots that it has not added to, from the first that would not fit.
-func (p *packedSlots) add(t *timeline.Timeline, slots timeline.Mask, f figures) timeline.Mask {
-	for reused := t.Reused(timeline.AllSlots, p.tick); reused != 0; reused &= reused - 1 {
-		p.slots[reused.First()] = 0
-	}
-	p.tick = t.Tick()
-	packed, fits := f.pack()
-	for ; slots != 0; slots &= slots - 1 {
-		slot := &p.slots[slots.First()]
-		if fits && (*slot|packed)&topBits == 0 {
-			*slot += packed
-		} else if sum, fits := unpack(*slot).plus(f).pack(); fits {
-			*slot = sum
-		} else {
-			break
-		}
-	}
-	return slots
-}
-
-func (p *packedSlots) widen() *wideSlots {
-	w := &wideSlots{tick: p.tick}
-	for i, packed := range p.slots {
-		w.slots[i] = unpack(packed)
-	}
-	w.slots[timeline.Slots] = p.total
-	return w
-}
-
 // each visits what the key holds for the slots. In a list, a slot may come more than once.
 func (c *Counter) each(t *timeline.Timeline, slots timeline.Mask, visit func(slot int, f figures)) {
 	if c.form() == listForm {
@@ -237,13 +205,6 @@ func (c *Counter) each(t *timeline.Timeline, slots timeline.Mask, visit func(slo
 	for i := range (slots &^ t.Reused(slots, c.packed().tick)).Each() {
 		visit(i, c.packed().slot(i))
 	}
-}
-
-func (p *packedSlots) slot(i int) figures {
-	if i == timeline.Slots {
-		return p.total
-	}
-	return unpack(p.slots[i])
 }
 
 // Sum implements [Rings].
@@ -280,56 +241,16 @@ func (c *Counter) high(t *timeline.Timeline, slots timeline.Mask) (sum float64) 
 // Clear implements [Rings].
 func (c *Counter) Clear() { c.tagged = nil }
 
-// Prefetch loads the cache lines that a tick writes, given the present hour's slot. Its
-// result only keeps the loads from being optimised away.
+// Prefetch loads the cache lines that a tick writes, given the present hour's slot if the tick
+// begins a minute, and otherwise 0. Its result only keeps the loads from being optimised away.
 func (c *Counter) Prefetch(hour int) int64 {
 	if c.form() != packedForm {
 		return 0
 	}
 	p := c.packed()
-	return p.tick + p.slots[7] + p.slots[15] + p.slots[hour]
-}
-
-// storedHigh, in a stored mask, says that each slot also has its sum beyond 64 bits.
-const storedHigh = timeline.Total
-
-// Encode implements [Rings].
-func (c *Counter) Encode(w *wire.Writer, t *timeline.Timeline) bool {
-	var used timeline.Mask
-	var slots [timeline.Slots]figures
-	c.low().each(t, timeline.AllSlots, func(i int, f figures) {
-		if slots[i] = slots[i].plus(f); f != (figures{}) {
-			used |= 1 << i
-		}
-	})
-	for i := 0; c.form() == extendedForm && i < timeline.Slots; i++ {
-		if c.high(t, 1<<i) != 0 {
-			used |= 1<<i | storedHigh
-		}
+	if hour == 0 {
+		return p.prefetch()
 	}
-	w.Uint(uint64(used))
-	for i := range (used & timeline.AllSlots).Each() {
-		w.Int(slots[i].times)
-		w.Int(slots[i].sum - slots[i].times) // one byte where every record is a 1
-		if used&storedHigh != 0 {
-			w.Float(c.high(t, 1<<i))
-		}
-	}
-	return used != 0
-}
-
-// Decode implements [Rings].
-func (c *Counter) Decode(r *wire.Reader, t *timeline.Timeline, _ int) bool {
-	used := decodeMask(r, timeline.AllSlots|storedHigh)
-	if bits.OnesCount64(uint64(used)) > 3*maxSamples {
-		c.makePacked(t) // spares making a list first
-	}
-	for i := range (used & timeline.AllSlots).Each() {
-		d := cell.Delta{Times: r.Int()}
-		if d.Sum = d.Times + r.Int(); used&storedHigh != 0 {
-			d.Float = r.Float()
-		}
-		c.Add(t, 1<<i, d)
-	}
-	return used != 0
+	at, _ := p.word(hour)
+	return p.prefetch() + int64(at[7])
 }

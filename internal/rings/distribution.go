@@ -163,9 +163,37 @@ func (h *Distribution) Encode(w *wire.Writer, t *timeline.Timeline) bool {
 
 // Decode implements [Rings].
 func (h *Distribution) Decode(r *wire.Reader, t *timeline.Timeline, edges int) bool {
-	used := decodeMask(r, timeline.AllSlots)
+	used := checkMask(r, r.Uint(), timeline.AllSlots)
 	for i := range used.Each() {
 		h.Add(t, 1<<i, cell.Delta{Times: r.Int(), Float: r.Float(), Histogram: sketch.Decode(r, edges)})
 	}
 	return used != 0
+}
+
+// EncodeGain implements [Rings].
+func (h *Distribution) EncodeGain(w *wire.Writer, t *timeline.Timeline, g *timeline.Gain) GainResult {
+	at := len(w.Buf)
+	w.Uint(0) // the mask, which fits this one byte
+	for n, i := range g.Fine {
+		if d := h.Sum(t, 1<<i); !d.Empty() {
+			w.Buf[at] |= 1 << n
+			w.Int(d.Times)
+			w.Float(d.Float)
+		}
+	}
+	values := h.Sum(t, g.Minute).Histogram
+	if sketch.Encode(w, values); w.Buf[at] == 0 && values == nil {
+		return NoGain
+	}
+	return Gained
+}
+
+// DecodeGain implements [Rings].
+func (h *Distribution) DecodeGain(r *wire.Reader, t *timeline.Timeline, g *timeline.Gain, edges int) {
+	for n := range checkMask(r, r.Uint(), 1<<len(g.Fine)-1).Each() {
+		h.Add(t, 1<<g.Fine[n]|g.Coarse, cell.Delta{Times: r.Int(), Float: r.Float()})
+	}
+	if values := sketch.Decode(r, edges); values != nil {
+		h.Add(t, g.Coarse, cell.Delta{Histogram: values})
+	}
 }

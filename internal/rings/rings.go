@@ -26,12 +26,25 @@ type Rings interface {
 	Encode(w *wire.Writer, t *timeline.Timeline) bool
 	// Decode reads them into empty rings. Edges is the number of the set's exact buckets.
 	Decode(r *wire.Reader, t *timeline.Timeline, edges int) bool
+	// EncodeGain writes the "gain" of docs/history-file.md, for rings that only ticks have added to.
+	EncodeGain(w *wire.Writer, t *timeline.Timeline, g *timeline.Gain) GainResult
+	// DecodeGain adds it to the rings as they were before that minute.
+	DecodeGain(r *wire.Reader, t *timeline.Timeline, g *timeline.Gain, edges int)
 }
+
+// GainResult is what EncodeGain found.
+type GainResult int
+
+// The results.
+const (
+	NoGain     GainResult = iota // the gain that it wrote is empty
+	Gained                       // it is not
+	NeedsWhole                   // it wrote nothing, since only Encode can store these figures
+)
 
 const maxSamples = 4
 
-func decodeMask(r *wire.Reader, allowed timeline.Mask) timeline.Mask {
-	mask := timeline.Mask(r.Uint())
-	r.Check(mask&^allowed == 0, "a slot is outside the rings")
-	return mask & allowed
+func checkMask(r *wire.Reader, mask uint64, allowed timeline.Mask) timeline.Mask {
+	r.Check(timeline.Mask(mask)&^allowed == 0, "a slot is outside the rings")
+	return timeline.Mask(mask) & allowed
 }

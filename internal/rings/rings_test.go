@@ -38,7 +38,7 @@ func TestEveryFormMatchesPlainSlots(t *testing.T) {
 			}
 			var observed cell.Delta
 			if rng.IntN(int(2+seed%12)) == 0 {
-				n := (rng.Int64N(5) - 1) << (rng.IntN(int(1+seed%2)) * 45)
+				n := (rng.Int64N(5) - 1) << (rng.IntN(int(1+seed%2)) * int(45+seed%4*4))
 				counter.Add(line, heads, cell.Delta{Sum: n, Times: 1})
 				observed, unbinned = cell.Delta{Times: 1, Float: 2}, append(unbinned, 2)
 				next := cell.Steady(cell.Level{Whole: n})
@@ -100,6 +100,5 @@ func TestEveryFormMatchesPlainSlots(t *testing.T) {
 
 func TestBlocksFitTheirSizeClasses(t *testing.T) {
 	require.LessOrEqual(t, reflect.TypeFor[counterSample]().Size(), uintptr(48))
-	require.LessOrEqual(t, reflect.TypeFor[packedSlots]().Size(), uintptr(352))
 	require.LessOrEqual(t, reflect.TypeFor[gaugeSlots]().Size(), uintptr(1024))
 }

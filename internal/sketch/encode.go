@@ -26,13 +26,13 @@ func Decode(r *wire.Reader, edges int) *Histogram {
 		return nil
 	}
 	figures := Histogram{Count: int64(count), Min: r.Float(), Max: r.Float(), Last: r.Float(), mean: r.Float(), m2: r.Float()}
-	bins := readOnlyBytes(r.String())
+	bins := r.Bytes(r.Len())
 	var exact []int64
 	for i := 0; edges > 0 && i <= edges; i++ {
 		exact = append(exact, int64(r.Uint()))
 	}
 	s := figures.withData(bins, exact)
-	if (r.Version == 1 || r.Version == 2) && s.sound() {
+	if r.Before3() && s.sound() {
 		s = figures.withData(s.cellsAsBins(), exact)
 	}
 	r.Check(count < 1<<60 && s.sound(), "a distribution does not add up")

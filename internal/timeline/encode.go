@@ -26,7 +26,7 @@ func (t *Timeline) Encode(w *wire.Writer) {
 	}
 }
 
-// Decode replaces a new timeline's slots with encoded ones. Resume must follow.
+// Decode replaces the timeline's slots with encoded ones. Resume must follow.
 func (t *Timeline) Decode(r *wire.Reader) {
 	const longest = 50 * 365 * day
 	moment := func() time.Time {
@@ -46,6 +46,7 @@ func (t *Timeline) Decode(r *wire.Reader) {
 		ring.head, ring.open, ring.cadence.due = rings[l].first+int(head), r.Bool(), moment()
 	}
 	for i := range t.slots {
+		t.slots[i] = slot{}
 		if opened := r.Int(); opened != 0 {
 			s := slot{opened, time.Duration(r.Int()), moment(), moment(), time.Duration(r.Int())}
 			r.Check(opened > 0 && opened <= t.tick && s.elapsed >= 0 && s.elapsed < longest, "a slot is out of range")

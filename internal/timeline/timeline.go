@@ -7,6 +7,7 @@ package timeline
 import (
 	"iter"
 	"math/bits"
+	"slices"
 	"time"
 )
 
@@ -35,13 +36,29 @@ const (
 	levels
 )
 
-// Slots is the number of slots in all rings.
-const Slots = 6 + 2 + 6 + 25 + 2
+// The number of rings, and of the slots in all of them.
+const (
+	Rings = int(levels)
+	Slots = FineSlots + 2 + 6 + 25 + 2
+)
+
+// FineSlots is the size of the finest ring, whose slots come first.
+const FineSlots = 6
 
 // rings places each level's slots. The hours go last, so that the slots which
 // every tick writes lie close together.
 var rings = [levels]struct{ first, size int }{
-	Fine: {0, 6}, Minute: {6, 2}, Day: {8, 2}, TenMinutes: {10, 6}, Hour: {16, 25},
+	Fine: {0, FineSlots}, Minute: {6, 2}, Day: {8, 2}, TenMinutes: {10, 6}, Hour: {16, 25},
+}
+
+// RingStarts returns the first slot of each ring in ascending order, and then Slots.
+func RingStarts() (starts [Rings + 1]int) {
+	for l, r := range rings {
+		starts[l] = r.first
+	}
+	starts[Rings] = Slots
+	slices.Sort(starts[:])
+	return starts
 }
 
 // Mask is a set of slots.
@@ -50,6 +67,8 @@ type Mask uint64
 const (
 	// AllSlots holds every slot of the rings.
 	AllSlots Mask = 1<<Slots - 1
+	// AllFine holds those of the finest ring.
+	AllFine Mask = 1<<FineSlots - 1
 	// Total stands for the figure since start, which no tick reuses.
 	Total Mask = 1 << Slots
 )
@@ -255,6 +274,9 @@ func (t *Timeline) index() {
 
 // Heads returns the slots that hold the latest tick, one per ring.
 func (t *Timeline) Heads() Mask { return t.heads }
+
+// BeganMinute reports whether the latest tick is the first of its minute.
+func (t *Timeline) BeganMinute() bool { return t.fresh&(1<<t.rings[Minute].head) != 0 }
 
 // Open returns the slots that the next tick will add to.
 func (t *Timeline) Open() (m Mask) {

@@ -10,7 +10,22 @@ import (
 )
 
 // Writer appends values to Buf.
-type Writer struct{ Buf []byte }
+type Writer struct {
+	Buf    []byte
+	filled [][]byte // earlier buffers
+}
+
+const bufferSize = 1 << 20
+
+// Rotate begins a new Buf if this one is large, so that a long payload is never copied to grow.
+func (w *Writer) Rotate() {
+	if len(w.Buf) > bufferSize-bufferSize/64 {
+		w.filled, w.Buf = append(w.filled, w.Buf), make([]byte, 0, bufferSize)
+	}
+}
+
+// Parts returns all that was written, in order.
+func (w *Writer) Parts() [][]byte { return append(w.filled, w.Buf) }
 
 // Uint appends an unsigned varint.
 func (w *Writer) Uint(v uint64) { w.Buf = binary.AppendUvarint(w.Buf, v) }
@@ -41,6 +56,16 @@ func (w *Writer) String(s string) {
 	w.Buf = append(w.Buf, s...)
 }
 
+// Sorted appends a string of a sorted list: how many bytes it shares with the one before, and the rest.
+func (w *Writer) Sorted(s, previous string) {
+	shared := 0
+	for shared < min(len(previous), len(s)) && previous[shared] == s[shared] {
+		shared++
+	}
+	w.Len(shared)
+	w.String(s[shared:])
+}
+
 // Time appends Unix nanoseconds, or 0 for the zero time.
 func (w *Writer) Time(t time.Time) {
 	if t.IsZero() {
@@ -62,6 +87,9 @@ type Reader struct {
 
 // NewReader returns a reader of data.
 func NewReader(data []byte) *Reader { return &Reader{rest: data} }
+
+// Before3 reports whether the file is of version 1 or 2.
+func (r *Reader) Before3() bool { return r.Version == 1 || r.Version == 2 }
 
 // Check makes a condition that does not hold a fault, and reports whether the
 // reader is still sound.
@@ -120,12 +148,23 @@ func (r *Reader) Float() float64 {
 	return math.Float64frombits(v)
 }
 
-// String reads a length and copies that many bytes.
-func (r *Reader) String() string {
-	n := r.Len()
-	s := string(r.rest[:n])
+// Bytes reads n bytes without copying them. After a fault it returns none.
+func (r *Reader) Bytes(n int) []byte {
+	if !r.Check(n <= len(r.rest), "bytes are cut off") {
+		return nil
+	}
+	b := r.rest[:n:n]
 	r.rest = r.rest[n:]
-	return s
+	return b
+}
+
+// String reads a length and copies that many bytes.
+func (r *Reader) String() string { return string(r.Bytes(r.Len())) }
+
+// Sorted reads a string of a sorted list into the room of the one before.
+func (r *Reader) Sorted(previous []byte) []byte {
+	shared := min(r.Uint(), uint64(len(previous)))
+	return append(previous[:shared], r.Bytes(r.Len())...)
 }
 
 // Time reads Unix nanoseconds.
