@@ -36,9 +36,14 @@ func TestPromtoolAcceptsTheNATSExample(t *testing.T) {
 	t.Parallel()
 	base := promExample(t, "natsbroker")
 	families := regexp.MustCompile(`(?m)^# TYPE rocketmq_`)
+	// They must not wait for a minute to end. The server's ticks tell the time, however busy the machine is.
+	var exported int
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assert.GreaterOrEqual(c, len(families.FindAllString(promGet(c, base+"/metrics/rocketmq"), -1)), 46)
-	}, 13*time.Second, 100*time.Millisecond)
+		ticks := slices.Max(append(promValues(c, promGet(c, base+"/metrics"), "statroll_ticks_total"), 0))
+		exported = len(families.FindAllString(promGet(c, base+"/metrics/rocketmq"), -1))
+		assert.True(c, exported >= 46 || ticks >= 2)
+	}, promPatience, 250*time.Millisecond)
+	require.GreaterOrEqual(t, exported, 46)
 
 	promCheckBusyScrape(t, base+"/metrics", "topic_put_nums_total{", "group_get_nums_total{", "store_put_latency_seconds_count")
 
