@@ -35,11 +35,14 @@ func entryOf[B any](k *keytable.Key) *entry[B] { return (*entry[B])(unsafe.Point
 
 func compareEntries[B any](a, b *entry[B]) int { return strings.Compare(a.Text(), b.Text()) }
 
-// merged returns a sorted list of both, and changes neither. Its comparisons
+// merged returns a sorted list of both, and changes neither, but may return either. Its comparisons
 // follow the number of additions, not the length of the list.
 func merged[B any](list, additions []*entry[B]) []*entry[B] {
 	if len(additions) == 0 {
 		return list
+	}
+	if len(list) == 0 && len(additions) >= cap(additions)*7/8 {
+		return additions
 	}
 	out := make([]*entry[B], 0, len(list)+len(additions))
 	for _, e := range additions {

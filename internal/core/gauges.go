@@ -1,6 +1,7 @@
 package core
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -58,17 +59,13 @@ func (b *gaugeBody) carried() (r cell.Range) {
 }
 
 func (g *gauges) sample(st *step, _ *timeline.View) ([]Row, bool) {
-	for run := range g.inRuns(g.sampled) {
-		g.sampleRun(st, run)
-	}
+	g.changeInRuns(g.sampled, func(run []*gaugeEntry) { g.sampleRun(st, run) }, nil)
 	return nil, false
 }
 
 func (g *gauges) sampleRun(st *step, run []*gaugeEntry) {
-	for i, e := range run {
-		if i%prefetchRun == 0 {
-			prefetchEntries(run[i:min(i+prefetchRun, len(run))])
-		}
+	runtime.KeepAlive(prefetchEntries(run))
+	for _, e := range run {
 		b := &e.body
 		r, written := b.cell.Take()
 		if written {

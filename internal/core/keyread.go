@@ -1,7 +1,6 @@
 package core
 
 import (
-	"iter"
 	"sync"
 
 	"github.com/statroll/statroll/internal/summary"
@@ -18,9 +17,6 @@ type keyReads struct {
 	unsampled string
 }
 
-// lockedRun is how many keys are changed before reads of one key get their turn.
-const lockedRun = 4 * prefetchRun
-
 // exclusively calls change while no read of one key is under way.
 func (r *keyReads) exclusively(change func()) {
 	r.mu.Lock()
@@ -28,23 +24,25 @@ func (r *keyReads) exclusively(change func()) {
 	change()
 }
 
-// inRuns yields the keys of a sorted list in runs, each of which the caller may change.
-func (k *keySet[B]) inRuns(list []*entry[B]) iter.Seq[[]*entry[B]] {
-	return func(yield func([]*entry[B]) bool) {
-		for first, more := 0, true; first < len(list) && more; first += lockedRun {
-			end := min(first+lockedRun, len(list))
-			k.keyReads.mu.Lock()
-			if more = yield(list[first:end]); end == len(list) {
-				k.keyReads.before = nil
-			} else {
-				k.keyReads.unsampled = list[end].Text()
-			}
-			k.keyReads.mu.Unlock()
+// changeInRuns has change work on a sorted list, a run at a time. Read, unless it is nil,
+// follows it on each run while that is in the cache, beside the reads of one key.
+func (k *keySet[B]) changeInRuns(list []*entry[B], change, read func(run []*entry[B])) {
+	for len(list) > 0 {
+		run := list[:min(prefetchRun, len(list))]
+		k.keyReads.mu.Lock()
+		if change(run); len(run) == len(list) {
+			k.keyReads.before = nil
+		} else {
+			k.keyReads.unsampled = list[len(run)].Text()
+		}
+		k.keyReads.mu.Unlock()
+		if list = list[len(run):]; read != nil {
+			read(run)
 		}
 	}
 }
 
-// advance gives the set a new timeline. If it is to be sampled, inRuns must follow. The caller
+// advance gives the set a new timeline. If it is to be sampled, changeInRuns must follow. The caller
 // holds the history lock.
 func (k *keySet[B]) advance(t *timeline.Timeline, sample bool) {
 	k.keyReads.exclusively(func() {
@@ -56,6 +54,16 @@ func (k *keySet[B]) advance(t *timeline.Timeline, sample bool) {
 }
 
 // readKey returns a window of the key with these labels. A point is one of a history's.
+func (s *Set) readKey(w timeline.Window, point bool, labels []string) (summary.Summary, bool) {
+	switch { // through s.keys, the caller's labels would have to be on the heap
+	case s.counters != nil:
+		return s.counters.readKey(w, point, labels)
+	case s.distributions != nil:
+		return s.distributions.readKey(w, point, labels)
+	}
+	return s.gauges.readKey(w, point, labels)
+}
+
 func (k *keySet[B]) readKey(w timeline.Window, point bool, labels []string) (s summary.Summary, found bool) {
 	now := k.clock()
 	k.keyReads.mu.RLock()

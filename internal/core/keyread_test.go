@@ -36,7 +36,7 @@ func waitForBlockedReaders(n int) {
 func TestReadOfOneKeyIsAnsweredInTheMiddleOfATick(t *testing.T) {
 	r := newRig(Options{})
 	name := func(i int) string { return fmt.Sprintf("k%04d", i) }
-	const keys = 3 * lockedRun
+	const keys = 3 * prefetchRun
 	for _, n := range []int64{1, 20} {
 		r.minutes(1)
 		for i := range keys {
@@ -58,13 +58,13 @@ func TestReadOfOneKeyIsAnsweredInTheMiddleOfATick(t *testing.T) {
 	r.keys.windowedOps = watchedTakes{r.keys.windowedOps, func(key string) {
 		switch key {
 		case name(0):
-			for i, key := range []int{lockedRun - 1, lockedRun} {
+			for i, key := range []int{prefetchRun - 1, prefetchRun} {
 				read(3*i, key, timeline.LastMinute)
 				read(3*i+1, key, timeline.ThisMinute)
 				read(3*i+2, key, timeline.SinceStart)
 			}
 			waitForBlockedReaders(len(answers))
-		case name(lockedRun):
+		case name(prefetchRun):
 			got = []answer{{<-answers[0], <-answers[1], <-answers[2]}, {<-answers[3], <-answers[4], <-answers[5]}}
 		}
 	}}

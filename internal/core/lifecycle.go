@@ -271,7 +271,7 @@ func (k *keySet[B]) end(e *entry[B], how Ending) bool {
 // mergePending releases the removed keys, and adds the new and woken ones to the
 // sorted lists. The caller holds the history lock.
 func (k *keySet[B]) mergePending() {
-	var woken, created []*entry[B]
+	var woken []*entry[B]
 	var anyReleased bool
 	// Releasing can bring folded rows into use, which a further round collects.
 	listed := map[*entry[B]]bool{}
@@ -281,6 +281,11 @@ func (k *keySet[B]) mergePending() {
 		removed, stack := k.removed, k.woken.Swap(nil)
 		k.removed = nil
 		k.tableMu.Unlock()
+		size := 0
+		for e := stack; e != nil; e = e.next {
+			size++
+		}
+		woken = slices.Grow(woken, size) // growing by steps would leave four times as much garbage
 		for e := stack; e != nil; e, e.next = e.next, nil {
 			if woken = append(woken, e); e.folded() {
 				listed[e] = true
@@ -309,14 +314,14 @@ func (k *keySet[B]) mergePending() {
 	// same second, and must then seem younger.
 	born := max(k.mergedAt, min(k.releasedBorn+1, k.now))
 	k.mergedAt = k.now
-	for run := range k.inRuns(woken) {
-		prefetchEntries(run)
+	created := make([]*entry[B], 0, len(woken))
+	k.changeInRuns(woken, func(run []*entry[B]) {
 		for _, e := range run {
 			if e.born == 0 {
 				e.born, e.lastActive = born, k.age()
 				created = append(created, e)
 			}
 		}
-	}
+	}, nil)
 	k.order, k.sampled = merged(k.order, created), merged(k.sampled, woken)
 }

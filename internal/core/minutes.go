@@ -217,8 +217,7 @@ func (s *Set) ReadMinutes(n int, labels []string) (none summary.Summary, found b
 		return none, false
 	}
 	if s.spec.KeepMinutes == 0 {
-		// Through the interface, the caller's labels would have to be on the heap for every set.
-		return s.keys.readKey(timeline.LastMinute, true, cloneLabels(labels))
+		return s.readKey(timeline.LastMinute, true, labels)
 	}
 	s.base.keyReads.mu.RLock()
 	minutes := latest(s.base.minutes, n)

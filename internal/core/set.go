@@ -41,7 +41,6 @@ type anySet interface {
 	endKey(labels []string, how Ending) bool
 	endLabel(f field, value string, how Ending) int
 	deleteFunc(match func(key string) bool) int
-	readKey(w timeline.Window, point bool, labels []string) (summary.Summary, bool)
 	// From here on the caller holds the history lock, for writing unless the method only reads.
 	mergePending()
 	advance(t *timeline.Timeline, sample bool)
@@ -118,7 +117,7 @@ func (s *Set) Len() int {
 
 // Read returns a window of the key with these labels.
 func (s *Set) Read(w timeline.Window, labels []string) (figures summary.Summary, found bool) {
-	return s.keys.readKey(w, false, labels)
+	return s.readKey(w, false, labels)
 }
 
 // Total returns a window of all keys together.

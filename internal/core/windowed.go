@@ -1,7 +1,6 @@
 package core
 
 import (
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -109,42 +108,43 @@ func (w *windowed[B]) sample(st *step, minute *timeline.View) ([]Row, bool) {
 	var total cell.Total
 	var rows rowList
 	w.idlest = st.age
-	// Without periods a sample goes straight to the rings, which spares each key two calls.
-	plain, heads := st.tick && len(w.periods) == 0 && !w.hasExtras.Load(), w.timeline.Heads()|timeline.Total
-	var taken [prefetchRun]cell.Delta
 	left := len(w.sampled)
-	for locked := range w.inRuns(w.sampled) {
-		for run := range slices.Chunk(locked, prefetchRun) {
-			w.prefetch(run, w.timeline)
-			// A take is a locked instruction, which waits for every store before it. So they all come first.
-			for i, e := range run {
-				taken[i] = w.take(e, st.withHistogram)
-			}
-			for i, e := range run {
-				d := taken[i]
-				if d.Sum|d.Times != 0 || d.Fall() != nil {
-					e.lastActive = st.age
-				}
-				w.idlest = min(w.idlest, e.lastActive)
-				total.Add(d)
-				if !plain {
-					w.accumulate(e, d, st.tick)
-				} else if !d.Empty() {
-					w.rings(e).Add(w.timeline, heads, d)
-				}
-				if minute != nil {
-					w.addRow(&rows, e, minute, false, left-i)
-				}
-			}
-			left -= len(run)
+	w.changeInRuns(w.sampled, func(run []*entry[B]) { w.sampleRun(st, run, &total) }, func(run []*entry[B]) {
+		for i := 0; minute != nil && i < len(run); i++ {
+			w.addRow(&rows, run[i], minute, false, left-i)
 		}
-	}
+		left -= len(run)
+	})
 	w.addToTotal(&total)
 	if st.tick {
 		w.addToRings(w.all, w.untallied.Delta())
 		w.untallied = cell.Total{}
 	}
 	return rows.rows, minute != nil
+}
+
+func (w *windowed[B]) sampleRun(st *step, run []*entry[B], total *cell.Total) {
+	w.prefetch(run, w.timeline)
+	// A take is a locked instruction, which waits for every store before it. So they all come first.
+	var taken [prefetchRun]cell.Delta
+	for i, e := range run {
+		taken[i] = w.take(e, st.withHistogram)
+	}
+	// Without periods a sample goes straight to the rings, which spares each key two calls.
+	plain, heads := st.tick && len(w.periods) == 0 && !w.hasExtras.Load(), w.timeline.Heads()|timeline.Total
+	for i, e := range run {
+		d := taken[i]
+		if d.Sum|d.Times != 0 || d.Fall() != nil {
+			e.lastActive = st.age
+		}
+		w.idlest = min(w.idlest, e.lastActive)
+		total.Add(d)
+		if !plain {
+			w.accumulate(e, d, st.tick)
+		} else if !d.Empty() {
+			w.rings(e).Add(w.timeline, heads, d)
+		}
+	}
 }
 
 // accumulate adds a sample to a key's periods and, at a tick, to its rings.
