@@ -61,6 +61,10 @@ func (c *Counter) Word() *atomic.Uint64 {
 	return &c.word
 }
 
+// Recent returns the times in the caller's word: a count that each small record moves, and that
+// starts again every few thousand.
+func (c *Counter) Recent() uint32 { return uint32(c.Word().Load() >> timesShift & timesMask) }
+
 // OwnWord returns the word that any goroutine may add to, and whether it is the only one.
 func (c *Counter) OwnWord() (word *atomic.Uint64, only bool) { return &c.word, c.stripes.Load() == nil }
 

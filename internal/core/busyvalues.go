@@ -14,9 +14,6 @@ const (
 	// A value is named at this weight, if that is 1/busyValueShare of the overflow.
 	busyValueWeight = 8
 	busyValueShare  = 200
-	// With more writes than this in a tick, only one key in valueSampling votes, with that many times its weight.
-	sampledAbove  = 8192
-	valueSampling = 4
 )
 
 type busyValues struct {
@@ -54,33 +51,14 @@ func (b *busyValues) name(hash uint64, weight int64) {
 
 func (o *overflow[B]) maxNamedRows() int { return o.keys.maxFoldedRows() / 4 }
 
-// recentWrites returns the number of writes that a busy value's are a share of.
-func (o *overflow[B]) recentWrites() int64 {
-	return max(o.rate.thisTick.Load(), o.rate.lastTick.Load())
-}
-
-// voteForValues counts a write for the values of its folded labels.
-func (o *overflow[B]) voteForValues(hashes []uint64, present labelMask, amount int64) {
+// voteForValues counts a write, which votes with this weight, for the values of its folded labels.
+func (o *overflow[B]) voteForValues(hashes []uint64, present labelMask, amount int64, weight uint32) {
 	folded, votes := o.labels.foldedMask()&present, o.busy.votes.Load()
 	if o.labels.open {
 		folded &^= 1 // otherLabels has no value to name
 	}
-	if !folded.several() || amount < 0 {
+	if !folded.several() || weight == 0 {
 		return
-	}
-	var lot uint64
-	for m := folded; m != 0; m &= m - 1 {
-		lot += hashes[m.first()]
-	}
-	if lot>>32%1024 == 0 && o.keys.tableMu.TryLock() { // writers cannot afford to count themselves
-		o.rate.refresh()
-		o.keys.tableMu.Unlock()
-	}
-	weight := o.rate.vote(amount)
-	if weight < valueSampling && o.recentWrites() > sampledAbove {
-		if weight *= valueSampling; lot%valueSampling != 0 {
-			return
-		}
 	}
 	for m := folded; m != 0; m &= m - 1 {
 		hash := hashes[m.first()]
@@ -93,13 +71,13 @@ func (o *overflow[B]) voteForValues(hashes []uint64, present labelMask, amount i
 }
 
 func (o *overflow[B]) isBusy(count int64) bool {
-	return count >= busyValueWeight && count*busyValueShare >= o.recentWrites() && !o.busy.paused.Load()
+	return count >= busyValueWeight && count*busyValueShare >= o.rate.recentWrites() && !o.busy.paused.Load()
 }
 
 func (o *overflow[B]) nameValue(hash uint64, count, amount int64) {
 	o.keys.tableMu.Lock()
 	defer o.keys.tableMu.Unlock()
-	sound := o.rate.confirm(amount, max(busyValueWeight, float64(o.recentWrites())/busyValueShare))
+	sound := o.rate.confirm(amount, max(busyValueWeight, float64(o.rate.recentWrites())/busyValueShare))
 	if sound && !o.isBusy(count) {
 		return
 	}

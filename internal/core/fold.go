@@ -68,8 +68,10 @@ func (o *overflow[B]) writeToFull(labels []string, amount int64, try func(*entry
 	var hashes [quickLabels]uint64
 	c, present := claim{hash: k.table.HashEach(labels, hashes[:]), amount: amount, size: float64(amount)}, labelMask(1)<<len(labels)-1
 	e := entryOf[B](k.table.FindHashed(c.hash, labels))
-	if e == nil && o.claimPlace(&c, hashes[:], present) {
-		e = k.create(labels, c)
+	if e == nil {
+		if c.vote = o.drawVote(amount); o.claimPlace(&c, hashes[:], present) {
+			e = k.create(labels, c)
+		}
 	}
 	if e != nil {
 		if try(e) {
@@ -77,8 +79,8 @@ func (o *overflow[B]) writeToFull(labels []string, amount int64, try func(*entry
 		}
 		return nil
 	}
-	if o.labels.foldedMask().several() {
-		o.voteForValues(hashes[:], present, amount)
+	if c.vote > 0 && o.labels.foldedMask().several() {
+		o.voteForValues(hashes[:], present, amount, c.vote)
 	}
 	row, _, _ := o.findHashed(labels, hashes[:], present, 0)
 	if row == nil || !try(&row.entry) {
@@ -100,7 +102,7 @@ func (k *keySet[B]) foldedRow(labels []string, cause Cause, amount int64) *entry
 			if cause == LongKey {
 				lost = tooLong(&v)
 			} else if o.labels.foldedMask().several() {
-				o.voteForValues(hashes[:], v.present, amount)
+				o.voteForValues(hashes[:], v.present, amount, o.drawVote(amount))
 			}
 			if row, _, _ := o.findHashed(v.values[:], hashes[:], v.present, lost); row != nil {
 				return &row.entry

@@ -2,6 +2,7 @@ package core
 
 import (
 	"math"
+	"math/rand/v2"
 	"sync/atomic"
 
 	"github.com/statroll/statroll/internal/cell"
@@ -13,6 +14,9 @@ const (
 	maxWeight = 1 << 20
 	// The mean amount is trusted after this many writes. At each tick, all before it count as that many.
 	meanWrites = 64
+	// With more writes than this in a tick, only one light write in sampling votes, with that many times its weight.
+	sampledAbove = 8192
+	sampling     = 4
 )
 
 // overflowRate is how much a full set has been turning away, against which a key or a value is
@@ -47,6 +51,33 @@ func (r *overflowRate) vote(amount int64) uint32 {
 		return uint32(min(weight, maxWeight))
 	}
 	return 1
+}
+
+// recentWrites returns the number of writes that a busy value's are a share of.
+func (r *overflowRate) recentWrites() int64 { return max(r.thisTick.Load(), r.lastTick.Load()) }
+
+// drawVote returns the weight that a write votes with, which is 0 if it is not in the sample.
+func (o *overflow[B]) drawVote(amount int64) uint32 {
+	// The count of writes is cheaper than a random number, but large amounts do not move it.
+	n, weight := o.rate.turnedAway.Recent(), o.rate.vote(amount)
+	if amount >= cell.SmallSum {
+		n = rand.Uint32()
+	}
+	if n%1024 == 1023 && o.keys.tableMu.TryLock() { // writers cannot afford to count themselves
+		o.rate.refresh()
+		o.keys.tableMu.Unlock()
+	}
+	// Multiples of the golden ratio give each key its share of the sample, at whatever interval it comes.
+	lot := (n + uint32(o.rate.thisTick.Load())) * 0x9e3779b9
+	switch {
+	case amount < 0:
+		return 0
+	case weight >= sampling || o.rate.recentWrites() <= sampledAbove:
+		return weight
+	case lot <= math.MaxUint32/sampling:
+		return weight * sampling
+	}
+	return 0
 }
 
 // refresh returns the number of writes since the last tick.

@@ -55,6 +55,7 @@ type claim struct {
 	hash   uint32
 	amount int64   // of this write
 	size   float64 // of its recent writes
+	vote   uint32  // see drawVote
 	weight uint32  // if it is busy
 	share  labelMask
 }
@@ -72,6 +73,9 @@ type stake struct{ size, writes float64 }
 
 // claimPlaceFor is claimPlace for a key whose values have not been hashed.
 func (o *overflow[B]) claimPlaceFor(c *claim, labels []string) bool {
+	if o.claims.votes.Load() != nil {
+		c.vote = o.drawVote(c.amount)
+	}
 	if o.claims.crowded.Load() == 0 {
 		return o.claimPlace(c, nil, 0)
 	}
@@ -86,15 +90,15 @@ func (o *overflow[B]) claimPlace(c *claim, hashes []uint64, present labelMask) b
 	if amount < 0 {
 		return false
 	}
-	if votes := o.claims.votes.Load(); votes != nil && amount > 0 {
-		weight := o.rate.vote(amount)
+	if votes := o.claims.votes.Load(); votes != nil && amount > 0 && c.vote > 0 {
+		weight := c.vote
 		count := votes.Vote(hash, weight)
 		// Looking for a place costs far more than a write, so a key tries as its count grows by a fifth or so.
 		if count >= busyKeyWeight && (count^(count-min(weight, count)))>>(bits.Len32(count)-3) != 0 {
 			c.weight = count
 		}
 		if count > weight {
-			c.size *= float64(count / weight)
+			c.size *= float64(1 + (count-weight)/o.rate.vote(amount))
 		}
 	}
 	if o.claims.crowded.Load() != 0 && (amount > 0 || k.figures == nil) {
