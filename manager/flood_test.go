@@ -133,6 +133,8 @@ func TestABusyKeyGetsAPlaceWithinTwoTicks(t *testing.T) {
 	}{
 		{"0.1% of a counter's writes and next to none of the sum", statsset.KindCounter, 199_000, 5000, sender{"busy", 200, 1}},
 		{"0.1% of a distribution's writes", statsset.KindDistribution, 199_000, 7, sender{"busy", 200, 7}},
+		{"every 512th write", statsset.KindCounter, 511 * 200, 1, sender{"busy", 200, 1}},
+		{"0.2% of the writes, with amounts too large for a cell's word", statsset.KindCounter, 99_800, 1 << 31, sender{"busy", 200, 1 << 31}},
 		{"1% of the sum in three writes", statsset.KindCounter, 99_000, 100, sender{"busy", 3, 33_400}},
 		{"1% of the sum in a few hundred writes of a small flood", statsset.KindCounter, 5000, 100, sender{"busy", 300, 17}},
 		{"nearly all of the sum in a few writes", statsset.KindCounter, 2000, 100, sender{"busy", 5, 1 << 30}},

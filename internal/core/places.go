@@ -31,6 +31,7 @@ const (
 // claims is what writers need to tell, without a lock, whether a key may have a place.
 type claims struct {
 	votes   lazyVotes
+	share   atomic.Int32  // the set's
 	crowded atomic.Uint32 // the labelMask of those that are kept, and have a crowding value
 	// denied has the values whose claims found no key to displace, until the next tick.
 	denied [64]atomic.Uint32
@@ -119,6 +120,7 @@ func (o *overflow[B]) reviewShares(folded labelMask, counts []int) {
 			crowded |= 1 << i
 		}
 	}
+	o.claims.share.Store(int32(o.keys.share()))
 	o.claims.crowded.Store(uint32(crowded))
 }
 
@@ -126,7 +128,7 @@ func (o *overflow[B]) reviewShares(folded labelMask, counts []int) {
 func (o *overflow[B]) lacksShare(hashes []uint64, present labelMask, keyHash uint32) labelMask {
 	for m := labelMask(o.claims.crowded.Load()) & present; m != 0; m &= m - 1 {
 		l, hash := o.labels.all()[m.first()], hashes[m.first()]
-		if held := l.held(hash); held >= o.keys.share() || held+2 > int(l.most.Load()) || o.claims.deniedSlot(hash).Load() == uint32(hash>>32) {
+		if held := l.held(hash); held >= int(o.claims.share.Load()) || held+2 > int(l.most.Load()) || o.claims.deniedSlot(hash).Load() == uint32(hash>>32) {
 			continue
 		}
 		// Many keys of a flood have a rare value, such as an error, and never come again. So a counter's
