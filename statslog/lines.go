@@ -12,7 +12,6 @@ import (
 	"github.com/statroll/statroll/internal/javanum"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/rowjson"
-	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -88,11 +87,11 @@ func (f *figures) appendSum(line []byte, s statsitem.Summary) []byte {
 
 // appendWholeSum is appendSum for the most common line, with fewer steps.
 func (f *figures) appendWholeSum(line []byte, s statsitem.Summary) []byte {
-	sum, whole := summary.Summary(s).Whole()
-	if !whole || s.Times() <= 0 || summary.Summary(s).Elapsed() <= 0 {
+	if !s.Whole() || s.Times() <= 0 || s.Elapsed() <= 0 {
 		return f.appendSum(line, s)
 	}
-	tps, avg := float64(sum)*1000/(float64(summary.Summary(s).Elapsed())/float64(time.Millisecond)), float64(sum)/float64(s.Times())
+	sum, _ := s.Decimal()
+	tps, avg := float64(sum)*1000/(float64(s.Elapsed())/float64(time.Millisecond)), float64(sum)/float64(s.Times())
 	line = javanum.AppendInt(append(line, "SUM: "...), sum)
 	line = javanum.AppendFixed2(append(line, " TPS: "...), tps)
 	return javanum.AppendFixed2(append(line, " AVGPT: "...), avg)
