@@ -40,7 +40,7 @@ func (c *Counter) AddFloat(v float64) { (*core.CounterHandle)(c).AddFloat(v) }
 func (c *Counter) AddDuration(d time.Duration) { (*core.CounterHandle)(c).AddDuration(d) }
 
 // Read returns the key's figures for a window, or zeros while the set does not
-// hold the key. It may wait for a tick, so keep it off hot paths.
+// hold the key. It does not wait for a whole tick or a save.
 func (c *Counter) Read(w Window) Summary {
 	if c == nil {
 		return Summary{}
@@ -62,7 +62,7 @@ func (d *Distribution) ObserveDuration(v time.Duration) {
 }
 
 // Read returns the key's figures for a window, or zeros while the set does not
-// hold the key. It may wait for a tick, so keep it off hot paths.
+// hold the key. It does not wait for a whole tick or a save.
 func (d *Distribution) Read(w Window) Summary {
 	if d == nil {
 		return Summary{}
@@ -91,7 +91,7 @@ func (g *Gauge) AddFloat(v float64) {
 }
 
 // Read returns the key's level, its age and its range since start, or zeros while the
-// set does not hold the key. It may wait for a tick, so keep it off hot paths.
+// set does not hold the key. It does not wait for a whole tick or a save.
 func (g *Gauge) Read() Summary {
 	if g == nil {
 		return Summary{}

@@ -23,7 +23,8 @@ import (
 )
 
 // Table is what the three kinds of set share: reading and deleting. Reads reset nothing
-// and create no key. Both may wait for a tick, so keep them off hot paths.
+// and create no key. Read, ReadMinutes and Has suit a request's path. The other methods may
+// wait for a tick.
 type Table core.Set
 
 func (s *Table) core() *core.Set { return (*core.Set)(s) }

@@ -3,16 +3,16 @@ package core
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"runtime"
-	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/statroll/statroll/internal/cell"
-	"github.com/statroll/statroll/internal/keytable"
+	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 )
 
@@ -90,20 +90,52 @@ func TestReadsOfOneKeyDoNotWaitForTheHistoryLock(t *testing.T) {
 	}
 }
 
-func TestSortEntriesAgreesWithComparing(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	for _, size := range []int{0, 63, 64, 200, 5000} {
-		list := make([]*counterEntry, size)
-		for i := range list {
-			// Few letters and a shared start make keys that agree for whole words, or end inside one.
-			text := []byte("orders_region_")[:rng.IntN(3)*7]
-			for range rng.IntN(20) {
-				text = append(text, "ab\xc3"[rng.IntN(3)])
-			}
-			list[i] = &counterEntry{Key: keytable.Printed(string(text), 0)}
-		}
-		want := slices.SortedFunc(slices.Values(list), compareEntries)
-		sortEntries(list)
-		require.True(t, slices.EqualFunc(want, list, func(a, b *counterEntry) bool { return a.Text() == b.Text() }), size)
+func TestReadsOfOneKeyRaceTicksPeriodsAndRemovals(t *testing.T) {
+	var elapsed atomic.Int64
+	clock := func() timeline.Instant {
+		d := time.Duration(elapsed.Load())
+		return timeline.Instant{Wall: time.Date(2026, 3, 1, 11, 55, 0, 0, time.UTC).Add(d), Mono: d}
 	}
+	e := New(10*time.Second, time.UTC, clock)
+	counter, distribution, gauge := new(Set), new(Set), new(Set)
+	for s, kind := range map[*Set]summary.Kind{counter: summary.Counter, distribution: summary.Distribution, gauge: summary.Gauge} {
+		e.Declare(s, NewSpec(kind.String(), kind, Options{Labels: []string{"topic"}}))
+	}
+	e.Begin(clock())
+	const keys, steps = 3 * prefetchRun, 130
+	name := func(i int) []string { return []string{fmt.Sprintf("k%04d", i)} }
+
+	var done atomic.Bool
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		var totals [keys][2]int64
+		for i := 0; !done.Load(); i = (i + 7) % keys {
+			for j, s := range []*Set{counter, distribution} {
+				total, _ := s.Read(timeline.SinceStart, name(i))
+				minute, _ := s.ReadMinutes(1, name(i))
+				if i%10 != 0 && (total.Times() < totals[i][j] || minute.Times() != 0 && minute.Times() != 12) {
+					t.Errorf("key %d has %d after %d, and %d in a minute", i, total.Times(), totals[i][j], minute.Times())
+				}
+				totals[i][j] = total.Times()
+			}
+			gauge.Read(timeline.TrailingMinute, name(i))
+		}
+	})
+	for step := range steps {
+		for i := range keys {
+			counter.Add(1, 1, name(i))
+			distribution.Observe(float64(step), name(i))
+			gauge.SetWhole(int64(step), name(i))
+		}
+		for _, s := range e.Sets() {
+			s.EndKey(name(step%19*10), []Ending{Delete, Retire}[step%2])
+		}
+		if step == steps/2 {
+			e.AddPeriod(5*time.Second, clock(), true)
+		}
+		elapsed.Add(int64(5 * time.Second))
+		e.Step(clock(), nil)
+	}
+	done.Store(true)
+	reader.Wait()
 }
