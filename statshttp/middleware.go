@@ -113,7 +113,7 @@ func (mw *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		route := mw.route(r, clues, cmp.Or(x.written, status))
 
-		mw.requests.Inc(route, statusText(status))
+		mw.requests.Inc(route, strconv.Itoa(status))
 		countIf(mw.errors, status >= http.StatusInternalServerError, route)
 		countIf(mw.panics, panicked, route)
 		if !x.hijacked {
@@ -124,14 +124,6 @@ func (mw *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}()
 	mw.next.ServeHTTP(x.watch(), inner)
 	returned = true
-}
-
-// statusText spares the usual status an allocation.
-func statusText(status int) string {
-	if status == http.StatusOK {
-		return "200"
-	}
-	return strconv.Itoa(status)
 }
 
 // countIf makes the route's key even when there is nothing to count. Prometheus sees no

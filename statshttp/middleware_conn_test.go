@@ -230,14 +230,15 @@ func TestAPlainWriterRefusesWhatItCannotDo(t *testing.T) {
 	assert.Equal(t, sums{"/": 4}, sumsOf(m, "HTTP_RESPONSE_BYTES"))
 }
 
-func TestARequestTakesOneAllocation(t *testing.T) {
+// They are the exchange and the status as text.
+func TestARequestTakesTwoAllocations(t *testing.T) {
 	mux, w := http.NewServeMux(), httptest.NewRecorder()
 	mux.HandleFunc("/a", func(http.ResponseWriter, *http.Request) {})
 	recorded := statshttp.Middleware(unstarted(t), mux, statshttp.MiddlewareOptions{})
 	for _, body := range []io.Reader{http.NoBody, strings.NewReader("a body")} {
 		r := httptest.NewRequest(http.MethodPut, "/a", body)
 		allocations := func(h http.Handler) float64 { return testing.AllocsPerRun(100, func() { h.ServeHTTP(w, r) }) }
-		assert.InDelta(t, 1, allocations(recorded)-allocations(mux), 0)
+		assert.LessOrEqual(t, allocations(recorded)-allocations(mux), 2.0)
 	}
 }
 

@@ -2,7 +2,6 @@ package statsprom
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -74,7 +73,6 @@ func (l *seriesList) add(shape int, values []string) {
 // comparison.
 func (l *seriesList) sorted() *seriesList {
 	if !slices.IsSortedFunc(l.series, l.compare) {
-		l.groupByFirstValue()
 		slices.SortFunc(l.series, l.compare)
 	}
 	return l
@@ -90,33 +88,6 @@ func (l *seriesList) compare(a, b series) int {
 		}
 	}
 	return slices.Compare(l.shapes[a.shape].names, l.shapes[b.shape].names)
-}
-
-// groupByFirstValue only saves time. Rows come sorted by topic and then group, say,
-// and are wanted by group and then topic. Where groups are few, a stable counting
-// sort by group leaves the full sort little to do.
-func (l *seriesList) groupByFirstValue() {
-	next := map[string]*int{} // first each value's count, then where its next series goes
-	for _, s := range l.series {
-		if s.start == s.end || len(next) > len(l.series)/16 {
-			return
-		}
-		if next[l.values[s.start]] == nil {
-			next[l.values[s.start]] = new(int)
-		}
-		*next[l.values[s.start]]++
-	}
-	at := 0
-	for _, value := range slices.Sorted(maps.Keys(next)) {
-		at, *next[value] = at+*next[value], at
-	}
-	grouped := make([]series, len(l.series))
-	for _, s := range l.series {
-		at := next[l.values[s.start]]
-		grouped[*at] = s
-		*at++
-	}
-	l.series = grouped
 }
 
 func (l *seriesList) makePairs() []*dto.LabelPair {
