@@ -82,9 +82,8 @@ func (*otelPair) Shutdown(context.Context) error   { return nil }
 var errOtelDown = errors.New("down")
 
 func newOtelPair(t *testing.T, setup otelSetup) *otelPair {
-	p := &otelPair{otelSetup: setup, rig: statstest.New(t, statstest.NewClock(otelMidnight), manager.Options{})}
+	p := &otelPair{otelSetup: setup, rig: statstest.New(t, statstest.NewClock(otelMidnight), manager.Options{Logger: new(statstest.Log).Logger()})}
 	p.ours = statsotel.NewMeterProvider(p.rig.Manager, statsotel.Options{
-		Logger: new(statstest.Log).Logger(),
 		Instrument: func(_, _ string) statsotel.InstrumentOptions {
 			return statsotel.InstrumentOptions{Filter: setup.filter, MaxKeys: setup.maxKeys}
 		},

@@ -110,7 +110,7 @@ func New(opts Options) (*Manager, error) {
 		}
 	}
 	m.callbacks, m.giveUp = context.WithCancel(bridge.NewContext(m))
-	bridge.Init(m, m.rename, m.subscriptions, opts.Clock.After)
+	bridge.Init(m, bridge.Hooks{Rename: m.rename, Subscriptions: m.subscriptions, Warn: m.own.warn, After: opts.Clock.After})
 	m.own.declare(m)
 	m.count(fault)
 	return m, nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -63,21 +64,24 @@ func TestAnObservableCounterRecordsWhatItGains(t *testing.T) {
 	}
 }
 
+// On the real clock, a slow machine would make this callback miss its round.
 func TestAForgottenTotalIsNotCountedAgain(t *testing.T) {
-	r := newRig(t, InstrumentOptions{Filter: attribute.NewDenyKeysFilter("id")})
-	first, n := 0, maxAbsentTotals+1
-	must(r.meter.Int64ObservableCounter("c", metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
-		for i := range n {
-			o.Observe(1000, id(first+i))
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, InstrumentOptions{Filter: attribute.NewDenyKeysFilter("id")})
+		first, n := 0, maxAbsentTotals+1
+		must(r.meter.Int64ObservableCounter("c", metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+			for i := range n {
+				o.Observe(1000, id(first+i))
+			}
+			return nil
+		})))
+		for _, next := range []int{-1, 0, 0} {
+			r.Pause(defaultCallbackPeriod)
+			first, n = next, 1
 		}
-		return nil
-	})))
-	for _, next := range []int{-1, 0, 0} {
-		r.Pause(defaultCallbackPeriod)
-		first, n = next, 1
-	}
-	assert.Equal(t, map[string]float64{"": 1000}, r.rows("c"), "only the total that was born later")
-	assert.Len(t, r.provider.registrations[0].totals[r.provider.observables[0]].marks, 2)
+		assert.Equal(t, map[string]float64{"": 1000}, r.rows("c"), "only the total that was born later")
+		assert.Len(t, r.provider.registrations[0].totals[r.provider.observables[0]].marks, 2)
+	})
 }
 
 func TestOneCallbacksFailureIsNoFallOfAnothersTotal(t *testing.T) {
@@ -145,7 +149,7 @@ func TestAFailingCallbacksLevelsAreLeftOut(t *testing.T) {
 		assert.Len(t, r.rows("g"), len(want))
 	}
 	assert.Equal(t, map[string]float64{"otel@error": 1, "otel@panic": 1}, r.rows("STATROLL_POLL_FAULTS"))
-	assert.Len(t, r.warnings.Lines("a callback failed", "down"), 1)
+	assert.Len(t, r.warnings().Lines("a callback failed", "down"), 1)
 }
 
 // counting returns a callback that observes how often it has been called, once before has returned.
@@ -334,8 +338,8 @@ func TestBadRegistrations(t *testing.T) {
 	assert.Equal(t, map[string]float64{"": 1}, r.rows("g"))
 	assert.Empty(t, r.rows("unnamed"))
 	assert.Empty(t, r.rows("foreign"))
-	assert.Len(t, r.warnings.Lines("not registered", "unnamed"), 1)
-	assert.Len(t, r.warnings.Lines("repeated observable"), 1)
+	assert.Len(t, r.warnings().Lines("not registered", "unnamed"), 1)
+	assert.Len(t, r.warnings().Lines("repeated observable"), 1)
 
 	require.NoError(t, registration.Unregister())
 	require.NoError(t, registration.Unregister())

@@ -16,7 +16,6 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/statroll/statroll/internal/bridge"
-	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
@@ -180,30 +179,6 @@ func (c *consumer) readTotals(m *manager.Manager, stats []*exportedStat, last bo
 	read.Last = last
 	c.bounds.Bound(read)
 	return totals, read.End
-}
-
-// withhold drops the rows of the keys that a host has taken out of the report. A key that has
-// been evicted is in no report, and keeps its row unless that was withheld before.
-func (e *exportedStat) withhold(totals *statsset.Stat, table *statsset.Table) {
-	reported := map[string]bool{}
-	for row := range e.reported.AllRows() {
-		reported[row.Key] = true
-	}
-	kept, passed := 0, map[string]bool{}
-	for i, row := range totals.Rows {
-		passes := reported[row.Key]
-		if folded := keytext.IsFolded(row.Key, totals.Options.Labels); folded || !passes {
-			before, known := e.passed[row.Key]
-			labels, _ := totals.Labels(row.Key)
-			passes = passes || before || !known && !folded && !table.Has(labels...)
-			passed[row.Key] = passes
-		}
-		if passes {
-			totals.Rows[kept], totals.Starts[kept] = row, totals.Starts[i]
-			kept++
-		}
-	}
-	e.passed, totals.Rows, totals.Starts = passed, totals.Rows[:kept], totals.Starts[:kept]
 }
 
 func (c *consumer) produce(ctx context.Context, producer sdkmetric.Producer) (metrics []pendingMetric, err error) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -134,50 +135,53 @@ func TestCountsByResultAreExactThroughAFlood(t *testing.T) {
 	}
 }
 
+// On the real clock, a slow machine would make this callback miss its round.
 func TestObservedSumsByResultAreExactPastTheCap(t *testing.T) {
-	for _, c := range []struct {
-		delta bool
-		top   int
-	}{{false, 0}, {true, 0}, {false, 3}, {true, 3}} {
-		r, b := newRig(t, InstrumentOptions{MaxKeys: 50}), backend{t: t}
-		e := r.exportTo(&exporter{delta: c.delta}, ExportOptions{Top: c.top, Deny: []string{"^STATROLL_"}})
-		total, level := must(r.meter.Int64ObservableCounter("total")), must(r.meter.Int64ObservableUpDownCounter("level"))
-		round, gained, levels := 0, map[string]int64{}, map[string]int64{}
-		// Each round, 100 clients go and 100 come. A client's total starts at 0, and gains 1 a round.
-		must(r.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
-			clear(levels)
-			for client := 100 * round; client < 100*round+3000; client++ {
-				result, age := []string{"ok", "ok", "error"}[client%3], int64(min(round, round+29-client/100))
-				o.ObserveInt64(total, age, request(client, result))
-				o.ObserveInt64(level, int64(client%7+round), request(client, result))
-				gained[result] += min(age, 1)
-				levels[result] += int64(client%7 + round)
-			}
-			round++
-			return nil
-		}, total, level))
-		for range 4 {
-			r.next()
-			b.receive(e.take())
-		}
-		require.NoError(t, r.Close(ctx))
-		b.receive(e.take())
-		assert.Equal(t, gained, b.byResult("total"), c)
-		if !c.delta { // as in the SDK, a key that is no longer observed has no last delta
-			assert.Equal(t, levels, b.byResult("level"), c)
-		}
-		assert.LessOrEqual(t, b.named, 50)
-
-		for name, want := range map[string]map[string]int64{"total": gained, "level": levels} {
-			inEngine := map[string]int64{}
-			for key, v := range r.rows(name) {
-				if _, result, _ := strings.Cut(key, "result="); v != 0 {
-					inEngine[result] += int64(v)
+	synctest.Test(t, func(t *testing.T) {
+		for _, c := range []struct {
+			delta bool
+			top   int
+		}{{false, 0}, {true, 0}, {false, 3}, {true, 3}} {
+			r, b := newRig(t, InstrumentOptions{MaxKeys: 50}), backend{t: t}
+			e := r.exportTo(&exporter{delta: c.delta}, ExportOptions{Top: c.top, Deny: []string{"^STATROLL_"}})
+			total, level := must(r.meter.Int64ObservableCounter("total")), must(r.meter.Int64ObservableUpDownCounter("level"))
+			round, gained, levels := 0, map[string]int64{}, map[string]int64{}
+			// Each round, 100 clients go and 100 come. A client's total starts at 0, and gains 1 a round.
+			must(r.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+				clear(levels)
+				for client := 100 * round; client < 100*round+3000; client++ {
+					result, age := []string{"ok", "ok", "error"}[client%3], int64(min(round, round+29-client/100))
+					o.ObserveInt64(total, age, request(client, result))
+					o.ObserveInt64(level, int64(client%7+round), request(client, result))
+					gained[result] += min(age, 1)
+					levels[result] += int64(client%7 + round)
 				}
+				round++
+				return nil
+			}, total, level))
+			for range 4 {
+				r.next()
+				b.receive(e.take())
 			}
-			assert.Equal(t, want, inEngine, "%s %+v", name, c)
+			require.NoError(t, r.Close(ctx))
+			b.receive(e.take())
+			assert.Equal(t, gained, b.byResult("total"), c)
+			if !c.delta { // as in the SDK, a key that is no longer observed has no last delta
+				assert.Equal(t, levels, b.byResult("level"), c)
+			}
+			assert.LessOrEqual(t, b.named, 50)
+
+			for name, want := range map[string]map[string]int64{"total": gained, "level": levels} {
+				inEngine := map[string]int64{}
+				for key, v := range r.rows(name) {
+					if _, result, _ := strings.Cut(key, "result="); v != 0 {
+						inEngine[result] += int64(v)
+					}
+				}
+				assert.Equal(t, want, inEngine, "%s %+v", name, c)
+			}
 		}
-	}
+	})
 }
 
 func TestAFoldedPointHasTheAttributesThatItKept(t *testing.T) {

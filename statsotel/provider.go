@@ -6,10 +6,8 @@
 package statsotel
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -17,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/metric/noop"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsset"
 )
@@ -31,9 +30,6 @@ type Options struct {
 	// each export send their latest observations. By default they are called once for each
 	// export, or every 5 seconds if the manager has none.
 	CallbackPeriod time.Duration
-	// Logger gets the warnings, such as of conflicting instruments. The default is
-	// [slog.Default].
-	Logger *slog.Logger
 }
 
 // InstrumentOptions says how one instrument is kept, as a View does in the SDK.
@@ -90,7 +86,7 @@ type MeterProvider struct {
 }
 
 // NewMeterProvider returns a provider that records to m. With a nil manager its
-// instruments keep nothing.
+// instruments keep nothing. Warnings, such as of conflicting instruments, go to m's Logger.
 //
 // A stat has its instrument's name. Instruments that share one are each NAME@SCOPE,
 // whichever came first, and so is one whose name another set has. If they share the
@@ -141,7 +137,8 @@ func (p *MeterProvider) sweepCaches(context.Context, *manager.Batch) error {
 	return nil
 }
 
-// warn calls the host's logger, so the caller holds no lock.
 func (p *MeterProvider) warn(message string, args ...any) {
-	cmp.Or(p.opts.Logger, slog.Default()).Warn("statsotel: "+message, args...)
+	if p.m != nil {
+		bridge.Warn(p.m, "statsotel: "+message, args...)
+	}
 }

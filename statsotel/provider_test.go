@@ -90,9 +90,9 @@ func TestNamesAndDuplicates(t *testing.T) {
 	must(r.provider.Meter("bank", metric.WithInstrumentationVersion("2")).Int64Counter("Orders")).Add(ctx, 20)
 	must(r.meter.Int64Counter("taken")).Add(ctx, 30)
 	must(r.meter.Int64Counter("orders")).Add(ctx, 4)
-	assert.Empty(t, r.warnings.String())
+	assert.Empty(t, r.warnings().Lines("statsotel"))
 	must(r.meter.Int64Histogram("Orders")).Record(ctx, 40)
-	assert.Len(t, r.warnings.Lines("duplicate metric stream definitions", "Int64Counter", "Int64Histogram"), 1)
+	assert.Len(t, r.warnings().Lines("duplicate metric stream definitions", "Int64Counter", "Int64Histogram"), 1)
 	names := map[float64]string{}
 	for _, stat := range r.Read(manager.Query{}).Stats {
 		names[stat.Total.Value()] = stat.Name

@@ -13,6 +13,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
@@ -149,13 +150,14 @@ type rig struct {
 	t        testing.TB
 	provider *MeterProvider
 	meter    metric.Meter
-	warnings statstest.Log
+	log      statstest.Log
 }
 
 // newRig returns a started manager whose provider gives every instrument the same options.
 func newRig(t testing.TB, opts InstrumentOptions) *rig {
-	r := &rig{t: t, Rig: statstest.New(t, statstest.NewClock(midnight), manager.Options{Source: map[string]string{"host": "a"}})}
-	r.provider = NewMeterProvider(r.Manager, Options{Logger: r.warnings.Logger(), Instrument: func(_, _ string) InstrumentOptions { return opts }})
+	r := &rig{t: t}
+	r.Rig = statstest.New(t, statstest.NewClock(midnight), manager.Options{Source: map[string]string{"host": "a"}, Logger: r.log.Logger()})
+	r.provider = NewMeterProvider(r.Manager, Options{Instrument: func(_, _ string) InstrumentOptions { return opts }})
 	r.meter = r.provider.Meter("shop")
 	r.Start()
 	r.Pause(0)
@@ -166,6 +168,15 @@ func (r *rig) exportTo(e *exporter, opts ExportOptions) *exporter {
 	opts.Period = period
 	require.NoError(r.t, Export(r.Manager, e, opts))
 	return e
+}
+
+// warnings returns the log, once it has all that has been sent to it.
+func (r *rig) warnings() *statstest.Log {
+	const mark = "end of the warnings"
+	before := len(r.log.Lines(mark))
+	bridge.Warn(r.Manager, mark)
+	require.Eventually(r.t, func() bool { return len(r.log.Lines(mark)) > before }, time.Minute, time.Millisecond)
+	return &r.log
 }
 
 // next runs for a period, with the callbacks in its middle and at its end.
@@ -187,8 +198,8 @@ func rowsOf(t testing.TB, m *manager.Manager, name string) map[string]float64 {
 // onFakeTime runs a test on a manager with the system's clock, which starts at midnight.
 func onFakeTime(t *testing.T, test func(t *testing.T, m *manager.Manager, p *MeterProvider)) {
 	synctest.Test(t, func(t *testing.T) {
-		m := statstest.NewManager(t, manager.Options{})
-		test(t, m, NewMeterProvider(m, Options{Logger: new(statstest.Log).Logger()}))
+		m := statstest.NewManager(t, manager.Options{Logger: new(statstest.Log).Logger()})
+		test(t, m, NewMeterProvider(m, Options{}))
 	})
 }
 

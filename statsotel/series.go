@@ -12,6 +12,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
+	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -271,4 +272,28 @@ func (l *pointList) numbers(w window) []*point {
 	}
 	l.series = l.byKey
 	return l.points
+}
+
+// withhold drops the rows of the keys that a host has taken out of the report. A key that has
+// been evicted is in no report, and keeps its row unless that was withheld before.
+func (e *exportedStat) withhold(totals *statsset.Stat, table *statsset.Table) {
+	reported := map[string]bool{}
+	for row := range e.reported.AllRows() {
+		reported[row.Key] = true
+	}
+	kept, passed := 0, map[string]bool{}
+	for i, row := range totals.Rows {
+		passes := reported[row.Key]
+		if folded := keytext.IsFolded(row.Key, totals.Options.Labels); folded || !passes {
+			before, known := e.passed[row.Key]
+			labels, _ := totals.Labels(row.Key)
+			passes = passes || before || !known && !folded && !table.Has(labels...)
+			passed[row.Key] = passes
+		}
+		if passes {
+			totals.Rows[kept], totals.Starts[kept] = row, totals.Starts[i]
+			kept++
+		}
+	}
+	e.passed, totals.Rows, totals.Starts = passed, totals.Rows[:kept], totals.Starts[:kept]
 }

@@ -9,12 +9,18 @@ import (
 	"github.com/statroll/statroll/internal/timeline"
 )
 
+// Hooks are the manager's own functions behind this package's.
+type Hooks struct {
+	Rename        func(from, to string) bool
+	Subscriptions func() []Subscription
+	Warn          func(message string, args ...any)
+	After         func(time.Duration) <-chan time.Time // of its clock
+}
+
 // Link is embedded in a manager.
 type Link struct {
-	rename        func(from, to string) bool
-	after         func(time.Duration) <-chan time.Time
-	subscriptions func() []Subscription
-	shared        sync.Map // by a nil pointer to the value's type
+	hooks  Hooks
+	shared sync.Map // by a nil pointer to the value's type
 
 	closing    context.Context
 	beginClose context.CancelFunc
@@ -29,17 +35,16 @@ type Manager interface{ link() *Link }
 
 func (l *Link) link() *Link { return l }
 
-// Init sets up the link of a new manager, given how it renames a set and lists its subscriptions,
-// and its clock's After.
-func Init(m Manager, rename func(from, to string) bool, subscriptions func() []Subscription, after func(time.Duration) <-chan time.Time) {
+// Init sets up the link of a new manager.
+func Init(m Manager, hooks Hooks) {
 	l := m.link()
-	l.rename, l.subscriptions, l.after, l.hurried = rename, subscriptions, after, make(chan struct{})
+	l.hooks, l.hurried = hooks, make(chan struct{})
 	l.closing, l.beginClose = context.WithCancel(context.Background())
 }
 
 // Rename gives a declared set a name that no set has, and reports whether it did. The set
 // keeps its figures and its handles.
-func Rename(m Manager, from, to string) bool { return m.link().rename(from, to) }
+func Rename(m Manager, from, to string) bool { return m.link().hooks.Rename(from, to) }
 
 // Subscription is a subscription's name, and the length of its shortest window.
 type Subscription struct {
@@ -48,7 +53,10 @@ type Subscription struct {
 }
 
 // Subscriptions returns those that m has now.
-func Subscriptions(m Manager) []Subscription { return m.link().subscriptions() }
+func Subscriptions(m Manager) []Subscription { return m.link().hooks.Subscriptions() }
+
+// Warn sends a message to m's Logger, and does not wait for that.
+func Warn(m Manager, message string, args ...any) { m.link().hooks.Warn(message, args...) }
 
 // Shared returns the manager's one T, which begins as the zero value. Parts of a bridge
 // that are set up by separate calls find each other through it.
@@ -87,7 +95,7 @@ func Pause(ctx context.Context, m Manager, d time.Duration) {
 	hurried := l.hurried
 	l.mu.Unlock()
 	select {
-	case <-l.after(d):
+	case <-l.hooks.After(d):
 	case <-hurried:
 	case <-l.closing.Done():
 	case <-ctx.Done():
