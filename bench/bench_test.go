@@ -19,7 +19,7 @@ func TestSectionsRun(t *testing.T) {
 			if statstest.Race {
 				// Works make millions of records however few their keys, so they are left to TestTwoWritersLoseNothing.
 				s.shrink, s.works = 2000, "Through a handle"
-				if section.name == "otel" || section.name == "memory" {
+				if section.name == "otel" || section.name == "middleware" || section.name == "memory" {
 					t.Skip("too slow under the race detector")
 				}
 			}

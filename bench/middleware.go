@@ -130,6 +130,7 @@ func otelMiddleware() instrumented {
 type requestWork struct {
 	name          string
 	body, wrapped bool
+	cpus          int
 }
 
 // contender makes a request of each route that is picked, with a context such as a server gives.
@@ -163,13 +164,13 @@ var (
 	}()
 )
 
-func (w requestWork) measure(out io.Writer, s settings, cpus int) (err error) {
-	defer useCPUs(cpus)()
+func (w requestWork) measure(out io.Writer, s settings) (err error) {
+	defer useCPUs(w.cpus)()
 	all := []contender{
 		w.contender(instrumented{Handler: newMux(nil)}), w.contender(ourMiddleware()), w.contender(promMiddleware()), w.contender(otelMiddleware()),
 	}
-	ns, allocations, made := compare(all, s, routes, cpus)
-	cells := []string{w.name, fmt.Sprint(cpus), figure(ns[0])}
+	ns, allocations, made := compare(all, s, routes, w.cpus)
+	cells := []string{w.name, fmt.Sprint(w.cpus), figure(ns[0])}
 	for i := 1; i < len(all); i++ {
 		err = errors.Join(err, all[i].finish().check(all[i].library, totals{int64(made[i] * len(replyBody)), int64(made[i])}))
 		cells = append(cells, fmt.Sprintf("%s (%.0f)", figure(ns[i]-ns[0]), allocations[i]-allocations[0]))
@@ -181,11 +182,11 @@ func (w requestWork) measure(out io.Writer, s settings, cpus int) (err error) {
 func measureMiddleware(out io.Writer, s settings) error {
 	printHeader(out, "What a middleware adds to a request, in ns (and allocations), over 20 routes of a ServeMux:",
 		"Request", "CPUs", "The bare mux", ours, "promhttp", "otelhttp", "Ratio to promhttp", "Ratio to otelhttp")
-	for _, w := range []requestWork{{name: "GET"}, {name: "POST", body: true}, {name: "GET, behind a wrapper", wrapped: true}} {
-		for cpus := 1; cpus <= 2; cpus++ {
-			if err := w.measure(out, s, cpus); err != nil {
-				return err
-			}
+	for _, w := range []requestWork{
+		{name: "GET", cpus: 1}, {name: "GET", cpus: 2}, {name: "POST", body: true, cpus: 1}, {name: "GET, behind a wrapper", wrapped: true, cpus: 1},
+	} {
+		if err := w.measure(out, s); err != nil {
+			return err
 		}
 	}
 	return nil
