@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -217,6 +218,38 @@ func TestACrashIsToldFromAStop(t *testing.T) {
 
 	undeclared := regexp.MustCompile(`(?m)^.*"statroll".*\n`).ReplaceAllString(crashed+pod("b", "08:10:15", time.Minute, false), "")
 	assert.Equal(t, []string{"gap a 2026-03-01T08:06:15 2026-03-01T08:10:15 "}, outages(undeclared), "as earlier releases logged it")
+}
+
+func TestARunThatClosesAfterTheNextBeganIsNoOutage(t *testing.T) {
+	formats := maps.Clone(logFormats)
+	formats["rows"] = func(w io.Writer) consumer { return statslog.Consumer(w, statslog.Options{RowsOnly: true}) }
+	for format, consume := range formats {
+		// report gives the episodes of two runs in one log, the first of which drains for so long.
+		report := func(drain time.Duration, pods ...string) []string {
+			var lines []string
+			for i, from := range []time.Time{at("08:00").Add(300 * time.Millisecond), at("08:20:20").Add(300*time.Millisecond - drain)} {
+				s, log := newServer(t, from, manager.Options{Tick: time.Minute}), new(statstest.Log)
+				s.logs(consume(log), manager.SubscribeOptions{})
+				s.Start()
+				if s.Run(20*time.Minute + 20*time.Second); i == 0 {
+					s.stop()
+				}
+				lines = append(lines, prefixed("[pod/"+pods[i%len(pods)]+"/app] ", log.String()))
+			}
+			return runWith(t, strings.Join(lines, ""), "report", "--format", "json").fields(t, "kind start cause")
+		}
+		for _, down := range []time.Duration{0, 400 * time.Millisecond, 20 * time.Second} {
+			assert.Equal(t, []string{"restart 2026-03-01T08:20:20 stop"}, report(-down, "a"), "%s, down for %s", format, down)
+		}
+		drains := []time.Duration{10 * time.Second, 3 * time.Minute, 50 * time.Millisecond, 1500 * time.Millisecond, 12 * time.Minute}
+		if format == "rows" {
+			drains = drains[:2] // Rows have whole seconds, and name no run.
+		}
+		for _, drain := range drains {
+			assert.Empty(t, report(drain, "a"), "%s, %s", format, drain)
+			assert.Empty(t, report(drain, "a", "b"), "%s, %s, in another pod", format, drain)
+		}
+	}
 }
 
 func TestACounterOfSecondsRanksAlikeInEveryFormat(t *testing.T) {

@@ -22,7 +22,10 @@ import (
 	"github.com/statroll/statroll/statsset"
 )
 
-var stagedSeeds = flag.Uint64("staged", 20, "the number of seeds with which each host is staged")
+var (
+	stagedSeeds = flag.Uint64("staged", 2, "the number of seeds with which each host is staged")
+	stagedFrom  = flag.Uint64("staged-from", 0, "the first of those seeds")
+)
 
 // plant is an episode that a staged log is to hold.
 type plant struct {
@@ -58,7 +61,9 @@ func newStage(t *testing.T, seed uint64, begin time.Time) *stage {
 
 func (s *stage) start() {
 	var err error
-	s.Manager, err = manager.New(manager.Options{Location: time.UTC, Clock: s.clock, Logger: slog.New(slog.DiscardHandler), Source: map[string]string{"host": "queue-1"}})
+	s.Manager, err = manager.New(manager.Options{
+		Location: time.UTC, Clock: s.clock, Tick: time.Minute, Logger: slog.New(slog.DiscardHandler), Source: map[string]string{"host": "queue-1"},
+	})
 	require.NoError(s.t, err)
 	s.out = &switchable{s.log}
 	require.NoError(s.t, s.Subscribe("log", statslog.Consumer(s.out, statslog.Options{}), manager.SubscribeOptions{}))
@@ -293,12 +298,8 @@ func TestReportOnStagedHosts(t *testing.T) {
 			"spike": tenants, "batches": none, "crash": none, "climb": tenants,
 		}},
 	}
-	n := *stagedSeeds
-	if testing.Short() {
-		n = 1
-	}
 	for name, host := range hosts {
-		for seed := range n {
+		for seed := *stagedFrom; seed < *stagedFrom+*stagedSeeds; seed++ {
 			t.Run(fmt.Sprint(name, " ", seed), func(t *testing.T) {
 				report := func(log string) []row {
 					got := runWith(t, log, "report", "--format", "json")

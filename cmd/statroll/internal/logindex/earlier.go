@@ -32,6 +32,7 @@ func (s *Stat) Guess(kind logline.Kind, keys []string, has func(name string) boo
 // inferRuns finds where a source's runs began and closed. Only there is a window
 // short, and only a close stamps one off its boundary, or prints one of no length.
 func (s *Source) inferRuns() {
+	declared := len(s.endings)
 	for _, r := range s.stretches {
 		for _, p := range r.cut {
 			covers := r.covers(&p)
@@ -46,12 +47,17 @@ func (s *Source) inferRuns() {
 				length = 5 // JSON does not give the period, which is usually a multiple of this.
 			}
 			if p.last.Wall%length != 0 || p.shape.span < 1 {
-				s.endings = append(s.endings, ending{r.instant(p.last), Stopped})
+				// A start at the end of a window leaves no trace, and so may follow a close near one.
+				off := p.last.Wall % length
+				s.endings = append(s.endings, ending{r.instant(p.last), Stopped, min(off, length-off) > roundingSeconds})
 			}
 			if p.walls.From%length != 0 {
 				s.starts = append(s.starts, covers.From)
 			}
 		}
+	}
+	for i := declared; i < len(s.endings); i++ {
+		s.endings[i].relieved = s.endings[i].relieved && !s.StartsAt(s.endings[i].at)
 	}
 	slices.SortFunc(s.endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 	s.endings = slices.Compact(s.endings)

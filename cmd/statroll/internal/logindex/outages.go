@@ -38,12 +38,16 @@ const (
 	handover = 120
 	// copyTime is how much earlier than others a log may end because it was copied first.
 	copyTime = 5 * 60
+	// longestDrain is how long a server may run on beside the one that takes over from it.
+	longestDrain = 30 * 60
 )
 
 // ending is where a run of a source has its last line.
 type ending struct {
 	at    int64
 	cause Cause
+	// relieved says that the next run had begun by then, so that the server was never away.
+	relieved bool
 }
 
 func near(a, b int64) bool { return max(a-b, b-a) <= roundingSeconds }
@@ -85,10 +89,9 @@ func (l *Log) Outages() (found []Outage) {
 			found = append(found, Outage{Range: hole, Source: s, Cause: s.causeOf(hole)})
 		}
 		for _, e := range s.endings {
-			// A run may close after the next has begun, and one whose lines only end
-			// with the log's may still be running.
+			// A run whose lines only end with the log's may still be running.
 			around := when.Range{From: e.at - roundingSeconds, To: e.at + roundingSeconds}
-			missed := s.StartsAt(e.at) || !s.declared || e.cause == Crashed && bounds.To-e.at > LongestMinute
+			missed := e.cause == Stopped && !e.relieved || e.cause == Crashed && (s.StartsAt(e.at) || bounds.To-e.at > LongestMinute)
 			if missed && ran.Seconds(around) == around.Seconds() {
 				found = append(found, Outage{Range: when.Range{From: e.at, To: e.at}, Source: s, Cause: e.cause})
 			}
@@ -119,12 +122,16 @@ func (l *Log) lastOutage(s *Source, family Family) (o Outage, ok bool) {
 	o = Outage{Range: when.Range{From: lived.To, To: lived.To}, Source: s, Cause: s.endingAt(lived.To)}
 	var all Ranges
 	var begins int64
+	earliest := lived.To - copyTime
+	if o.Cause == Stopped && s.declared {
+		earliest = lived.To - longestDrain
+	}
 	for _, other := range l.AllSources {
 		ran := other.Running(family)
 		all = append(all, ran...)
 		lives := ran.Bounds()
 		after := lives.From >= lived.To-roundingSeconds
-		overlaps := lives.From > lived.From+LongestMinute && lives.From >= lived.To-copyTime && (o.Cause == Stopped || lives.To > lived.To+LongestMinute)
+		overlaps := lives.From > lived.From+LongestMinute && lives.From >= earliest && (o.Cause == Stopped || lives.To > lived.To+LongestMinute)
 		if s.Engine && other.Engine && len(ran) > 0 && lives.To > lived.To && (after || overlaps) && (o.Next == nil || max(lives.From-lived.To, lived.To-lives.From) < max(begins-lived.To, lived.To-begins)) {
 			o.Next, begins = other, lives.From
 		}

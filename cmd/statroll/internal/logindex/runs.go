@@ -19,6 +19,8 @@ type run struct {
 	lived when.Range
 	// subscriptions each report all that the run recorded, of the stats that they take.
 	subscriptions []*subscription
+	// first and last are the earliest and the closing or latest of its minutes and periods, or nil.
+	first, last *report
 	// fromStart says that the log has its first minute or period.
 	fromStart bool
 	// choices has, for each set of subscriptions that a stat is in, the reports to use.
@@ -66,6 +68,13 @@ func (r *run) add(w *writer) {
 			// Earlier runs may have had a part in it, or all.
 			if covers.From = covers.To - 1; report.replayed {
 				continue
+			}
+		} else {
+			if r.first == nil || report.from < r.first.from {
+				r.first = report
+			}
+			if r.last == nil || report.closed || !r.last.closed && report.to > r.last.to {
+				r.last = report
 			}
 		}
 		if r.fromStart = r.fromStart || report.seq == 1; r.lived.Empty() {
@@ -159,18 +168,12 @@ func splitByRuns(s *Source) []*Source {
 
 // readRuns works out what the headers of a source say of it.
 func (s *Source) readRuns() {
-	for _, r := range gatherRuns(s.writers) {
-		var last *report
+	runs := gatherRuns(s.writers)
+	for _, r := range runs {
 		for _, sub := range r.subscriptions {
 			for _, report := range sub.reports {
-				if report.shape.window > logline.Period {
-					continue
-				}
 				if report.seq == 1 {
 					s.starts = append(s.starts, report.covers().From)
-				}
-				if last == nil || report.closed || !last.closed && report.to > last.to {
-					last = report
 				}
 			}
 			sub.countMissing()
@@ -180,13 +183,17 @@ func (s *Source) readRuns() {
 				}
 			}
 		}
-		if last != nil {
-			end := ending{last.stamp.Instant(), Crashed}
-			if last.closed {
-				end.cause = Stopped
-			}
-			s.declared, s.endings = true, append(s.endings, end)
+		if r.last == nil {
+			continue
 		}
+		end := ending{at: r.last.stamp.Instant(), cause: Crashed}
+		if r.last.closed {
+			end.cause = Stopped
+			end.relieved = slices.ContainsFunc(runs, func(next *run) bool {
+				return next.last != nil && next.first.from < r.last.to && r.last.to < next.last.to
+			})
+		}
+		s.declared, s.endings = true, append(s.endings, end)
 	}
 	s.short = slices.CompactFunc(s.short, (*report).isSame)
 }
