@@ -70,7 +70,7 @@ func worstTimesCell(t *totals.Totals) render.Cell {
 
 const bucketRemark = "An imported histogram's quantiles are only as fine as its source's buckets."
 
-const estimateRemark = "~ marks an estimate from each line's P50, P99 and P999. JSON Lines with histograms give the true figure."
+const estimateRemark = "~ marks an estimate from each line's mean and quantiles, which is rough where lines have few calls. JSON Lines with histograms give the true figure."
 
 // p99Cell returns the P99, and marks it in a table if it is an estimate.
 func (s *spread) p99Cell(unit string) render.Cell {
@@ -78,7 +78,7 @@ func (s *spread) p99Cell(unit string) render.Cell {
 	if !s.quantiles.Incomplete() {
 		return render.Fine(p99).In(unit)
 	}
-	return render.Float(p99).As("~" + strings.TrimSuffix(render.Fine(rounded(p99, 3)).In(unit).String(), ".00"))
+	return render.Float(p99).As("~" + strings.TrimSuffix(render.Fine(rounded(p99, 2)).In(unit).String(), ".00"))
 }
 
 // rounded keeps the digits that an estimate is good to.

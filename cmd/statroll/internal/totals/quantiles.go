@@ -44,12 +44,7 @@ func (q *Quantiles) addBin(value, count float64) {
 	q.bins[key] = b
 }
 
-// tailEdges divide a line's slower half by the share of its calls that are slower
-// still. One part is centred on the P99.
-var tailEdges = []float64{0.5, 0.35, 0.25, 0.15, 0.1, 0.07, 0.05, 0.035, 0.025, 0.018, 0.014, 0.011, 0.009, 0.007, 0.005, 0.003, 0.001, 0}
-
-// AddOrEstimate is Add that gives a line with no histogram the one that its quantiles
-// suggest, if its calls were log-normal between them.
+// AddOrEstimate is Add that gives a line with no histogram the one that its figures suggest.
 func (q *Quantiles) AddOrEstimate(f *logline.Figures) {
 	const both = logline.HasP50 | logline.HasP99
 	if f.Has&logline.HasBins != 0 || f.Has&both != both || f.Times <= 0 {
@@ -57,27 +52,67 @@ func (q *Quantiles) AddOrEstimate(f *logline.Figures) {
 		return
 	}
 	q.incomplete = true
-	n := float64(f.Times)
-	normal := func(slower float64) float64 { return math.Erfcinv(2 * slower) }
-	// The slowest of a few calls stands for about the middle of their top share.
-	z99, z999 := normal(max(0.01, 0.6/n)), normal(max(0.001, 0.6/n))
-	between := func(lo, hi, part float64) float64 {
-		if part = min(1, part); lo <= 0 {
-			return lo + (hi-lo)*part
+	bins := ranks(make([]rankBin, 0, 64), float64(f.Times))
+	// A few calls that are far slower than the rest make the P99 suggest more time than the
+	// line took. The calls below it are then moved towards the P50, until the mean is right.
+	const tolerance, steepest = 1.1, 16
+	for bend, limit := 1.0, tolerance*f.Avg; ; bend, limit = bend*1.25, f.Avg {
+		var time float64
+		for i := range bins {
+			bins[i].value = bins[i].suggest(f, bend)
+			time += bins[i].value * bins[i].calls
 		}
-		return lo * math.Pow(hi/lo, part)
-	}
-	q.addBin(f.P50, n/2)
-	for i, edge := range tailEdges[1:] {
-		value, slower := f.P99, (tailEdges[i]+edge)/2
-		switch z := normal(slower); {
-		case z < z99-1e-9 && slower > 1/n:
-			value = between(f.P50, f.P99, z/z99)
-		case z > z99+1e-9 && z999 > z99 && f.P999 > f.P99:
-			value = between(f.P99, f.P999, (z-z99)/(z999-z99))
+		if f.Avg <= 0 || time <= limit*float64(f.Times) || bend >= steepest {
+			break
 		}
-		q.addBin(value, n*(tailEdges[i]-edge))
 	}
+	for _, b := range bins {
+		q.addBin(b.value, b.calls)
+	}
+}
+
+// rankBin is some of a line's calls that are next to each other by their time.
+type rankBin struct {
+	calls, value float64
+	// place is a normal score, on a scale with the P50 at 0, the P99 at 1 and the P999 at 2.
+	place float64
+}
+
+// ranks appends the bins of so many calls, which are wider the further they are from the slowest.
+func ranks(bins []rankBin, n float64) []rankBin {
+	// Ranks count from the slowest call, which has 1. score is Blom's.
+	score := func(rank float64) float64 { return math.Erfcinv(2 * (rank - 0.375) / (n + 0.25)) }
+	r99 := math.Floor(n/100) + 1
+	z50, z99, z999 := score(math.Floor(n/2)+1), score(r99), score(math.Floor(n/1000)+1)
+	for first, last := 1.0, 0.0; last < n; first = last + 1 {
+		last = min(n, first+math.Floor(min(first/4, n/16)))
+		b := rankBin{calls: last - first + 1, place: 1}
+		if z := score((first + last) / 2); first > r99 {
+			b.place = (z - z50) / (z99 - z50)
+		} else if last < r99 {
+			b.place += min(1, (z-z99)/(z999-z99))
+		}
+		bins = append(bins, b)
+	}
+	return bins
+}
+
+// suggest returns the bin's value. With a bend of 1, calls are log-normal between a line's
+// quantiles, and below its P50.
+func (b *rankBin) suggest(f *logline.Figures, bend float64) float64 {
+	lo, hi, part := f.P50, f.P99, b.place/bend
+	switch {
+	case b.place == 1:
+		return f.P99
+	case b.place > 1:
+		lo, hi, part = f.P99, max(f.P99, f.P999), b.place-1
+	case b.place > 0:
+		part = math.Pow(b.place, bend)
+	}
+	if lo <= 0 || hi <= lo {
+		return lo + (hi-lo)*max(0, part)
+	}
+	return lo * math.Exp(part*math.Log(min(hi/lo, 1e100)))
 }
 
 // HasBins reports whether any line had a histogram.

@@ -47,37 +47,64 @@ func TestMergedTotalsAreThoseOfAllTheLines(t *testing.T) {
 	}
 }
 
+// TestEstimatedP99 holds the estimate to what docs/cli.md says of it.
 func TestEstimatedP99(t *testing.T) {
 	var random *rand.Rand
-	rank := func(sorted []float64, q float64) float64 { return sorted[int(math.Ceil(q*float64(len(sorted))))-1] }
+	// estimate returns the factor by which it is off for 100 lines.
+	estimate := func(seed uint64, calls int, draw func(line int) float64) float64 {
+		rank := func(sorted []float64, q float64) float64 { return sorted[int(math.Ceil(q*float64(len(sorted))))-1] }
+		random = rand.New(rand.NewPCG(seed, 5))
+		var q Quantiles
+		var all []float64
+		for line := range 100 {
+			f, values := logline.Figures{Has: logline.HasP50 | logline.HasP99, Times: int64(calls)}, make([]float64, calls)
+			for i := range values {
+				values[i] = draw(line)
+				f.Avg += values[i] / float64(calls)
+			}
+			slices.Sort(values)
+			f.P50, f.P99, f.P999, all = rank(values, 0.5), rank(values, 0.99), rank(values, 0.999), append(all, values...)
+			if q.AddOrEstimate(&f); line == 0 {
+				assert.Equal(t, f.P99, q.Estimate(99), "one line's own")
+			}
+		}
+		assert.True(t, math.IsNaN(q.At(99)), "an estimate never passes for the figure")
+		slices.Sort(all)
+		return q.Estimate(99) / rank(all, 0.99)
+	}
 	for name, draw := range map[string]func(line int) float64{
 		"log-normal":       func(int) float64 { return math.Exp(random.NormFloat64()) },
 		"exponential":      func(int) float64 { return random.ExpFloat64() },
 		"a slow stretch":   func(line int) float64 { return math.Exp(0.6*random.NormFloat64()) * float64(1+9*min(1, line/95)) },
 		"keys that differ": func(line int) float64 { return math.Exp(0.6*random.NormFloat64() + float64(line%4)) },
 	} {
-		// A line of a few calls says little about any but its slowest.
-		for calls, within := range map[int]float64{10: 0.2, 30: 0.15, 200: 0.15, 2000: 0.15} {
-			random = rand.New(rand.NewPCG(1, 2))
-			var q Quantiles
-			var all []float64
-			for line := range 100 {
-				values := make([]float64, calls)
-				for i := range values {
-					values[i] = draw(line)
-				}
-				slices.Sort(values)
-				all = append(all, values...)
-				q.AddOrEstimate(&logline.Figures{
-					Has: logline.HasP50 | logline.HasP99, Times: int64(calls), P50: rank(values, 0.5), P99: rank(values, 0.99), P999: rank(values, 0.999),
-				})
-				if line == 0 {
-					assert.Equal(t, rank(values, 0.99), q.Estimate(99), "one line's own")
-				}
+		for _, calls := range []int{200, 1000} {
+			assert.InDelta(t, 1, estimate(1, calls, draw), 0.1, "%s, %d calls a line", name, calls)
+		}
+		// A line of a few calls says little about any but its slowest, so the error varies by chance.
+		for _, calls := range []int{10, 30} {
+			var errs []float64
+			for seed := range uint64(20) {
+				errs = append(errs, math.Abs(estimate(seed, calls, draw)-1))
 			}
-			slices.Sort(all)
-			assert.InEpsilon(t, rank(all, 0.99), q.Estimate(99), within, "%s, %d calls a line", name, calls)
-			assert.True(t, math.IsNaN(q.At(99)), "an estimate never passes for the figure")
+			slices.Sort(errs)
+			assert.Less(t, errs[len(errs)/2], 0.1, "%s, %d calls a line: the median", name, calls)
+			assert.Less(t, slices.Max(errs), 0.3, "%s, %d calls a line: the worst", name, calls)
+		}
+	}
+	for _, calls := range []int{30, 200} {
+		assert.InDelta(t, 1.5, estimate(1, calls, func(int) float64 {
+			return math.Exp(0.3*random.NormFloat64()) * float64(1+29*(random.IntN(200)/199))
+		}), 0.5, "two speeds, %d calls a line", calls)
+	}
+}
+
+func TestAnEstimateTakesAnyFigures(t *testing.T) {
+	for _, times := range []int64{1, 2, 3, 100, 1 << 53, math.MaxInt64} {
+		for _, p := range [][3]float64{{0, 0, 0}, {0, 5, 9}, {-7, -2, 0}, {5, -1, 3}, {1e-300, 1e300, 1e308}} {
+			var q Quantiles
+			q.AddOrEstimate(&logline.Figures{Has: logline.HasP50 | logline.HasP99, Times: times, Avg: 1, P50: p[0], P99: p[1], P999: p[2]})
+			assert.False(t, math.IsNaN(q.Estimate(99)) || math.IsInf(q.Estimate(99), 0), "%d calls, %v", times, p)
 		}
 	}
 }
