@@ -252,6 +252,9 @@ func (b *baseline) chance(s sample) float64 {
 func (b *baseline) judge(s sample) {
 	b.followChange(s)
 	b.judged++
+	if b.open != nil && b.isFalseStart(s) {
+		b.close()
+	}
 	v, e := float64(s.value), b.open
 	if e == nil {
 		up, down := v >= b.threshold(b.level, s), b.measure == rate && v <= b.level/far && b.level >= leastDrop*b.least
@@ -275,12 +278,30 @@ func (b *baseline) judge(s sample) {
 	if e.recent += (v - e.recent) / 4; e.up == (v > e.peak) {
 		e.peak = v
 	}
-	if b.measure == rate && e.Seconds() >= settleAfter && e.recent > b.least {
+	switch {
+	case b.measure != rate:
+	// One odd minute of a small key began it, and the daily rhythm would keep it going.
+	case e.minutes >= opening && e.minutes <= smoothing && !e.isFar():
+		b.close()
+	case e.Seconds() >= settleAfter && e.recent > b.least:
 		e.settled = true
 		b.close()
 		b.level = e.recent
 	}
 }
+
+// isFalseStart reports whether the open excursion is only a few stray samples, which one that
+// goes much further would take for its start.
+func (b *baseline) isFalseStart(s sample) bool {
+	const dwarfs = 5
+	e, next := b.open, b.tally(s)
+	isStray := e.up && e.far < e.minutes+e.calm.minutes && e.far < lastingMinutes
+	// isChance judges a timing by the runs of its strays, which must stay whole.
+	return isStray && b.measure != tail && b.measure != timing && next.sum-e.baseline*next.weight > dwarfs*e.excess()
+}
+
+// isFar reports whether an excursion is far from its baseline as a whole.
+func (e *excursion) isFar() bool { return !alike(e.mean(), e.baseline) }
 
 // continues reports whether a sample is nearer to the excursion than to the
 // baseline, or else still far from wherever the rhythm may have taken that.
@@ -318,13 +339,19 @@ func (b *baseline) close() {
 		b.keep(e)
 		b.beginChange(e)
 	} else {
-		// It was noise, which the baseline has to know of.
+		// It was noise, which the baseline has to know of. Its level is no part of what is
+		// usual if the one from before has come back.
 		for range min(e.minutes, smoothing) {
 			b.learn(newSample(e.To, e.mean(), e.events/float64(e.minutes)))
 		}
+		if b.measure == rate && e.calm.minutes > 0 && e.isFar() {
+			b.level = e.baseline
+		}
 	}
 	if b.measure == rate && e.calm.minutes > 0 && e.minutes > smoothing {
-		b.level = e.calm.mean()
+		// The rhythm has moved on meanwhile. But a small key's calm minutes may be so by chance.
+		events := math.Abs(e.calm.sum) / b.least
+		b.level += (e.calm.mean() - b.level) * (events + 1) / (events + leastSpike)
 	}
 }
 

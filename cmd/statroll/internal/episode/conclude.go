@@ -122,8 +122,14 @@ func (q *inquiry) concludeFailure() bool {
 	}
 	q.Culprit.Level = own.share()
 	q.narrow()
-	const deviations = 6
-	return own.failures-expected.failures >= deviations*math.Sqrt(expected.failures+1) && own.share() >= oddsTimes(2, expected.share())
+	return isBeyondChance(own.failures, expected.failures+1) && own.share() >= oddsTimes(2, expected.share())
+}
+
+// isBeyondChance reports whether a count is too far above its mean to be an accident. A small
+// count's tail is longer than a normal one, so its Poisson deviance must say so too.
+func isBeyondChance(count, mean float64) bool {
+	const deviations, byDeviance = 6, 5
+	return count-mean+1 >= deviations*math.Sqrt(mean) && 2*(count*math.Log(count/mean)-count+mean) >= byDeviance*byDeviance
 }
 
 func (q *inquiry) concludeSlow() bool {

@@ -180,6 +180,12 @@ func TestFailures(t *testing.T) {
 		"few calls that often fail": {600, func(m minute) {
 			tenants(func(_, _ int, key string) { m.calls("CALLS", key, 4, m.chance(4, 0.06)) })
 		}, ""},
+		"three unlucky minutes": {200, func(m minute) {
+			m.calls("CALLS", "op=get", 100, only(m.n >= 150 && m.n < 157, only(m.n%3 == 0, 4, 0), only(m.n%5 == 0, 1, 0)))
+		}, ""},
+		"after a few by chance": {90, func(m minute) {
+			m.calls("CALLS", "op=get", 200, only(m.n == 35 || m.n == 38, 4, m.is(0, 100, 40, 55)))
+		}, "failure CALLS 40-55"},
 		"clients that leave": {60, func(m minute) {
 			m.count("CALLS", "status=200", 600, 1)
 			m.count("CALLS", "status=499", m.is(0, 20, 30, 40), 1)
@@ -223,6 +229,12 @@ func TestSlowness(t *testing.T) {
 				m.timing("RT", key, 20, only(command == 1, m.is(5, 8, 40, 55), 5), only(command == 1, m.is(12, 60, 40, 55), 12))
 			})
 		}, "slow RT 40-55 command=put"},
+		"and for longer in one small key": {90, func(m minute) {
+			tenants(func(tenant, command int, key string) {
+				mean := only(command == 2, m.is(5, 50, 40, int(only(tenant == 3, 60, 55))), 5)
+				m.timing("RT", key, 50, mean, 3*mean)
+			})
+		}, "slow RT 40-55 command=scan"},
 		"a P99 that flips": {1440, func(m minute) { m.timing("RT", "op=get", 600, 5, only(m.Float64() < 0.35, 300, 10)) }, ""},
 		"more of the slow kind": {90, func(m minute) {
 			m.timing("RT", "op=get", 2000, 1, 3)
@@ -261,6 +273,7 @@ func TestClimbs(t *testing.T) {
 		"a new setting":  {300, func(m minute) { m.level("LIMIT", "", m.is(100, 1000, 200, 300)) }, ""},
 		"warming up":     {300, func(m minute) { m.level("CACHED", "", m.ramp(100, 0, 40)) }, ""},
 		"the uptime":     {300, func(m minute) { m.level("uptimeSecs", "", m.ramp(60, 0, 300)) }, ""},
+		"a jumpy level":  {60, func(m minute) { m.level("DEPTH", "", []float64{0, 6, 1, 5, 0, 6, 0, 0, 8, 13, 19, 22}[m.n/5]) }, ""},
 		"a few more":     {300, func(m minute) { m.level("DEPTH", "", m.ramp(0.08, 200, 300)) }, ""},
 		"with the morning's traffic": {720, func(m minute) {
 			m.count("CALLS", "", 1000*day(m), 1)
@@ -287,6 +300,16 @@ func TestSizeDecidesWhatIsASpike(t *testing.T) {
 			m.count("SENT_BYTES", "route=/a", 60_000, 100)
 			m.count("SENT_BYTES", "route=none", m.is(0, 361, 30, 31), 19)
 		}, ""},
+		"too small to tell, and no drop after it": {300, func(m minute) { m.count("PUTS", "topic=a", m.is(m.is(6, 5, 150, 300), 28, 130, 150), 1) }, ""},
+		"one quiet minute as the evening falls":   {300, func(m minute) { m.count("PUTS", "topic=a", m.is(m.is(m.is(12, 7, 130, 300), 5, 130, 133), 4, 130, 131), 1) }, ""},
+		"which begins sooner in a small key": {90, func(m minute) {
+			m.count("CALLS", "route=/a,status=200", m.is(600, 6000, 40, 55), 1)
+			m.count("CALLS", "route=/a,status=404", m.is(6, 60, 34, 55), 1)
+		}, "spike CALLS 40-55 route=/a"},
+		"or only a little sooner": {90, func(m minute) {
+			m.count("CALLS", "route=/a,status=200", m.is(600, 6000, 40, 55), 1)
+			m.count("CALLS", "route=/a,status=404", m.is(6, 60, 37, 55), 1)
+		}, "spike CALLS 40-55 route=/a"},
 		"nothing beside the rest": {60, func(m minute) {
 			m.count("PUTS", "topic=a", 6e6, 1)
 			m.count("PUTS", "topic=b", m.is(10, 500, 30, 40), 1)

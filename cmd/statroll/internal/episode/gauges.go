@@ -18,6 +18,8 @@ const (
 	// A climb takes so many readings and seconds, and ends so many times as high as
 	// was usual. A gauge of whole numbers must also gain leastGain.
 	leastReadings, leastClimb, climbFactor, leastGain = 4, 15 * 60, 2, 10
+	// climbNoise is how many of its usual steps a climb must end above its usual high.
+	climbNoise = 5
 	// maxReadings is how many a gauge keeps before the older ones are thinned out.
 	maxReadings = 320
 )
@@ -160,8 +162,12 @@ func (g *gauge) climbs(source *logindex.Source, readings []reading, work traffic
 	top := quantile(slices.Clone(levels[n-3:]), 0.5)
 	foot := footOf(readings, top)
 	high, usual := quantile(slices.Clone(levels[:foot+1]), 0.9), quantile(slices.Clone(levels[:foot+1]), 0.5)
+	var noise float64
+	for i := range foot {
+		noise += math.Abs(levels[i+1]-levels[i]) / float64(foot)
+	}
 	for i := foot; i < n; i++ {
-		if levels[i] <= high {
+		if levels[i] <= high+min(climbNoise*noise, (top-high)/50) {
 			foot = i
 		}
 	}
@@ -174,6 +180,8 @@ func (g *gauge) climbs(source *logindex.Source, readings []reading, work traffic
 	case len(climb) <= leastReadings || span.Seconds() < leastClimb:
 	// What follows the traffic, as connections do through a morning, is no climb.
 	case top <= 0 || top < climbFactor*math.Abs(high)*work.growth(span) || !g.fractions && top < high+leastGain:
+	// A level that jumps about may be high a few times running.
+	case top < high+climbNoise*noise:
 	// A level that was set anew did not climb, and one that is falling may come back.
 	case step > 0.7*(slices.Max(climb)-climb[0]) || last < 0.75*slices.Max(climb):
 	// With nothing before it, a level that has come to rest was only warming up.

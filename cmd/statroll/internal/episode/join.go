@@ -126,8 +126,11 @@ func combine(together []*Episode, id identity) *Episode {
 		if one.unconfirmed = one.unconfirmed && e.unconfirmed; e.Key != one.Key {
 			one.Key = id.key
 		}
-		if i > 0 && !views {
-			one.addFigures(e)
+		if before := one.Range; i > 0 && !views {
+			// A small key's ends are less sure than those of one that has nearly all of the change.
+			if one.addFigures(e); id.source != nil && !e.Stat.ByKey && e.Size < together[0].Size/20 {
+				one.Range = before
+			}
 		} else if e.Kind == Slow {
 			// Each view of a slow tail shows it only in some minutes.
 			one.From, one.To, one.Ongoing = min(one.From, e.From), max(one.To, e.To), one.Ongoing || e.Ongoing

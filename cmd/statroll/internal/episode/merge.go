@@ -41,13 +41,17 @@ func merge(all []*Episode) []*Episode {
 	return all
 }
 
-// extent is greater for an episode than for its parts. A small key's failures may seem to
-// last longer than the whole, since a few that come by chance prolong them.
+// extent is greater for an episode than for its parts. That is its size, since a small key's
+// part may seem to last longer than the whole, where chance prolongs it.
 func (e *Episode) extent() float64 {
-	if e.HasShare() {
-		return e.Size
+	switch {
+	case e.Stat == nil || e.Stat.ByKey && !e.HasShare():
+		return float64(e.Seconds())
+	// What a sum of keys showed of one of them has the others' noise at its ends.
+	case e.Kind == Slow && e.unconfirmed && e.Key != "":
+		return e.Size / 2
 	}
-	return float64(e.Seconds())
+	return e.Size
 }
 
 // absorb leaves out each episode that an earlier one on its source takes.

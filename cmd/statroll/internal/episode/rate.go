@@ -38,6 +38,8 @@ type keyRate struct {
 	// isLate says that the source was running by then, and isNew that it had been for long.
 	isLate, isNew bool
 	beside        float64
+	// sized counts the minutes that showed how much an event adds.
+	sized float64
 }
 
 func newKeyRate(t *logindex.Track, s *source, end int64, errors *meaning.Failures) *keyRate {
@@ -63,7 +65,8 @@ func (k *keyRate) add(end int64, lines *totals.Totals, seconds int64) {
 	amount, times := callsOf(lines, k.ofCalls), lines.Times.Float()
 	// An event may add only a fraction, or many bytes.
 	if amount > 0 && times > 0 && (amount < times || k.isSize) {
-		k.least = amount / times
+		k.sized++
+		k.least += (amount/times - k.least) / min(k.sized, smoothing)
 	}
 	amount *= 60 / float64(seconds)
 	k.stat.open += amount
@@ -76,7 +79,11 @@ func (k *keyRate) add(end int64, lines *totals.Totals, seconds int64) {
 	if k.isLate && !k.ready && amount == 0 && end-k.born <= calmMinutes*60 && slices.ContainsFunc(k.early, func(s sample) bool { return float64(s.value) > k.beside }) {
 		k.beginAt(0)
 	}
-	k.baseline.add(newSample(end, amount, 1/k.least))
+	events := 1 / k.least
+	if k.isSize {
+		events /= 2 // Sizes vary too, which about doubles the variance of their sum.
+	}
+	k.baseline.add(newSample(end, amount, events))
 	k.track.Keep = k.open != nil && !k.endsVisit(k.open) || k.change.isOpen()
 }
 
