@@ -76,6 +76,9 @@ type baseline struct {
 	level, noise float64
 	// judged counts the samples, and strays the far ones outside long unbroken excursions.
 	judged, strays int
+	// rises counts how often a tail has risen through each power of 2, and power is that of its last sample.
+	rises map[int]int
+	power int
 
 	open  *excursion
 	found []*excursion
@@ -251,7 +254,9 @@ func (b *baseline) chance(s sample) float64 {
 
 func (b *baseline) judge(s sample) {
 	b.followChange(s)
-	b.judged++
+	if b.judged++; b.measure == tail {
+		b.countRises(float64(s.value))
+	}
 	if b.open != nil && b.isFalseStart(s) {
 		b.close()
 	}
@@ -281,7 +286,7 @@ func (b *baseline) judge(s sample) {
 	switch {
 	case b.measure != rate:
 	// One odd minute of a small key began it, and the daily rhythm would keep it going.
-	case e.minutes >= opening && e.minutes <= smoothing && !e.isFar():
+	case e.minutes >= opening && e.minutes <= smoothing && alike(e.mean(), e.baseline):
 		b.close()
 	case e.Seconds() >= settleAfter && e.recent > b.least:
 		e.settled = true
@@ -300,8 +305,7 @@ func (b *baseline) isFalseStart(s sample) bool {
 	return isStray && b.measure != tail && b.measure != timing && next.sum-e.baseline*next.weight > dwarfs*e.excess()
 }
 
-// isFar reports whether an excursion is far from its baseline as a whole.
-func (e *excursion) isFar() bool { return !alike(e.mean(), e.baseline) }
+func (e *excursion) isSignificant() bool { return e.excess() >= significant*math.Sqrt(e.variance) }
 
 // continues reports whether a sample is nearer to the excursion than to the
 // baseline, or else still far from wherever the rhythm may have taken that.
@@ -339,12 +343,12 @@ func (b *baseline) close() {
 		b.keep(e)
 		b.beginChange(e)
 	} else {
-		// It was noise, which the baseline has to know of. Its level is no part of what is
-		// usual if the one from before has come back.
+		// It was noise, which the baseline has to know of. But a burst that was only too
+		// small to tell is no part of the usual level.
 		for range min(e.minutes, smoothing) {
 			b.learn(newSample(e.To, e.mean(), e.events/float64(e.minutes)))
 		}
-		if b.measure == rate && e.calm.minutes > 0 && e.isFar() {
+		if b.measure == rate && e.calm.minutes > 0 && e.far >= lastingMinutes && e.isSignificant() {
 			b.level = e.baseline
 		}
 	}
@@ -357,6 +361,17 @@ func (b *baseline) close() {
 
 func (e *excursion) isUnbroken() bool { return e.far == e.minutes && e.far >= lastingMinutes }
 
+func (b *baseline) countRises(p99 float64) {
+	power := math.Ilogb(max(p99, b.least))
+	for b.rises != nil && b.power < power {
+		b.power++
+		b.rises[b.power]++
+	}
+	if b.power = power; b.rises == nil {
+		b.rises = make(map[int]int)
+	}
+}
+
 // isChance reports whether far samples are so common that some run of them was bound to
 // be this long. A P99 flips from minute to minute if about 1% of the calls are slow.
 func (b *baseline) isChance(e *excursion) bool {
@@ -364,6 +379,8 @@ func (b *baseline) isChance(e *excursion) bool {
 	if !e.isUnbroken() {
 		strays -= e.far
 	}
+	// The level follows a P99 that flips, which then strays less often than it rises so high.
+	strays = max(strays, b.rises[math.Ilogb(e.mean())]-(e.minutes-e.far+1))
 	goesOn := 1 - math.Pow(1-float64(strays)/float64(max(1, b.judged-e.minutes)), calmMinutes)
 	return float64(b.judged)*math.Pow(goesOn, float64(e.far)) > 1e-3
 }
@@ -380,7 +397,7 @@ const fewCalls, manyCalls, lastingMinutes = 30, 1000, 5
 func (b *baseline) matters(e *excursion) bool {
 	brief := e.far < calmMinutes
 	switch {
-	case e.excess() < significant*math.Sqrt(e.variance), e.up && brief && e.peak < 2*far*max(e.baseline, b.least):
+	case !e.isSignificant(), e.up && brief && e.peak < 2*far*max(e.baseline, b.least):
 		return false
 	case b.measure == share, b.measure == failing:
 		return e.excess() > leastBrief || !brief && e.excess() >= leastLasting

@@ -90,7 +90,7 @@ func (q *inquiry) subjects() (all []*subjectCalls) {
 
 func (q *inquiry) concludeFailure() bool {
 	subjects := q.subjects()
-	var inside, usual, own, expected failed
+	var inside, usual, own, expected, past failed
 	for _, s := range subjects {
 		inside.merge(s.inside)
 		usual.merge(s.usual)
@@ -117,12 +117,15 @@ func (q *inquiry) concludeFailure() bool {
 	for i, s := range subjects {
 		if s.member && q.Culprit.Matches(s.labels) {
 			own.merge(s.inside)
+			past.merge(s.usual)
 			expected.merge(failed{s.inside.failures - all[i].change, s.inside.calls})
 		}
 	}
 	q.Culprit.Level = own.share()
 	q.narrow()
-	return isBeyondChance(own.failures, expected.failures+1) && own.share() >= oddsTimes(2, expected.share())
+	// Calls that used to fail less often than the others may only have been lucky.
+	unlucky := min(q.Baseline, failed{past.failures + 2*math.Sqrt(past.failures) + 1, past.calls}.share())
+	return isBeyondChance(own.failures, max(expected.failures+1, unlucky*own.calls)) && own.share() >= oddsTimes(2, expected.share())
 }
 
 // isBeyondChance reports whether a count is too far above its mean to be an accident. A small

@@ -236,6 +236,9 @@ func TestSlowness(t *testing.T) {
 			})
 		}, "slow RT 40-55 command=scan"},
 		"a P99 that flips": {1440, func(m minute) { m.timing("RT", "op=get", 600, 5, only(m.Float64() < 0.35, 300, 10)) }, ""},
+		"and whose level follows it": {600, func(m minute) {
+			m.timing("RT", "op=get", 150, 5, only(m.n < 480 && m.n%5 < 2 || m.n >= 540 && m.n < 552, only(m.n < 480, 40, 60), only(m.n < 480, 20, 9)))
+		}, ""},
 		"more of the slow kind": {90, func(m minute) {
 			m.timing("RT", "op=get", 2000, 1, 3)
 			m.timing("RT", "op=scan", m.is(5, 28, 40, 55), 900, 1000)
@@ -309,6 +312,7 @@ func TestSizeDecidesWhatIsASpike(t *testing.T) {
 		"or only a little sooner": {90, func(m minute) {
 			m.count("CALLS", "route=/a,status=200", m.is(600, 6000, 40, 55), 1)
 			m.count("CALLS", "route=/a,status=404", m.is(6, 60, 37, 55), 1)
+			m.count("CALLS", "route=/b,status=200", 600, 1)
 		}, "spike CALLS 40-55 route=/a"},
 		"nothing beside the rest": {60, func(m minute) {
 			m.count("PUTS", "topic=a", 6e6, 1)
