@@ -91,13 +91,14 @@ func (r *report) read() error {
 	r.digest, r.broker = newDigest(r.session), newBrokerDigest(r.session)
 	finder := episode.NewFinder(r.Log, r.digest.failures)
 	watched := watchGaps{}
+	find, wait := logindex.Pipeline(finder.Add)
 	err := r.eachOf(r.EachEverywhere, func(record *logindex.Record) {
 		watched.add(record)
-		if finder.Add(record); !r.broker.takes(record) && record.Selected {
+		if find(record); !r.broker.takes(record) && record.Selected {
 			r.digest.add(record)
 		}
 	})
-	if err != nil {
+	if wait(); err != nil {
 		return err
 	}
 	if err := r.digest.finish(); err != nil {

@@ -141,7 +141,12 @@ func (b *baseline) add(s sample) {
 	}
 	if b.last = s.end(); b.ready {
 		b.judge(s)
-	} else if b.early = append(b.early, s); len(b.early) == warmUp {
+		return
+	}
+	if len(b.early) == opening {
+		b.early = slices.Grow(b.early, warmUp-opening) // It is no key that only comes and goes.
+	}
+	if b.early = append(b.early, s); len(b.early) == warmUp {
 		b.begin()
 	}
 }
@@ -153,7 +158,7 @@ func (b *baseline) begin() {
 		b.early = nil
 		return
 	}
-	values, steps := make([]float64, len(early)), make([]float64, len(early)-1)
+	values, steps := make([]float64, warmUp)[:len(early)], make([]float64, warmUp)[:len(early)-1]
 	for i, s := range early {
 		if values[i] = float64(s.value); i > 0 {
 			steps[i-1] = math.Abs(values[i] - values[i-1])
@@ -231,9 +236,26 @@ func (b *baseline) threshold(level float64, s sample) float64 {
 
 func alike(a, b float64) bool { return a <= 2*b && b <= 2*a }
 
+// quantile reorders values. It sorts only as far as it must, since each key's warm-up calls it.
 func quantile(values []float64, q float64) float64 {
+	rank := int(q * float64(len(values)))
+	for len(values) > 4 {
+		pivot, below := values[len(values)/2], 0
+		for i, v := range values {
+			if values[i], values[below] = values[below], v; v < pivot {
+				below++
+			}
+		}
+		if below == 0 {
+			break
+		} else if rank < below {
+			values = values[:below]
+		} else {
+			values, rank = values[below:], rank-below
+		}
+	}
 	slices.Sort(values)
-	return values[int(q*float64(len(values)))]
+	return values[rank]
 }
 
 // chance returns the variance that chance alone gives a sample at the baseline.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -204,6 +205,18 @@ func TestAFailureHasItsShareAndItsCulprits(t *testing.T) {
 	assert.InDeltaSlice(t, []float64{0.126, 0.001, 40_000, 5000, 0.94, 0.471}, []float64{e.Level, e.Baseline, e.Calls, e.Size, e.Culprit.Share, e.Culprit.Level}, 1e-6)
 }
 
+func TestQuantile(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		values, q := make([]float64, 1+random.IntN(warmUp)), random.Float64()
+		for i, distinct := 0, 1+random.IntN(200); i < len(values); i++ {
+			values[i] = float64(random.IntN(distinct))
+		}
+		sorted := slices.Sorted(slices.Values(values))
+		require.Equal(t, sorted[int(q*float64(len(values)))], quantile(values, q))
+	}
+}
+
 func TestSlowness(t *testing.T) {
 	cases{
 		"one command of all tenants": {90, func(m minute) {
@@ -304,7 +317,9 @@ func TestSizeDecidesWhatIsASpike(t *testing.T) {
 			m.count("SENT_BYTES", "route=none", m.is(0, 361, 30, 31), 19)
 		}, ""},
 		"too small to tell, and no drop after it": {300, func(m minute) { m.count("PUTS", "topic=a", m.is(m.is(6, 5, 150, 300), 28, 130, 150), 1) }, ""},
-		"one quiet minute as the evening falls":   {300, func(m minute) { m.count("PUTS", "topic=a", m.is(m.is(m.is(12, 7, 130, 300), 5, 130, 133), 4, 130, 131), 1) }, ""},
+		"one quiet minute as the evening falls": {300, func(m minute) {
+			m.count("PUTS", "topic=a", m.is(m.is(m.is(12, 7, 130, 300), 5, 130, 133), 4, 130, 131), 1)
+		}, ""},
 		"which begins sooner in a small key": {90, func(m minute) {
 			m.count("CALLS", "route=/a,status=200", m.is(600, 6000, 40, 55), 1)
 			m.count("CALLS", "route=/a,status=404", m.is(6, 60, 34, 55), 1)

@@ -1,6 +1,10 @@
 package episode
 
 import (
+	"runtime"
+	"slices"
+	"sync"
+
 	"github.com/statroll/statroll/cmd/statroll/internal/catalog"
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
@@ -45,11 +49,20 @@ func (f *Finder) Add(r *logindex.Record) {
 // Finish returns the episodes in order of their starts.
 func (f *Finder) Finish() ([]*Episode, error) {
 	f.minutes.Finish()
+	// In a log shorter than a warm-up, all of a key's minutes are judged only now.
+	rated := slices.DeleteFunc(f.keys, func(k *key) bool { return k == nil || k.rate == nil })
+	var wg sync.WaitGroup
+	for keys := range slices.Chunk(rated, len(rated)/runtime.GOMAXPROCS(0)+1) {
+		wg.Go(func() {
+			for _, k := range keys {
+				k.rate.finish(true)
+			}
+		})
+	}
+	wg.Wait()
 	var all []*Episode
-	for _, k := range f.keys {
-		if k != nil && k.rate != nil {
-			all = append(all, k.rate.episodes()...)
-		}
+	for _, k := range rated {
+		all = append(all, k.rate.episodes()...)
 	}
 	all = append(all, f.flows.episodes()...)
 	outages := f.log.Outages()
@@ -114,7 +127,7 @@ func (f *Finder) newKey(t *logindex.Track, s *source, end int64) *key {
 		return k
 	}
 
-	k.isTraffic = k.isTiming || !meaning.IsSize(stat)
+	k.isTraffic = k.isTiming || !s.stat(stat).isSize
 	if meaning.MeasuresTime(stat) && !stat.Waits {
 		k.timed = s.groups.timing(series)
 	}

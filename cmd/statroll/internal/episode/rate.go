@@ -50,7 +50,7 @@ func newKeyRate(t *logindex.Track, s *source, end int64, errors *meaning.Failure
 		ofCalls:   meaning.IsTiming(stat) && !meaning.IsTimeSpent(stat),
 		isFailure: errors != nil || stat.Retries || catalog.Subject(t.Series.Key) != t.Series.Key,
 	}
-	if k.isSize = !k.ofCalls && meaning.IsSize(stat); k.isSize {
+	if k.isSize = !k.ofCalls && k.stat.isSize; k.isSize {
 		k.least = someBytes
 	} else if errors != nil {
 		k.leastPeak = leastErrors
@@ -94,7 +94,6 @@ func (k *keyRate) endsVisit(e *excursion) bool {
 }
 
 func (k *keyRate) episodes() (found []*Episode) {
-	k.finish(true)
 	for _, e := range k.found {
 		if k.endsVisit(e) {
 			minutes := float64(e.From-k.born)/60 + 1

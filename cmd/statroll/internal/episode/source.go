@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
+	"github.com/statroll/statroll/cmd/statroll/internal/meaning"
 )
 
 // source is what is kept of a server as a whole.
@@ -23,7 +24,8 @@ type source struct {
 
 // statTotal is one stat on one source.
 type statTotal struct {
-	keys int
+	keys   int
+	isSize bool
 	// open is the amount of the minute in hand, and last that of the one before.
 	open, last float64
 	// sum is that of all its minutes.
@@ -41,7 +43,7 @@ func newSource(log *logindex.Log, from *logindex.Source) *source {
 
 func (s *source) stat(stat *logindex.Stat) *statTotal {
 	if s.stats[stat] == nil {
-		s.stats[stat] = new(statTotal)
+		s.stats[stat] = &statTotal{isSize: meaning.IsSize(stat)}
 	}
 	return s.stats[stat]
 }

@@ -44,7 +44,11 @@ func Decode(r io.Reader) (io.Reader, error) {
 		return nil, ErrArchive
 	}
 
-	in, head = peek(nulDropper{transform.NewReader(in, unicode.BOMOverride(transform.Nop))})
+	// The decoder copies in small pieces, so it gets only what may begin with a byte-order mark.
+	if r = in; len(head) > 0 && head[0] >= 0xef {
+		r = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	}
+	in, head = peek(nulDropper{r})
 	switch {
 	case isJSONDocument(head):
 		return newJSONLines(in, head), nil

@@ -1,6 +1,7 @@
 package logindex
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
@@ -56,20 +57,18 @@ func (l *Log) Each(span when.Range, use func(*Record)) (Tally, error) {
 
 // EachEverywhere is Each that also passes on the records of other times and
 // sources, with Selected false. They are what the selected ones are judged by.
-// use runs on another goroutine, and may not call Source.Lossy.
 func (l *Log) EachEverywhere(span when.Range, use func(*Record)) (Tally, error) {
-	feed, wait := pipeline(use)
-	defer wait()
-	return (&pass{Log: l, span: span, use: feed, everywhere: true}).run()
+	return (&pass{Log: l, span: span, use: use, everywhere: true}).run()
 }
 
-// pipeline calls use in order on a goroutine of its own, so that merging the stretches
-// and using their records take a core each.
-func pipeline(use func(*Record)) (feed func(*Record), wait func()) {
-	const batches, batchSize = 4, 512
+// Pipeline calls use in order on a goroutine of its own, so that merging the stretches
+// and using their records take a core each. use may not call Source.Lossy.
+func Pipeline(use func(*Record)) (feed func(*Record), wait func()) {
+	// use works in a burst at the end of each minute, which the batches must outlast.
+	const batches, batchSize = 16, 512
 	full, free := make(chan []Record, batches), make(chan []Record, batches)
 	for range batches {
-		free <- make([]Record, 0, batchSize)
+		free <- nil
 	}
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -82,7 +81,7 @@ func pipeline(use func(*Record)) (feed func(*Record), wait func()) {
 	})
 	batch := <-free
 	feed = func(r *Record) {
-		if batch = append(batch, *r); len(batch) == batchSize {
+		if batch = append(slices.Grow(batch, batchSize-len(batch)), *r); len(batch) == batchSize {
 			full <- batch
 			batch = <-free
 		}

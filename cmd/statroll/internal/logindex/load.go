@@ -76,7 +76,10 @@ type collector struct {
 	last   *Series
 
 	// The rest is about the file being read.
-	open            map[stream]*stretch
+	open map[stream]*stretch
+	// latest is the open stretch that got the last block, and latestIn its stream.
+	latest          *stretch
+	latestIn        stream
 	headers         map[channel]openHeaders
 	lines, problems int
 	// heading is the path in the last of tail's headers.
@@ -198,7 +201,7 @@ func (c *collector) endFile(b *batch) {
 	}
 	clear(c.open)
 	clear(c.headers)
-	c.lines, c.problems, c.heading, c.badWrappers, c.toldOfHost = 0, 0, "", 0, false
+	c.latest, c.lines, c.problems, c.heading, c.badWrappers, c.toldOfHost = nil, 0, 0, "", 0, false
 }
 
 func (c *collector) stat(s *block) (*Stat, error) {
@@ -273,7 +276,10 @@ func (c *collector) addRows(file *input.File, in channel, stat *Stat, b *block, 
 // stretch returns the stretch to which a block belongs.
 func (c *collector) stretch(file *input.File, in channel, by author, b *block) *stretch {
 	at := stream{channel: in, author: by, offset: b.Stamp.Offset, dated: b.Stamp.Dated}
-	r := c.open[at]
+	r := c.latest
+	if r == nil || c.latestIn != at {
+		r = c.open[at]
+	}
 	switch {
 	case r == nil:
 		r = c.begin(at, b, &stretch{writer: c.writer(file, in, by), file: &fileInfo{input: file}})
@@ -288,7 +294,7 @@ func (c *collector) stretch(file *input.File, in channel, by author, b *block) *
 		r.after = c.begin(at, b, &stretch{writer: r.writer, file: r.file, before: r})
 		r = r.after
 	}
-	r.last = b.Stamp
+	r.last, c.latest, c.latestIn = b.Stamp, r, at
 	r.writer.sampleZone(b.Stamp)
 	return r
 }

@@ -206,11 +206,14 @@ type worker struct {
 	wanted map[string]bool
 	// keep says whether the open block's stat is selected.
 	keep bool
+	// references is how many lines are kept of a block that is not.
+	references int
 }
 
 func (w *worker) parse(b *batch) {
 	b.lines, b.blocks, b.rows, b.data, b.problems = 0, b.blocks[:0], b.rows[:0], b.data[:0], b.problems[:0]
 	text := b.text
+	w.references = referenceLines
 	if b.first && beginsCut(text) {
 		b.lines, b.problems = 1, append(b.problems, problem{1, errCutFront})
 		_, text, _ = bytes.Cut(text, []byte("\n"))
@@ -231,7 +234,7 @@ func (w *worker) parse(b *batch) {
 			if path, ok := logline.TailHeader(raw); ok {
 				b.blocks = append(b.blocks, block{Head: logline.Head{File: path}, heading: true})
 			}
-		} else if open != nil && !w.keep && open.lines >= referenceLines {
+		} else if open != nil && !w.keep && open.lines >= w.references {
 			// Most lines are of a stat that is not selected, and like the one before.
 			var alike int
 			text, alike = w.parser.SkipAlike(text)
@@ -247,7 +250,7 @@ func (w *worker) parse(b *batch) {
 }
 
 // referenceLines is how many lines of each block of an unselected stat are kept,
-// to tell a copy from another log by.
+// to tell a copy from another log by. After a header, which names its run, one will do.
 const referenceLines = 8
 
 // take adds what a line said to the batch, and returns the line's block.
@@ -257,6 +260,9 @@ func (w *worker) take(b *batch, line *logline.Line, err error) *block {
 	}
 	if line == nil {
 		return nil
+	}
+	if line.Report != nil {
+		w.references = 1
 	}
 	if len(line.Rows) == 0 {
 		b.blocks = append(b.blocks, block{Head: line.Head, labels: line.Labels, report: line.Report, declaration: line.Declaration})
@@ -272,7 +278,7 @@ func (w *worker) take(b *batch, line *logline.Line, err error) *block {
 	if s.labels == nil {
 		s.labels = line.Labels
 	}
-	if w.keep || s.lines <= referenceLines {
+	if w.keep || s.lines <= w.references {
 		for i := range line.Rows {
 			b.data = append(b.data, line.Rows[i].Key...)
 			keyEnd := len(b.data)

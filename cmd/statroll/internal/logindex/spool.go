@@ -114,16 +114,19 @@ type decoder struct {
 
 func (d *decoder) more() bool { return d.at < len(d.data) }
 
-func (d *decoder) uvarint() uint64 {
-	n, size := binary.Uvarint(d.data[d.at:])
-	d.at += size
-	return n
+func (d *decoder) uvarint() (n uint64) {
+	for shift := uint(0); ; shift += 7 {
+		b := d.data[d.at]
+		d.at++
+		if n |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+			return n
+		}
+	}
 }
 
 func (d *decoder) varint() int64 {
-	n, size := binary.Varint(d.data[d.at:])
-	d.at += size
-	return n
+	n := d.uvarint()
+	return int64(n>>1) ^ -int64(n&1)
 }
 
 func (d *decoder) decimal() float64 {

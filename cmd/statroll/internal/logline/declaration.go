@@ -51,7 +51,12 @@ func (p *Parser) textDeclaration(text []byte, at int, ended bool) error {
 	if err := p.readFront(text[:at]); err != nil {
 		return err
 	}
-	var r record
+	if known, ok := p.declared[string(text[at:])]; ok {
+		p.line.Stat, p.line.Unit, p.line.Labels, p.line.Declaration = known.Stat, known.Unit, known.Labels, known.Declaration
+		p.line.Stamp.Offset, p.line.Stamp.Zoned = known.Stamp.Offset, p.line.Stamp.Dated
+		return nil
+	}
+	r := make(record, 0, 12)
 	for rest := text[at+len(declarationMark):]; len(rest) > 0; {
 		next, after := word(rest)
 		name, value, ok := strings.Cut(string(next), "=")
@@ -77,7 +82,14 @@ func (p *Parser) textDeclaration(text []byte, at int, ended bool) error {
 		}
 		p.line.Stamp.Offset, p.line.Stamp.Zoned = StampOf(zoned).Offset, p.line.Stamp.Dated
 	}
-	return p.declaration(r, "")
+	err := p.declaration(r, "")
+	if err == nil && r[0].name == "declare" {
+		if len(p.declared) >= maxNames || p.declared == nil {
+			p.declared = make(map[string]Line)
+		}
+		p.declared[string(text[at:])] = p.line
+	}
+	return err
 }
 
 // declaration reads the header or the declaration at a path in r. It passes over members
@@ -144,7 +156,7 @@ func (p *Parser) declaration(r record, path string) error {
 }
 
 func (p *Parser) declareStat(members map[string]string) error {
-	kind, ok := map[string]Kind{"counter": Counter, "distribution": Timing, "gauge": Gauge}[members["kind"]]
+	kind, ok := kindByName[members["kind"]]
 	if !ok {
 		return errors.New("the declaration has no kind")
 	}

@@ -152,6 +152,8 @@ func stringEnd(text []byte, i int) (end, escapes int) {
 		switch c := text[i]; {
 		case c == '"':
 			return i, escapes
+		case c == '\\' && i+1 < len(text) && text[i+1] == '"':
+			i, escapes = i+1, escapes+1
 		case c < ' ', c == '\\' && (i+1 == len(text) || strings.IndexByte(`"\n/bfrtu`, text[i+1]) < 0):
 			return -1, 0
 		case c == '\\':
@@ -193,26 +195,26 @@ func digitsEnd(text []byte, from int) int {
 	return i
 }
 
-// unescapeJSON appends what stands between the quotes of a string, without its escapes.
-func unescapeJSON(dst, quoted []byte) ([]byte, bool) {
-	dst = slices.Grow(dst, len(quoted))
-	for i := 0; i < len(quoted); i++ {
-		c := quoted[i]
-		if c == '\\' {
-			switch c = quoted[i+1]; c {
-			case '"', '\\':
-			case 'n':
-				c = '\n'
-			default:
-				var rest string
-				err := json.Unmarshal([]byte(`"`+string(quoted[i:])+`"`), &rest)
-				return append(dst, rest...), err == nil
-			}
-			i++
+// unescapeJSON returns what stands between the quotes of a string without its escapes, in buf.
+func unescapeJSON(buf, quoted []byte) ([]byte, bool) {
+	buf = slices.Grow(buf[:0], len(quoted))[:len(quoted)]
+	n := 0
+	for i := 0; i < len(quoted); i, n = i+1, n+1 {
+		if buf[n] = quoted[i]; buf[n] != '\\' {
+			continue
 		}
-		dst = append(dst, c)
+		switch i++; quoted[i] {
+		case '"', '\\':
+			buf[n] = quoted[i]
+		case 'n':
+			buf[n] = '\n'
+		default:
+			var rest string
+			err := json.Unmarshal([]byte(`"`+string(quoted[i-1:])+`"`), &rest)
+			return append(buf[:n], rest...), err == nil
+		}
 	}
-	return dst, true
+	return buf[:n], true
 }
 
 // arrayText returns the journal's array of bytes or Elasticsearch's array of strings as

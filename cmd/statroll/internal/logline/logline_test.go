@@ -373,6 +373,17 @@ func FuzzParse(f *testing.F) {
 	for _, text := range wrappedLines {
 		f.Add([]byte(text), []byte(text), true)
 	}
+	for _, format := range []string{
+		`{"time":"2026-03-01T08:01:00Z","start":"2026-03-01T08:00:00Z","window":"minute","stat":"%s","kind":"counter","key":"%s","labels":{"code":"1"},"sum":2,"times":1}`,
+		`time=2026-03-01T08:01:00Z msg=stats start=2026-03-01T08:00:00Z window=minute stat=%s kind=counter key=%q labels.code=1 sum=2 times=1`,
+	} {
+		for _, next := range [][2]string{{"B", "1"}, {"B", "code=1"}, {"", "1"}, {"b]", "1"}, {`\u0042`, "1"}} {
+			a, b := fmt.Sprintf(format, "A", "1"), fmt.Sprintf(format, next[0], next[1])
+			f.Add([]byte(a), []byte(b), true)
+			f.Add([]byte(b), []byte(a), true)
+			f.Add(fmt.Appendf(nil, `{"log":%q}`, a), fmt.Appendf(nil, `{"log":%q}`, b), true)
+		}
+	}
 	f.Fuzz(func(t *testing.T, before, text []byte, ended bool) {
 		original := bytes.Clone(text)
 		line, err := new(Parser).Parse(text, ended)

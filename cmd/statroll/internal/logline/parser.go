@@ -37,6 +37,8 @@ type Parser struct {
 	prefix []byte
 	names  map[string]string
 	header *Header
+	// declared has what the text of each declaration says, since it comes every five minutes.
+	declared map[string]Line
 	// queue holds the further lines of the last record.
 	queue []wrapped
 	csv   csvReader

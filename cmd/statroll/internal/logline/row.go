@@ -22,6 +22,7 @@ type member uint8
 const (
 	otherMember member = iota
 	keyMember
+	statMember
 	sumMember
 	timesMember
 	valueMember
@@ -43,6 +44,8 @@ var memberByName = map[string]member{
 	"tps": tpsMember, "avg": avgMember, "p50": p50Member, "p99": p99Member, "p999": p999Member,
 	"min": minMember, "max": maxMember, "age_seconds": ageMember, "last": unusedMember, "stddev": unusedMember,
 }
+
+var kindByName = map[string]Kind{"counter": Counter, "distribution": Timing, "gauge": Gauge}
 
 // own returns the path of the group in which a record has a row, or the members of a
 // header or a declaration. A logger may have put either in a group of its own.
@@ -79,6 +82,7 @@ func (p *Parser) row(w *wrapped, r record, path string) error {
 	labels, values := make([]string, 0, 4), make([]string, 0, 8)
 	var hasStat, hasKey bool
 	var key string
+	var stat *field
 	for i := range r {
 		f := &r[i]
 		name, inside := strings.CutPrefix(f.name, path)
@@ -98,7 +102,7 @@ func (p *Parser) row(w *wrapped, r record, path string) error {
 		case "partial":
 			h.partial = f.value
 		case "stat":
-			h.stat, hasStat = f.value, true
+			h.stat, hasStat, stat = f.value, true, f
 		case "kind":
 			h.kind = f.value
 		case "unit":
@@ -121,6 +125,10 @@ func (p *Parser) row(w *wrapped, r record, path string) error {
 	p.open(w, &around)
 	p.line = Line{Rows: p.rows[:0]}
 	p.line.Stat, p.line.Unit, p.line.Source = p.statName(h.stat), p.name([]byte(h.unit)), p.sourceName(h.source)
+	// The next stat may be like this one but for its name, unless its keys name their own labels.
+	if !strings.Contains(key, "=") && h.stat != "" && !strings.Contains(p.line.Stat, `\`) {
+		stat.member = statMember
+	}
 	// With open labels the names differ from row to row, and the key spells them out.
 	if len(labels) == 0 {
 		labels = nil
@@ -163,13 +171,8 @@ func (p *Parser) sourceName(pairs []string) string {
 // rowWindow sets the line's stamps, and the figures that its stat's rows share.
 func (p *Parser) rowWindow(h *rowHead, around *envelope) error {
 	f, line := &p.shared, &p.line
-	switch h.kind {
-	case "counter":
-	case "distribution":
-		f.Kind = Timing
-	case "gauge":
-		f.Kind = Gauge
-	default:
+	var ok bool
+	if f.Kind, ok = kindByName[h.kind]; !ok {
 		return badFigure([]byte("kind"), []byte(h.kind))
 	}
 	seconds, err := strconv.ParseFloat(h.seconds, 64)
@@ -184,14 +187,8 @@ func (p *Parser) rowWindow(h *rowHead, around *envelope) error {
 	if !line.Stamp.Dated && around.ranks[timeRole] != roleByName["date"].rank {
 		line.Stamp = p.stamps[0].of(around.values[timeRole])
 	}
-	if start, err := time.Parse(time.RFC3339, h.start); !line.Stamp.Dated && err == nil && h.seconds != "" {
-		// A window ends on a whole second, unless a close ends it. The seconds are
-		// measured, and so are a little off.
-		end := start.Add(time.Duration(seconds * float64(time.Second)))
-		if whole := end.Round(time.Second); !partial || end.Sub(whole).Abs() < 100*time.Millisecond {
-			end = whole
-		}
-		line.Stamp = StampOf(end)
+	if !line.Stamp.Dated && h.seconds != "" {
+		line.Stamp = windowEnd(h.start, seconds, partial)
 	}
 	switch {
 	case !line.Stamp.Dated && h.time == "":
@@ -202,7 +199,6 @@ func (p *Parser) rowWindow(h *rowHead, around *envelope) error {
 		return nil
 	}
 
-	var ok bool
 	if f.Window, ok = windowNamed(h.window); !ok {
 		return badFigure([]byte("window"), []byte(h.window))
 	}
@@ -218,6 +214,21 @@ func (p *Parser) rowWindow(h *rowHead, around *envelope) error {
 		f.Span, f.Has = seconds, f.Has|HasSpan
 	}
 	return nil
+}
+
+// windowEnd returns the stamp of a window that began at a time in RFC 3339, or none.
+func windowEnd(began string, seconds float64, partial bool) Stamp {
+	start, err := time.Parse(time.RFC3339, began)
+	if err != nil {
+		return Stamp{}
+	}
+	// A window ends on a whole second, unless a close ends it. The seconds are
+	// measured, and so are a little off.
+	end := start.Add(time.Duration(seconds * float64(time.Second)))
+	if whole := end.Round(time.Second); !partial || end.Sub(whole).Abs() < 100*time.Millisecond {
+		end = whole
+	}
+	return StampOf(end)
 }
 
 func windowNamed(name string) (w Window, ok bool) {

@@ -53,8 +53,8 @@ func (t *template) add(from, to int, form form, m member) {
 	t.holes, t.at = append(t.holes, hole{before: t.text[t.at:from], form: form, member: m}), to
 }
 
-// fit returns the length of the front of text that fits, or -1.
-func (t *template) fit(text []byte) (i int) {
+// fit returns the length of the front of text that fits, or -1. It must be of a stat, if one is given.
+func (t *template) fit(text []byte, stat string) (i int) {
 	if len(t.holes) == 0 {
 		return -1
 	}
@@ -79,7 +79,7 @@ func (t *template) fit(text []byte) (i int) {
 		default:
 			i = len(text)
 		}
-		if h.to = i; i < 0 {
+		if h.to = i; i < 0 || h.member == statMember && stat != "" && string(text[h.from:i]) != stat {
 			return -1
 		}
 	}
@@ -151,7 +151,7 @@ func (p *Parser) keepRow(text []byte, r record) {
 		case f.form == fixedForm:
 			p.rowForm.reset(nil)
 			return
-		case f.form == wordForm && f.member != keyMember && f.member != unusedMember:
+		case f.form == wordForm && f.member != keyMember && f.member != statMember && f.member != unusedMember:
 			p.rowForm.add(f.from, f.to, numberForm, f.member)
 		default:
 			p.rowForm.add(f.from, f.to, f.form, f.member)
@@ -159,16 +159,20 @@ func (p *Parser) keepRow(text []byte, r record) {
 	}
 }
 
-// rowFast reads a row that differs from the last only in its key and its figures.
+// rowFast reads a row that differs from the last only in its stat, its key and its figures.
 func (p *Parser) rowFast(text []byte) bool {
-	if p.rowForm.fit(text) != len(text) {
+	if p.rowForm.fit(text, "") != len(text) {
 		return false
 	}
-	row, ok := &p.rows[0], true
+	row, stat, ok := &p.rows[0], p.line.Stat, true
 	row.Figures = p.shared
 	for i := range p.rowForm.holes {
 		switch h := &p.rowForm.holes[i]; {
 		case h.member == unusedMember:
+		case h.member == statMember:
+			if name := text[h.from:h.to]; string(name) != stat {
+				stat, ok = p.statName(p.name(name)), ok && h.escapes == 0 && len(name) > 0
+			}
 		case h.member != keyMember:
 			ok = ok && row.set(h.member, text[h.from:h.to])
 		case h.escapes == 0:
@@ -177,18 +181,22 @@ func (p *Parser) rowFast(text []byte) bool {
 			row.Key = bytes.ReplaceAll(text[h.from:h.to], []byte(`\\\\`), []byte(`\`))
 		default:
 			var whole bool
-			p.key, whole = unescapeJSON(p.key[:0], text[h.from:h.to])
+			p.key, whole = unescapeJSON(p.key, text[h.from:h.to])
 			row.Key, ok = p.key, ok && whole
 		}
 	}
-	p.line.Rows, p.line.SameHead = p.rows[:1], true
-	return ok && row.check() == nil
+	same := stat == p.line.Stat
+	if !ok || row.check() != nil || !same && bytes.IndexByte(row.Key, '=') >= 0 {
+		return false
+	}
+	p.line.Rows, p.line.Stat, p.line.SameHead, p.wrapper.used = p.rows[:1], stat, same, p.wrapper.used && same
+	return true
 }
 
 // skipRows is SkipAlike for rows with named members.
 func (p *Parser) skipRows(text []byte) (rest []byte, lines int) {
 	for ; ; lines++ {
-		n := p.rowForm.fit(text[:min(len(text), MaxLine)])
+		n := p.rowForm.fit(text[:min(len(text), MaxLine)], p.line.Stat)
 		if n >= 0 && n < len(text) && text[n] == '\r' {
 			n++
 		}
@@ -243,7 +251,7 @@ func (p *Parser) keepPrefix(text []byte, w *wrapped) {
 func (p *Parser) wrappedFast(text []byte) bool {
 	t := &p.wrapper
 	sameWrapper := t.used
-	if t.used = false; t.fit(text) != len(text) {
+	if t.used = false; t.fit(text, "") != len(text) {
 		return false
 	}
 	h := &t.holes[t.message]
@@ -251,9 +259,9 @@ func (p *Parser) wrappedFast(text []byte) bool {
 	if h.form == stringForm && h.escapes > 0 {
 		if short, ended := bytes.CutSuffix(message, []byte(`\n`)); ended && h.escapes == 1 {
 			message = short
-		} else if t.buf, ok = unescapeJSON(t.buf[:0], message); ok {
+		} else if t.buf, ok = unescapeJSON(t.buf, message); ok {
 			message = bytes.TrimSuffix(t.buf, []byte("\n"))
-			ok = !slices.Contains(message, '\n')
+			ok = bytes.IndexByte(message, '\n') < 0
 		}
 	}
 	if t.inner == nil {
@@ -283,22 +291,23 @@ func (p *Parser) keepWrappedRow(text, message []byte) {
 	t, row := &p.wrapper, &p.wrapper.inner.rowForm
 	around := t.holes[t.message]
 	quoted := around.form == stringForm
-	if row.fit(message) != len(message) || quoted && bytes.Contains(text[around.from:around.to], []byte(`\u`)) ||
-		slices.ContainsFunc(row.holes, func(h hole) bool { return h.form == nestedForm || quoted && h.form == wordForm }) {
+	if row.fit(message, "") != len(message) || slices.ContainsFunc(row.holes, func(h hole) bool { return h.form == nestedForm || quoted && h.form == wordForm }) {
 		return
 	}
-	// inText returns where a place in message is in text. Each call must ask for a later one.
+	// inText returns where a place in message is in text, if only quotes and backslashes are
+	// escaped there. Each call must ask for a later one.
 	reached, passed := around.from, 0
 	inText := func(i int) int {
-		at := reached
-		for range i - passed {
-			if at++; quoted && text[at-1] == '\\' {
-				at++
-			}
+		if reached += i - passed; quoted {
+			reached += bytes.Count(message[passed:i], []byte(`"`)) + bytes.Count(message[passed:i], []byte(`\`))
 		}
-		reached, passed = at, i
-		return at
+		passed = i
+		return reached
 	}
+	if inText(len(message)) != around.from+len(bytes.TrimSuffix(text[around.from:around.to], []byte(`\n`))) {
+		return
+	}
+	reached, passed = around.from, 0
 	p.rowForm.reset(text)
 	for i, h := range t.holes {
 		if i != t.message {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // address is where a target has its metrics. Any part of a URL but its host may be a secret,
@@ -19,8 +20,10 @@ type address struct {
 
 func (a address) origin() string { return a.url.Scheme + "://" + a.url.Host }
 
+const longestName = 100
+
 var (
-	namedURL  = regexp.MustCompile(`^([\pL\pN][\pL\pN._-]{0,99})=(.*)$`)
+	namedURL  = regexp.MustCompile(`^([\pL\pN][\pL\pN._-]*)=(.*)$`)
 	notInName = regexp.MustCompile(`[^\pL\pN.-]+`)
 )
 
@@ -44,7 +47,7 @@ func parseAddresses(args []string) (all []address, err error) {
 }
 
 func parseAddress(text string) (a address, err error) {
-	if named := namedURL.FindStringSubmatch(text); named != nil {
+	if named := namedURL.FindStringSubmatch(text); named != nil && utf8.RuneCountInString(named[1]) <= longestName {
 		a.name, text = named[1], named[2]
 	}
 	if !strings.Contains(text, "://") {
