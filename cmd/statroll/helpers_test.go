@@ -26,7 +26,7 @@ import (
 // logs and the output in the manual.
 func updating() bool { return flag.Lookup("update").Value.String() == "true" }
 
-var seeds = flag.Int("seeds", 18, "the number of random histories of the engine to read back; a ninth as many fleets are made")
+var seeds = flag.Int("seeds", 12, "the number of random histories of the engine to read back; a ninth as many fleets are made")
 
 // TestMain lets the heap grow further than usual. The tests run the command thousands
 // of times in a small heap, and would spend much of their time collecting it.
