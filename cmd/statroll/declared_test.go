@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -460,6 +461,33 @@ func TestABadHeaderIsNamedAndItsRowsAreRead(t *testing.T) {
 	}
 }
 
+func TestLabelsKeepTheirOrderWhereACollectorSortsMembers(t *testing.T) {
+	s := newServer(t, at("08:00"), manager.Options{})
+	log := s.logged("json", 0)
+	s.Start()
+	s.Counter("CALLS", labelled("", "tenant", "result", "command")).Add(5, "a@b", "error", "k=v")
+	s.Counter("MOVES", labelled("", "to", "from")).Add(1, "a", "a")
+	s.Counter("MOVES", labelled("", "to", "from")).Add(2, "a", "b")
+	s.Run(time.Minute)
+	var sorted string
+	for line := range strings.Lines(log.String()) {
+		var members map[string]any
+		require.NoError(t, json.Unmarshal([]byte(line), &members))
+		text, err := json.Marshal(members)
+		require.NoError(t, err)
+		sorted += string(text) + "\n"
+	}
+	by := func(log, stat, labels string) []string {
+		got := runWith(t, log, "top", "--stat", stat, "--by", labels, "--format", "json")
+		assert.Empty(t, got.stderr)
+		return got.fields(t, strings.ReplaceAll(labels, ",", " ")+" sum")
+	}
+	for _, log := range []string{sorted, grep(`"key"`, sorted)} {
+		assert.Equal(t, []string{`a\x40b error k=v 5`}, by(log, "CALLS", "tenant,result,command"))
+	}
+	assert.Equal(t, []string{"a 3"}, by(sorted, "MOVES", "to"), "where equal values hide it, the declaration has it")
+}
+
 func TestDeclarationsSurviveSavingAndPasting(t *testing.T) {
 	for _, format := range []string{"text", "json", "slog-text"} {
 		var out statstest.Log
@@ -485,6 +513,9 @@ func TestDeclarationsSurviveSavingAndPasting(t *testing.T) {
 			"sorted":          strings.Join(slices.Sorted(slices.Values(slices.Concat(lines, lines))), ""),
 			"newest first":    strings.Join(newestFirst, ""),
 			"shuffled":        strings.Join(shuffled, ""),
+		}
+		if format == "json" {
+			forms["times respelt"] = strings.NewReplacer("2026-03-01T", "2026/03/01 ", "+01:00", "+0100").Replace(log)
 		}
 		for name, w := range wrappers {
 			forms[name] = w.header

@@ -50,15 +50,22 @@ func (s *Stat) declare(unit string, labels []string, d *logline.Declaration) (ag
 	s.sumLine = d.SumLine && !(fits && s.isBrokers())
 	s.Declared, s.Unit, s.Means = true, unit, cmp.Or(d.Help, s.Means)
 	s.Distribution, s.Open, s.NoTotal = d.Kind == logline.Timing, d.OpenLabels, d.NoTotal
-	s.learn("", labels)
+	s.addLayout(labels)
 	return agrees
 }
 
-// learn takes the unit and the labels from a row, where it has them.
+// learn takes the unit and the labels from a row, where no declaration has given them.
 func (s *Stat) learn(unit string, labels []string) {
 	if unit != "" && !s.Declared {
 		s.Unit = unit
 	}
+	if !s.Declared || !slices.ContainsFunc(s.Layouts, func(l []string) bool { return len(l) == len(labels) }) {
+		s.addLayout(labels)
+	}
+}
+
+// addLayout takes the place of one with as many labels.
+func (s *Stat) addLayout(labels []string) {
 	if len(labels) > 0 && (len(s.Layouts) == 0 || !slices.Equal(s.Layouts[0], labels)) {
 		others := slices.DeleteFunc(slices.Clone(s.Layouts), func(l []string) bool { return len(l) == len(labels) })
 		s.Layouts = append([][]string{labels}, others...)

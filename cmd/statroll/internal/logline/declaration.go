@@ -43,6 +43,8 @@ type Declaration struct {
 	NamesZone bool
 }
 
+var respelt = strings.NewReplacer("/", "-", " ", "T", ":", "")
+
 // declarationMark stands before the members of a header or a declaration in text.
 const declarationMark = "#statroll "
 
@@ -127,6 +129,9 @@ func (p *Parser) declaration(r record, path string) error {
 	instant := func(dst *time.Time) func(string) bool {
 		return func(value string) bool {
 			t, err := time.Parse(time.RFC3339, value)
+			if err != nil { // A collector may respell whatever looks like a time.
+				t, err = time.Parse("2006-01-02T150405Z0700", respelt.Replace(value))
+			}
 			*dst = t
 			return err == nil && t.Year() > 1700 && t.Year() < 2250 // Nanoseconds then fit in 64 bits.
 		}

@@ -133,6 +133,7 @@ func (p *Parser) row(w *wrapped, r record, path string) error {
 	if len(labels) == 0 {
 		labels = nil
 	}
+	orderByKey(labels, values, key)
 	if !strings.Contains(key, "=") || keytext.Unescape(key) == keytext.Unescape(strings.Join(values, string(keytext.Separator))) {
 		p.line.Labels = labels
 	}
@@ -150,6 +151,17 @@ func (p *Parser) row(w *wrapped, r record, path string) error {
 	p.key = append(p.key[:0], key...)
 	p.addRow(p.key, f)
 	return f.check()
+}
+
+// orderByKey puts labels into the order of a key's parts, since a collector may sort members.
+func orderByKey(labels, values []string, key string) {
+	for i := range len(labels) - 1 {
+		var part string
+		part, key, _ = strings.Cut(key, string(keytext.Separator))
+		if at := slices.IndexFunc(values[i:], func(v string) bool { return v == part || keytext.Unescape(v) == keytext.Unescape(part) }); at > 0 {
+			labels[i], labels[i+at], values[i], values[i+at] = labels[i+at], labels[i], values[i+at], values[i]
+		}
+	}
 }
 
 func (p *Parser) statName(name string) string {
