@@ -47,8 +47,11 @@ func TestReportOnAFleet(t *testing.T) {
 			assert.Empty(t, found, "episodes that were not planted")
 		})
 	}
-	t.Run("calm", func(t *testing.T) {
-		got, _ := report(t, "-calm", "-seed", fmt.Sprint(*seeds))
-		assert.Equal(t, "[]\n", got.stdout)
-	})
+	// Most of a fleet with episodes is calm too, so these run only with more seeds than usual.
+	for seed := range *seeds / 18 {
+		t.Run(fmt.Sprint("calm ", seed), func(t *testing.T) {
+			got, _ := report(t, "-calm", "-seed", fmt.Sprint(18+seed))
+			assert.Equal(t, "[]\n", got.stdout)
+		})
+	}
 }

@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 // build compiles a program, without the race detector.
 func build(t testing.TB, pkg string) string {
 	binary := filepath.Join(t.TempDir(), "program.exe")
-	out, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", binary, pkg).CombinedOutput()
+	out, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, pkg).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return binary
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 
@@ -68,14 +69,16 @@ func Lookup(name string) (Stat, bool) {
 }
 
 // Names returns the known stats, sorted.
-func Names() []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(brokerStats)), maps.Keys(engineStats))
+func Names() []string { return slices.Clone(names()) }
+
+var names = sync.OnceValue(func() []string {
+	all := slices.AppendSeq(slices.Collect(maps.Keys(brokerStats)), maps.Keys(engineStats))
 	for role := range middleware {
-		names = append(names, defaultPrefix+string(role))
+		all = append(all, defaultPrefix+string(role))
 	}
-	slices.Sort(names)
-	return names
-}
+	slices.Sort(all)
+	return all
+})
 
 // Label is one named part of a key, as printed.
 type Label struct{ Name, Value string }

@@ -40,14 +40,16 @@ var columnsHelp = map[string][]string{
 	},
 }
 
-// describeColumns adds its columns to each command's help.
+// describeColumns adds its columns to a command's help, once that is asked for.
 func describeColumns(root *cobra.Command) {
-	for _, cmd := range root.Commands() {
-		if forms := columnsHelp[cmd.Name()]; forms != nil {
-			cmd.Long += "\n\nColumns in JSON and CSV:"
-			for _, form := range forms {
-				cmd.Long += "\n  " + strings.Join(render.Wrap(form, 76), "\n    ")
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		for i, form := range columnsHelp[cmd.Name()] {
+			if i == 0 {
+				cmd.Long += "\n\nColumns in JSON and CSV:"
 			}
+			cmd.Long += "\n  " + strings.Join(render.Wrap(form, 76), "\n    ")
 		}
-	}
+		help(cmd, args)
+	})
 }

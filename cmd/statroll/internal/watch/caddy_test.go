@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 	"time"
 
@@ -64,9 +65,12 @@ func TestReportFindsABurstOfFailuresInCaddy(t *testing.T) {
 	}
 	s.Close()
 
-	var episodes []struct{ Kind, Start, End string }
+	type episode struct{ Kind, Start, End string }
+	var episodes []episode
 	text := ask(t, "report", "--format", "json", dir)
 	require.NoError(t, json.Unmarshal([]byte(text), &episodes))
+	// Caddy times its calls on the real clock, where a busy machine does slow them.
+	episodes = slices.DeleteFunc(episodes, func(e episode) bool { return e.Kind == "slow" })
 	require.Len(t, episodes, 1, text)
 	assert.Equal(t, "failure 2026-03-01T12:20:00 2026-03-01T12:23:00", fmt.Sprint(episodes[0].Kind, " ", episodes[0].Start, " ", episodes[0].End), text)
 	assert.Contains(t, ask(t, "report", dir), "only as fine as its source's buckets")

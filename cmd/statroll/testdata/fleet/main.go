@@ -122,7 +122,7 @@ type broker struct {
 
 func (b *broker) start() {
 	var err error
-	b.manager, err = manager.New(manager.Options{Clock: b.clock, Location: time.UTC, Logger: slog.New(slog.DiscardHandler)})
+	b.manager, err = manager.New(manager.Options{Clock: b.clock, Tick: time.Minute, Location: time.UTC, Logger: slog.New(slog.DiscardHandler)})
 	check(err)
 	b.kit, err = storestats.New(b.manager, storestats.Options{MaxKeys: 8, IdleAfter: 5 * time.Minute, NoQueueDetail: true})
 	check(err)
