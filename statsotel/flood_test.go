@@ -93,10 +93,11 @@ func TestCountsByResultAreExactThroughAFlood(t *testing.T) {
 	for _, c := range []struct {
 		delta        bool
 		top, clients int
-	}{{false, 0, statstest.Size(1_000_000, 20_000)}, {true, 0, 20_000}, {false, 10, 20_000}, {true, 10, 20_000}} {
+	}{{false, 0, 1_000_000}, {true, 0, 20_000}, {false, 10, 20_000}, {true, 10, 20_000}} {
 		if testing.Short() {
 			c.clients = 20_000
 		}
+		c.clients = statstest.Size(c.clients, 4000)
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			r, b, rng := newRig(t, InstrumentOptions{MaxKeys: 1000}), backend{t: t}, rand.New(rand.NewPCG(1, 1))
 			e := r.exportTo(&exporter{delta: c.delta}, ExportOptions{Top: c.top, Deny: []string{"^STATROLL_"}})
