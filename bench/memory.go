@@ -134,7 +134,7 @@ func measureMemory(out io.Writer, s settings) error {
 		{"Counter, of amounts that vary", varyingCounterKeys, busy, 10_000, ""},
 		{"Distribution", distributionKeys, writtenOnce, 10_000, "600"},
 		{"Distribution", distributionKeys, eachMinute, 200, "3,200"},
-		{"Distribution", distributionKeys, busy, 200, "7,289"},
+		{"Distribution", distributionKeys, busy, 200, "4,000"},
 	} {
 		f, err := footprintOf(s.keys(row.keys), row.use, row.declare)
 		if err != nil {

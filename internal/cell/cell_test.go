@@ -291,6 +291,17 @@ func TestQuietDistributionGivesItsRecorderBack(t *testing.T) {
 	}
 }
 
+func TestOnlyABusyDistributionGetsTheLargeBuffer(t *testing.T) {
+	var d Distribution
+	for _, c := range []struct{ values, buffer int }{{busyCount, smallBufferSize}, {2 * busyCount, bufferSize}, {100, bufferSize}} {
+		for range c.values {
+			d.Observe(1, nil)
+		}
+		require.Len(t, d.base.buffer, c.buffer)
+		require.EqualValues(t, c.values, d.Take(true, nil).Histogram.Count)
+	}
+}
+
 func TestTotalIsTheExactSumRoundedOnce(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 2000 {

@@ -16,6 +16,8 @@ const (
 	bufferSize = 64
 	// A key with no more values than this between two histograms needs no recorder.
 	smallBufferSize = 16
+	// A key keeps the small buffer until it has had this many values between two histograms.
+	busyCount = 1024
 	// calmCount is how few values between two takes show that contention is over.
 	calmCount = 4096
 )
@@ -46,7 +48,7 @@ type Stripe struct {
 
 type recorder struct {
 	sketch.Recorder
-	buffer [bufferSize]float64
+	buffer *[bufferSize]float64 // nil until the key is busy
 }
 
 type paddedStripe struct {
@@ -125,7 +127,12 @@ func (b *Stripe) flush(edges []float64) {
 		b.times += int64(b.buffered - b.counted)
 		b.sum = b.recorder.Add(edges, b.sum, b.buffer[b.counted:b.buffered]...)
 	}
-	b.buffer, b.buffered, b.counted = b.recorder.buffer[:], 0, 0
+	if b.recorder.buffer == nil && b.recorder.Count() >= busyCount {
+		b.recorder.buffer = new([bufferSize]float64)
+	}
+	if b.buffer, b.buffered, b.counted = b.small[:], 0, 0; b.recorder.buffer != nil {
+		b.buffer = b.recorder.buffer[:]
+	}
 }
 
 // collided notes that a writer had to wait for a stripe, which it now holds.

@@ -155,6 +155,7 @@ func (l *keyLoader[B]) finish(r *wire.Reader, aged bool) bool {
 	}
 	r.Check(l.restoreFoldedLabels(l.folded), "a folded label is not one of its set's")
 	l.order = make([]*entry[B], 0, len(l.keys)-fixedKeys)
+	l.table.Reserve(cap(l.order))
 	for _, key := range l.keys[fixedKeys:] {
 		e := key.entry
 		if aged && !hasFigures(e) {

@@ -162,6 +162,15 @@ func (t *Table) groups(shard uint32) []group {
 	return nil
 }
 
+// Reserve spares an empty table most of the resizing on its way to n keys.
+func (t *Table) Reserve(n int) {
+	if groups := n / shardCount / groupLoad * 15 / 16; groups > 1 {
+		for shard := range uint32(shardCount) {
+			t.resize(shard, 1<<bits.Len(uint(groups-1)))
+		}
+	}
+}
+
 // Insert adds a key whose labels are not in the table.
 func (t *Table) Insert(k *Key) {
 	shard := shardOf(k.hash)

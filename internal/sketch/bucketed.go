@@ -21,9 +21,9 @@ func OfBuckets(edges []float64, buckets []Bucket) *Histogram {
 	if len(buckets) == 0 {
 		return nil
 	}
-	var scratch [256]byte
+	var w binWriter
 	var counts [32]int64
-	w, exact := binWriter{buf: scratch[:0]}, counts[:0]
+	exact := counts[:0]
 	if len(edges) > 0 {
 		exact = append(exact, make([]int64, len(edges)+1)...)
 	}
@@ -33,7 +33,8 @@ func OfBuckets(edges []float64, buckets []Bucket) *Histogram {
 	for _, b := range buckets {
 		within, bin, value := b.place()
 		if filled > 0 && bin > open {
-			w, filled = w.put(open, filled), 0
+			w.put(open, filled)
+			filled = 0
 		}
 		if filled == 0 {
 			open = bin
@@ -43,7 +44,8 @@ func OfBuckets(edges []float64, buckets []Bucket) *Histogram {
 			exact[bucketOf(within, edges)] += b.Count
 		}
 	}
-	return h.withData(w.put(open, filled).bounded(), exact)
+	w.put(open, filled)
+	return h.withData(w.bounded(), exact)
 }
 
 // Middle returns the value that stands for the bucket's. If it has only one edge, that is the value, as in Prometheus.

@@ -31,23 +31,32 @@ func Decode(r *wire.Reader, edges int) *Histogram {
 	for i := 0; edges > 0 && i <= edges; i++ {
 		exact = append(exact, int64(r.Uint()))
 	}
-	s := figures.withData(bins, exact)
-	if r.Before3() && s.sound() {
-		s = figures.withData(s.cellsAsBins(), exact)
+	if r.Before3() {
+		bins = figures.cellsAsBins(r, bins)
 	}
+	s := figures.withData(bins, exact)
 	r.Check(count < 1<<60 && s.sound(), "a distribution does not add up")
 	return s
 }
 
-// cellsAsBins renumbers bins that are whole cells, as those of versions 1 and 2 are.
-// Each count keeps the value that stood for it.
-func (s *Histogram) cellsAsBins() []byte {
+// cellsAsBins converts the bins of versions 1 and 2, which are whole cells, packed as
+// differences. Each count keeps the value that stood for it.
+func (s *Histogram) cellsAsBins(r *wire.Reader, cells []byte) []byte {
 	var w binWriter
-	for cell, count := range s.NumberedBins() {
+	var cell, count int64
+	for in := wire.NewReader(cells); in.More(); {
+		head, jump := in.Int(), int64(1)
+		if head&1 != 0 {
+			jump = in.Int()
+		}
+		cell, count = cell+jump, count+head>>1
+		if !r.Check(in.Err() == nil && count > 0 && cell >= -maxCell && cell <= maxCell, "a distribution does not add up") {
+			return nil
+		}
 		value := math.Copysign(cellCentre(uint64(max(cell, -cell))), float64(cell))
-		w = w.put(BinOf(min(max(value, s.Min), s.Max)), count)
+		w.put(BinOf(min(max(value, s.Min), s.Max)), count)
 	}
-	return w.buf
+	return w.packed()
 }
 
 func (s *Histogram) sound() bool {

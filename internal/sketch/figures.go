@@ -43,12 +43,8 @@ func (f Figures) Histogram() (*Histogram, error) {
 		return nil, errors.New("last must lie from min to max, and stddev must not be negative")
 	}
 	var w binWriter
-	var count int64
-	for i, b := range f.Bins {
-		count += b.Count
-		if bin := BinOf(b.Value); count > 0 && (i+1 == len(f.Bins) || BinOf(f.Bins[i+1].Value) != bin) {
-			w, count = w.put(bin, count), 0
-		}
+	for _, b := range f.Bins {
+		w.put(BinOf(b.Value), b.Count)
 	}
 	h := Histogram{Count: f.Count, Min: f.Min, Max: f.Max, Last: f.Last, mean: f.Mean, m2: f.StdDev * f.StdDev * float64(f.Count)}
 	return h.withData(w.bounded(), f.Exact), nil

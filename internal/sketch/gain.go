@@ -32,7 +32,7 @@ func Gain(earlier, later *Histogram) *Histogram {
 			gain -= lost
 		}
 		if gain > 0 {
-			w = w.put(bin, gain)
+			w.put(bin, gain)
 		}
 	})
 
@@ -45,5 +45,5 @@ func Gain(earlier, later *Histogram) *Histogram {
 	h := *later
 	h.Count -= earlier.Count
 	h.m2 *= float64(h.Count) / float64(later.Count)
-	return h.withData(w.buf, exact)
+	return h.withData(w.packed(), exact)
 }

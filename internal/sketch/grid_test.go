@@ -53,13 +53,16 @@ func TestTheRecorderBinsAsBinOfDoes(t *testing.T) {
 }
 
 func TestBinsOfEarlierVersionsKeepTheirValues(t *testing.T) {
-	cells := binWriter{}
-	for i, v := range []float64{-3, 0, 0.02, 1, 1008, 0x1p80} {
-		cell := int32((math.Float64bits(math.Abs(v)) + halfCell) >> cellShift)
-		cells = cells.put(int32(math.Copysign(float64(cell), v)), int64(i+1))
+	var cells wire.Writer
+	var previous int64
+	for _, v := range []float64{-3, 0, 0.02, 1, 1008, 0x1p80} {
+		cell := int64(math.Copysign(float64((math.Float64bits(math.Abs(v))+halfCell)>>cellShift), v))
+		cells.Int(1<<1 | 1) // one more than the count before, and a jump
+		cells.Int(cell - previous)
+		previous = cell
 	}
 	var w wire.Writer
-	Encode(&w, Histogram{Count: 21, Min: -3, Max: 0x1p80}.withData(cells.buf, nil))
+	Encode(&w, Histogram{Count: 21, Min: -3, Max: 0x1p80}.withData(cells.Buf, nil))
 	for _, version := range []uint32{1, 2} {
 		r := wire.NewReader(w.Buf)
 		r.Version = version

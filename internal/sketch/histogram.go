@@ -82,20 +82,17 @@ func Of(edges, values []float64) *Histogram {
 	slices.Sort(values)
 	h.Min, h.Max = values[0], values[len(values)-1]
 
-	var scratch [256]byte
+	var w binWriter
 	var counts [32]int64
-	w, exact := binWriter{buf: scratch[:0]}, counts[:0]
+	exact := counts[:0]
 	if len(edges) > 0 {
 		exact = append(exact, make([]int64, len(edges)+1)...)
 	}
-	from := 0
-	for i, v := range values {
+	for _, v := range values {
 		if m.add(v); len(edges) > 0 {
 			exact[bucketOf(v, edges)]++
 		}
-		if i+1 == len(values) || BinOf(values[i+1]) != BinOf(v) {
-			w, from = w.put(BinOf(v), int64(i+1-from)), i+1
-		}
+		w.put(BinOf(v), 1)
 	}
 	h.mean, h.m2 = m.central(h.Count)
 	return h.withData(w.bounded(), exact)
@@ -112,19 +109,23 @@ func Merge(older, newer *Histogram) *Histogram {
 	h := *older
 	h.absorb(newer)
 
-	var scratch [1024]byte
+	var w binWriter
 	var counts [32]int64
-	w := binWriter{buf: scratch[:0]}
 	a, b := older.bins(), newer.bins()
-	for moreA, moreB := a.next(), b.next(); moreA || moreB; {
+	for moreA, moreB := a.nextGroup(), b.nextGroup(); moreA || moreB; {
 		switch {
-		case !moreB || moreA && a.bin < b.bin:
-			w, moreA = w.put(a.bin, a.count), a.next()
-		case !moreA || b.bin < a.bin:
-			w, moreB = w.put(b.bin, b.count), b.next()
+		case !moreB || moreA && a.first < b.first:
+			w.putGroup(&a.group)
+			moreA = a.nextGroup()
+		case !moreA || b.first < a.first:
+			w.putGroup(&b.group)
+			moreB = b.nextGroup()
 		default:
-			w = w.put(a.bin, a.count+b.count)
-			moreA, moreB = a.next(), b.next()
+			for i, count := range &b.counts {
+				a.counts[i] += count
+			}
+			w.putGroup(&a.group)
+			moreA, moreB = a.nextGroup(), b.nextGroup()
 		}
 	}
 	return h.withData(w.bounded(), newer.addExact(older.AppendExact(counts[:0])))

@@ -1,8 +1,8 @@
 package sketch
 
 import (
+	"encoding/binary"
 	"math"
-	"slices"
 	"unsafe"
 )
 
@@ -33,13 +33,16 @@ func (m *moments) central(count int64) (mean, m2 float64) {
 	return m.origin + m.offsets/n, m.squares - m.offsets*m.offsets/n
 }
 
-// pages holds one sign's bins, about a power of two to a page, made on first use.
+// pages holds one sign's bins, from the lowest to the highest that has had a value. It
+// grows by pages of about a power of two.
 type pages struct {
-	first uint32
-	list  []*page
+	first uint32 // the bin at index 0
+	// The counts are in narrow until one passes 255, and from then on in wide.
+	narrow []uint8
+	wide   []uint32
 }
 
-type page [binsPerPage]uint32
+func (p *pages) size() int { return len(p.narrow) + len(p.wide) }
 
 const (
 	pageBits    = 5
@@ -51,7 +54,7 @@ const (
 
 // Add records at least one value and at most a few, and returns sum plus each in
 // turn. Edges are the ascending upper edges of the exact buckets, the same in every
-// call. It allocates only for a value that has no page. It may reorder values.
+// call. It allocates only for a value that has no page, and when a bin first passes 255. It may reorder values.
 func (r *Recorder) Add(edges []float64, sum float64, values ...float64) float64 {
 	if r.count == 0 || r.count > math.MaxUint32-uint32(len(values)) {
 		r.begin(values[0], edges)
@@ -59,7 +62,11 @@ func (r *Recorder) Add(edges []float64, sum float64, values ...float64) float64 
 	done := 0
 	for done < len(values) {
 		var n int
-		n, sum = r.addUsual(values[done:], sum)
+		if r.positive.wide != nil {
+			n, sum = addUsual(r, r.positive.wide, values[done:], sum)
+		} else {
+			n, sum = addUsual(r, r.positive.narrow, values[done:], sum)
+		}
 		if done += n; done == len(values) || !r.addUnusual(values[done]) {
 			break
 		}
@@ -82,9 +89,9 @@ func (r *Recorder) Add(edges []float64, sum float64, values ...float64) float64 
 	return sum
 }
 
-// addUsual records values for as long as they are in the grid's tables, have a page
-// and set no record, and returns how many that was. Its loop makes no call.
-func (r *Recorder) addUsual(values []float64, sum float64) (int, float64) {
+// addUsual records values for as long as they are in the grid's tables, have a page,
+// fit its counts and set no record, and returns how many that was. Its loop makes no call.
+func addUsual[C uint8 | uint32](r *Recorder, counts []C, values []float64, sum float64) (int, float64) {
 	if r.max <= 0 {
 		return 0, sum
 	}
@@ -92,7 +99,7 @@ func (r *Recorder) addUsual(values []float64, sum float64) (int, float64) {
 	// the table's address, spares the loop a few instructions.
 	low, high := uint64(max(int64(math.Float64bits(r.min)), gridLow)), min(math.Float64bits(r.max), gridHigh-1)
 	bits := unsafe.Slice((*uint64)(unsafe.Pointer(&values[0])), len(values))
-	origin, first, list, addends := r.origin, uint64(r.positive.first), r.positive.list, grid.addends[:]
+	origin, first, addends := r.origin, uint64(r.positive.first), grid.addends[:]
 	var offsets, squares float64
 	n := 0
 	for ; n < len(values); n++ {
@@ -100,12 +107,11 @@ func (r *Recorder) addUsual(values []float64, sum float64) (int, float64) {
 		if b < low || b > high {
 			break
 		}
-		v, bin := values[n], gridBin(b, addends)
-		i := bin>>pageBits - first
-		if i >= uint64(len(list)) || list[i] == nil {
+		v, i := values[n], gridBin(b, addends)-first
+		if i >= uint64(len(counts)) || unsafe.Sizeof(C(0)) == 1 && counts[i] == math.MaxUint8 {
 			break
 		}
-		list[i][bin%binsPerPage]++
+		counts[i]++
 		sum += values[n]
 		d := v - origin
 		offsets, squares = offsets+d, squares+d*d
@@ -155,6 +161,9 @@ func (r *Recorder) begin(v float64, edges []float64) {
 // Carry takes over a histogram that was recorded elsewhere.
 func (r *Recorder) Carry(h *Histogram) { r.carried = Merge(r.carried, h) }
 
+// Count returns about how many values Add has been given since Reset.
+func (r *Recorder) Count() int { return int(min(r.count, math.MaxInt32)) }
+
 // Empty reports whether the recorder holds no value.
 func (r *Recorder) Empty() bool { return r.count == 0 && r.carried == nil }
 
@@ -165,26 +174,20 @@ func (r *Recorder) Histogram() *Histogram {
 	}
 	h := Histogram{Count: int64(r.count), Min: r.min, Max: r.max, Last: r.last}
 	h.mean, h.m2 = r.central(h.Count)
-	var scratch [1024]byte
+	var w binWriter
 	var counts [32]int64
-	w, exact := binWriter{buf: scratch[:0]}, counts[:0]
+	exact := counts[:0]
 	for _, count := range r.exact {
 		exact = append(exact, int64(count))
 	}
-	for i, page := range slices.Backward(r.negative.list) {
-		for j := binsPerPage - 1; page != nil && j >= 0; j-- {
-			if page[j] > 0 {
-				w = w.put(-r.negative.bin(i, j), int64(page[j]))
-			}
-		}
+	for i := r.negative.size() - 1; i >= 0; i-- {
+		w.put(-int32(r.negative.first)-int32(i), r.negative.count(i))
 	}
-	if r.zeros > 0 {
-		w = w.put(0, int64(r.zeros))
-	}
-	for i, page := range r.positive.list {
-		for j := 0; page != nil && j < binsPerPage; j++ {
-			if page[j] > 0 {
-				w = w.put(r.positive.bin(i, j), int64(page[j]))
+	w.put(0, int64(r.zeros))
+	for i := 0; i < r.positive.size(); i += groupSize {
+		if r.positive.wide != nil || binary.LittleEndian.Uint64(r.positive.narrow[i:]) != 0 {
+			for j := i; j < i+groupSize; j++ {
+				w.put(int32(r.positive.first)+int32(j), r.positive.count(j))
 			}
 		}
 	}
@@ -194,42 +197,62 @@ func (r *Recorder) Histogram() *Histogram {
 // Reset empties the recorder. It keeps the pages, unless they are many or did not suit the values.
 func (r *Recorder) Reset() {
 	for _, p := range []*pages{&r.positive, &r.negative} {
-		if len(p.list) > keptPages || r.missedPages {
-			p.list = nil
+		if p.size() > keptPages*binsPerPage || r.missedPages {
+			*p = pages{}
 		}
-		for _, page := range p.list {
-			if page != nil {
-				clear(page[:])
-			}
-		}
+		clear(p.narrow)
+		clear(p.wide)
 	}
 	clear(r.exact)
 	r.count, r.zeros, r.moments, r.carried, r.missedPages = 0, 0, moments{}, nil, false
 }
 
-func (p *pages) bin(page, offset int) int32 {
-	return int32((int(p.first)+page)<<pageBits + offset)
+func (p *pages) count(i int) int64 {
+	if p.wide == nil {
+		return int64(p.narrow[i])
+	}
+	return int64(p.wide[i])
 }
 
 func (p *pages) add(bin uint32) bool {
-	at := bin >> pageBits
-	if len(p.list) == 0 {
-		p.first = at
-	}
-	if max(at+1, p.first+uint32(len(p.list)))-min(at, p.first) > maxPages {
+	if bin-p.first >= uint32(p.size()) && !p.extend(bin&^(binsPerPage-1)) {
 		return false
 	}
-	if at < p.first {
-		p.list, p.first = append(make([]*page, p.first-at), p.list...), at
+	i := bin - p.first
+	if p.wide == nil && p.narrow[i] < math.MaxUint8 {
+		p.narrow[i]++
+		return true
 	}
-	i := int(at - p.first)
-	for i >= len(p.list) {
-		p.list = append(p.list, nil)
+	if p.wide == nil {
+		p.wide = make([]uint32, len(p.narrow))
+		for i, count := range p.narrow {
+			p.wide[i] = uint32(count)
+		}
+		p.narrow = nil
 	}
-	if p.list[i] == nil {
-		p.list[i] = new(page)
+	p.wide[i]++
+	return true
+}
+
+// extend adds the page that begins with a bin, and those up to it, unless they are too many.
+func (p *pages) extend(page uint32) bool {
+	if p.size() == 0 {
+		p.first = page
 	}
-	p.list[i][bin%binsPerPage]++
+	first := min(page, p.first)
+	size := max(page+binsPerPage, p.first+uint32(p.size())) - first
+	if size > maxPages*binsPerPage {
+		return false
+	}
+	more := pages{first: first}
+	if p.wide == nil {
+		more.narrow = make([]uint8, size)
+		copy(more.narrow[p.first-first:], p.narrow)
+	} else {
+		more.wide = make([]uint32, size)
+		copy(more.wide[p.first-first:], p.wide)
+	}
+	*p = more
 	return true
 }
 
@@ -237,8 +260,8 @@ func (p *pages) add(bin uint32) bool {
 // lock, which takes no allocation, and builds the histogram afterwards.
 type Copy struct {
 	recorder Recorder
-	lists    [2][maxPages]*page
-	pages    [2][maxPages]page
+	narrow   [2][maxPages * binsPerPage]uint8
+	wide     [2][maxPages * binsPerPage]uint32
 	exact    [MaxEdges + 1]uint32
 }
 
@@ -247,13 +270,9 @@ func (c *Copy) Of(r *Recorder) {
 	c.recorder = *r
 	c.recorder.exact = c.exact[:copy(c.exact[:], r.exact)]
 	for sign, p := range []*pages{&c.recorder.positive, &c.recorder.negative} {
-		for i, original := range p.list {
-			if c.lists[sign][i] = nil; original != nil {
-				c.pages[sign][i] = *original
-				c.lists[sign][i] = &c.pages[sign][i]
-			}
+		if p.narrow = c.narrow[sign][:copy(c.narrow[sign][:], p.narrow)]; p.wide != nil {
+			p.wide = c.wide[sign][:copy(c.wide[sign][:], p.wide)]
 		}
-		p.list = c.lists[sign][:len(p.list)]
 	}
 }
 

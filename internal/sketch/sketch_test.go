@@ -68,14 +68,30 @@ func TestMergedHistogramsMatchTheSortedValues(t *testing.T) {
 
 func TestCountsGoPast32Bits(t *testing.T) {
 	var r Recorder
-	r.Add(nil, 0, 2)
-	r.count, r.positive.list[0][BinOf(2)%binsPerPage] = math.MaxUint32-1, math.MaxUint32-1
+	for range 256 {
+		r.Add(nil, 0, 2)
+	}
+	r.count, r.positive.wide[BinOf(2)%binsPerPage] = math.MaxUint32-1, math.MaxUint32-1
 	for range 3 {
 		r.Add(nil, 0, 2)
 	}
 	s := take(&r)
 	require.EqualValues(t, int64(math.MaxUint32+2), s.Count)
 	require.True(t, s.sound())
+}
+
+func TestCountsPastAByteSurviveNewPages(t *testing.T) {
+	var r Recorder
+	for range 2 { // the second time, on the pages that Reset has kept
+		want := map[float64]int64{}
+		for i, v := range []float64{32, 1, 1024, -2, -64, 0, 33} {
+			for range 255 + 100*i + i/6 {
+				r.Add(nil, 0, v)
+				want[v]++
+			}
+		}
+		require.Equal(t, want, maps.Collect(take(&r).Bins()))
+	}
 }
 
 // take empties a recorder as a cell does, through a copy.
@@ -96,10 +112,10 @@ func TestEveryPowerOfTwoStaysWithinBounds(t *testing.T) {
 	last := values[len(values)-1]
 	for batch := range slices.Chunk(values, 64) {
 		r.Add([]float64{0}, 0, batch...)
-		require.LessOrEqual(t, len(r.positive.list)+len(r.negative.list), 2*maxPages)
+		require.LessOrEqual(t, r.positive.size()+r.negative.size(), 2*maxPages*binsPerPage)
 	}
 	h := take(&r)
-	require.Empty(t, r.positive.list, "the pages are given back")
+	require.Zero(t, r.positive.size(), "the pages are given back")
 	require.True(t, h.sound())
 	require.LessOrEqual(t, len(maps.Collect(h.Bins())), maxBins)
 	require.Equal(t, []int64{2098, 2098}, h.AppendExact(nil))

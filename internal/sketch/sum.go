@@ -56,7 +56,7 @@ func (u *Sum) Histogram() *Histogram {
 	for _, at := range slices.Sorted(maps.Keys(u.pages)) {
 		for i, count := range u.pages[at] {
 			if count > 0 {
-				w = w.put(at<<pageBits+int32(i), count)
+				w.put(at<<pageBits+int32(i), count)
 			}
 		}
 	}

@@ -103,6 +103,9 @@ func (r *Reader) Check(ok bool, fault string) bool {
 // Err returns the first fault.
 func (r *Reader) Err() error { return r.err }
 
+// More reports whether any bytes are left.
+func (r *Reader) More() bool { return len(r.rest) > 0 }
+
 // Done returns the first fault, counting unread bytes as one.
 func (r *Reader) Done() error {
 	r.Check(len(r.rest) == 0, "bytes after the end")
