@@ -156,10 +156,7 @@ func (l *keyLoader[B]) finish(r *wire.Reader, aged bool) bool {
 	r.Check(l.restoreFoldedLabels(l.folded), "a folded label is not one of its set's")
 	l.order = make([]*entry[B], 0, len(l.keys)-fixedKeys)
 	l.table.Reserve(cap(l.order))
-	for i, key := range l.keys[fixedKeys:] {
-		if i%prefetchRun == 0 {
-			l.prefetchPlaces(l.keys[fixedKeys+i:])
-		}
+	for _, key := range l.keys[fixedKeys:] {
 		e := key.entry
 		if aged && !hasFigures(e) {
 			continue
@@ -175,12 +172,4 @@ func (l *keyLoader[B]) finish(r *wire.Reader, aged bool) bool {
 	}
 	l.mergePending()
 	return len(l.order) > 0 || hasFigures(l.all)
-}
-
-// prefetchPlaces touches the table where the first run of keys will go. An insert's locked
-// stores would have it wait for each in turn.
-func (l *keyLoader[B]) prefetchPlaces(keys []loadedKey[B]) {
-	for _, key := range keys[:min(len(keys), prefetchRun)] {
-		l.table.FindFunc(key.Hash(), func(*keytable.Key) bool { return true })
-	}
 }
