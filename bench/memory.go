@@ -25,7 +25,7 @@ const (
 )
 
 // expiring evicts idle keys however few they are.
-var expiring = statsset.Options{Labels: byTopic.Labels, IdleAfter: 25 * time.Hour}
+var expiring = statsset.Options{Labels: byTopic.Labels, MaxKeys: -1, IdleAfter: 25 * time.Hour}
 
 // footprint is the heap that a set's keys take, and the share that eviction gives back.
 type footprint struct{ perKey, returned float64 }

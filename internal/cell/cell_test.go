@@ -293,7 +293,7 @@ func TestQuietDistributionGivesItsRecorderBack(t *testing.T) {
 
 func TestOnlyABusyDistributionGetsTheLargeBuffer(t *testing.T) {
 	var d Distribution
-	for _, c := range []struct{ values, buffer int }{{busyCount, smallBufferSize}, {2 * busyCount, bufferSize}, {100, bufferSize}} {
+	for _, c := range []struct{ values, buffer int }{{busyCount, smallBufferSize}, {2 * busyCount, bufferSize}, {100, bufferSize}, {100, smallBufferSize}} {
 		for range c.values {
 			d.Observe(1, nil)
 		}

@@ -16,7 +16,7 @@ const (
 	bufferSize = 64
 	// A key with no more values than this between two histograms needs no recorder.
 	smallBufferSize = 16
-	// A key keeps the small buffer until it has had this many values between two histograms.
+	// A key has the large buffer only while it gets this many values between two histograms.
 	busyCount = 1024
 	// calmCount is how few values between two takes show that contention is over.
 	calmCount = 4096
@@ -48,7 +48,7 @@ type Stripe struct {
 
 type recorder struct {
 	sketch.Recorder
-	buffer *[bufferSize]float64 // nil until the key is busy
+	buffer *[bufferSize]float64 // nil unless the key is busy
 }
 
 type paddedStripe struct {
@@ -173,6 +173,9 @@ func (b *Stripe) read(take, withHistogram bool, edges []float64) Delta {
 	if take && withHistogram {
 		b.buffered, b.counted = 0, 0
 		if hasRecorded {
+			if b.recorder.Count() < busyCount {
+				b.recorder.buffer, b.buffer = nil, b.small[:]
+			}
 			b.recorder.Reset()
 		} else if len(values) <= smallBufferSize {
 			b.recorder, b.buffer = nil, nil
