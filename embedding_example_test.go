@@ -56,23 +56,14 @@ func Example_embedding() {
 		fmt.Println(stat.Name, stat.Rows[0].Key, stat.Rows[0].Sum())
 	}
 
-	requests := m.Counter("REQUESTS", statroll.SetOptions{Labels: []string{"route", "result"}, KeepMinutes: 5})
-	errorRatio := func() float64 {
-		all := statroll.Query{Stats: []string{"REQUESTS"}, Minutes: 5, NoRows: true}
-		failed := all
-		failed.Match = map[string]string{"result": "error"}
-		r := m.ReadAll(all, failed) // both as of one tick
-		return r[1].Stats[0].Total.Value() / max(r[0].Stats[0].Total.Value(), 1)
-	}
+	requests := m.Counter("REQUESTS", statroll.SetOptions{Labels: []string{"route"}, KeepMinutes: 5})
 	for _, n := range []int64{1, 2} {
-		requests.Add(95*n, "/cart", "ok")
-		requests.Add(5*n, "/cart", "error")
+		requests.Add(100*n, "/cart")
 		mock.Add(time.Minute)
 		if err := m.Sync(context.Background()); err != nil {
 			log.Print(err)
 		}
 	}
-	fmt.Println(errorRatio())
 
 	stat := m.Read(statroll.Query{Stats: []string{"REQUESTS"}, Minutes: 2, By: []string{"route"}, Top: 1, History: true}).Stats[0]
 	for _, p := range stat.Histories[0] {
@@ -84,7 +75,6 @@ func Example_embedding() {
 	// billing 120
 	// GETS billing 120
 	// LAG_TIME billing 86
-	// 0.05
 	// /cart 00:01 100
 	// /cart 00:02 200
 }

@@ -58,9 +58,12 @@ func ExampleManager_Close() {
 	}
 	m.Start()
 
+	serve := func(context.Context) {} // the server's own work
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	<-ctx.Done()
+	serve(ctx) // returns once ctx has ended
 	err = m.Close(ctx)
 	fmt.Println(err)
+	// Output: <nil>
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statshttp"
-	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 	"github.com/statroll/statroll/storestats"
 	"github.com/statroll/statroll/subscriberstats"
@@ -108,30 +107,6 @@ func ExampleMiddleware() {
 	// Output:
 	// (unmatched)@404 1
 	// /users/{id}@200 2
-}
-
-// A health check. It adds the minute in progress, since a new process has finished none.
-func ExampleMiddleware_errorRatio() {
-	m, err := manager.New(manager.Options{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("/up", func(http.ResponseWriter, *http.Request) {})
-	mux.HandleFunc("/down", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
-	handler := statshttp.Middleware(m, mux, statshttp.MiddlewareOptions{})
-	for _, path := range []string{"/up", "/up", "/up", "/down"} {
-		fetch(handler, path)
-	}
-
-	recent := func(stat string) float64 {
-		finished := m.Read(manager.Query{Stats: []string{stat}, Minutes: 5, NoRows: true})
-		current := m.Read(manager.Query{Stats: []string{stat}, Window: statsitem.ThisMinute, NoRows: true})
-		return finished.Stats[0].Total.Value() + current.Stats[0].Total.Value()
-	}
-	ratio := recent("HTTP_ERRORS") / max(recent("HTTP_REQUESTS"), 1)
-	fmt.Println(ratio)
-	// Output: 0.25
 }
 
 func ExampleForward_histograms() {

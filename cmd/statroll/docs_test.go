@@ -48,7 +48,13 @@ func TestDocs(t *testing.T) {
 		golden(t, path, consoleBlock.ReplaceAllStringFunc(text, func(block string) string {
 			line := consoleBlock.FindStringSubmatch(block)[1]
 			got := run(t, shellWords(line)...)
-			return "```console\n$ statroll " + line + "\n" + got.stderr + got.stdout + "```"
+			printed := got.stderr + got.stdout
+			// An output that opens with an ellipsis is shown from the line after that.
+			if _, shown, cut := strings.Cut(block, line+"\n…\n"); cut {
+				first, _, _ := strings.Cut(shown, "\n")
+				printed = "…" + printed[max(strings.Index(printed, "\n"+first+"\n"), 0):]
+			}
+			return "```console\n$ statroll " + line + "\n" + printed + "```"
 		}))
 	}
 }

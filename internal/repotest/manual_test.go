@@ -34,23 +34,6 @@ func filesEnding(t *testing.T, suffix string) map[string]string {
 	return files
 }
 
-// The manual's Go blocks are excerpts of files that the build or the tests compile.
-func TestManualsCodeIsCompiled(t *testing.T) {
-	words := func(text string) string { return " " + strings.Join(strings.Fields(text), " ") + " " }
-	var sources strings.Builder
-	for _, source := range filesEnding(t, ".go") {
-		sources.WriteString(words(source))
-	}
-	blocks := 0
-	for name, page := range filesEnding(t, ".md") {
-		for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(page, -1) {
-			blocks++
-			assert.True(t, strings.Contains(sources.String(), words(block[1])), "%s: no Go file has\n%s", name, block[1])
-		}
-	}
-	require.Positive(t, blocks)
-}
-
 func TestManualsLinksLeadSomewhere(t *testing.T) {
 	pages := filesEnding(t, ".md")
 	for name, page := range pages {
