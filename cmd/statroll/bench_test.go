@@ -210,7 +210,7 @@ func BenchmarkWrapped(b *testing.B) {
 
 // formatLogs has the engine log one run in each format, for as long as the text takes to
 // reach a size. It returns the path of each log.
-func formatLogs(b *testing.B, size int64, stats, keys int) map[string]string {
+func formatLogs(b *testing.B, size int64, stats, keys int, units []string) map[string]string {
 	paths := make(map[string]string)
 	m := statstest.New(b, statstest.NewClock(at("00:00")), manager.Options{Tick: time.Minute})
 	for _, format := range []string{"text", "json", "slog-text"} {
@@ -224,7 +224,7 @@ func formatLogs(b *testing.B, size int64, stats, keys int) map[string]string {
 	random := rand.New(rand.NewPCG(3, 4))
 	for written := int64(0); written < size; m.Run(time.Minute) {
 		for stat := range stats {
-			set := m.Counter(fmt.Sprint("STAT_", stat), statsset.Options{Labels: []string{"topic", "group"}})
+			set := m.Counter(fmt.Sprint("STAT_", stat), statsset.Options{Labels: []string{"topic", "group"}, Unit: units[stat%len(units)]})
 			for key := range keys {
 				set.AddN(20_000+random.Int64N(5000), 1000+random.Int64N(100), fmt.Sprint("topic-", key), "billing")
 			}
@@ -248,11 +248,16 @@ func formatLogs(b *testing.B, size int64, stats, keys int) map[string]string {
 // "vs-text" is the ratio of their times, and "cpu-vs-text" that of the time on all cores.
 func BenchmarkFormats(b *testing.B) {
 	binary := build(b, ".")
-	for _, host := range []struct{ stats, keys int }{{8, 500}, {40, 5}} {
-		paths := formatLogs(b, int64(*megabytes)*1e6, host.stats, host.keys)
+	// A row with named members is read fastest after one of the same kind, unit and labels.
+	for _, host := range []struct {
+		name        string
+		stats, keys int
+		units       []string
+	}{{"500-keys", 8, 500, []string{""}}, {"5-keys", 40, 5, []string{""}}, {"5-keys-unlike-stats", 40, 5, []string{"", "jobs"}}} {
+		paths := formatLogs(b, int64(*megabytes)*1e6, host.stats, host.keys, host.units)
 		for _, command := range []string{"top --stat STAT_0", "report"} {
 			for _, format := range []string{"json", "docker-text", "docker-json", "slog-text"} {
-				b.Run(fmt.Sprintf("%d-keys/%s/%s", host.keys, strings.Fields(command)[0], format), func(b *testing.B) {
+				b.Run(fmt.Sprintf("%s/%s/%s", host.name, strings.Fields(command)[0], format), func(b *testing.B) {
 					var times, cpuTimes [2]time.Duration
 					for b.Loop() {
 						for i, path := range []string{paths[format], paths["text"]} {

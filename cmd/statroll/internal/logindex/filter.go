@@ -52,7 +52,7 @@ type Filter struct {
 
 func (f Filter) selectsStat(name string) bool {
 	known, _ := catalog.Lookup(name)
-	return f.Stats.Match(name) && !(f.NoDerived && known.Derived)
+	return f.Stats.Match(name) && (!f.NoDerived || !known.Derived)
 }
 
 func (f Filter) checks(name string) bool { return slices.Contains(f.Checks, name) }

@@ -47,7 +47,7 @@ func (s *Stat) declare(unit string, labels []string, d *logline.Declaration) (ag
 	if !s.Declared && !fits {
 		s.Stat = catalog.Stat{Traits: s.Traits}
 	}
-	s.sumLine = d.SumLine && !(fits && s.isBrokers())
+	s.sumLine = d.SumLine && (!fits || !s.isBrokers())
 	s.Declared, s.Unit, s.Means = true, unit, cmp.Or(d.Help, s.Means)
 	s.Distribution, s.Open, s.NoTotal = d.Kind == logline.Timing, d.OpenLabels, d.NoTotal
 	s.addLayout(labels)
