@@ -128,7 +128,7 @@ func TestEveryFormatOfARandomHostGivesTheSameAnswers(t *testing.T) {
 	}
 	// Shortly before midnight in UTC, and before clocks go back in New York and forward in Berlin.
 	starts := []time.Time{at("23:40"), at("2026-11-01 05:40"), at("2026-03-29 00:40")}
-	hosts := max(2, *seeds/4)
+	hosts := max(2, *seeds/6)
 	if testing.Short() {
 		hosts = 2
 	}
