@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"strconv"
 	"strings"
@@ -353,6 +354,37 @@ func TestATemplateChangesNoResult(t *testing.T) {
 		if text := []byte(whole); !strings.Contains(whole, "histogram") && !strings.Contains(whole, `\\x20`) {
 			assert.Zero(t, testing.AllocsPerRun(10, func() { _, _ = warm.Parse(text, true) }), whole)
 		}
+	}
+}
+
+func TestRowsOfStatsThatTakeTurnsAreNotDecodedAgain(t *testing.T) {
+	const row = `{"time":"2026-03-01T08:0%d:00Z","start":"2026-03-01T08:00:00Z","window":"minute","stat":"S%d","kind":"%s","unit":"u%d",` +
+		`"key":"k%d","labels":{"l%d":"k"},"sum":%d,"times":1}`
+	for _, wrap := range []string{"%s", `{"log":%q,"stream":"stdout"}`} {
+		lines := func(n, minutes, units int) (list [][]byte) {
+			rng := rand.New(rand.NewPCG(1, 2))
+			for i := range n {
+				kind := []string{"counter", "distribution"}[rng.IntN(2)]
+				list = append(list, fmt.Appendf(nil, wrap, fmt.Sprintf(row, 1+i*minutes/n, rng.IntN(3), kind, rng.IntN(units), i, rng.IntN(2), i)))
+			}
+			return list
+		}
+		var p Parser
+		var head Line
+		for _, text := range lines(1000, 3, 8) { // more shapes than are kept
+			line, err := p.Parse(text, true)
+			require.Equal(t, describe(new(Parser).Parse(text, true)), describe(line, err))
+			if line.SameHead {
+				require.Equal(t, []any{head.Stat, head.Unit, head.Labels, head.Stamp}, []any{line.Stat, line.Unit, line.Labels, line.Stamp})
+			}
+			head = *line
+		}
+		few, q := lines(200, 1, 2), new(Parser)
+		assert.Zero(t, testing.AllocsPerRun(1, func() {
+			for _, text := range few {
+				_, _ = q.Parse(text, true)
+			}
+		}), wrap)
 	}
 }
 

@@ -52,6 +52,7 @@ type Parser struct {
 	// shared is what the rows that fit rowForm have in common.
 	shared  Figures
 	rowForm template
+	shapes  []rowShape
 	wrapper wrapper
 }
 
@@ -82,7 +83,7 @@ func (p *Parser) Parse(text []byte, ended bool) (*Line, error) {
 		if n := len(p.prefix); n > 0 && bytes.HasPrefix(text, p.prefix) && p.keyedFast(text[n:], ended) {
 			return &p.line, nil
 		}
-		if p.nextStatFast(text, ended) || ended && (p.rowFast(text) || p.wrappedFast(text)) {
+		if p.nextStatFast(text, ended) || ended && (p.rowFast(text) || p.earlierRowFast(text) || p.wrappedFast(text)) {
 			return &p.line, nil
 		}
 	}

@@ -193,6 +193,40 @@ func (p *Parser) rowFast(text []byte) bool {
 	return true
 }
 
+// maxShapes is how many kinds of row a Parser keeps besides the last.
+const maxShapes = 24
+
+// rowShape is a template, with what the rows that fit it have in common.
+type rowShape struct {
+	form   template
+	line   Line
+	shared Figures
+}
+
+// earlierRowFast is rowFast for a row like an earlier one of the same unbroken run of rows, since a
+// report's stats take turns in a few kinds, units and labels. If there is none, the last row's
+// shape is put aside.
+func (p *Parser) earlierRowFast(text []byte) bool {
+	if len(p.rowForm.holes) == 0 || len(p.shapes) == maxShapes {
+		p.shapes = p.shapes[:0]
+		return false
+	}
+	i := 0
+	for i < len(p.shapes) && p.shapes[i].form.fit(text, "") != len(text) {
+		i++
+	}
+	if i == len(p.shapes) {
+		p.shapes = slices.Grow(p.shapes, 1)[:i+1] // which reuses an old shape's buffers
+		p.shapes[i].form.reset(nil)
+	}
+	s := &p.shapes[i]
+	s.form, s.line, s.shared, p.rowForm, p.line, p.shared = p.rowForm, p.line, p.shared, s.form, s.line, s.shared
+	p.wrapper.used = false
+	fits := p.rowFast(text)
+	p.line.SameHead = false
+	return fits
+}
+
 // skipRows is SkipAlike for rows with named members.
 func (p *Parser) skipRows(text []byte) (rest []byte, lines int) {
 	for ; ; lines++ {
