@@ -183,6 +183,27 @@ func TestFailuresThatBeginAndStay(t *testing.T) {
 	}
 }
 
+func TestAnEpisodeNamesTheCulpritThatOnlyAnotherStatKnows(t *testing.T) {
+	h := newHost(t, at("08:00"))
+	h.start(0)
+	calls := h.Counter("CALLS", statsset.Options{Labels: []string{"tenant", "result"}})
+	for minute := range 30 {
+		status, result := "200", "ok"
+		if minute >= 15 && minute < 22 {
+			status, result = "500", "error"
+		}
+		httpRequests(h).AddN(500, 500, "/orders", "200")
+		httpRequests(h).AddN(100, 100, "/orders", status)
+		calls.AddN(500, 500, "acme", "ok")
+		calls.AddN(100, 100, "globex", result)
+		h.pass(time.Minute)
+	}
+	h.stop()
+	_, episodes, found := strings.Cut(run(t, "report", filepath.Join(h.dir, logNames[0])).words(), "1 episode")
+	assert.True(t, found)
+	assert.Contains(t, episodes, "globex")
+}
+
 func httpRequests(h *host) *statsset.Counter {
 	return h.Counter("HTTP_REQUESTS", statsset.Options{Labels: []string{"route", "status"}})
 }

@@ -222,6 +222,9 @@ func effects(e *episode.Episode) (text string) {
 		case !told[effect.Kind] && (effect.Kind != episode.Drop || e.Kind != episode.Failure):
 			told[effect.Kind] = true
 			text += fmt.Sprintf(" With it, %s in %s: %s", effectNames[effect.Kind], subject(effect), lowered(figuresOf(effect)))
+		// Another stat may have a label that says who is behind it.
+		case effect.Stat != e.Stat && slices.ContainsFunc(effect.Culprit.Labels, func(l catalog.Label) bool { return !strings.Contains(whom(e), l.Value) }):
+			others = append(others, effect.Stat.Name+" "+culpritText(effect.Culprit))
 		case effect.Stat != e.Stat:
 			others = append(others, effect.Stat.Name)
 		}

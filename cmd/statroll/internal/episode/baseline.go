@@ -182,7 +182,12 @@ func (b *baseline) begin() {
 	if b.measure == failing {
 		b.level = b.usualFailing()
 	}
-	b.first, b.noise = early[0].end()-60, quantile(steps, 0.5)
+	// In a very short log, half of the steps may be the way into one failure and out of it.
+	typical := 0.5
+	if b.measure == failing && len(early) < opening {
+		typical = 0.25
+	}
+	b.first, b.noise = early[0].end()-60, quantile(steps, typical)
 	b.beginAt(b.level)
 }
 

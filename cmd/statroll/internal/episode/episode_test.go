@@ -146,6 +146,10 @@ func TestFailures(t *testing.T) {
 		"all calls":         {60, func(m minute) { m.calls("CALLS", "op=get", 600, m.is(0, 600, 30, 40)) }, "failure CALLS 30-40 +drop"},
 		"one bad minute":    {60, func(m minute) { m.calls("CALLS", "op=get", 600, m.is(0, 200, 30, 31)) }, "failure CALLS 30-31"},
 		"from a third":      {90, func(m minute) { m.calls("CALLS", "op=get", 900, m.is(400, 680, 30, 50)) }, "failure CALLS 30-50"},
+		"a log of six minutes": {6, func(m minute) {
+			m.count("CALLS", "result=ok", 360, 1)
+			m.count("CALLS", "result=error", []float64{0, 0, 54, 180, 182, 54}[m.n], 1)
+		}, "failure CALLS 2-6"},
 		"an errors stat": {60, func(m minute) {
 			m.count("DB_REQUESTS", "table=a", 500, 1)
 			m.count("DB_REQUESTS", "table=b", 500, 1)
