@@ -169,6 +169,8 @@ func (g *gauges) add(e *gaugeEntry, n cell.Level, labels []string) *gaugeEntry {
 	try := func(e *gaugeEntry) (open bool) {
 		if e.folded() && n.Value() > 0 {
 			g.noteFolded(g.table.Hash(g.orEmptyKey(labels)))
+		} else if e.folded() && g.uncounted.any() { // the key may have been deleted since the check above
+			n = g.uncounted.offsetAbsent(g.keyHash(labels), n)
 		}
 		if e.body.cell.Diverted() {
 			v, open = g.uncounted.addTo(&e.body.cell, hashText(e.Text()), n)

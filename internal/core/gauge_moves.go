@@ -61,19 +61,27 @@ func (g *gauges) holderOfAdds(labels []string, except *gaugeEntry) *gaugeEntry {
 	return nil
 }
 
+// heldAdds returns a folded row that can raise e's level v from below zero, and by how much, or nil.
+func (g *gauges) heldAdds(e *gaugeEntry, v cell.Level, labels []string) (row *gaugeEntry, n cell.Level) {
+	if row = g.holderOfAdds(labels, e); row == nil || v.Value() >= 0 {
+		return nil, n
+	}
+	if n = row.body.cell.Level(); n.Value() > -v.Value() {
+		n = v.Negated()
+	}
+	return row, n
+}
+
 // reclaimAdds raises a level from below zero with the increments that folded rows hold for
 // its key. It returns the level, which was v.
 func (g *gauges) reclaimAdds(e *gaugeEntry, v cell.Level, labels []string) cell.Level {
 	g.tableMu.Lock()
 	defer g.tableMu.Unlock()
 	for g.wake(e) {
-		row := g.holderOfAdds(labels, e)
-		if v = e.body.cell.Level(); v.Value() >= 0 || row == nil {
+		v = e.body.cell.Level()
+		row, n := g.heldAdds(e, v, labels)
+		if row == nil {
 			break
-		}
-		n := row.body.cell.Level()
-		if n.Value() > -v.Value() {
-			n = v.Negated()
 		}
 		// A tick may have put the key to sleep again. The row never sleeps.
 		if _, open := e.body.cell.Add(n); open {
@@ -131,10 +139,19 @@ func (g *gauges) linking(e *gaugeEntry) {
 	}
 }
 
-// deleting remembers a level that adds have left, whose decrements may be still to come.
+// deleting remembers a level that adds have left, whose decrements may be still to come. One
+// below zero may be a decrement whose writer has yet to reclaim its increment, and now cannot.
 func (g *gauges) deleting(e *gaugeEntry) {
-	if level := e.body.cell.Drain().Value(); level > 0 && e.body.cell.Counting() {
-		g.refused[Forgotten].Add(int64(g.uncounted.remember(hashText(e.Text()), level)))
+	switch level := e.body.cell.Drain(); {
+	case !e.body.cell.Counting():
+	case level.Value() > 0:
+		g.refused[Forgotten].Add(int64(g.uncounted.remember(hashText(e.Text()), level.Value())))
+	case level.Value() < 0 && e.body.late:
+		labels, _ := g.spec.Split(e.Text())
+		for row, n := g.heldAdds(e, level, labels); row != nil; row, n = g.heldAdds(e, level, labels) {
+			g.addToRow(row, n.Negated())
+			level = level.Plus(n)
+		}
 	}
 }
 

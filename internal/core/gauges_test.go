@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/cell"
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/timeline"
 )
@@ -20,4 +21,43 @@ func TestTickBetweenAGaugeKeysCreationAndItsFirstWriteAddsNoZero(t *testing.T) {
 
 	low, high, _ := r.Read(Query{Sets: []*Set{set}, Window: timeline.ThisHour})[0].Stats[0].Rows[0].Range()
 	require.Equal(t, []float64{7, 7}, []float64{low, high})
+}
+
+// fullGauge returns a gauge set with one place, which the key "first" has.
+func fullGauge() *Set {
+	s := new(Set)
+	newRig(Options{}).Declare(s, NewSpec("G", summary.Gauge, Options{Labels: []string{"client"}, MaxKeys: 1}))
+	s.AddWhole(1, []string{"first"})
+	return s
+}
+
+func TestDeleteBetweenADecrementAndItsReclaimLeavesNoFoldedIncrement(t *testing.T) {
+	s, key := fullGauge(), []string{"late"}
+	s.AddWhole(2, key)
+	s.EndKey([]string{"first"}, Delete)
+	s.AddWhole(0, key)
+	e := s.gauges.find(key)
+	v, _ := e.body.cell.Add(cell.Level{Whole: -2})
+	s.EndKey(key, Delete)
+	s.gauges.finishAdd(e, v, key)
+	require.Zero(t, s.gauges.other.body.cell.Level().Value())
+}
+
+// onOpen calls a hook as the next key wakes.
+type onOpen struct {
+	keyOps[gaugeBody]
+	hook func()
+}
+
+func (o *onOpen) open(e *gaugeEntry) {
+	once(&o.hook)
+	o.keyOps.open(e)
+}
+
+func TestDecrementOnItsWayToAFoldedRowFindsARememberedIncrement(t *testing.T) {
+	s, key := fullGauge(), []string{"deleted"}
+	s.gauges.ops = &onOpen{s.gauges.ops, func() { s.gauges.uncounted.remember(s.gauges.keyHash(key), 1) }}
+	s.AddWhole(-1, key)
+	require.Zero(t, s.gauges.other.body.cell.Level().Value())
+	require.False(t, s.gauges.uncounted.any())
 }
