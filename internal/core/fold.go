@@ -181,7 +181,10 @@ func (o *overflow[B]) findHashed(values []string, hashes []uint64, present, lost
 		i := m.first()
 		valueHash := hashes[i]
 		if folded.has(i) {
-			if list[i].values.Add(valueHash); !folded.several() || o.busy.find(valueHash) == nil {
+			if list[i].values.Add(valueHash); list[i].few() { // add, without its call
+				list[i].addExactly(valueHash)
+			}
+			if !folded.several() || o.busy.find(valueHash) == nil {
 				continue
 			}
 			folded &^= 1 << i

@@ -2,6 +2,7 @@ package core
 
 import (
 	"math"
+	"runtime"
 
 	"github.com/statroll/statroll/internal/cell"
 )
@@ -203,9 +204,21 @@ func (g *gauges) finishAdd(e *gaugeEntry, v cell.Level, labels []string) {
 			g.tableMu.Lock()
 			defer g.tableMu.Unlock()
 			g.evicted(e)
-		} else if rest := e.body.cell.Drain(); rest.Value() != 0 {
-			g.add(nil, rest, labels)
+		} else {
+			g.carry(e, labels)
 		}
 		return
+	}
+}
+
+// carry passes on the adds that came too late for a removed key. Their other writers wait here,
+// or a decrement of theirs could overtake its increment, and be discarded by a delete.
+func (g *gauges) carry(e *gaugeEntry, labels []string) {
+	for !e.body.carrying.CompareAndSwap(false, true) {
+		runtime.Gosched()
+	}
+	defer e.body.carrying.Store(false)
+	if rest := e.body.cell.Drain(); rest.Value() != 0 {
+		g.add(nil, rest, labels)
 	}
 }

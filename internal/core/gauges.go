@@ -29,6 +29,7 @@ type gaugeBody struct {
 	last      cell.Level
 	sampled   atomic.Bool
 	hasHandle atomic.Bool // so it stands at 0 until it is written
+	carrying  atomic.Bool // locks the removed key's cell while a writer passes on its adds
 	late      bool        // it was made after the set had filled, so earlier adds may have been folded
 	extra     *gaugeExtra
 }

@@ -48,15 +48,33 @@ type labelCount struct {
 	most      atomic.Int32 // the highest of those counts, or more until the next tick
 	claimants recentKeys   // of a value's share of places
 
-	first    []uint64 // the hashes of up to exactValues values
-	restored int      // how many values the last run had counted
+	first    [exactValues]atomic.Uint64 // the hashes of the first values, and then zeros
+	restored int                        // how many values the last run had counted
 }
 
-func (l *labelCount) count() int { return max(len(l.first), l.values.Estimate(), l.restored) }
+func (l *labelCount) count() int {
+	for n := range l.first {
+		if l.first[n].Load() == 0 {
+			return max(n, l.restored)
+		}
+	}
+	return max(exactValues, l.values.Estimate(), l.restored)
+}
 
+// add takes no lock.
 func (l *labelCount) add(hash uint64) {
-	if l.values.Add(hash); len(l.first) < exactValues && !slices.Contains(l.first, hash) {
-		l.first = append(l.first, hash)
+	if l.values.Add(hash); l.few() {
+		l.addExactly(hash)
+	}
+}
+
+func (l *labelCount) few() bool { return l.first[exactValues-1].Load() == 0 }
+
+func (l *labelCount) addExactly(hash uint64) {
+	for i := range l.first {
+		if slot := &l.first[i]; slot.Load() == 0 && slot.CompareAndSwap(0, hash) || slot.Load() == hash {
+			return
+		}
 	}
 }
 

@@ -85,7 +85,7 @@ func (k *keySet[B]) noteDropped(labels []string) {
 	if o := k.overflow.Load(); o != nil {
 		v, _ := o.labels.valuesOf(k.orEmptyKey(labels))
 		for m := v.present; m != 0; m &= m - 1 {
-			o.labels.all()[m.first()].values.Add(o.labels.hash(&v, m.first()))
+			o.labels.all()[m.first()].add(o.labels.hash(&v, m.first()))
 		}
 		storeIfChanged(&o.dropped, true)
 	}
