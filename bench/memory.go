@@ -130,7 +130,7 @@ func measureMemory(out io.Writer, s settings) error {
 		{"Counter", counterKeys, writtenOnce, 100_000, "240"},
 		{"Counter", counterKeys, eachMinute, 10_000, "550"},
 		{"Counter", counterKeys, busy, 10_000, "400"},
-		{"Counter", counterKeys, busy, 1_000_000, "400"},
+		{"Counter", counterKeys, busy, 100_000, "400"},
 		{"Counter, of amounts that vary", varyingCounterKeys, busy, 10_000, ""},
 		{"Distribution", distributionKeys, writtenOnce, 10_000, "600"},
 		{"Distribution", distributionKeys, eachMinute, 200, "3,200"},
