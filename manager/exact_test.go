@@ -96,6 +96,9 @@ func TestLinesAddUp(t *testing.T) {
 						// The busy keys drift, so that others fall idle and come back.
 						topic := "t" + strconv.Itoa((int(phase.Load())+rng.IntN(5))%30)
 						n, k := awkwardAmount(rng)
+						if sum.Load() > 1<<62 { // however long the writers run, the expected sum must not wrap
+							n %= 1 << 20
+						}
 						v := rng.Int64N(2000) - 500
 						switch pick := rng.IntN(50); {
 						case pick == 0:
