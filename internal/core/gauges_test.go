@@ -1,6 +1,10 @@
 package core
 
 import (
+	"regexp"
+	"runtime"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -60,4 +64,35 @@ func TestDecrementOnItsWayToAFoldedRowFindsARememberedIncrement(t *testing.T) {
 	s.AddWhole(-1, key)
 	require.Zero(t, s.gauges.other.body.cell.Level().Value())
 	require.False(t, s.gauges.uncounted.any())
+}
+
+// onLinking calls a hook as the next key enters the table.
+type onLinking struct {
+	keyOps[gaugeBody]
+	hook func()
+}
+
+func (o *onLinking) linking(e *gaugeEntry) {
+	once(&o.hook)
+	o.keyOps.linking(e)
+}
+
+func TestALateWriterWaitsWhileAnotherCarriesItsAdd(t *testing.T) {
+	s, key := fullGauge(), []string{"first"}
+	e := s.gauges.find(key)
+	s.EndKey(key, Delete)
+	v := cell.Level{Whole: e.body.cell.AddWhole(2)} // two writers had passed the check, with 1 each
+	var second sync.WaitGroup
+	var returned atomic.Bool
+	s.gauges.ops = &onLinking{s.gauges.ops, func() {
+		second.Go(func() { s.gauges.finishAdd(e, v, key); returned.Store(true) })
+		waits := regexp.MustCompile(`runtime\.Gosched\(.*\n.*\n.*\.carry\(`)
+		for stacks := make([]byte, 1<<20); !returned.Load() && !waits.Match(stacks[:runtime.Stack(stacks, true)]); {
+			runtime.Gosched()
+		}
+		require.False(t, returned.Load(), "its add is not in the set yet")
+	}}
+	s.gauges.finishAdd(e, v, key)
+	second.Wait()
+	require.Equal(t, 2.0, s.gauges.find(key).body.cell.Level().Value())
 }
