@@ -14,7 +14,6 @@ import (
 
 	"github.com/statroll/statroll/internal/javanum"
 	"github.com/statroll/statroll/internal/uptime"
-	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
 
@@ -78,7 +77,7 @@ type stormLine struct {
 const stormNameWidth = 23
 
 func (p *stormPrinter) consume(_ context.Context, r *statsset.Report) error {
-	if r.Window == statsitem.LastHour || r.Window == statsitem.LastDay {
+	if hourOrDay(r) {
 		return nil
 	}
 	batches := map[stormHeader][]stormLine{}
@@ -114,14 +113,14 @@ func (p *stormPrinter) gather(batches map[stormHeader][]stormLine, stat *statsse
 		// The mean of nothing is Storm's null, which is left out.
 		null := stat.Kind == statsset.KindDistribution && row.Times() == 0
 		switch {
-		case key.exists() && !p.opts.Expand:
+		case len(key) > 0 && !p.opts.Expand:
 			list := entries[header]
 			if !null {
 				list = appendStormValue(append(append(append(list, ", "...), key.escaped(",={}")...), '='), stat, row)
 			}
 			entries[header] = list
 		case null:
-		case key.exists():
+		case len(key) > 0:
 			expanded := name + stormEscape(p.opts.separator(), "") + key.escaped("")
 			batches[header] = append(batches[header], stormLine{expanded, appendStormValue(nil, stat, row)})
 		default:

@@ -36,8 +36,8 @@ func (o StormOptions) narrow(stat *statsset.Stat, source map[string]string) bool
 	var keys []string
 	for row := range set.rows() {
 		name := set.name
-		if _, key := set.split(row.Key); key.exists() {
-			name += o.separator() + key.String()
+		if _, key := set.split(row.Key); len(key) > 0 {
+			name += o.separator() + key.join(func(label statsset.Label) string { return label.Value })
 		}
 		if o.passes(name) {
 			keys = append(keys, row.Key)
@@ -174,61 +174,53 @@ func (s stormSet) rows() iter.Seq[statsset.Row] {
 	}
 }
 
-// split shares a printed key's labels between the header and the point's key.
+// split shares a printed key's labels between the header and the point's key. A folded label
+// fills no header, so that its row cannot pass for the process's own figure.
 func (s stormSet) split(printed string) (header stormHeader, key stormKey) {
 	header = s.header
-	labels, ok := s.stat.Labels(printed)
-	if !ok {
-		return header, stormKey{overflow: true}
+	labels, named := s.stat.Pairs(printed)
+	switch {
+	case !named:
+		return header, stormKey{{Value: printed, Type: statsset.LabelFolded}}
+	case s.stat.Options.OpenLabels && printed != "": // values alone would not tell the keys apart
+		return header, stormKey{{Value: printed}}
 	}
-	if s.stat.Options.OpenLabels && printed == "" {
-		return header, key
-	}
-	if s.stat.Options.OpenLabels { // values alone would not tell the keys apart
-		return header, stormKey{labels: labels}
-	}
-	for i, label := range labels {
-		if field := header.field(s.stat.Options.Labels[i]); field != nil {
-			*field = label
+	for _, label := range labels {
+		if field := header.field(label.Name); field != nil && label.Type != statsset.LabelFolded {
+			*field = label.Value
 		} else {
-			key.labels = append(key.labels, label)
+			key = append(key, label)
 		}
+	}
+	if header == s.header && len(key) == 1 && key[0].Type == statsset.LabelFolded { // as the overflow row prints
+		return header, labels
 	}
 	return header, key
 }
 
-// stormKey is a key within a point's map. The overflow row always has one, so
-// that it cannot pass for the process's own figure.
-type stormKey struct {
-	labels   []string
-	overflow bool
-}
+// stormKey is a key within a point's map. It is empty for a point that has a plain value.
+type stormKey []statsset.Label
 
-func (k stormKey) exists() bool { return k.overflow || len(k.labels) > 0 }
-
-func (k stormKey) String() string {
-	if k.overflow {
-		return statsset.OverflowKey
+func (k stormKey) join(text func(statsset.Label) string) string {
+	parts := make([]string, len(k))
+	for i, label := range k {
+		parts[i] = text(label)
 	}
-	return strings.Join(k.labels, ":")
+	return strings.Join(parts, ":")
 }
 
 // escaped returns the key as it prints among the given punctuation. Distinct
 // keys print distinctly.
 func (k stormKey) escaped(punctuation string) string {
-	switch {
-	case k.overflow:
-		return statsset.OverflowKey
-	case len(k.labels) > 1:
+	if len(k) > 1 {
 		punctuation += ":"
-	case k.labels[0] == statsset.OverflowKey:
-		punctuation += "("
 	}
-	parts := make([]string, len(k.labels))
-	for i, label := range k.labels {
-		parts[i] = stormEscape(label, punctuation)
-	}
-	return strings.Join(parts, ":")
+	return k.join(func(label statsset.Label) string {
+		if label.Value == statsset.OverflowKey && label.Type != statsset.LabelFolded {
+			return stormEscape(label.Value, "(")
+		}
+		return stormEscape(label.Value, punctuation)
+	})
 }
 
 // stormEscape leaves nothing that could end a field or pass for its padding.

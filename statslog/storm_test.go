@@ -229,6 +229,34 @@ func TestStormNamesCannotBreakALine(t *testing.T) {
 		`tab\x09new\x0aline\x09a=1,\x20b 1`)
 }
 
+func TestStormKeepsTheLabelsOfFoldedRows(t *testing.T) {
+	r := newStormRig(t, 1000, map[string]string{"host": "h", "port": "1"})
+	full := func(name string, labels ...string) *statsset.Counter {
+		return r.Counter(name, statsset.Options{Labels: labels, MaxKeys: 1, HotKeys: -1})
+	}
+	calls, acks, tasks := full("calls", "client", "result"), full("acks", "task", "stream"), full("tasks", "task", "stream")
+	calls.Inc("(other)", "ok")
+	acks.Inc("7", "first")
+	tasks.Inc("7", "x")
+	for i := range 100 {
+		calls.Add(2, strconv.Itoa(i), "ok")
+		calls.Add(3, strconv.Itoa(i), "error")
+		acks.Add(4, "7", strconv.Itoa(i))
+		acks.Add(5, "-1", strconv.Itoa(i))
+		tasks.Add(6, strconv.Itoa(100+i), "x")
+	}
+	acks.Add(9, "too few labels")
+
+	report := r.next()
+	assert.Equal(t, []string{
+		"h:1 -1:__system acks {(other)=9, -1:(other)=500}",
+		`h:1 -1:__system calls {(other):error=300, (other):ok=200, \x28other):ok=1}`,
+		"h:1 -1:__system tasks {(other):x=600}",
+		"h:1 7:__system acks {(other)=400, first=1}",
+		"h:1 7:__system tasks {x=1}",
+	}, stormFields(t, report, StormOptions{}, 2))
+}
+
 func TestStormWithoutAPeriodCountsOnce(t *testing.T) {
 	m, err := manager.New(manager.Options{})
 	require.NoError(t, err)
