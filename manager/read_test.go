@@ -1,6 +1,7 @@
 package manager_test
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -72,6 +73,20 @@ func TestAReadWithNoAnswerCannotPassForOne(t *testing.T) {
 	report := r.Read(manager.Query{Match: map[string]string{"topic": "t"}})
 	require.NoError(t, report.Err, "a query for every set is for those that have its labels")
 	require.Len(t, report.Stats, 2)
+}
+
+func TestReadingThePeriodWindowGivesNothing(t *testing.T) {
+	r := start(t, noon)
+	ignore := func(context.Context, *statsset.Report) error { return nil }
+	require.NoError(t, r.Subscribe("slow", ignore, manager.SubscribeOptions{Period: 10 * time.Minute}))
+	puts := r.Counter("PUTS", byTopic)
+	puts.Add(7, "t")
+	r.run(time.Minute)
+
+	stat := r.Read(manager.Query{Window: statsitem.Period}).Stat("PUTS")
+	for _, s := range []statsitem.Summary{stat.Total, stat.Rows[0].Summary, puts.Total(statsitem.Period), read(t, &puts.Table, statsitem.Period, "t")} {
+		require.Zero(t, s.Sum())
+	}
 }
 
 func TestNilManagerReadsZeros(t *testing.T) {

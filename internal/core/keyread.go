@@ -53,18 +53,19 @@ func (k *keySet[B]) advance(t *timeline.Timeline, sample bool) {
 	})
 }
 
-// readKey returns a window of the key with these labels. A point is one of a history's.
-func (s *Set) readKey(w timeline.Window, point bool, labels []string) (summary.Summary, bool) {
+// readKey returns a window of the key with these labels. With asKept, it reads LastMinute as a kept
+// minute has it: there is none unless the engine ran in it, nor for a gauge that had no level then.
+func (s *Set) readKey(w timeline.Window, asKept bool, labels []string) (summary.Summary, bool) {
 	switch { // through s.keys, the caller's labels would have to be on the heap
 	case s.counters != nil:
-		return s.counters.readKey(w, point, labels)
+		return s.counters.readKey(w, asKept, labels)
 	case s.distributions != nil:
-		return s.distributions.readKey(w, point, labels)
+		return s.distributions.readKey(w, asKept, labels)
 	}
-	return s.gauges.readKey(w, point, labels)
+	return s.gauges.readKey(w, asKept, labels)
 }
 
-func (k *keySet[B]) readKey(w timeline.Window, point bool, labels []string) (s summary.Summary, found bool) {
+func (k *keySet[B]) readKey(w timeline.Window, asKept bool, labels []string) (s summary.Summary, found bool) {
 	now := k.clock()
 	k.keyReads.mu.RLock()
 	defer k.keyReads.mu.RUnlock()
@@ -75,11 +76,8 @@ func (k *keySet[B]) readKey(w timeline.Window, point bool, labels []string) (s s
 	if k.keyReads.before != nil && e.Text() >= k.keyReads.unsampled {
 		t = k.keyReads.before
 	}
-	if w == timeline.Period { // only its subscription's reports have it
-		w = timeline.Minutes
-	}
 	v := t.View(w, now)
-	if v.Point = point; point && (v.Elapsed == 0 || k.wasDown()) {
+	if v.Point = asKept; asKept && (v.Elapsed == 0 || k.wasDown()) {
 		return s, false
 	}
 	if s, found = k.ops.summary(t, e, &v); !found {

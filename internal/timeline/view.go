@@ -1,6 +1,9 @@
 package timeline
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Window names a stretch of time that can be read.
 type Window int
@@ -80,6 +83,8 @@ func (t *Timeline) View(w Window, now Instant) View {
 		t.cover(&v, t.trailing[l])
 	case LastMinute, LastHour, LastDay:
 		t.coverLast(&v, l)
+	case Period: // only its subscription's reports have one
+		v.Period = math.MaxInt
 	}
 	if v.Live {
 		v.Elapsed += v.Untaken
