@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/summary"
 	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/statsitem"
@@ -25,7 +26,7 @@ func appendReport(earlier, later *statsset.Report) *statsset.Report {
 	for i := range before {
 		// A restored set may have been declared anew, as something else.
 		for next := later.Stat(before[i].Name); next != nil && !alike(&before[i], next); next = later.Stat(before[i].Name) {
-			before[i].Name += "_BEFORE_RESTART"
+			before[i].Name += core.RenamedSuffix
 		}
 	}
 	all := slices.Concat(before, later.Stats)
@@ -65,19 +66,18 @@ func withFaultsOf(dropped, next *statsset.Report) *statsset.Report {
 // appendStat gives a gauge the later levels, and the range of both.
 func appendStat(earlier, s statsset.Stat, elapsed time.Duration) statsset.Stat {
 	if s.Kind == statsset.KindGauge {
-		s.Retired = appendRows(earlier.Retired, appendRows(earlier.Rows, s.Retired, false), true)
-		if len(s.Retired) > maxRetired {
-			slices.SortStableFunc(s.Retired, func(a, b statsset.Row) int { return cmp.Compare(b.Max(), a.Max()) })
-			s.Retired = s.Retired[:maxRetired]
-			slices.SortFunc(s.Retired, byKey)
+		s.Retired = toprows.Append(earlier.Retired, toprows.Append(earlier.Rows, s.Retired, false), true)
+		if len(s.Retired) > core.MaxRetiredRows {
+			highest := slices.SortedStableFunc(slices.Values(s.Retired), func(a, b statsset.Row) int { return cmp.Compare(b.Max(), a.Max()) })
+			s.Retired = slices.SortedFunc(slices.Values(highest[:core.MaxRetiredRows]), byKey)
 		}
-		s.Rows = appendRows(earlier.Rows, s.Rows, false)
+		s.Rows = toprows.Append(earlier.Rows, s.Rows, false)
 		return s
 	}
 	overAll := func(figures statsitem.Summary) statsitem.Summary {
 		return statsitem.Summary(summary.Summary(figures).WithElapsed(elapsed))
 	}
-	s.Total, s.Rows = overAll(earlier.Total.Append(s.Total)), appendRows(earlier.Rows, s.Rows, true)
+	s.Total, s.Rows = overAll(earlier.Total.Append(s.Total)), slices.Clone(toprows.Append(earlier.Rows, s.Rows, true))
 	for i, row := range s.Rows {
 		s.Rows[i].Summary = overAll(row.Summary)
 	}
@@ -90,28 +90,6 @@ func appendStat(earlier, s statsset.Stat, elapsed time.Duration) statsset.Stat {
 	s.Keys = withKeysOf(s.Rows, s.Keys)
 	return s
 }
-
-// appendRows returns a new list of the later keys, and with union of the earlier ones too.
-func appendRows(earlier, later []statsset.Row, union bool) []statsset.Row {
-	rows := make([]statsset.Row, 0, len(later))
-	for _, row := range later {
-		for ; len(earlier) > 0 && earlier[0].Key <= row.Key; earlier = earlier[1:] {
-			if earlier[0].Key == row.Key {
-				row.Summary = earlier[0].Append(row.Summary)
-			} else if union {
-				rows = append(rows, earlier[0])
-			}
-		}
-		rows = append(rows, row)
-	}
-	if union {
-		return append(rows, earlier...)
-	}
-	return rows
-}
-
-// maxRetired is the bound that [statsset.Stat.Retired] states.
-const maxRetired = 1000
 
 // uncappedRows stands for the MaxKeys of a set that has no cap.
 const uncappedRows = 100_000

@@ -67,7 +67,7 @@ func Consumer(w io.Writer, opts Options) func(context.Context, *statsset.Report)
 	}
 	return func(_ context.Context, r *statsset.Report) error {
 		return out.print(r, func() {
-			stats := collect(chosen.of(r))
+			stats := chosen.of(r)
 			if !opts.RowsOnly {
 				for _, members := range d.open(r, stats) {
 					out.endLine(appendDeclaration(out.buf, r.End, members))

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"iter"
 	"log/slog"
 	"maps"
 	"regexp"
@@ -30,19 +29,6 @@ const (
 	textMark = " INFO - #statroll "
 	group    = "statroll"
 )
-
-// statRows is a stat with the rows of it that print.
-type statRows struct {
-	stat *statsset.Stat
-	rows iter.Seq[statsset.Row]
-}
-
-func collect(all iter.Seq2[*statsset.Stat, iter.Seq[statsset.Row]]) (stats []statRows) {
-	for stat, rows := range all {
-		stats = append(stats, statRows{stat, rows})
-	}
-	return stats
-}
 
 // declarer decides which stats a report declares. It is not safe for concurrent use.
 type declarer struct {
@@ -125,7 +111,7 @@ func (d *declarer) reopen() (lines [][]slog.Attr) {
 func (d *declarer) describeReport(r *statsset.Report, rows int) []slog.Attr {
 	// As strings, the times keep their offsets and fractions under any slog handler.
 	members := []slog.Attr{
-		slog.String("report", strings.TrimPrefix(r.Window.String(), "last_")), slog.String("run", r.Run),
+		slog.String("report", windowMember(r)), slog.String("run", r.Run),
 		slog.String("subscription", d.escape(r.Subscription)),
 	}
 	if hourOrDay(r) {

@@ -2,7 +2,6 @@ package statslog
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/statroll/statroll/internal/toprows"
@@ -50,8 +49,8 @@ func (g *gaugeLines) carry(gauge *statsset.Stat) {
 		return
 	}
 	m := g.memory(gauge.Name)
-	if m.carried = joinRows(joinRows(m.carried, gauge.Retired, true), gauge.Rows, true); g.peaks {
-		m.retired = joinRows(m.retired, gauge.Retired, true)
+	if m.carried = toprows.Append(toprows.Append(m.carried, gauge.Retired, true), gauge.Rows, true); g.peaks {
+		m.retired = toprows.Append(m.retired, gauge.Retired, true)
 	}
 }
 
@@ -59,11 +58,11 @@ func (g *gaugeLines) carry(gauge *statsset.Stat) {
 func (g *gaugeLines) lines(r *statsset.Report, gauge *statsset.Stat, printIdle bool) *statsset.Stat {
 	m, out := g.memory(gauge.Name), *gauge
 	if g.ranges {
-		earlier := joinRows(m.carried, gauge.Retired, true)
+		earlier := toprows.Append(m.carried, gauge.Retired, true)
 		if g.peaks {
-			out.Rows = joinRows(joinRows(m.retired, gauge.Retired, true), out.Rows, true)
+			out.Rows = toprows.Append(toprows.Append(m.retired, gauge.Retired, true), out.Rows, true)
 		}
-		out.Rows = joinRows(earlier, out.Rows, false)
+		out.Rows = toprows.Append(earlier, out.Rows, false)
 	}
 	m.carried, m.retired = nil, nil
 	// Keys that expire go quiet by themselves.
@@ -98,48 +97,16 @@ func (m *gaugeMemory) withoutQuietZeros(all []statsset.Row, now time.Time) (rows
 }
 
 func foldResting(gauge statsset.Stat) []statsset.Row {
-	all, resting := gauge.Rows, []statsset.Row(nil)
+	all, rests := gauge.Rows, func(row statsset.Row) bool { return row.Age() >= restingAfter }
+	gauge.Rows = nil
 	for _, row := range all {
-		if row.Age() >= restingAfter {
-			resting = append(resting, row)
+		if rests(row) {
+			gauge.Rows = append(gauge.Rows, row)
 		}
 	}
-	if len(resting) <= manyResting {
+	if len(gauge.Rows) <= manyResting {
 		return all
 	}
-	gauge.Rows = resting
-	rows := slices.Concat(toprows.Fold(&gauge, namedResting), slices.DeleteFunc(slices.Clone(all), func(row statsset.Row) bool { return row.Age() >= restingAfter }))
-	slices.SortFunc(rows, func(a, b statsset.Row) int { return strings.Compare(a.Key, b.Key) })
-	merged := rows[:1]
-	for _, row := range rows[1:] {
-		if last := &merged[len(merged)-1]; last.Key == row.Key { // a folded row that the set has too
-			last.Summary = gauge.Merge(last.Summary, row.Summary)
-		} else {
-			merged = append(merged, row)
-		}
-	}
-	return merged
-}
-
-// joinRows returns the later rows of a gauge, with ranges that cover those of the same keys in
-// earlier. With all, it has the other earlier keys too. It changes neither list.
-func joinRows(earlier, later []statsset.Row, all bool) []statsset.Row {
-	if len(earlier) == 0 {
-		return later
-	}
-	rows := make([]statsset.Row, 0, max(len(earlier), len(later)))
-	for _, row := range later {
-		for ; len(earlier) > 0 && earlier[0].Key <= row.Key; earlier = earlier[1:] {
-			if earlier[0].Key == row.Key {
-				row.Summary = earlier[0].Append(row.Summary)
-			} else if all {
-				rows = append(rows, earlier[0])
-			}
-		}
-		rows = append(rows, row)
-	}
-	if all {
-		rows = append(rows, earlier...)
-	}
-	return rows
+	// The set's own folded rows may be among those that do not rest.
+	return toprows.Join(toprows.Fold(&gauge, namedResting), slices.DeleteFunc(slices.Clone(all), rests), gauge.Merge, true)
 }

@@ -10,9 +10,7 @@ import (
 
 // printJSON prints one object per row.
 func printJSON(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.Seq[statsset.Row], histograms bool) {
-	window := rowjson.Window{
-		Time: r.End, Start: r.Start, Name: strings.TrimPrefix(r.Window.String(), "last_"), Seconds: r.Elapsed.Seconds(), Partial: r.Partial,
-	}
+	window := rowjson.Window{Time: r.End, Start: r.Start, Name: windowMember(r), Seconds: r.Elapsed.Seconds(), Partial: r.Partial}
 	head := window.Append([]byte{'{'}, r.Source, true)
 	head = rowjson.AppendString(append(head, `,"stat":`...), stat.Name)
 	head = rowjson.AppendString(append(head, `,"kind":`...), stat.Kind.String())
@@ -29,3 +27,6 @@ func printJSON(out *output, r *statsset.Report, stat *statsset.Stat, rows iter.S
 		out.endLine(append(line, '}'))
 	}
 }
+
+// windowMember returns a subscription's window as "minute", "period", "hour" or "day".
+func windowMember(r *statsset.Report) string { return strings.TrimPrefix(r.Window.String(), "last_") }

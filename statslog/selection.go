@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/statroll/statroll/internal/toprows"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
 )
@@ -17,33 +18,36 @@ type selection struct {
 	gauges    gaugeLines
 }
 
-// of yields the stats of r that print, with their rows in order.
-func (s *selection) of(r *statsset.Report) iter.Seq2[*statsset.Stat, iter.Seq[statsset.Row]] {
-	return func(yield func(*statsset.Stat, iter.Seq[statsset.Row]) bool) {
-		gauges := printsGauges(r)
-		for i := range r.Stats {
-			stat := &r.Stats[i]
-			if stat.Options.NoLines {
-				continue
-			}
-			if stat.Kind == statsset.KindGauge && !gauges {
-				s.gauges.carry(stat)
-				continue
-			} else if stat.Kind == statsset.KindGauge {
-				stat = s.gauges.lines(r, stat, s.printIdle)
-			}
+// statRows is a stat with the rows of it that print, in order.
+type statRows struct {
+	stat *statsset.Stat
+	rows iter.Seq[statsset.Row]
+}
+
+// of returns the stats of r that print.
+func (s *selection) of(r *statsset.Report) (stats []statRows) {
+	for i := range r.Stats {
+		switch stat := &r.Stats[i]; {
+		case stat.Options.NoLines:
+		case stat.Kind != statsset.KindGauge:
 			rows := slices.Values(stat.Rows)
-			if s.printIdle && stat.Kind != statsset.KindGauge {
+			if s.printIdle {
 				rows = stat.AllRows()
 			}
 			if s.top > 0 {
-				rows = topRows(stat, rows, s.top)
+				all := *stat
+				all.Rows = slices.AppendSeq(make([]statsset.Row, 0, len(stat.Rows)), rows)
+				rows = slices.Values(toprows.Fold(&all, s.top))
 			}
-			if !yield(stat, rows) {
-				return
-			}
+			stats = append(stats, statRows{stat, rows})
+		case printsGauges(r):
+			stat = s.gauges.lines(r, stat, s.printIdle)
+			stats = append(stats, statRows{stat, slices.Values(toprows.Largest(stat, s.top))})
+		default:
+			s.gauges.carry(stat)
 		}
 	}
+	return stats
 }
 
 // printsGauges looks for a five-minute mark anywhere within a minute's window,

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/statroll/statroll/internal/keytext"
@@ -51,7 +50,7 @@ func SlogConsumer(logger *slog.Logger, opts SlogOptions) func(context.Context, *
 			rows.gauges.stats = nil
 			return nil
 		}
-		stats := collect(rows.of(r))
+		stats := rows.of(r)
 		if !opts.RowsOnly {
 			// A logger that samples by message then keeps the header, which says how many rows to expect.
 			message := "stats report"
@@ -83,7 +82,7 @@ func SlogConsumer(logger *slog.Logger, opts SlogOptions) func(context.Context, *
 
 func statAttrs(r *statsset.Report, stat *statsset.Stat) []slog.Attr {
 	attrs := []slog.Attr{
-		slog.Time("start", r.Start), slog.String("window", strings.TrimPrefix(r.Window.String(), "last_")),
+		slog.Time("start", r.Start), slog.String("window", windowMember(r)),
 		slog.Float64("seconds", r.Elapsed.Seconds()),
 	}
 	if r.Partial {

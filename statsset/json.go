@@ -8,30 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statroll/statroll/internal/core"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/statsitem"
 )
-
-// optionsJSON converts to and from Options, so the compiler misses no field.
-type optionsJSON struct {
-	Labels      []string          `json:"label_names,omitempty"`
-	Unit        string            `json:"unit,omitempty"`
-	Help        string            `json:"help,omitempty"`
-	MaxKeys     int               `json:"max_keys,omitempty"`
-	IdleAfter   time.Duration     `json:"idle_after_ns,omitempty"`
-	Buckets     []float64         `json:"bucket_edges,omitempty"`
-	SumLine     bool              `json:"sum_line,omitempty"`
-	NoLines     bool              `json:"no_lines,omitempty"`
-	DisplayName string            `json:"display_name,omitempty"`
-	Cluster     bool              `json:"cluster,omitempty"`
-	HotKeys     int               `json:"hot_keys,omitempty"`
-	KeepMinutes int               `json:"keep_minutes,omitempty"`
-	Decimals    int               `json:"decimals,omitempty"`
-	OpenLabels  bool              `json:"open_labels,omitempty"`
-	NoTotal     bool              `json:"no_total,omitempty"`
-	Metadata    map[string]string `json:"metadata,omitempty"`
-}
 
 // MarshalJSON is AppendJSON with the histograms, which [Report.UnmarshalJSON] needs to give
 // the same report back. The manual's page on lines has the members.
@@ -60,13 +41,13 @@ func windowName(w statsitem.Window) string { return strings.TrimPrefix(w.String(
 type statJSON struct {
 	Stat string `json:"stat"`
 	Kind string `json:"kind"`
-	optionsJSON
+	core.Options
 	Minutes  int      `json:"minutes,omitempty"`
 	IdleKeys []string `json:"idle_keys,omitempty"`
 }
 
 func (s *Stat) appendJSON(b []byte, elapsed time.Duration, histograms bool) []byte {
-	head := statJSON{keytext.ValidUTF8(s.Name), s.Kind.String(), optionsJSON(s.Options.convertText(keytext.ValidUTF8)), s.Minutes, nil}
+	head := statJSON{keytext.ValidUTF8(s.Name), s.Kind.String(), core.Options(s.Options.convertText(keytext.ValidUTF8)), s.Minutes, nil}
 	rows := s.Rows
 	for row := range s.AllRows() {
 		if len(rows) > 0 && rows[0].Key == row.Key {

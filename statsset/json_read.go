@@ -102,7 +102,7 @@ func readStat(in *figuresJSON, seconds float64) (s Stat, err error) {
 	if err := sortUnique(in.Rows, "key", func(row rowJSON) string { return row.Key }); err != nil {
 		return s, err
 	}
-	s.Options = Options(in.optionsJSON).convertText(keytext.Unescape)
+	s.Options = Options(in.Options).convertText(keytext.Unescape)
 	s.inferLabels(in.Rows)
 	s.inferDecimals(in)
 	spec := core.NewSpec(s.Name, summary.Kind(s.Kind), core.Options(s.Options))

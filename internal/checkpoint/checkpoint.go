@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/statroll/statroll/internal/fileaccess"
+	"github.com/statroll/statroll/internal/logsync"
 )
 
 const (
@@ -129,10 +130,7 @@ func (f *File) Save(payload ...[]byte) error {
 		_ = os.Remove(temp) // on a full disk, the host needs the room
 		return err
 	}
-	// Not every system can sync a folder, and the rename has happened either way.
-	if d, err := os.Open(dir); err == nil {
-		_, _ = d.Sync(), d.Close()
-	}
+	logsync.Folder(dir)
 	if info, err := os.Stat(f.path); err == nil {
 		f.written, f.firstSize, f.sum = info, info.Size(), sum
 	}

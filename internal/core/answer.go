@@ -140,7 +140,7 @@ func (a *answer) rank() {
 	for _, row := range a.rows {
 		a.stat.Rows = append(a.stat.Rows, row.Row)
 	}
-	a.stat.Keys = rowSlice(a.stat.Rows).all
+	a.stat.Keys = keysOf(rowSlice(a.stat.Rows))
 }
 
 // wantsRowHistories leaves out the query for every key, which only wants the total's.

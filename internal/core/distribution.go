@@ -74,7 +74,10 @@ func (h *DistributionHandle) observeSlowly(v float64) {
 		h.keys.refuse(NotFinite)
 		return
 	}
-	h.write(1, func(e *distributionEntry) bool { return e.body.cell.Observe(v, h.set.spec.Buckets) })
+	try := func(e *distributionEntry) bool { return e.body.cell.Observe(v, h.set.spec.Buckets) }
+	if e := h.entry.Load(); e == nil || !try(e) {
+		h.remember(h.keys.write(h.labels, 1, try))
+	}
 }
 
 // ObserveDuration is Observe in the set's unit.

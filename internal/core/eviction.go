@@ -32,6 +32,15 @@ func compareStakes[B any](a, b idleKey[B]) int {
 	return cmp.Or(cmp.Compare(a.stake, b.stake), cmp.Compare(a.e.lastActive, b.e.lastActive))
 }
 
+// withStakes returns every key and folded row with its stake. The caller holds the history lock.
+func (k *keySet[B]) withStakes() []idleKey[B] {
+	keys, stakeOf := make([]idleKey[B], len(k.order)), k.ops.stakes()
+	for i, e := range k.order {
+		keys[i] = idleKey[B]{e, stakeOf(e).size}
+	}
+	return keys
+}
+
 // least returns how much a newcomer must bring, or NaN if no key is idle. It takes no lock.
 func (l *idleKeys[B]) least() float64 { return math.Float64frombits(^l.bar.Load()) }
 
@@ -52,7 +61,7 @@ func (k *keySet[B]) displaceIdle(n *newcomer[B]) bool {
 		k.idle.list[last] = idleKey[B]{}
 		k.idle.set(k.idle.list[:last])
 		// A counter whose day has printed loses nothing. A gauge would lose its level, even one of 0.
-		if !key.e.living() || (key.stake > 0 || k.figures == nil) && !n.mayDisplace(n.o.heldByKey(key.e)) {
+		if !key.e.living() || (key.stake > 0 || k.isGauge) && !n.mayDisplace(n.o.heldByKey(key.e)) {
 			continue
 		}
 		if k.evict(key.e, func(state uint32) bool {
@@ -149,7 +158,7 @@ func (k *keySet[B]) evictIdle(e *entry[B]) bool {
 
 // evict is remove for a key whose figures go to its folded row. The caller holds tableMu.
 func (k *keySet[B]) evict(e *entry[B], ok func(state uint32) bool) bool {
-	if k.figures != nil && k.keepsLabels() {
+	if !k.isGauge && k.keepsLabels() {
 		k.countedOverflow() // while the table still has the keys that are about to go
 	}
 	if !k.remove(e, evicted, ok) {

@@ -12,8 +12,8 @@ import (
 	"github.com/statroll/statroll/internal/timeline"
 )
 
-// maxRetiredRows is how many retired keys of a gauge one report has: those with the highest peaks.
-const maxRetiredRows = 1000
+// MaxRetiredRows is how many retired keys of a gauge one report has: those with the highest peaks.
+const MaxRetiredRows = 1000
 
 // departed is what a gauge set keeps of the keys that have left it.
 type departed struct {
@@ -114,14 +114,14 @@ func (d *departed) keepRow(period int, key string, r cell.Range) {
 		d.rows[period] = map[string]cell.Range{}
 	}
 	rows := d.rows[period]
-	if rows[key] = rows[key].Then(r); len(rows) >= 2*maxRetiredRows {
+	if rows[key] = rows[key].Then(r); len(rows) >= 2*MaxRetiredRows {
 		keepHighest(rows)
 	}
 }
 
 func keepHighest(rows map[string]cell.Range) {
 	keys := slices.SortedFunc(maps.Keys(rows), func(a, b string) int { return cmp.Or(cmp.Compare(rows[b].Max, rows[a].Max), cmp.Compare(a, b)) })
-	for _, key := range keys[min(len(keys), maxRetiredRows):] {
+	for _, key := range keys[min(len(keys), MaxRetiredRows):] {
 		delete(rows, key)
 	}
 }

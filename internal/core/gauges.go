@@ -50,6 +50,7 @@ func newGauges(spec *Spec) *gauges {
 
 func (g *gauges) open(e *gaugeEntry)                   { e.body.cell.Open() }
 func (g *gauges) close(e *gaugeEntry, force bool) bool { return e.body.cell.Close(force) }
+func (g *gauges) quietThisMinute(*gaugeEntry) bool     { return false }
 
 // carried returns the range that a key has had since its last sample if it was not written.
 func (b *gaugeBody) carried() (r cell.Range) {

@@ -33,13 +33,6 @@ func (h *handle[B]) remember(e *entry[B]) {
 	}
 }
 
-// write offers the handle's entry to try, and then goes the way of a write by name.
-func (h *handle[B]) write(amount int64, try func(*entry[B]) bool) {
-	if e := h.entry.Load(); e == nil || !try(e) {
-		h.remember(h.keys.write(h.labels, amount, try))
-	}
-}
-
 // Read returns a window of the handle's key.
 func (h *handle[B]) Read(w timeline.Window) summary.Summary {
 	s, _ := h.set.Read(w, h.labels)

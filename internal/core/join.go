@@ -67,10 +67,7 @@ func (w *windowed[B]) join(from *windowed[B], slots map[int]int) {
 	w.mergePending()
 
 	// If there are too few places for all, the largest keys get them.
-	keys, stakeOf := make([]idleKey[B], len(from.order)), from.stakes()
-	for i, e := range from.order {
-		keys[i] = idleKey[B]{e, stakeOf(e).size}
-	}
+	keys := from.withStakes()
 	slices.SortStableFunc(keys, func(a, b idleKey[B]) int { return compareStakes(b, a) })
 	created := map[*entry[B]]*entry[B]{}
 	for _, key := range keys {

@@ -20,6 +20,8 @@ type keyOps[B any] interface {
 	// nothing to lose even before that.
 	atRest(e *entry[B]) bool
 	spare(e *entry[B]) bool
+	// quietThisMinute reports whether a key surely has nothing in the minute in progress. It must not wait.
+	quietThisMinute(e *entry[B]) bool
 	// stakes returns a reader of what keys have at stake. Unless the set is a gauge, both
 	// need the history lock, for reading.
 	stakes() func(e *entry[B]) stake
@@ -41,17 +43,11 @@ type keyOps[B any] interface {
 	release(removed []*entry[B]) (heirs []*entry[B])
 }
 
-// figureReader is what retiring needs besides, from a set whose figures add up.
-type figureReader[B any] interface {
-	// quietThisMinute reports whether a key surely has nothing in the minute in progress. It must not wait.
-	quietThisMinute(e *entry[B]) bool
-}
-
 // keySet is the keys of one set.
 type keySet[B any] struct {
 	table   keytable.Table
 	ops     keyOps[B]
-	figures figureReader[B] // nil for gauges
+	isGauge bool
 	// other is the overflow row, in which every label is folded. It sleeps until its first use.
 	other    *foldedRow[B]
 	full     atomic.Bool // only a claim can create a key; lets writers skip tableMu
@@ -79,7 +75,8 @@ type keySet[B any] struct {
 
 func (k *keySet[B]) init(spec *Spec, ops keyOps[B]) {
 	k.table.Init(spec.arity())
-	k.spec, k.ops, k.table.Verbatim, k.lookups = spec, ops, spec.OpenLabels, &k.table
+	k.spec, k.ops, k.isGauge = spec, ops, spec.Kind == summary.Gauge
+	k.table.Verbatim, k.lookups = spec.OpenLabels, &k.table
 	k.other = new(foldedRow[B])
 	k.other.initFolded(keytext.Overflow, 0)
 	k.initAsleep(&k.other.entry)

@@ -182,6 +182,13 @@ func (c *labelCounts) hashes(v *keyValues) (hashes [maxLabels]uint64) {
 	return hashes
 }
 
+// countValues notes the values of a key that has no place.
+func (c *labelCounts) countValues(v *keyValues) {
+	for m := v.present; m != 0; m &= m - 1 {
+		c.all()[m.first()].add(c.hash(v, m.first()))
+	}
+}
+
 // countPlace notes that a key has entered the table, or with -1 that it has left.
 func (c *labelCounts) countPlace(key *keytable.Key, n int32) {
 	v := c.valuesOfKey(key)

@@ -212,7 +212,7 @@ func (k *keySet[B]) retire(e *entry[B]) bool {
 	switch state {
 	case awake:
 		k.ops.close(e, true)
-		if state = retiring; !k.figures.quietThisMinute(e) {
+		if state = retiring; !k.ops.quietThisMinute(e) {
 			list = unprinted
 		}
 	case asleep:
@@ -258,7 +258,7 @@ func (k *keySet[B]) closeToRemove(e *entry[B], force bool) bool {
 
 // end deletes or retires a key, and reports whether it was in the table. The caller holds tableMu.
 func (k *keySet[B]) end(e *entry[B], how Ending) bool {
-	if how == Retire && k.figures != nil {
+	if how == Retire && !k.isGauge {
 		return k.retire(e)
 	}
 	// A level has nothing to add up, so nothing is gained by keeping a gauge's key.

@@ -139,7 +139,7 @@ func (r *setRead) answerMinutes() {
 	if s.gauges == nil {
 		r.Total = total
 	}
-	if r.Keys = rowSlice(nil).all; !q.needsKeys() {
+	if r.Keys = keysOf(rowSlice(nil)); !q.needsKeys() {
 		return
 	}
 	if figures.merge(r.filter, v.Elapsed); r.filter.where != nil {

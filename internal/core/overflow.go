@@ -64,9 +64,7 @@ func (k *keySet[B]) overflowFor(labels []string) (*overflow[B], keyValues) {
 		o.countTable()
 	}
 	v := o.labels.learn(labels)
-	for m := v.present; m != 0; m &= m - 1 {
-		o.labels.all()[m.first()].add(o.labels.hash(&v, m.first()))
-	}
+	o.labels.countValues(&v)
 	if long := tooLong(&v); long != 0 && o.labels.foldedMask() == 0 { // no other label need fold yet
 		o.setFolded(long & -long)
 	}
@@ -84,9 +82,7 @@ func (k *keySet[B]) noteDropped(labels []string) {
 	k.refuse(Dropped)
 	if o := k.overflow.Load(); o != nil {
 		v, _ := o.labels.valuesOf(k.orEmptyKey(labels))
-		for m := v.present; m != 0; m &= m - 1 {
-			o.labels.all()[m.first()].add(o.labels.hash(&v, m.first()))
-		}
+		o.labels.countValues(&v)
 		storeIfChanged(&o.dropped, true)
 	}
 }

@@ -14,9 +14,9 @@ const (
 	maxWeight = 1 << 20
 	// The mean amount is trusted after this many writes. At each tick, all before it count as that many.
 	meanWrites = 64
-	// With more writes than this in a tick, only one light write in sampling votes, with that many times its weight.
+	// With more writes than this in a tick, only one light write in sampleEvery votes, with that many times its weight.
 	sampledAbove = 8192
-	sampling     = 4
+	sampleEvery  = 4
 )
 
 // overflowRate is how much a full set has been turning away, against which a key or a value is
@@ -72,10 +72,10 @@ func (o *overflow[B]) drawVote(amount int64) uint32 {
 	switch {
 	case amount < 0:
 		return 0
-	case weight >= sampling || o.rate.recentWrites() <= sampledAbove:
+	case weight >= sampleEvery || o.rate.recentWrites() <= sampledAbove:
 		return weight
-	case lot <= math.MaxUint32/sampling:
-		return weight * sampling
+	case lot <= math.MaxUint32/sampleEvery:
+		return weight * sampleEvery
 	}
 	return 0
 }

@@ -102,7 +102,7 @@ func (o *overflow[B]) claimPlace(c *claim, hashes []uint64, present labelMask) b
 			c.size *= float64(1 + (count-weight)/o.rate.vote(amount))
 		}
 	}
-	if o.claims.crowded.Load() != 0 && (amount > 0 || k.figures == nil) {
+	if o.claims.crowded.Load() != 0 && (amount > 0 || k.isGauge) {
 		c.share = o.lacksShare(hashes, present, hash)
 	}
 	return c.weight != 0 || c.share != 0 || c.size >= k.idle.least()
@@ -133,7 +133,7 @@ func (o *overflow[B]) lacksShare(hashes []uint64, present labelMask, keyHash uin
 		}
 		// Many keys of a flood have a rare value, such as an error, and never come again. So a counter's
 		// or a distribution's key claims the share with its second write. A gauge's would be lost by then.
-		if o.keys.figures == nil || l.claimants.seen(keyHash) {
+		if o.keys.isGauge || l.claimants.seen(keyHash) {
 			return m & -m
 		}
 	}
@@ -234,7 +234,7 @@ func (k *keySet[B]) newcomer(labels []string, c claim) newcomer[B] {
 			o.claims.votes.ensure(keyVoteSlots)
 		}
 		k.ops.filled()
-		if o.ready.Store(true); k.figures == nil {
+		if o.ready.Store(true); k.isGauge {
 			o.claimPlaceFor(&c, labels)
 		}
 	}
@@ -262,7 +262,7 @@ func (n *newcomer[B]) isBusy() bool {
 func (n *newcomer[B]) smallestRival(busy bool) (victim *entry[B]) {
 	k := n.o.keys
 	// Writers never wait for a tick. The key will claim again.
-	if k.figures != nil {
+	if !k.isGauge {
 		if !k.historyMu.TryRLock() {
 			n.share = 0
 			return nil
@@ -274,7 +274,7 @@ func (n *newcomer[B]) smallestRival(busy bool) (victim *entry[B]) {
 		e := entryOf[B](key)
 		held, s := n.o.heldByKey(e), stakeOf(e)
 		size, crowd := s.size, 0
-		if k.figures != nil {
+		if !k.isGauge {
 			size = max(s.writes, n.o.rate.weightOf(s.size)) + float64(k.places[e].weight)
 		}
 		if i := n.share.first(); n.share != 0 && held[i] >= max(k.crowding(), n.held[i]+2) {

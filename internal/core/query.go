@@ -54,6 +54,16 @@ type sortedKeys interface {
 	key(i int) string
 }
 
+func keysOf(list sortedKeys) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range list.len() {
+			if !yield(list.key(i)) {
+				return
+			}
+		}
+	}
+}
+
 // seek returns the first index, from the given one, whose key is not before this key. Its
 // comparisons follow the distance.
 func seek(list sortedKeys, from int, key string) (i int, found bool) {

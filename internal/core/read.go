@@ -132,7 +132,7 @@ func (r *setRead) scan(now timeline.Instant) {
 	b.historyMu.RLock()
 	defer b.historyMu.RUnlock()
 	r.timeline, r.batches, r.view, r.list = b.timeline, b.batches.Load(), b.timeline.View(q.Window, now), s.keys.list()
-	r.Stat = Stat{Set: s, Keys: r.list.all, Total: over(s.zero(), r.view.Elapsed)}
+	r.Stat = Stat{Set: s, Keys: keysOf(r.list), Total: over(s.zero(), r.view.Elapsed)}
 	r.view.Series = q.Starts
 	if q.Minutes > 0 {
 		if r.minutes = s.lastMinutes(q); s.gauges != nil && !q.narrows() {
@@ -195,7 +195,6 @@ func (f ringFigures) point(i, slot int) (summary.Summary, bool) {
 // keyList is a set's keys at some instant. It needs no lock.
 type keyList interface {
 	sortedKeys
-	all(yield func(string) bool)
 	// starts returns when each row's key began, or the zero time if it is not in the list.
 	starts(rows []Row) []time.Time
 }
@@ -206,14 +205,6 @@ func (k *keySet[B]) list() keyList { return entryList[B](k.order) }
 
 func (l entryList[B]) len() int         { return len(l) }
 func (l entryList[B]) key(i int) string { return l[i].Text() }
-
-func (l entryList[B]) all(yield func(string) bool) {
-	for _, e := range l {
-		if !yield(e.Text()) {
-			return
-		}
-	}
-}
 
 func (l entryList[B]) starts(rows []Row) []time.Time {
 	starts := make([]time.Time, len(rows))
@@ -245,14 +236,6 @@ type rowSlice []Row
 
 func (l rowSlice) len() int         { return len(l) }
 func (l rowSlice) key(i int) string { return l[i].Key }
-
-func (l rowSlice) all(yield func(string) bool) {
-	for _, row := range l {
-		if !yield(row.Key) {
-			return
-		}
-	}
-}
 
 // rowList lays the keys of its rows side by side, so that consumers read them in
 // the order of memory.

@@ -112,9 +112,9 @@ func restoreSpec(r *wire.Reader) Spec {
 	return NewSpec(name, kind, o)
 }
 
-// renamedSuffix ends the name of a restored set whose own now has another kind, unit
+// RenamedSuffix ends the name of a restored set whose own now has another kind, unit
 // or number of decimals.
-const renamedSuffix = "_BEFORE_RESTART"
+const RenamedSuffix = "_BEFORE_RESTART"
 
 // takeOver gives a newly declared set the keys of the restored one with its
 // name. It says what it had to change, if anything.
@@ -123,7 +123,7 @@ func (e *Engine) takeOver(s, restored *Set) (change string) {
 	if s.spec.Kind != restored.spec.Kind || s.spec.Decimals != restored.spec.Decimals || s.spec.Unit != unit && s.spec.Unit != "" && unit != "" {
 		renamed := *restored
 		for e.Lookup(renamed.spec.Name) != nil {
-			renamed.spec.Name += renamedSuffix
+			renamed.spec.Name += RenamedSuffix
 		}
 		e.register(&renamed)
 		if s.spec.Kind == restored.spec.Kind && s.spec.Decimals != restored.spec.Decimals {
@@ -176,7 +176,6 @@ func (w *windowed[B]) redeclare(spec *Spec) (change string) {
 // smallest beyond keep, not counting those in the HotKeys, and returns how many. If the
 // labels have changed it evicts the folded rows too. The caller holds the history lock.
 func (k *keySet[B]) adopt(spec *Spec, keep int, relabelled bool) (evictions int) {
-	stakeOf := k.ops.stakes()
 	k.keyReads.mu.Lock()
 	k.tableMu.Lock()
 	k.spec, k.nextSweep, k.indexes, k.relabelled = spec, 0, nil, relabelled
@@ -186,10 +185,7 @@ func (k *keySet[B]) adopt(spec *Spec, keep int, relabelled bool) (evictions int)
 		}
 	}
 	if relabelled || k.count-k.extraPlaces > keep {
-		smallest := make([]idleKey[B], len(k.order))
-		for i, e := range k.order {
-			smallest[i] = idleKey[B]{e, stakeOf(e).size}
-		}
+		smallest := k.withStakes()
 		slices.SortStableFunc(smallest, compareStakes)
 		for _, key := range smallest {
 			switch e := key.e; {

@@ -13,24 +13,24 @@ import (
 	"github.com/statroll/statroll/internal/summary"
 )
 
-// Options has the fields of statsset.Options, which documents them.
+// Options has the fields of statsset.Options, which documents them, with their names in a report's JSON.
 type Options struct {
-	Labels      []string
-	Unit        string
-	Help        string
-	MaxKeys     int
-	IdleAfter   time.Duration
-	Buckets     []float64
-	SumLine     bool
-	NoLines     bool
-	DisplayName string
-	Cluster     bool
-	HotKeys     int
-	KeepMinutes int
-	Decimals    int
-	OpenLabels  bool
-	NoTotal     bool
-	Metadata    map[string]string
+	Labels      []string          `json:"label_names,omitempty"`
+	Unit        string            `json:"unit,omitempty"`
+	Help        string            `json:"help,omitempty"`
+	MaxKeys     int               `json:"max_keys,omitempty"`
+	IdleAfter   time.Duration     `json:"idle_after_ns,omitempty"`
+	Buckets     []float64         `json:"bucket_edges,omitempty"`
+	SumLine     bool              `json:"sum_line,omitempty"`
+	NoLines     bool              `json:"no_lines,omitempty"`
+	DisplayName string            `json:"display_name,omitempty"`
+	Cluster     bool              `json:"cluster,omitempty"`
+	HotKeys     int               `json:"hot_keys,omitempty"`
+	KeepMinutes int               `json:"keep_minutes,omitempty"`
+	Decimals    int               `json:"decimals,omitempty"`
+	OpenLabels  bool              `json:"open_labels,omitempty"`
+	NoTotal     bool              `json:"no_total,omitempty"`
+	Metadata    map[string]string `json:"metadata,omitempty"`
 }
 
 // Spec is a set's declaration, with defaults filled in.

@@ -97,7 +97,7 @@ func (s *Set) step(st *step, t *timeline.Timeline, periods []time.Duration, wind
 			retired = s.gauges.departed.takeRows(w.Period)
 		}
 		if wanted(w) {
-			stat := Stat{Set: s, Retired: retired, Total: s.keys.total(&w.View), Keys: s.keys.list().all, Rows: minuteRows}
+			stat := Stat{Set: s, Retired: retired, Total: s.keys.total(&w.View), Keys: keysOf(s.keys.list()), Rows: minuteRows}
 			if &w.View != minute {
 				stat.Rows = s.keys.rows(&w.View, false)
 			}

@@ -52,7 +52,6 @@ type periodDelta struct {
 func newWindowed[B any](spec *Spec, ops windowedOps[B]) *windowed[B] {
 	w := &windowed[B]{windowedOps: ops, all: new(entry[B])}
 	w.init(spec, w)
-	w.figures = w
 	return w
 }
 

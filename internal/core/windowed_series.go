@@ -131,5 +131,5 @@ func (s *Stat) addLingering(lingering []lingeringRow) {
 		rows, starts = append(rows, row.Row), append(starts, time.Unix(int64(row.born), 0))
 	}
 	s.Rows, s.Starts = append(rows, s.Rows[i:]...), append(starts, s.Starts[i:]...)
-	s.Keys = rowSlice(s.Rows).all
+	s.Keys = keysOf(rowSlice(s.Rows))
 }

@@ -28,3 +28,10 @@ func Sync(w io.Writer) error {
 	}
 	return nil
 }
+
+// Folder puts the names in a folder on disk, if the system can.
+func Folder(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_, _ = dir.Sync(), dir.Close()
+	}
+}

@@ -28,23 +28,15 @@ func OfBuckets(edges []float64, buckets []Bucket) *Histogram {
 		exact = append(exact, make([]int64, len(edges)+1)...)
 	}
 	h := Histogram{Min: math.MaxFloat64, Max: -math.MaxFloat64, Last: noLast}
-	var open int32 // the bin that is being filled, which narrow buckets share
-	var filled int64
+	open := int32(math.MinInt32) // the bin that is being filled, which narrow buckets share
 	for _, b := range buckets {
 		within, bin, value := b.place()
-		if filled > 0 && bin > open {
-			w.put(open, filled)
-			filled = 0
-		}
-		if filled == 0 {
-			open = bin
-		}
-		filled, h.Count = filled+b.Count, h.Count+b.Count
+		open, h.Count = max(open, bin), h.Count+b.Count
+		w.put(open, b.Count)
 		if h.Min, h.Max = min(h.Min, value), max(h.Max, value); len(edges) > 0 {
 			exact[bucketOf(within, edges)] += b.Count
 		}
 	}
-	w.put(open, filled)
 	return h.withData(w.bounded(), exact)
 }
 

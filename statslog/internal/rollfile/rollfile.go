@@ -260,10 +260,7 @@ func (f *File) Sync() error {
 	f.syncLog()
 	if f.nameUnsynced {
 		f.nameUnsynced = false
-		// Not every system can sync a folder.
-		if dir, err := os.Open(filepath.Dir(f.path)); err == nil {
-			_, _ = dir.Sync(), dir.Close()
-		}
+		logsync.Folder(filepath.Dir(f.path))
 	}
 	err := f.syncErr
 	f.syncErr = nil
