@@ -96,3 +96,23 @@ func TestALateWriterWaitsWhileAnotherCarriesItsAdd(t *testing.T) {
 	second.Wait()
 	require.Equal(t, 2.0, s.gauges.find(key).body.cell.Level().Value())
 }
+
+func TestEveryWayOfWritingAGaugeWidensItsRangeBetweenTicks(t *testing.T) {
+	r, set := newRig(Options{}), new(Set)
+	r.Declare(set, NewSpec("LAG", summary.Gauge, Options{Labels: []string{"topic"}}))
+	for name, write := range map[string]func(key []string, level, change int64){
+		"set":        func(key []string, level, _ int64) { set.SetWhole(level, key) },
+		"add":        func(key []string, _, change int64) { set.AddWhole(change, key) },
+		"handle-set": func(key []string, level, _ int64) { set.GaugeHandle(key).Set(level) },
+		"handle-add": func(key []string, _, change int64) { set.GaugeHandle(key).Adder()(change) },
+	} {
+		key, before := []string{name}, int64(0)
+		for _, level := range []int64{5, 9, 2, 6} {
+			write(key, level, level-before)
+			before = level
+		}
+		figures, _ := set.Read(timeline.ThisMinute, key)
+		low, high, _ := figures.Range()
+		require.Equal(t, []float64{2, 9}, []float64{low, high}, name)
+	}
+}
