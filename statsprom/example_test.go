@@ -120,6 +120,24 @@ func ExampleOptions_top() {
 	// requests_total{client="bob",result="ok"} 3000
 }
 
+// A negative amount counts in a family of its own, so that no series falls.
+func ExampleCollector_refund() {
+	m, err := manager.New(manager.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	charges := m.Counter("CHARGES", statsset.Options{})
+	charges.Add(1000)
+	charges.Add(-1)
+
+	handler := statsprom.Handler(statsprom.NewCollector(m, statsprom.Options{}))
+	show(handler, "/metrics", "charges_total")
+	show(handler, "/metrics", "charges_subtracted_total")
+	// Output:
+	// charges_total 1000
+	// charges_subtracted_total 1
+}
+
 func ExampleNewRocketMQCollector() {
 	m, err := manager.New(manager.Options{})
 	if err != nil {
