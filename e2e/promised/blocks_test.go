@@ -36,7 +36,7 @@ import (
 	"github.com/statroll/statroll/storestats"
 )
 
-// Each Go block of the manual stands here word for word, under the name of its page.
+// Each Go block of the manual of 326786b stands here word for word, under the name of its page.
 
 func check(err error) {
 	if err != nil {

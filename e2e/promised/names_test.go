@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
+	"github.com/statroll/statroll"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/processstats"
 	"github.com/statroll/statroll/statsconfig"
@@ -28,7 +29,7 @@ import (
 
 // These functions are only compiled. Each uses the calls and options that a page's
 // prose and tables name, and those that a reader needs in order to use them.
-var _ = []any{embedding, lines, consumers, brokerKit, page, prometheusPage, openTelemetry}
+var _ = []any{embedding, lines, consumers, brokerKit, page, prometheusPage, openTelemetry, addedBy7ede563}
 
 type consumer = func(context.Context, *statsset.Report) error
 
@@ -167,4 +168,29 @@ func openTelemetry(m *manager.Manager, exporter sdkmetric.Exporter) {
 		Period: 10 * time.Second, Deny: []string{"^STATROLL_"}, QueueSize: 1,
 		Cleanup: func() error { return exporter.Shutdown(context.Background()) },
 	}))
+}
+
+func addedBy7ede563(ctx context.Context, w io.Writer, kit *storestats.Kit, exporter sdkmetric.Exporter, families *regexp.Regexp) {
+	m := must(statroll.Open("", statroll.Options{
+		Manager: manager.Options{}, Lines: statslog.Options{RowsOnly: true},
+		File: statslog.FileOptions{MaxSize: 1, Backups: 1, NoArchive: true},
+	}))
+	as[statroll.Window](
+		statroll.ThisMinute, statroll.ThisHour, statroll.ThisDay, statroll.LastMinute, statroll.LastHour, statroll.LastDay,
+		statroll.TrailingMinute, statroll.TrailingHour, statroll.TrailingDay, statroll.SinceTick, statroll.SinceStart,
+	)
+	counter := m.Counter("", statroll.SetOptions{SumLine: true, NoLines: true, Metadata: map[string]string{}})
+	counter.AddDuration(time.Second)
+	as[statroll.Summary](counter.Item().Read(statroll.ThisMinute), m.Read(statroll.Query{}).Stats[0].History[0].Summary)
+	as[string](counter.FoldedLabels()[0].Name)
+	as[int](counter.FoldedLabels()[0].Values)
+	m.Gauge("", statroll.SetOptions{}).AddFloat(1)
+
+	as[consumer](kit.Store.Consumer(w), kit.Daily.Consumer(w))
+	as[error](
+		m.Subscribe("", nil, statroll.SubscribeOptions{DropOldest: true}),
+		statsprom.Import(m, prometheus.NewRegistry(), statsprom.ImportOptions{Only: families, Omit: families, NoLines: families, MaxKeys: 1, Period: time.Second}),
+		statsotel.Export(m, exporter, statsotel.ExportOptions{Name: "", Allow: []string{}, BatchSize: 1}),
+		statsotel.NewMeterProvider(m, statsotel.Options{}).ForceFlush(ctx),
+	)
 }
