@@ -2,13 +2,10 @@ package logline
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 )
-
-const spaces = " \t\n\f\r"
 
 // hasLogfmtMessage reports whether text has a field msg, message or log in quotes.
 func hasLogfmtMessage(text []byte) bool {
@@ -17,7 +14,7 @@ func hasLogfmtMessage(text []byte) bool {
 		if !found {
 			return false
 		}
-		name := before[bytes.LastIndexAny(before, spaces)+1:]
+		name := before[bytes.LastIndexAny(before, " \t\n\f\r")+1:]
 		// CSV doubles the quotes of a field that it holds.
 		if (string(name) == "msg" || string(name) == "message" || string(name) == "log") && !bytes.HasPrefix(after, []byte(`"`)) {
 			return true
@@ -26,69 +23,13 @@ func hasLogfmtMessage(text []byte) bool {
 	}
 }
 
-// cutLogfmtName splits text around its first "name=" that follows a space, a colon or nothing.
-func cutLogfmtName(text string) (before, name, after string) {
-	start := 0 // Of the word in hand, or -1 if that cannot be a name.
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c == '=' && start >= 0 && start < i:
-			return text[:max(0, start-1)], text[start:i], text[i+1:]
-		case isDigit(c), 'a' <= c|0x20 && c|0x20 <= 'z', c == '_', c == '.', c == '@', c == '-':
-		case c == ':' || strings.IndexByte(spaces, c) >= 0:
-			start = i + 1
-		default:
-			start = -1
-		}
-	}
-	return text, "", ""
-}
-
-// logfmtRecord decodes name=value and name="value". A value with no quotes runs
-// up to the next name, since logrus can be told to leave them out. What comes
-// before the first name is its terminal format: level, time and message.
-func logfmtRecord(text []byte, ended bool) (record, error) {
-	if !ended && !bytes.HasSuffix(text, []byte(`"`)) {
-		return nil, ErrCut
-	}
-	if again := bytes.LastIndex(text, []byte(`time="2`)); again > 0 && bytes.Contains(text[:again], []byte(`time="`)) && text[again-1] != '_' {
-		r, err := logfmtRecord(text[again:], ended)
-		return r, cmp.Or(err, ErrGlued)
-	}
-	var r record
-	name, rest := "", string(text)
-	for {
-		value, quoted := "", strings.HasPrefix(rest, `"`)
-		if quoted {
-			literal, err := strconv.QuotedPrefix(rest)
-			if err != nil {
-				return nil, &WrapperError{fmt.Sprintf("the quotes of the field %s do not close", name)}
-			}
-			value, _ = strconv.Unquote(literal)
-			rest = rest[len(literal):]
-		}
-		before, next, after := cutLogfmtName(rest)
-		if !quoted {
-			value = strings.TrimSpace(before)
-		}
-		if name == "" {
-			if at := firstStamp([]byte(value)); at >= 0 {
-				r = append(r, field{name: "date", value: value[at:]})
-			}
-		}
-		r = append(r, field{name: name, value: value})
-		if name, rest = next, after; name == "" {
-			return r, nil
-		}
-	}
-}
-
-// slogRecord decodes a line of slog's text handler or default handler. Unlike logrus they
-// quote whatever has a space, and a name may be any text.
-func (p *Parser) slogRecord(line []byte, ended bool) (record, error) {
-	if !ended {
-		return nil, ErrCut
-	}
-	r, text := p.fields[:0], string(line)
+// logfmtRecord decodes name=value and name="value", as slog and logrus write them. A name may
+// be any text. The record is valid until the next call.
+func (p *Parser) logfmtRecord(line []byte) (record, error) {
+	whole := string(line)
+	// The first field has the words before any name: the time, level and message of slog's
+	// default handler, or of logrus on a terminal.
+	r, text := append(p.fields[:0], field{}), whole[len(grepPrefix.Find(line[:max(0, bytes.IndexByte(line, '='))])):]
 	// token cuts a name or a value from text.
 	token := func(stop byte) string {
 		if strings.HasPrefix(text, `"`) {
@@ -114,11 +55,23 @@ func (p *Parser) slogRecord(line []byte, ended bool) (record, error) {
 				f.form, f.from, f.to = stringForm, f.from+1, f.to-1
 			}
 			r = append(r, f)
+		} else if last := &r[len(r)-1]; last.mayHaveSpaces() {
+			last.value = whole[last.from : len(line)-len(text)]
 		}
 		if strings.HasPrefix(text, `"`) {
 			return nil, &WrapperError{fmt.Sprintf("the quotes of the field %s do not close", f.name)}
 		}
 	}
+	if at := firstStamp(line[:len(r[0].value)]); at >= 0 {
+		r = append(r, field{name: "date", value: r[0].value[at:]})
+	}
 	p.fields = r
 	return r, nil
+}
+
+// mayHaveSpaces reports whether words with no name go on with the field, since logrus can
+// be told to leave quotes out. After a figure they are a remark.
+func (f *field) mayHaveSpaces() bool {
+	_, isEnvelope := roleOf(f.name)
+	return f.form != stringForm && (f.name == "" || isEnvelope)
 }

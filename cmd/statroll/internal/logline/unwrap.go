@@ -117,9 +117,9 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 			return p.fromRecord(w, r, w.text)
 		}
 	}
-	if w.outermost && p.header == nil && bytes.HasPrefix(w.text, []byte("time=")) && isPlain(w.text) {
+	if w.outermost && w.ended && p.header == nil && bytes.HasPrefix(w.text, []byte("time=")) && isPlain(w.text) {
 		// So are those of slog's text handler.
-		if r, err := p.slogRecord(w.text, w.ended); err == nil {
+		if r, err := p.logfmtRecord(w.text); err == nil {
 			if _, _, isOwn := r.own(); isOwn {
 				return p.fromRecord(w, r, w.text)
 			}
@@ -226,12 +226,15 @@ func (p *Parser) decode(w *wrapped) (r record, located bool, err error) {
 		return nil, false, nil
 	}
 	w.file = cmp.Or(p.fileName(grepPrefix.Find(w.text)), w.file)
-	if isSlog {
-		r, err = p.slogRecord(w.text, w.ended)
-	} else {
-		r, err = logfmtRecord(w.text, w.ended)
+	again := bytes.LastIndex(w.text, []byte(`time="2`))
+	if !isSlog && again > 0 && bytes.Contains(w.text[:again], []byte(`time="`)) && w.text[again-1] != '_' {
+		w.text, err = w.text[again:], ErrGlued
 	}
-	return r, isSlog, err
+	if !w.ended && (isSlog || !bytes.HasSuffix(w.text, []byte(`"`))) {
+		return nil, false, ErrCut
+	}
+	r, bad := p.logfmtRecord(w.text)
+	return r, isSlog, cmp.Or(bad, err)
 }
 
 func isSlogMember(text []byte) bool {
