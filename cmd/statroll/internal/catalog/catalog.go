@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/agnivade/levenshtein"
 
@@ -69,16 +68,14 @@ func Lookup(name string) (Stat, bool) {
 }
 
 // Names returns the known stats, sorted.
-func Names() []string { return slices.Clone(names()) }
-
-var names = sync.OnceValue(func() []string {
+func Names() []string {
 	all := slices.AppendSeq(slices.Collect(maps.Keys(brokerStats)), maps.Keys(engineStats))
 	for role := range middleware {
 		all = append(all, defaultPrefix+string(role))
 	}
 	slices.Sort(all)
 	return all
-})
+}
 
 // Label is one named part of a key, as printed.
 type Label struct{ Name, Value string }
@@ -103,9 +100,7 @@ func openLabels(key string) (labels []Label) {
 // with no layout may name their own parts.
 func (s Stat) Labels(key string) []Label {
 	switch {
-	case key == keytext.Overflow:
-		return nil
-	case len(s.Layouts) == 0 && s.Declared && !s.Open:
+	case key == keytext.Overflow, len(s.Layouts) == 0 && s.Declared && !s.Open:
 		return nil
 	case len(s.Layouts) == 0:
 		return openLabels(key)

@@ -17,7 +17,9 @@ type answer struct {
 	rows []func() []render.Cell
 	// omitted is the number of rows that --limit cut.
 	omitted int
-	// remarks follow the table.
+	// picture, if set, draws below the table.
+	picture func(io.Writer)
+	// remarks follow.
 	remarks []string
 	// caveats follow those, or go to standard error when a script reads the answer.
 	caveats []string
@@ -36,10 +38,14 @@ func limited[T any](o *options, a *answer, items []T) []T {
 	return items
 }
 
-func (s *session) print(ans *answer) error { return s.write(render.Format(s.format), ans, nil) }
+func (s *session) print(ans *answer) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
+	return s.write(s.format, ans)
+}
 
-// write prints an answer. For people, picture draws after the table.
-func (a *app) write(format render.Format, ans *answer, picture func(io.Writer)) error {
+func (a *app) write(format render.Format, ans *answer) error {
 	out := bufio.NewWriter(a.Stdout)
 	people := format == render.Table
 	if people && ans.heading != "" {
@@ -64,16 +70,20 @@ func (a *app) write(format render.Format, ans *answer, picture func(io.Writer)) 
 	if ans.omitted > 0 {
 		a.screen.Paragraph(out, render.Faint, omission(ans.omitted))
 	}
-	if picture != nil {
-		picture(out)
+	if ans.picture != nil {
+		ans.picture(out)
 	}
-	for i, remark := range append(ans.remarks, ans.caveats...) {
+	a.paragraphs(out, append(ans.remarks, ans.caveats...))
+	return out.Flush()
+}
+
+func (a *app) paragraphs(out io.Writer, texts []string) {
+	for i, text := range texts {
 		if i == 0 {
 			fmt.Fprintln(out)
 		}
-		a.screen.Paragraph(out, render.Plain, remark)
+		a.screen.Paragraph(out, render.Plain, text)
 	}
-	return out.Flush()
 }
 
 func omission(n int) string {

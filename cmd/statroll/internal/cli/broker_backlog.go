@@ -12,7 +12,6 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
 	"github.com/statroll/statroll/cmd/statroll/internal/totals"
-	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
 )
 
@@ -37,15 +36,15 @@ behind, and one that broadcasts reads more.`,
 
 // flow is one group's reading of one topic, on one source or on all.
 type flow struct {
-	flowID
+	sourceKey
 	topic, group       string
 	produced, consumed totals.Sum
 	// unknown is the seconds that are left out.
 	unknown int64
 }
 
-// flowID has a nil source for all together.
-type flowID struct {
+// sourceKey is a key on one source, or on all together if that is nil.
+type sourceKey struct {
 	key    string
 	source *logindex.Source
 }
@@ -55,9 +54,9 @@ type flows struct {
 	*session
 	apart bool
 	gets  *logindex.Stat
-	byID  map[flowID]*flow
+	byID  map[sourceKey]*flow
 	// readers and writers hold the lines behind each flow and each topic.
-	readers, writers map[flowID][]member
+	readers, writers map[sourceKey][]member
 }
 
 func (s *session) backlog(apart bool) error {
@@ -67,59 +66,47 @@ func (s *session) backlog(apart bool) error {
 		}
 	}
 	fs := flows{session: s, apart: apart, gets: s.Stat(catalog.Gets)}
-	if err := fs.find(); err != nil {
-		return err
-	}
-	if len(fs.byID) == 0 {
-		return s.noKey([]*logindex.Stat{fs.gets})
+	if fs.find(); len(fs.byID) == 0 {
+		return cmp.Or(s.Err(), s.noKey([]*logindex.Stat{fs.gets}))
 	}
 	if err := fs.add(); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(s.Sources, (*logindex.Source).Lossy) || len(s.tally.Overflowed) > 0 {
-		if err := s.byMinute(fs.leaveOutUnknown); err != nil {
-			return err
-		}
+		s.byMinute(fs.leaveOutUnknown)
 	}
 	return s.print(fs.answer())
 }
 
-func (fs *flows) id(key string, source *logindex.Source) flowID {
+func (fs *flows) id(key string, source *logindex.Source) sourceKey {
 	if !fs.apart {
 		source = nil
 	}
-	return flowID{key, source}
+	return sourceKey{key, source}
 }
 
 // topicID undoes escapes, since an @ is escaped only where a key has several labels.
-func (fs *flows) topicID(topic string, source *logindex.Source) flowID {
+func (fs *flows) topicID(topic string, source *logindex.Source) sourceKey {
 	return fs.id(keytext.Unescape(topic), source)
 }
 
 // find looks through all the log, since a group that reads nothing may print nothing.
-func (fs *flows) find() error {
-	fs.byID, fs.readers, fs.writers = make(map[flowID]*flow), make(map[flowID][]member), make(map[flowID][]member)
-	seen := make(map[member]bool)
-	_, err := fs.Each(when.Always(), func(r *logindex.Record) {
-		m := member{r.Source, r.Series}
-		if seen[m] || r.Series.IsOverflow() {
-			return
-		}
-		seen[m] = true
-		if r.Series.Stat != fs.gets {
-			id := fs.topicID(r.Series.Key, r.Source)
+func (fs *flows) find() {
+	fs.byID, fs.readers, fs.writers = make(map[sourceKey]*flow), make(map[sourceKey][]member), make(map[sourceKey][]member)
+	for _, m := range fs.members() {
+		if key := m.series.Key; m.series.Stat != fs.gets && !m.series.IsOverflow() {
+			id := fs.topicID(key, m.source)
 			fs.writers[id] = append(fs.writers[id], m)
-		} else if topic, ok := fs.gets.Label(r.Series.Key, "topic"); ok {
-			id := fs.id(r.Series.Key, r.Source)
-			group, _ := fs.gets.Label(r.Series.Key, "group")
-			fs.byID[id], fs.readers[id] = &flow{flowID: id, topic: topic, group: group}, append(fs.readers[id], m)
+		} else if topic, ok := fs.gets.Label(key, "topic"); ok {
+			id := fs.id(key, m.source)
+			group, _ := fs.gets.Label(key, "group")
+			fs.byID[id], fs.readers[id] = &flow{sourceKey: id, topic: topic, group: group}, append(fs.readers[id], m)
 		}
-	})
-	return err
+	}
 }
 
 func (fs *flows) add() error {
-	produced := make(map[flowID]totals.Sum)
+	produced := make(map[sourceKey]totals.Sum)
 	err := fs.each(func(r *logindex.Record) {
 		if r.Series.Stat != fs.gets && !r.Series.IsOverflow() {
 			id := fs.topicID(r.Series.Key, r.Source)

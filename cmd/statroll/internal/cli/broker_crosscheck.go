@@ -129,25 +129,3 @@ func (cs *crossChecks) caveats() (caveats []string) {
 	}
 	return caveats
 }
-
-// brokerTop is what top adds to the totals of a broker's stats.
-type brokerTop struct {
-	*crossChecks
-	buckets putBuckets
-}
-
-func (b *brokerTop) add(r *logindex.Record) {
-	b.crossChecks.add(r)
-	b.buckets.add(r)
-}
-
-func (b *brokerTop) finish(ans *answer) (err error) {
-	if len(b.keys) == 0 {
-		ans.remarks = b.buckets.remarks()
-	}
-	if b.bySource != nil {
-		err = b.EachCheck(b.span, b.crossChecks.add)
-	}
-	ans.caveats = append(ans.caveats, b.caveats()...)
-	return err
-}

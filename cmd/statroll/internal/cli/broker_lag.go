@@ -33,24 +33,19 @@ In statroll's own logs a reading expires, so one that still prints is current.`,
 	return a.question(cmd, o, func(s *session) error { return s.lag(order == "time") })
 }
 
-type queueID struct {
-	key    string
-	source *logindex.Source
-}
-
 type queueLag struct {
-	queueID
+	sourceKey
 	stat       *logindex.Stat
 	size, time reading
 }
 
 func (s *session) lag(byTime bool) error {
-	queues := make(map[queueID]*queueLag)
+	queues := make(map[sourceKey]*queueLag)
 	err := s.each(func(r *logindex.Record) {
-		id := queueID{r.Series.Key, r.Source}
+		id := sourceKey{r.Series.Key, r.Source}
 		q := queues[id]
 		if q == nil {
-			q = &queueLag{queueID: id, stat: r.Series.Stat}
+			q = &queueLag{sourceKey: id, stat: r.Series.Stat}
 			queues[id] = q
 		}
 		if r.Series.Stat.Name == catalog.FallSize {

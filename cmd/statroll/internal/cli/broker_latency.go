@@ -63,7 +63,7 @@ For other timings, such as GROUP_GET_LATENCY or CONSUME_RT, use "top" or "plot".
 		if p.finish(); len(p.minutes) == 0 {
 			return s.noRecords(logindex.Tally{Outside: 1})
 		}
-		return s.write(render.Format(s.format), p.answer(), p.drawHistogram)
+		return s.print(p.answer())
 	})
 }
 
@@ -75,7 +75,7 @@ func (p *puts) answer() *answer {
 			p.sourceColumn(), minuteColumn(), numberColumn("put_tps", "MSGS/S"), {Title: " "}, numberColumn("puts", "PUTS"),
 			numberColumn("slow_puts", ">="+edge), {Title: " "}, {Name: "slow", Title: " "},
 		},
-		caveats: p.gapCaveats(logindex.StoreLog),
+		picture: p.drawHistogram, caveats: p.gapCaveats(logindex.StoreLog),
 	}
 	worst := slices.Clone(p.minutes)
 	idle := func(m *putMinute) bool { return m.all.IsZero() }

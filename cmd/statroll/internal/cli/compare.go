@@ -39,7 +39,7 @@ usual calls to a timing, so that a key that was nearly idle does not come first.
 	o.byFlag(cmd, "one row for each", byKey)
 	o.timesFlag(cmd)
 	var base baseline
-	cmd.Flags().Var(&base.days, "against", "compare with the same hours on an earlier `day`: yesterday, or a length such as 7d")
+	cmd.Flags().Func("against", "compare with the same hours on an earlier `day`: yesterday, or a length such as 7d", base.setDays)
 	complete(cmd, "against", "yesterday", "7d")
 	base.reach = lengthFlag(cmd, "baseline", "", "how much time before the selected one to compare with (default all)")
 	o.limitFlag(cmd, 10, "rows")
@@ -143,23 +143,17 @@ func (s *session) timingJumps(stat *logindex.Stat, groups *grouper[jump], ans *a
 
 // baseline says with what a time is compared.
 type baseline struct {
-	days  daysValue
+	days  int
 	reach *lengthValue
 }
 
-// daysValue is a flag for a number of days back.
-type daysValue int
-
-func (*daysValue) String() string { return "" }
-func (*daysValue) Type() string   { return "day" }
-
-func (d *daysValue) Set(v string) error {
+func (b *baseline) setDays(v string) error {
 	const day = 24 * time.Hour
 	if strings.EqualFold(v, "yesterday") {
 		v = "1d"
 	}
 	length, err := when.Duration(v)
-	if *d = daysValue(length / day); err != nil || length <= 0 || length%day != 0 {
+	if b.days = int(length / day); err != nil || length <= 0 || length%day != 0 {
 		return errors.New("use yesterday, or whole days such as 7d")
 	}
 	return nil
@@ -170,7 +164,7 @@ func (b baseline) of(s *session, span when.Range, covered logindex.Ranges) when.
 	bounds, reach := covered.Bounds(), b.reach.seconds()
 	if b.days > 0 {
 		// The same hours on the clock, whatever it did in between.
-		earlier := func(at int64) int64 { return s.Time(at).AddDate(0, 0, -int(b.days)).Unix() }
+		earlier := func(at int64) int64 { return s.Time(at).AddDate(0, 0, -b.days).Unix() }
 		return when.Range{From: earlier(max(span.From, bounds.From)), To: earlier(min(span.To, bounds.To))}
 	}
 	base := when.Range{From: bounds.From, To: span.From}
@@ -213,23 +207,16 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], agains
 	} else if base.Empty() {
 		return withHints(errNoBaseline, s.coversHint())
 	}
-	tally, err := s.Each(base, into(func(j *jump) *spread { return &j.outside }))
-	if err != nil {
-		return err
-	}
-	if tally.Straddling > 0 {
+	if tally := s.Each(base, into(func(j *jump) *spread { return &j.outside })); tally.Straddling > 0 {
 		ans.caveats = append(ans.caveats, fmt.Sprintf("The baseline leaves out %s whose window lies only partly in it. Select whole hours.", count(tally.Straddling, "line")))
 	}
 	if has := covered[nil].Seconds(base); against.days > 0 && has < base.Seconds()-logindex.LongestMinute {
 		ans.caveats = append(ans.caveats, "The log has only "+render.Duration(has)+" of the baseline.")
 	}
-	err = unknownMinutes(s, groups, func(g *group[jump], lost when.Range) {
+	unknownMinutes(s, groups, func(g *group[jump], lost when.Range) {
 		g.value.lostInside += lost.Clip(span).Seconds()
 		g.value.lostOutside += lost.Clip(base).Seconds()
 	})
-	if err != nil {
-		return err
-	}
 	for _, g := range groups.all {
 		j := &g.value
 		j.rate = j.inside.Sum.PerSecond(covered[g.source].Seconds(span) - j.lostInside)
@@ -262,9 +249,7 @@ func (s *session) jumpsInPeaks(stat *logindex.Stat, groups *grouper[jump]) error
 	if err != nil {
 		return err
 	}
-	if err := unknownMinutes(s, groups, func(g *group[jump], lost when.Range) { g.value.lostOutside += lost.Seconds() }); err != nil {
-		return err
-	}
+	unknownMinutes(s, groups, func(g *group[jump], lost when.Range) { g.value.lostOutside += lost.Seconds() })
 	if covered[nil].Seconds(when.Always()) < 2*60 {
 		return withHints(errNoBaseline, s.coversHint())
 	}

@@ -40,7 +40,7 @@ or the name of a stat or a figure, or pipe in up to %d lines.`, maxExplained),
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		e := explanation{answer: answer{columns: []render.Column{
 			{Name: "line"}, textColumn("part"), textColumn("value"), {Name: "meaning", Title: "MEANING", Prose: true},
-		}}, spaced: render.Format(o.format) == render.Table, declared: make(map[string]*logindex.Stat)}
+		}}, spaced: o.format == render.Table, declared: make(map[string]*logindex.Stat)}
 
 		typed := strings.TrimSpace(strings.Join(args, " "))
 		var err error
@@ -57,7 +57,7 @@ or the name of a stat or a figure, or pipe in up to %d lines.`, maxExplained),
 		if err != nil {
 			return err
 		}
-		return a.write(render.Format(o.format), &e.answer, nil)
+		return a.write(o.format, &e.answer)
 	}
 	return cmd
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func (a *app) export() *cobra.Command {
-	o := &options{format: string(render.CSV)}
+	o := &options{format: render.CSV}
 	cmd := command("export", "Write the lines as rows that are safe to add up",
 		`Write one row for each selected line, in order of time, without repeats, and with
 hour and day lines only where the minutes are missing. A figure that a line does
@@ -21,7 +21,7 @@ not have is empty in CSV and null in JSON.`,
 
 	return a.question(cmd, o, func(s *session) error {
 		columns := append([]render.Column{textColumn("time"), {Name: "start"}, s.sourceColumn()}, rowColumns()...)
-		w := render.NewWriter(s.Stdout, render.Format(s.format), s.screen, columns)
+		w := render.NewWriter(s.Stdout, s.format, s.screen, columns)
 		var stamp, start render.Cell
 		var last logindex.Record
 		err := s.each(func(r *logindex.Record) {

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +53,7 @@ type options struct {
 
 	maxKeys                int
 	oneSource, keepRepeats bool
-	format                 string
+	format                 render.Format
 }
 
 // question completes a subcommand that answers for a selected time.
@@ -114,10 +116,7 @@ func command(name, short, long, example string) *cobra.Command {
 }
 
 func (o *options) formatFlag(cmd *cobra.Command) {
-	if o.format == "" {
-		o.format = string(render.Table)
-	}
-	choice(cmd, &o.format, "format", o.format, "the form of the answer", "table", "json", "csv")
+	choice(cmd, (*string)(&o.format), "format", string(cmp.Or(o.format, render.Table)), "the form of the answer", "table", "json", "csv")
 }
 
 func (o *options) statFlag(cmd *cobra.Command, usage string, defaults ...string) {
@@ -143,9 +142,9 @@ func (o *options) keyFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	o.labels = make(map[string][]string)
 	f.StringArrayVar(&o.keys, "key", nil, "only keys like a `pattern`, with * and ?; may be repeated")
-	f.Var(labelValue{o.labels, ""}, "label", "only keys with a label like this, as `name=pattern`; may be repeated")
+	f.Func("label", "only keys with a label like this, as `name=pattern`; may be repeated", o.addLabel)
 	for _, name := range labelsWithFlags {
-		f.Var(labelValue{o.labels, name}, name, "only "+name+"s like a `pattern`")
+		f.Func(name, "only "+name+"s like a `pattern`", func(pattern string) error { return o.addLabel(name + "=" + pattern) })
 		complete(cmd, name)
 	}
 	complete(cmd, "key")
@@ -154,22 +153,12 @@ func (o *options) keyFlags(cmd *cobra.Command) {
 
 var labelsWithFlags = []string{"topic", "group"}
 
-// labelValue is a flag that selects by one label or, if it has no name, by any.
-type labelValue struct {
-	patterns map[string][]string
-	name     string
-}
-
-func (labelValue) String() string { return "" }
-func (labelValue) Type() string   { return "pattern" }
-
-func (l labelValue) Set(pattern string) error {
-	if ok := false; l.name == "" {
-		if l.name, pattern, ok = strings.Cut(pattern, "="); !ok || l.name == "" {
-			return errors.New("write a label's name and a pattern, as in tenant=acme")
-		}
+func (o *options) addLabel(typed string) error {
+	name, pattern, ok := strings.Cut(typed, "=")
+	if !ok || name == "" {
+		return errors.New("write a label's name and a pattern, as in tenant=acme")
 	}
-	l.patterns[l.name] = append(l.patterns[l.name], pattern)
+	o.labels[name] = append(o.labels[name], pattern)
 	return nil
 }
 
@@ -189,6 +178,14 @@ func (o *options) byFlag(cmd *cobra.Command, usage string, defaults ...string) {
 func (o *options) limitFlag(cmd *cobra.Command, n int, what string) {
 	cmd.Flags().IntVar(&o.limit, "limit", n, "show at most so many "+what+"; 0 shows all")
 	complete(cmd, "limit")
+}
+
+// checkOutput also keeps a slip of the hand from overwriting a log.
+func checkOutput(path string, extensions ...string) error {
+	if path != "" && !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) {
+		return fmt.Errorf("--output must be the name of an %s file", extensions[0])
+	}
+	return nil
 }
 
 func complete(cmd *cobra.Command, flag string, values ...string) {
@@ -277,10 +274,8 @@ func (o *options) query() (q logindex.Query, err error) {
 	case o.maxKeys <= 0:
 		return q, errors.New("--max-keys must be at least 1")
 	}
-	for w := range logline.Day + 1 {
-		if w.String() == o.window {
-			q.Window = &w
-		}
+	if w, ok := logline.WindowNamed(o.window); ok {
+		q.Window = &w
 	}
 	if o.zone != "" {
 		if q.Zone, err = when.Zone(o.zone); err != nil {

@@ -58,7 +58,7 @@ names or else from RocketMQ's GMT+8.`,
 		if err != nil {
 			return o.badPath(err)
 		}
-		format := render.Format(o.format)
+		format := o.format
 		if format == render.JSON {
 			format = render.JSONLines
 		}

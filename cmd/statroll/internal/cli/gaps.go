@@ -45,9 +45,7 @@ quiet. stats.log and store.log are judged apart.`,
 		}
 		watched := watchGaps{}
 		if s.Stat(catalog.ScrapeGaps) != nil {
-			if _, err := s.Each(when.Always(), watched.add); err != nil {
-				return err
-			}
+			s.Each(when.Always(), watched.add)
 		}
 		for _, f := range logindex.Logs {
 			for _, g := range s.findGaps(f, func(source *logindex.Source) logindex.Ranges { return source.Running(f) }) {

@@ -69,25 +69,25 @@ func newGrouper[T any](by ...string) *grouper[T] {
 	return &grouper[T]{by: by, apart: slices.Contains(by, bySource), byName: make(map[string]*group[T])}
 }
 
-// place returns where a record's group is kept, and its source if they are apart.
-func (g *grouper[T]) place(r *logindex.Record) (**group[T], *logindex.Source) {
+// place returns where a member's group is kept, and its source if they are apart.
+func (g *grouper[T]) place(m member) (**group[T], *logindex.Source) {
 	if g.apart {
-		return g.known.At(r.Source.ID).At(r.Series.ID), r.Source
+		return g.known.At(m.source.ID).At(m.series.ID), m.source
 	}
-	return g.known.At(0).At(r.Series.ID), nil
+	return g.known.At(0).At(m.series.ID), nil
 }
 
 func (g *grouper[T]) of(r *logindex.Record) *group[T] {
-	found, source := g.place(r)
+	found, source := g.place(member{r.Source, r.Series})
 	if *found == nil {
 		*found = g.named(r.Series, source)
 	}
 	return *found
 }
 
-// find is like of, and returns nil where of would make a group.
-func (g *grouper[T]) find(r *logindex.Record) *group[T] {
-	found, _ := g.place(r)
+// find returns a member's group, or nil if of has not made it.
+func (g *grouper[T]) find(m member) *group[T] {
+	found, _ := g.place(m)
 	return *found
 }
 

@@ -87,25 +87,30 @@ type member struct {
 	series *logindex.Series
 }
 
-// unknownMinutes calls unknown with the covered part of each minute for which
-// every line of a group is lost. It does nothing unless a source is lossy.
-func unknownMinutes[T any](s *session, groups *grouper[T], unknown func(*group[T], when.Range)) error {
-	if !slices.ContainsFunc(s.Sources, (*logindex.Source).Lossy) {
-		return nil
-	}
-	members, seen := make(map[*group[T]][]member), make(map[member]bool)
-	_, err := s.Each(when.Always(), func(r *logindex.Record) {
+// members returns those that have a line at any time.
+func (s *session) members() (all []member) {
+	seen := make(map[member]bool)
+	s.Each(when.Always(), func(r *logindex.Record) {
 		if m := (member{r.Source, r.Series}); !seen[m] {
-			if g := groups.find(r); g != nil && r.Series.Stat.Family() == logindex.Keyed {
-				members[g] = append(members[g], m)
-			}
-			seen[m] = true
+			seen[m], all = true, append(all, m)
 		}
 	})
-	if err != nil {
-		return err
+	return all
+}
+
+// unknownMinutes calls unknown with the covered part of each minute for which
+// every line of a group is lost. It does nothing unless a source is lossy.
+func unknownMinutes[T any](s *session, groups *grouper[T], unknown func(*group[T], when.Range)) {
+	if !slices.ContainsFunc(s.Sources, (*logindex.Source).Lossy) {
+		return
 	}
-	return s.byMinute(func(m *logindex.Minutes) {
+	members := make(map[*group[T]][]member)
+	for _, m := range s.members() {
+		if g := groups.find(m); g != nil && m.series.Stat.Family() == logindex.Keyed {
+			members[g] = append(members[g], m)
+		}
+	}
+	s.byMinute(func(m *logindex.Minutes) {
 		for g, all := range members {
 			lost, known := int64(0), false
 			for _, one := range all {
@@ -120,9 +125,8 @@ func unknownMinutes[T any](s *session, groups *grouper[T], unknown func(*group[T
 }
 
 // byMinute visits every minute of the log, after a pass that looked for lost lines.
-func (s *session) byMinute(visit func(*logindex.Minutes)) error {
+func (s *session) byMinute(visit func(*logindex.Minutes)) {
 	minutes := s.NewMinutes(false, visit)
-	_, err := s.Each(when.Always(), minutes.Add)
+	s.Each(when.Always(), minutes.Add)
 	minutes.Finish()
-	return err
 }

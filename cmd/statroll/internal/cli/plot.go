@@ -7,9 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,20 +50,16 @@ names it. A gap in the log is marked, and is null in JSON; a quiet key is 0.`,
 	_ = cmd.MarkFlagFilename("output", "svg")
 
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		switch {
-		case step.Duration%time.Minute != 0:
+		if step.Duration%time.Minute != 0 {
 			return errors.New("--step must be whole minutes")
-		case *file != "" && !strings.EqualFold(filepath.Ext(*file), ".svg"):
-			// This also keeps a slip of the hand from overwriting a log.
-			return errors.New("--output must be the name of an .svg file")
 		}
-		return nil
+		return checkOutput(*file, ".svg")
 	}
 	return a.question(cmd, o, func(s *session) error {
 		p := plot{session: s, step: step.seconds(), file: *file, most: int64(s.screen.Width - render.ChartMargin)}
 		if p.file != "" {
 			p.most = svgSteps
-		} else if render.Format(p.format) != render.Table {
+		} else if p.format != render.Table {
 			p.most = scriptSteps
 		}
 		return p.run()
@@ -110,11 +104,9 @@ func (p *plot) run() error {
 	if err := p.layOut(stats, covered.Bounds()); err != nil {
 		return err
 	}
-	if _, err := p.Each(p.span, p.counting(func(r *logindex.Record) { p.add(&groups.of(r).value, r) })); err != nil {
-		return err
-	}
-
-	if err := unknownMinutes(p.session, groups, p.addLost); err != nil {
+	p.Each(p.span, p.counting(func(r *logindex.Record) { p.add(&groups.of(r).value, r) }))
+	unknownMinutes(p.session, groups, p.addLost)
+	if err := p.Err(); err != nil {
 		return err
 	}
 
@@ -128,14 +120,13 @@ func (p *plot) run() error {
 			return err
 		}
 	}
-	format := render.Format(p.format)
 	switch {
-	case format != render.Table:
+	case p.format != render.Table:
 		p.addRows(ans, groups, chart)
 	case p.file != "":
 		ans.remarks = []string{"Wrote " + p.file + "."}
 	default:
-		return p.write(format, ans, func(w io.Writer) { p.withQuantiles(chart).Draw(w, p.screen) })
+		ans.picture = func(w io.Writer) { p.withQuantiles(chart).Draw(w, p.screen) }
 	}
 	return p.print(ans)
 }

@@ -23,7 +23,6 @@ type panel struct {
 	levels levels
 	// failures makes it a panel of the share that failed, and tail one of the worst P99.
 	failures *meaning.Failures
-	sides    sides
 	tail     bool
 }
 
@@ -106,7 +105,7 @@ func (p *plot) add(to *panel, r *logindex.Record) {
 		case r.Kind == logline.Rate:
 			at.rates.add(r)
 		case to.failures != nil:
-			at.failed.add(to.sides.of(to.failures, r.Series), r)
+			at.failed.add(to.failures.Side(r.Series), r)
 		default:
 			at.counted += share * r.Total()
 			at.add(&r.Figures, false)

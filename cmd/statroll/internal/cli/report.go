@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,15 +42,10 @@ CSV have the episodes alone, and all of them unless --limit is given.`,
 	_ = cmd.MarkFlagFilename("output", "html")
 
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		o.noDerived = len(o.stats) == 0
-		switch ext := strings.ToLower(filepath.Ext(*file)); {
-		case *file != "" && ext != ".html" && ext != ".htm":
-			// This also keeps a slip of the hand from overwriting a log.
-			return errors.New("--output must be the name of an .html file")
-		case o.window == "hour" || o.window == "day":
+		if o.noDerived = len(o.stats) == 0; o.window == "hour" || o.window == "day" {
 			return fmt.Errorf("--window %s cannot apply: episodes are found in minutes", o.window)
 		}
-		return nil
+		return checkOutput(*file, ".html", ".htm")
 	}
 	return a.question(cmd, o, func(s *session) error {
 		r := &report{session: s}
@@ -65,7 +58,7 @@ CSV have the episodes alone, and all of them unless --limit is given.`,
 			}
 			r.caveats = append(r.caveats, "Wrote "+*file+".")
 		}
-		if render.Format(s.format) != render.Table {
+		if s.format != render.Table {
 			return s.print(r.rows(cmd.Flags().Changed("limit")))
 		}
 		return r.writeText()
@@ -101,12 +94,8 @@ func (r *report) read() error {
 	if wait(); err != nil {
 		return err
 	}
-	if err := r.digest.finish(); err != nil {
-		return err
-	}
-	if r.episodes, err = finder.Finish(); err != nil {
-		return err
-	}
+	r.digest.finish()
+	r.episodes = finder.Finish()
 	for _, e := range r.episodes {
 		for i := 0; e.Stat == nil && e.WatchCause == "" && i < len(e.Sources); i++ {
 			e.WatchCause = watched.at(e.Sources[i], e.From)
@@ -124,7 +113,7 @@ func (r *report) read() error {
 		r.caveats = append(r.caveats, "The log has no stamped minutes of counts or timings, so no episode can be found.")
 	}
 	r.caveats = slices.Concat(r.digest.faults(), r.caveats, r.endedCaveats())
-	return nil
+	return r.Err()
 }
 
 // gravity has the kinds of episode, those that cost the users most first.
@@ -232,13 +221,4 @@ func (r *report) writeText() error {
 	}
 	r.paragraphs(out, r.caveats)
 	return out.Flush()
-}
-
-func (r *report) paragraphs(out io.Writer, texts []string) {
-	for i, text := range texts {
-		if i == 0 {
-			fmt.Fprintln(out)
-		}
-		r.screen.Paragraph(out, render.Plain, text)
-	}
 }

@@ -79,7 +79,7 @@ func (d *digest) add(r *logindex.Record) {
 }
 
 // finish leaves each stat with its totals and the keys that were not idle, the busiest first.
-func (d *digest) finish() error {
+func (d *digest) finish() {
 	for _, s := range d.stats {
 		for _, k := range s.keys {
 			s.Merge(&k.Totals)
@@ -89,27 +89,21 @@ func (d *digest) finish() error {
 			return cmp.Or(b.amount().Compare(a.amount()), strings.Compare(a.series.Key, b.series.Key))
 		})
 	}
-	return d.findSlowest()
+	d.findSlowest()
 }
 
-// ranked returns the stats that fit and were not idle, those that people ask about
-// first and then the largest. It has none of the engine's own.
-func (d *digest) ranked(fits func(*statDigest) bool) (stats []*statDigest) {
+// largest returns the counts or the timings that a digest shows: those that people ask about
+// first, and then by size. It has none that were idle, and none of the engine's own.
+func (d *digest) largest(timings bool) (stats []*statDigest, omitted int) {
 	prominence := make(map[*statDigest]int)
 	for _, s := range d.stats {
-		if !s.amount().IsZero() && !meaning.IsOwn(s.stat) && fits(s) {
+		if !s.amount().IsZero() && !meaning.IsOwn(s.stat) && s.timing == timings {
 			stats, prominence[s] = append(stats, s), d.prominence(s.stat)
 		}
 	}
 	slices.SortFunc(stats, func(a, b *statDigest) int {
 		return cmp.Or(prominence[b]-prominence[a], b.amount().Compare(a.amount()), strings.Compare(a.stat.Name, b.stat.Name))
 	})
-	return stats
-}
-
-// largest returns the counts or the timings that a digest shows.
-func (d *digest) largest(timings bool) (stats []*statDigest, omitted int) {
-	stats = d.ranked(func(s *statDigest) bool { return s.timing == timings })
 	return first(stats, digestStats), max(0, len(stats)-digestStats)
 }
 

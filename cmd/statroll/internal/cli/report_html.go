@@ -80,8 +80,8 @@ func (r *report) writeHTML(path string) error {
 	for i, e := range shown[:min(len(shown), maxPageCharts)] {
 		details[i] = charts.detail(e)
 	}
-	if _, err := r.EachEverywhere(when.Always(), charts.add); err != nil {
-		return err
+	if r.EachEverywhere(when.Always(), charts.add); r.Err() != nil {
+		return r.Err()
 	}
 
 	p := page{

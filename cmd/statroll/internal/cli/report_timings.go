@@ -20,7 +20,7 @@ const (
 )
 
 // findSlowest chooses the keys to show of each timing, and reads their quantiles.
-func (d *digest) findSlowest() error {
+func (d *digest) findSlowest() {
 	timings, _ := d.largest(true)
 	wanted := make(map[*logindex.Series]*keyDigest)
 	for _, s := range timings {
@@ -32,14 +32,13 @@ func (d *digest) findSlowest() error {
 		}
 	}
 	if len(wanted) == 0 {
-		return nil
+		return
 	}
-	_, err := d.Each(d.span, func(r *logindex.Record) {
+	d.Each(d.span, func(r *logindex.Record) {
 		if k := wanted[r.Series]; k != nil && r.Kind <= logline.Timing {
 			k.quantiles.Add(&r.Figures)
 		}
 	})
-	return err
 }
 
 // slowestKeys ranks the keys that matter by their mean, and then the rest by their total.

@@ -26,20 +26,12 @@ type app struct {
 	status *render.Status
 }
 
-func newApp(env Env) *app {
-	return &app{
-		Env:    env,
-		screen: render.ScreenOf(env.Stdout),
-		status: &render.Status{Out: env.Stderr, Screen: render.ScreenOf(env.Stderr)},
-	}
-}
-
 func (a *app) warn(message string) { a.status.Say(render.Alert, "warning", message) }
 func (a *app) note(message string) { a.status.Say(render.Faint, "note", message) }
 
 // Run runs a command line, and returns 0 if it printed an answer and 1 if not.
 func Run(ctx context.Context, args []string, env Env) int {
-	a := newApp(env)
+	a := &app{env, render.ScreenOf(env.Stdout), &render.Status{Out: env.Stderr, Screen: render.ScreenOf(env.Stderr)}}
 	root := a.root()
 	root.SetArgs(append([]string{}, args...)) // With nil, cobra reads os.Args.
 	err := root.ExecuteContext(ctx)

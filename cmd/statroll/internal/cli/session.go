@@ -24,7 +24,7 @@ type session struct {
 	span when.Range
 	// paths are the input as it was named.
 	paths []string
-	// tally is that of the last walk.
+	// tally is that of the last pass over the selected time.
 	tally logindex.Tally
 }
 
@@ -96,33 +96,30 @@ func (s *session) each(use func(*logindex.Record)) error {
 }
 
 // pass is Log.Each or Log.EachEverywhere.
-type pass func(when.Range, func(*logindex.Record)) (logindex.Tally, error)
+type pass func(when.Range, func(*logindex.Record)) logindex.Tally
 
 func (s *session) eachOf(records pass, use func(*logindex.Record)) error {
-	tally, err := s.walk(records, use)
-	if err == nil && total(tally.Used) == 0 {
-		return s.noRecords(tally)
+	s.tally = records(s.span, use)
+	if s.tell(s.tally); s.Err() == nil && total(s.tally.Used) == 0 {
+		return s.noRecords(s.tally)
 	}
-	return err
+	return s.Err()
 }
 
 // eachOrQuiet is each for an answer that may be all zeros: if the log covers
 // the time and the keys have lines only outside it, those lines go to quiet.
 func (s *session) eachOrQuiet(stat *logindex.Stat, use, quiet func(*logindex.Record)) error {
-	tally, err := s.walk(s.Each, use)
-	switch {
-	case err != nil || total(tally.Used) > 0:
-	case tally.Outside > 0 && s.kindOf(stat) == logline.Counter && s.CoveredByAny(stat.Family()).Overlaps(s.span):
-		_, err = s.Each(when.Always(), quiet)
-	default:
-		err = s.noRecords(tally)
+	err := s.each(use)
+	if total(s.tally.Used) == 0 && s.tally.Outside > 0 && s.kindOf(stat) == logline.Counter && s.CoveredByAny(stat.Family()).Overlaps(s.span) {
+		s.Each(when.Always(), quiet)
+		return nil
 	}
 	return err
 }
 
-func (s *session) walk(records pass, use func(*logindex.Record)) (logindex.Tally, error) {
-	tally, err := records(s.span, use)
-	if s.tally = tally; len(tally.Lost)+len(tally.Short) > 0 {
+// tell says what a pass found missing, left out or had to stand in for minutes.
+func (s *session) tell(tally logindex.Tally) {
+	if len(tally.Lost)+len(tally.Short) > 0 {
 		s.warn(s.lossWarning(tally))
 	}
 	if len(tally.Hidden) > 0 {
@@ -145,7 +142,6 @@ func (s *session) walk(records pass, use func(*logindex.Record)) (logindex.Tally
 	if tally.Undated > 0 {
 		s.note(fmt.Sprintf("left out %s with no stamp", count(tally.Undated, "line")))
 	}
-	return tally, err
 }
 
 func total(byWindow [logline.Day + 1]int64) (n int64) {

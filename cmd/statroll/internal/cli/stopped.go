@@ -59,7 +59,7 @@ func (s *session) stopped(least int64) error {
 		case r.Series.IsOverflow():
 			return
 		case r.IsZero():
-			if g := groups.find(r); g != nil && !g.value.idle {
+			if g := groups.find(member{r.Source, r.Series}); g != nil && !g.value.idle {
 				g.value.idle, g.value.idleFrom = true, r.Covers.From
 			}
 			return

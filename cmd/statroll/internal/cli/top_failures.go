@@ -50,20 +50,6 @@ func shareCell(share float64) render.Cell {
 	return render.Percent(share)
 }
 
-// sides saves judging a key's labels for each of its lines.
-type sides map[*logindex.Series]meaning.Side
-
-func (s *sides) of(account *meaning.Failures, series *logindex.Series) meaning.Side {
-	side, ok := (*s)[series]
-	if !ok {
-		if side = account.Side(series); *s == nil {
-			*s = make(sides)
-		}
-		(*s)[series] = side
-	}
-	return side
-}
-
 // rankedFailures puts first the accounts that have a share, of the stats that people ask about.
 func (s *session) rankedFailures(accounts []*meaning.Failures) []*meaning.Failures {
 	rank := func(f *meaning.Failures) (prominence int, lines int64) {
@@ -131,10 +117,9 @@ func (s *session) topFailures(order string, byGiven bool) error {
 	groups := newGrouper[failedCalls](by...)
 	groups.acrossStats = true
 	var all failedCalls
-	var known sides
 	err = s.each(func(r *logindex.Record) {
 		if account.Has(r.Series.Stat) && r.Kind <= logline.Timing {
-			side := known.of(account, r.Series)
+			side := account.Side(r.Series)
 			groups.of(r).value.add(side, r)
 			all.add(side, r)
 		}

@@ -46,7 +46,8 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 	groups := newGrouper[ranked](s.by...)
 	var all totals.Sum
 	var levels int64
-	broker := brokerTop{crossChecks: s.crossChecks(stat)}
+	var buckets putBuckets
+	checks := s.crossChecks(stat)
 	undated, estimated := false, false
 	err := s.eachOrQuiet(stat, func(r *logindex.Record) {
 		if r.Kind == logline.Gauge {
@@ -55,7 +56,8 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		}
 		groups.of(r).value.add(&r.Figures, order == "p99")
 		all.AddLine(&r.Figures)
-		broker.add(r)
+		buckets.add(r)
+		checks.add(r)
 		undated = undated || !r.Dated
 		estimated = estimated || r.Has&logline.HasTimes == 0
 	}, func(r *logindex.Record) { groups.of(r) })
@@ -91,13 +93,14 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		return nil
 	}
 
-	if err := broker.finish(ans); err != nil {
-		return err
+	if len(s.keys) == 0 {
+		ans.remarks = buckets.remarks()
 	}
-	if err := unknownMinutes(s, groups, func(g *group[ranked], lost when.Range) { g.value.unknown += lost.Clip(s.span).Seconds() }); err != nil {
-		return err
+	if checks.bySource != nil {
+		s.EachCheck(s.span, checks.add)
+		ans.caveats = append(ans.caveats, checks.caveats()...)
 	}
-
+	unknownMinutes(s, groups, func(g *group[ranked], lost when.Range) { g.value.unknown += lost.Clip(s.span).Seconds() })
 	s.countRows(ans, groups, sorted, stat, all, undated)
 	return nil
 }

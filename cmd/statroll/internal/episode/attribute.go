@@ -38,10 +38,10 @@ type evidence struct {
 
 // attribute reads the log again, to find the culprit of each episode that has several
 // keys. It leaves out those that their keys do not bear out.
-func attribute(log *logindex.Log, all []*Episode) ([]*Episode, error) {
+func attribute(log *logindex.Log, all []*Episode) []*Episode {
 	waiting := newInquiries(all)
 	if len(waiting) == 0 {
-		return all, nil
+		return all
 	}
 	refuted := make(map[*Episode]bool)
 	open := make(map[*logindex.Stat][]*inquiry)
@@ -58,7 +58,7 @@ func attribute(log *logindex.Log, all []*Episode) ([]*Episode, error) {
 		}
 	}
 	var now int64
-	_, err := log.EachEverywhere(when.Always(), func(r *logindex.Record) {
+	log.EachEverywhere(when.Always(), func(r *logindex.Record) {
 		if r.Stamp != now {
 			for now = r.Stamp; len(waiting) > 0 && waiting[0].From-usualReach < now; waiting = waiting[1:] {
 				for _, stat := range waiting[0].stats() {
@@ -72,7 +72,7 @@ func attribute(log *logindex.Log, all []*Episode) ([]*Episode, error) {
 		}
 	})
 	finish(when.Always().To)
-	return slices.DeleteFunc(all, func(e *Episode) bool { return refuted[e] }), err
+	return slices.DeleteFunc(all, func(e *Episode) bool { return refuted[e] })
 }
 
 // newInquiries returns them in order of time, and settles the episodes that need none.

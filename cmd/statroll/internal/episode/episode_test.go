@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -86,10 +85,9 @@ func find(t *testing.T, minutes int, write func(minute)) []*Episode {
 	require.NoError(t, err)
 	t.Cleanup(log.Close)
 	finder := NewFinder(log, meaning.FindFailures(log))
-	_, err = log.EachEverywhere(log.Span, finder.Add)
-	require.NoError(t, err)
-	found, err := finder.Finish()
-	require.NoError(t, err)
+	log.EachEverywhere(log.Span, finder.Add)
+	found := finder.Finish()
+	require.NoError(t, log.Err())
 	return found
 }
 
@@ -207,18 +205,6 @@ func TestAFailureHasItsShareAndItsCulprits(t *testing.T) {
 	require.Equal(t, "failure CALLS 30-40 tenant=acme", told(found))
 	e := found[0]
 	assert.InDeltaSlice(t, []float64{0.126, 0.001, 40_000, 5000, 0.94, 0.471}, []float64{e.Level, e.Baseline, e.Calls, e.Size, e.Culprit.Share, e.Culprit.Level}, 1e-6)
-}
-
-func TestQuantile(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
-		values, q := make([]float64, 1+random.IntN(warmUp)), random.Float64()
-		for i, distinct := 0, 1+random.IntN(200); i < len(values); i++ {
-			values[i] = float64(random.IntN(distinct))
-		}
-		sorted := slices.Sorted(slices.Values(values))
-		require.Equal(t, sorted[int(q*float64(len(values)))], quantile(values, q))
-	}
 }
 
 func TestSlowness(t *testing.T) {

@@ -47,7 +47,7 @@ func (f *Finder) Add(r *logindex.Record) {
 }
 
 // Finish returns the episodes in order of their starts.
-func (f *Finder) Finish() ([]*Episode, error) {
+func (f *Finder) Finish() []*Episode {
 	f.minutes.Finish()
 	// In a log shorter than a warm-up, all of a key's minutes are judged only now.
 	rated := slices.DeleteFunc(f.keys, func(k *key) bool { return k == nil || k.rate == nil })
@@ -70,8 +70,7 @@ func (f *Finder) Finish() ([]*Episode, error) {
 		all = append(all, f.sources[s.ID].episodes(outages)...)
 	}
 	all = joinKeys(all, func(s *logindex.Source, stat *logindex.Stat) int { return f.sources[s.ID].stat(stat).keys })
-	all, err := attribute(f.log, all)
-	return merge(append(all, outageEpisodes(outages)...)), err
+	return merge(append(attribute(f.log, all), outageEpisodes(outages)...))
 }
 
 func (f *Finder) minute(m *logindex.Minutes) {

@@ -22,7 +22,7 @@ func pair(a, b *stretch) [2]*stretch {
 // findConflicts finds the stretches of a source that overlap and disagree. A copy never
 // disagrees, so those are separate logs, or the two sides of a step of the
 // clock, and their equal lines are all real.
-func (l *Log) findConflicts() error {
+func (l *Log) findConflicts() {
 	l.conflicts, l.agreements = make(map[[2]*stretch]bool), make(map[[2]*stretch]bool)
 	var overlapping cursors
 	for _, s := range l.Sources {
@@ -32,11 +32,11 @@ func (l *Log) findConflicts() error {
 		}
 	}
 	if len(overlapping) == 0 {
-		return nil
+		return
 	}
 
 	rows := l.newStampRows()
-	return l.merge(overlapping, func(c *cursor, series *Series, f *logline.Figures) {
+	l.merge(overlapping, func(c *cursor, series *Series, f *logline.Figures) {
 		if f.Window == logline.Period {
 			// A period may be about as long as its last part, and yet has other figures.
 			s := shapeOf(f)

@@ -51,13 +51,13 @@ type Short struct {
 
 // Each passes on the selected records in a range: first those with no stamp,
 // then the others in order of their stamps. A record is valid during the call.
-func (l *Log) Each(span when.Range, use func(*Record)) (Tally, error) {
+func (l *Log) Each(span when.Range, use func(*Record)) Tally {
 	return (&pass{Log: l, span: span, use: use}).run()
 }
 
 // EachEverywhere is Each that also passes on the records of other times and
 // sources, with Selected false. They are what the selected ones are judged by.
-func (l *Log) EachEverywhere(span when.Range, use func(*Record)) (Tally, error) {
+func (l *Log) EachEverywhere(span when.Range, use func(*Record)) Tally {
 	return (&pass{Log: l, span: span, use: use, everywhere: true}).run()
 }
 
@@ -94,12 +94,11 @@ func Pipeline(use func(*Record)) (feed func(*Record), wait func()) {
 }
 
 // EachCheck is Each for the stats in Filter.Checks.
-func (l *Log) EachCheck(span when.Range, use func(*Record)) error {
-	_, err := (&pass{Log: l, span: span, use: use, wanted: check}).run()
-	return err
+func (l *Log) EachCheck(span when.Range, use func(*Record)) {
+	(&pass{Log: l, span: span, use: use, wanted: check}).run()
 }
 
-func (p *pass) run() (Tally, error) {
+func (p *pass) run() Tally {
 	var dated, undated cursors
 	for _, r := range p.stretches {
 		switch {
@@ -111,12 +110,10 @@ func (p *pass) run() (Tally, error) {
 		}
 	}
 	p.rows, p.losses = p.newStampRows(), make([]*lossCounter, len(p.AllSources))
-	err := p.merge(undated, p.undatedRow, func() {})
-	if err == nil {
-		err = p.merge(dated, p.datedRow, p.flush)
-	}
+	p.merge(undated, p.undatedRow, func() {})
+	p.merge(dated, p.datedRow, p.flush)
 	p.countLosses()
-	return p.tally, err
+	return p.tally
 }
 
 // pass is one walk through the records.

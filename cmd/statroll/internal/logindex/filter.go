@@ -28,9 +28,6 @@ func NewPatterns(typed ...string) Patterns {
 	return Patterns{match: regexp.MustCompile(`(?s)^(?:` + strings.Join(forms, "|") + `)$`)}
 }
 
-// IsSet reports whether there is any pattern.
-func (p Patterns) IsSet() bool { return p.match != nil }
-
 // Match reports whether a name matches, as printed or with its escapes undone.
 func (p Patterns) Match(printed string) bool {
 	return p.match == nil || p.match.MatchString(printed) ||
@@ -70,15 +67,11 @@ func (f Filter) Selects(stat *Stat, key string) bool {
 		return true
 	}
 	for name, p := range f.Labels {
-		if !matchLabel(p, name, stat, key) {
+		if !slices.ContainsFunc(stat.anyLabels(key), func(l catalog.Label) bool { return (l.Name == name || l.Name == "") && p.Match(l.Value) }) {
 			return false
 		}
 	}
 	return f.Keys.Match(key)
-}
-
-func matchLabel(p Patterns, name string, stat *Stat, key string) bool {
-	return !p.IsSet() || slices.ContainsFunc(stat.anyLabels(key), func(l catalog.Label) bool { return (l.Name == name || l.Name == "") && p.Match(l.Value) })
 }
 
 // mayHold reports whether a folded row that is not selected may have writes to keys that are.

@@ -33,21 +33,18 @@ func Load(files []input.File, q Query) (*Log, error) {
 		Log: log, open: make(map[stream]*stretch), headers: make(map[channel]openHeaders),
 		places: make(map[string]place), writers: make(map[writerID]*writer),
 	}
-	err := scan(files, &log.query, c.collect)
-	if err == nil {
-		maps.DeleteFunc(c.writers, func(_ writerID, w *writer) bool { return len(w.stretches) == 0 })
-		c.adaptStorm()
-		log.describeMiddleware()
-		log.reselect()
-		log.nameSources(c.writers)
-		log.splitSources(splitByRuns)
-		log.resolveZones()
-		err = log.findConflicts()
-	}
-	if err != nil {
+	if err := scan(files, &log.query, c.collect); err != nil {
 		log.Close()
 		return nil, err
 	}
+	maps.DeleteFunc(c.writers, func(_ writerID, w *writer) bool { return len(w.stretches) == 0 })
+	c.adaptStorm()
+	log.describeMiddleware()
+	log.reselect()
+	log.nameSources(c.writers)
+	log.splitSources(splitByRuns)
+	log.resolveZones()
+	log.findConflicts()
 	log.splitSources(log.splitByStems)
 	log.buildCoverage()
 	log.selectSources()

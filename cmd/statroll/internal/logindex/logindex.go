@@ -76,10 +76,14 @@ type Log struct {
 	series    []*Series
 	stretches []*stretch
 	spool     spool
+	err       error
 	// conflicts holds the stretches of one source that differ about some minute, and
 	// agreements those that have an equal row.
 	conflicts, agreements map[[2]*stretch]bool
 }
+
+// Err returns the error that cut any pass over the records short. Check it before showing a result.
+func (l *Log) Err() error { return l.err }
 
 // Close removes the spool.
 func (l *Log) Close() { l.spool.close() }

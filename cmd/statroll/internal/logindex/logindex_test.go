@@ -49,11 +49,11 @@ func load(t *testing.T, q Query, files map[string]string) *Log {
 
 func total(t *testing.T, log *Log, span when.Range) (sum int64, tally Tally) {
 	last := int64(math.MinInt64)
-	tally, err := log.Each(span, func(r *Record) {
+	tally = log.Each(span, func(r *Record) {
 		require.GreaterOrEqual(t, r.Stamp, last, "records come in order of time")
 		sum, last = sum+r.Sum, r.Stamp
 	})
-	require.NoError(t, err)
+	require.NoError(t, log.Err())
 	return sum, tally
 }
 

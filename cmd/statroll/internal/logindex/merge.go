@@ -44,8 +44,8 @@ func (h cursors) Less(i, j int) bool {
 }
 
 // merge passes the rows of the cursors to row in order of time. It calls done
-// after the last row that a source has under a stamp.
-func (l *Log) merge(h cursors, row func(c *cursor, series *Series, f *logline.Figures), done func()) error {
+// after the last row that a source has under a stamp, and stops where the spool fails.
+func (l *Log) merge(h cursors, row func(c *cursor, series *Series, f *logline.Figures), done func()) {
 	for _, c := range h {
 		c.stamp = c.extents[0].first
 		c.instant = c.stretch.instant(c.stamp)
@@ -60,7 +60,8 @@ func (l *Log) merge(h cursors, row func(c *cursor, series *Series, f *logline.Fi
 				e := c.extents[0]
 				c.extents, c.decoder = c.extents[1:], decoder{data: slices.Grow(c.data[:0], e.size)[:e.size]}
 				if err := l.spool.read(c.data, e.offset); err != nil {
-					return fmt.Errorf("reading back the temporary file: %w", err)
+					l.err = fmt.Errorf("reading back the temporary file: %w", err)
+					return
 				}
 			}
 			if id := c.uvarint(); id > 0 {
@@ -89,5 +90,4 @@ func (l *Log) merge(h cursors, row func(c *cursor, series *Series, f *logline.Fi
 			done()
 		}
 	}
-	return nil
 }

@@ -25,9 +25,7 @@ const (
 type Outage struct {
 	when.Range
 	Source *Source
-	// Next is the source that took over, if it has another name.
-	Next  *Source
-	Cause Cause
+	Cause  Cause
 	// Ongoing says that the source has no later lines, while others do.
 	Ongoing bool
 }
@@ -121,6 +119,7 @@ func (l *Log) lastOutage(s *Source, family Family) (o Outage, ok bool) {
 	lived := s.Running(family).Bounds()
 	o = Outage{Range: when.Range{From: lived.To, To: lived.To}, Source: s, Cause: s.endingAt(lived.To)}
 	var all Ranges
+	var next *Source // that took over, at begins
 	var begins int64
 	earliest := lived.To - copyTime
 	if o.Cause == Stopped && s.declared {
@@ -132,11 +131,11 @@ func (l *Log) lastOutage(s *Source, family Family) (o Outage, ok bool) {
 		lives := ran.Bounds()
 		after := lives.From >= lived.To-roundingSeconds
 		overlaps := lives.From > lived.From+LongestMinute && lives.From >= earliest && (o.Cause == Stopped || lives.To > lived.To+LongestMinute)
-		if s.Engine && other.Engine && len(ran) > 0 && lives.To > lived.To && (after || overlaps) && (o.Next == nil || max(lives.From-lived.To, lived.To-lives.From) < max(begins-lived.To, lived.To-begins)) {
-			o.Next, begins = other, lives.From
+		if s.Engine && other.Engine && len(ran) > 0 && lives.To > lived.To && (after || overlaps) && (next == nil || max(lives.From-lived.To, lived.To-lives.From) < max(begins-lived.To, lived.To-begins)) {
+			next, begins = other, lives.From
 		}
 	}
-	if all = Union(all); o.Next != nil {
+	if all = Union(all); next != nil {
 		switch o.To = max(o.From, begins); {
 		case o.Cause == Stopped:
 			return o, o.Seconds() > copyTime || o.Seconds()-all.Seconds(o.Range) > handover
@@ -147,6 +146,6 @@ func (l *Log) lastOutage(s *Source, family Family) (o Outage, ok bool) {
 	if o.Cause == Crashed {
 		o.Cause = CauseUnknown // Nothing shows that it does not still run.
 	}
-	o.To, o.Next, o.Ongoing = all.Bounds().To, nil, true
+	o.To, o.Ongoing = all.Bounds().To, true
 	return o, o.Seconds() > copyTime
 }

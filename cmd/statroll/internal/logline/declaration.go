@@ -141,7 +141,7 @@ func (p *Parser) declaration(r record, path string) error {
 		Top: members["top"] != "", Closed: members["closed"] == "true", Continued: members["continued"] == "true",
 	}
 	read("report", func(value string) (ok bool) {
-		h.Window, ok = windowNamed(value)
+		h.Window, ok = WindowNamed(value)
 		return ok
 	})
 	read("run", func(value string) bool { return value != "" })

@@ -7,6 +7,7 @@ package logline
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 )
 
 // Kind says how a row's figures combine with those of other rows.
@@ -41,8 +42,14 @@ const (
 	Day
 )
 
-func (w Window) String() string {
-	return [...]string{"minute", "period", "hour", "day"}[w]
+var windowNames = []string{"minute", "period", "hour", "day"}
+
+func (w Window) String() string { return windowNames[w] }
+
+// WindowNamed undoes String.
+func WindowNamed(name string) (w Window, ok bool) {
+	at := slices.Index(windowNames, name)
+	return Window(max(0, at)), at >= 0
 }
 
 // Seconds returns the usual length of the window, and 0 for Period.

@@ -211,7 +211,7 @@ func (p *Parser) rowWindow(h *rowHead, around *envelope) error {
 		return nil
 	}
 
-	if f.Window, ok = windowNamed(h.window); !ok {
+	if f.Window, ok = WindowNamed(h.window); !ok {
 		return badFigure([]byte("window"), []byte(h.window))
 	}
 	if f.Window == Period {
@@ -241,13 +241,6 @@ func windowEnd(began string, seconds float64, partial bool) Stamp {
 		end = whole
 	}
 	return StampOf(end)
-}
-
-func windowNamed(name string) (w Window, ok bool) {
-	for ; w < Day && w.String() != name; w++ {
-		continue
-	}
-	return w, w.String() == name
 }
 
 // set reads one member of a row, if the row's kind has it.

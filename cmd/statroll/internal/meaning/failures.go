@@ -18,6 +18,8 @@ type Failures struct {
 	apart bool
 	// shared names the labels that both stats of a pair have.
 	shared []string
+	// outcomes saves judging a key's labels for each of its lines.
+	outcomes map[*logindex.Series]failure.Outcome
 }
 
 // FindFailures returns the accounts in the selected stats, first those by labels.
@@ -43,7 +45,7 @@ func FindFailures(log *logindex.Log) []*Failures {
 	for _, s := range stats {
 		// All that an errors stat counts has failed, so its labels give no share.
 		if !slices.ContainsFunc(pairs, func(f *Failures) bool { return f.Errors == s }) && tells(s) {
-			labelled = append(labelled, &Failures{Calls: s})
+			labelled = append(labelled, &Failures{Calls: s, outcomes: make(map[*logindex.Series]failure.Outcome)})
 		}
 	}
 	return append(labelled, pairs...)
@@ -81,12 +83,16 @@ func (f *Failures) Has(s *logindex.Stat) bool { return s == f.Calls || s == f.Er
 // folded away is on neither.
 type Side struct{ Calls, Failed bool }
 
-// Side returns that of a series of one of the account's stats.
+// Side returns that of a series of one of the account's stats. It is not safe for concurrent use.
 func (f *Failures) Side(s *logindex.Series) Side {
 	if f.Errors != nil {
 		return Side{Calls: s.Stat == f.Calls || f.apart, Failed: s.Stat == f.Errors}
 	}
-	outcome := outcomeOf(s)
+	outcome, known := f.outcomes[s]
+	if !known {
+		outcome = outcomeOf(s)
+		f.outcomes[s] = outcome
+	}
 	return Side{Calls: outcome != failure.Unknown, Failed: outcome == failure.Failed}
 }
 
