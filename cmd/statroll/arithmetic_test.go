@@ -62,7 +62,8 @@ func TestCoarserLines(t *testing.T) {
 		"an hour whose minutes the clock moved": {[]string{steady("08:01", "08:30", "a", 1), put("11:31", "a", "Minute", 1), withSpan(put("11:00", "a", "Hour", 31), 1860)},
 			[]string{"a 31"}, "Gap"},
 		"pasted lines":     {[]string{put("09:00", "a", "Minute", 3)[27:], put("09:00", "a", "Minute", 3)[27:], put("09:00", "a", "Hour", 6)[27:], put("09:00", "a", "Hour", 6)}, []string{"a 6"}, ""},
-		"a period":         {[]string{keyed(at("08:00:10"), "TOPIC_PUT_NUMS", "a", "In 10 Seconds, SUM: 4 TPS: 0.40 AVGPT: 1.00")}, []string{"a 4"}, "used 1 period line"},
+		"a period":         {[]string{keyed(at("08:00:10"), "TOPIC_PUT_NUMS", "a", "In 10 Seconds, SUM: 4 TPS: 0.40 AVGPT: 1.00")}, []string{"a 4"}, ""},
+		"a long period":    {[]string{keyed(at("08:05"), "TOPIC_PUT_NUMS", "a", "In 300 Seconds, SUM: 3 TPS: 0.01 AVGPT: 1.00")}, []string{"a 3"}, "used 1 period line"},
 		"period or minute": {[]string{keyed(at("08:00:10"), "TOPIC_PUT_NUMS", "a", "In 10 Seconds, SUM: 4 TPS: 0.40 AVGPT: 1.00"), put("08:01", "a", "Minute", 4)}, []string{"a 4"}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,6 +25,7 @@ import (
 
 	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
+	"github.com/statroll/statroll/statshttp"
 	"github.com/statroll/statroll/statslog"
 	"github.com/statroll/statroll/statsset"
 )
@@ -528,6 +531,61 @@ func TestDeclarationsSurviveSavingAndPasting(t *testing.T) {
 			assert.Equal(t, []string{"acme 120 jobs"}, got.fields(t, "tenant sum unit"), "%s, %s", format, name)
 			assert.NotRegexp(t, "warning|zone", got.stderr, "%s, %s", format, name)
 			assert.Equal(t, []string{"2026-03-01T09:02:00 crash"}, runWith(t, log, "report", "--format", "json").fields(t, "start cause"), "%s, %s", format, name)
+		}
+	}
+}
+
+func TestTheContainerRecipeNeedsNoNote(t *testing.T) {
+	log := steadyLogs(t, 200*time.Second)["periods"]
+	for _, args := range []string{"top --stat JOBS", "plot --stat JOBS", "report", "export"} {
+		got := runWith(t, log, strings.Fields(args)...)
+		assert.Zero(t, got.status, args)
+		assert.Empty(t, got.stderr, args)
+	}
+}
+
+func TestAStatWithNoRowsIsEmptyIfItIsKnownToExist(t *testing.T) {
+	var log statstest.Log
+	s := newServer(t, at("08:00"), manager.Options{})
+	s.logs(statslog.Consumer(&log, statslog.Options{}), manager.SubscribeOptions{})
+	s.Start()
+	s.Distribution("TOOK", statsset.Options{Labels: []string{"route"}, Unit: "ms"}).Observe(1, "/")
+	statshttp.Middleware(s.Manager, http.NotFoundHandler(), statshttp.MiddlewareOptions{}).
+		ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+	s.Run(time.Minute)
+	healthy := strings.Replace(log.String(), grep(`\[TOOK\]`, log.String()), "", 1)
+
+	for _, args := range []string{"HTTP_ERRORS", "HTTP_PANICS --by route", "STATROLL_OVERFLOW", "TOOK --by route --sort p99"} {
+		assert.Empty(t, runWith(t, healthy, strings.Fields("top --format json --stat "+args)...).rows(t), args)
+	}
+	assert.Contains(t, runWith(t, healthy, "top", "--stat", "HTTP_ERRORS").stdout, "None: the log has no HTTP_ERRORS lines.")
+	assert.Equal(t, "key,sum,share,tps,avg,unit\n", runWith(t, grep(`\] Stats `, healthy), "top", "--stat", "HTTP_ERRORS", "--format", "csv").stdout)
+
+	for args, log := range map[string]string{
+		"HTTP_ERORS": healthy, "JOBS": healthy, "HTTP_ERRORS --by tenant": healthy,
+		"HTTP_ERRORS": put("08:01", "a", "Minute", 1), "STATROLL_OVERFLOW": put("08:01", "a", "Minute", 1),
+	} {
+		assert.Equal(t, 1, runWith(t, log, strings.Fields("top --stat "+args)...).status, args)
+	}
+}
+
+func TestASlogRowWithoutItsNewline(t *testing.T) {
+	var log statstest.Log
+	s := newServer(t, at("08:00"), manager.Options{})
+	s.logs(statslog.SlogConsumer(slog.New(slog.NewTextHandler(&log, nil)), statslog.SlogOptions{Histograms: true}), manager.SubscribeOptions{Period: time.Minute})
+	s.Gauge("DEPTH", statsset.Options{}).Set(123)
+	s.Distribution("TOOK", statsset.Options{}).Observe(456)
+	s.work(time.Minute)
+
+	for stat, c := range map[string][2]string{"JOBS": {"sum avg", "60 1"}, "DEPTH": {"value", "123"}, "TOOK": {"times avg max", "1 456 456"}} {
+		line := strings.TrimSuffix(grep("stat="+stat, log.String()), "\n")
+		whole := runWith(t, line, "top", "--stat", stat, "--format", "json")
+		assert.Equal(t, c[1:], whole.fields(t, c[0]), line)
+		assert.NotContains(t, whole.stderr, "warning", line)
+		for n := range len(line) {
+			if torn := runWith(t, line[:n], "top", "--stat", stat, "--format", "json"); torn.status == 0 {
+				assert.Equal(t, c[1:], torn.fields(t, c[0]), line[:n])
+			}
 		}
 	}
 }

@@ -123,3 +123,10 @@ func TestOverflowIsToldFromTheRowsThatTopFolds(t *testing.T) {
 		assert.Equal(t, []string{"overflow  08:20 08:25"}, episodes(t, filepath.Join(h.dir, name)), name)
 	}
 }
+
+func TestCSVHasNoNoiseFromAddingFloats(t *testing.T) {
+	dir := logDir(t, timingLine("08:01", "RT", "a", 1, 0.2), timingLine("08:02", "RT", "a", 1, 0.4), timingLine("08:01", "RT", "b", 1, 0.2), timingLine("08:02", "RT", "b", 2, 0.1))
+	got := run(t, "top", "--stat", "RT", "--format", "csv", dir).stdout
+	assert.Contains(t, got, "\na,2,0.3,0.4,0.4,0.6,")
+	assert.Contains(t, got, "\nb,3,0.13333333333333333,", "a figure that has those digits keeps them")
+}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -43,10 +42,13 @@ func TestFollowShowsTheEnginesLinesAsExportDoes(t *testing.T) {
 	assert.Contains(t, follow("table"), "GET /a@200")
 }
 
-func TestFollowSaysThatItLeavesPeriodsOut(t *testing.T) {
-	h := newHost(t, at("08:00"))
-	h.start(time.Minute)
-	h.pass(2 * time.Minute)
-	h.stop()
-	assert.Equal(t, "note: the log has period lines, which --window period prints\n", followOnce(t, filepath.Join(h.dir, "stats.jsonl")))
+func TestFollowPrintsPeriodsAsItDoesMinutes(t *testing.T) {
+	dir := logDir(t, keyed(at("09:00"), "JOBS", "a", "In 60 Seconds, SUM: 6 TPS: 0.10 AVGPT: 1.00"), put("09:00", "a", "Minute", 1), put("09:00", "a", "Hour", 9))
+	windows := func(args ...string) []string {
+		rows := strings.TrimSpace(followOnce(t, append(args, "--format", "json", dir)...))
+		return result{stdout: "[" + strings.ReplaceAll(rows, "\n", ",") + "]"}.fields(t, "window")
+	}
+	assert.Equal(t, []string{"period", "minute"}, windows())
+	assert.Equal(t, []string{"minute"}, windows("--window", "minute"))
+	assert.Equal(t, []string{"period", "minute", "hour"}, windows("--window", "all"))
 }

@@ -20,6 +20,12 @@ func Faults() []string {
 	return []string{"STATROLL_CONSUMER_FAULTS", "STATROLL_POLL_FAULTS", "STATROLL_HISTORY_FAULTS", ScrapeFaults, "STATROLL_IMPORT_FAULTS"}
 }
 
+// IsEnginesCount reports whether a stat is one of the engine's own counters.
+func IsEnginesCount(name string) bool {
+	_, known := engineStats[name]
+	return known && name != LabelValues
+}
+
 // engineStats serves explain, and the logs that have rows only.
 var engineStats = map[string]Stat{
 	Heartbeat:                  stat("part", "ticks", "", "The engine's heartbeat, printed every minute. A minute without it is a gap in the log.", ""),

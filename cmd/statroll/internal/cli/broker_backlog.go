@@ -125,7 +125,7 @@ func (fs *flows) add() error {
 
 // leaveOutUnknown takes a minute out of each flow that lacks either of its figures.
 func (fs *flows) leaveOutUnknown(m *logindex.Minutes) {
-	if m.End <= fs.span.From || m.End > fs.span.To {
+	if !fs.span.Has(m.End) {
 		return
 	}
 	for id, f := range fs.byID {
@@ -172,11 +172,11 @@ func (fs *flows) answer() *answer {
 		textColumn("group"), textColumn("topic"), source, numberColumn("produced", "PRODUCED"), numberColumn("consumed", "CONSUMED"),
 		numberColumn("ratio", "KEPT UP"), numberColumn("shortfall", "SHORTFALL"), numberColumn("shortfall_tps", "PER SECOND"),
 	}
-	covered := fs.coverage(logindex.Keyed)
+	seconds := fs.seconds(logindex.Keyed, fs.span)
 	for _, f := range limited(fs.options, ans, sorted) {
 		short := f.produced.Minus(f.consumed)
 		ans.add(render.Key(f.group), render.Key(f.topic), render.Text(name(f)), exact(f.produced), exact(f.consumed), render.Percent(f.consumed.Float()/f.produced.Float()),
-			exact(short), render.Float(short.PerSecond(covered[f.source].Seconds(fs.span)-f.unknown)))
+			exact(short), render.Float(short.PerSecond(seconds[f.source]-f.unknown)))
 	}
 	return ans
 }

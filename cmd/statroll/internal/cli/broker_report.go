@@ -65,7 +65,7 @@ func (b *brokerDigest) verdict(e *episode.Episode) string {
 	for _, m := range b.everywhere {
 		switch {
 		case m.source != e.Sources[0] || !m.dated:
-		case e.From < m.end && m.end <= e.To:
+		case e.Has(m.end):
 			slow = append(slow, m)
 		case !b.isSlow(m):
 			others = append(others, m)

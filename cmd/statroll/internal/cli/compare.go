@@ -191,9 +191,8 @@ type jump struct {
 var errNoBaseline = errors.New("the log has no other time to compare with")
 
 func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], against baseline, ans *answer) error {
-	covered := s.coverage(stat.Family())
-	span := s.bounded(covered[nil].Bounds())
-	base := against.of(s, span, covered[nil])
+	covered := s.CoveredByAny(stat.Family())
+	base := against.of(s, s.bounded(covered.Bounds()), covered)
 	into := func(side func(*jump) *spread) func(*logindex.Record) {
 		return s.counting(func(r *logindex.Record) {
 			side(&groups.of(r).value).add(&r.Figures, true)
@@ -202,7 +201,7 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], agains
 	if err := s.eachOrQuiet(stat, into(func(j *jump) *spread { return &j.inside }), func(*logindex.Record) {}); err != nil {
 		return err
 	}
-	if against.days > 0 && !covered[nil].Overlaps(base) {
+	if against.days > 0 && !covered.Overlaps(base) {
 		return withHints(fmt.Errorf("no lines from %s to compare with", s.period(base)), s.coversHint())
 	} else if base.Empty() {
 		return withHints(errNoBaseline, s.coversHint())
@@ -210,17 +209,16 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], agains
 	if tally := s.Each(base, into(func(j *jump) *spread { return &j.outside })); tally.Straddling > 0 {
 		ans.caveats = append(ans.caveats, fmt.Sprintf("The baseline leaves out %s whose window lies only partly in it. Select whole hours.", count(tally.Straddling, "line")))
 	}
-	if has := covered[nil].Seconds(base); against.days > 0 && has < base.Seconds()-logindex.LongestMinute {
+	if has := covered.Seconds(base); against.days > 0 && has < base.Seconds()-logindex.LongestMinute {
 		ans.caveats = append(ans.caveats, "The log has only "+render.Duration(has)+" of the baseline.")
 	}
-	unknownMinutes(s, groups, func(g *group[jump], lost when.Range) {
-		g.value.lostInside += lost.Clip(span).Seconds()
-		g.value.lostOutside += lost.Clip(base).Seconds()
-	})
+	unknownMinutes(s, groups, s.span, func(g *group[jump], lost when.Range) { g.value.lostInside += lost.Seconds() })
+	unknownMinutes(s, groups, base, func(g *group[jump], lost when.Range) { g.value.lostOutside += lost.Seconds() })
+	inside, outside := s.seconds(stat.Family(), s.span), s.seconds(stat.Family(), base)
 	for _, g := range groups.all {
 		j := &g.value
-		j.rate = j.inside.Sum.PerSecond(covered[g.source].Seconds(span) - j.lostInside)
-		j.baseline = j.outside.Sum.PerSecond(covered[g.source].Seconds(base) - j.lostOutside)
+		j.rate = j.inside.Sum.PerSecond(inside[g.source] - j.lostInside)
+		j.baseline = j.outside.Sum.PerSecond(outside[g.source] - j.lostOutside)
 	}
 	ans.remarks = []string{"The baseline is " + s.period(base) + "."}
 	return nil
@@ -249,7 +247,7 @@ func (s *session) jumpsInPeaks(stat *logindex.Stat, groups *grouper[jump]) error
 	if err != nil {
 		return err
 	}
-	unknownMinutes(s, groups, func(g *group[jump], lost when.Range) { g.value.lostOutside += lost.Seconds() })
+	unknownMinutes(s, groups, s.span, func(g *group[jump], lost when.Range) { g.value.lostOutside += lost.Seconds() })
 	if covered[nil].Seconds(when.Always()) < 2*60 {
 		return withHints(errNoBaseline, s.coversHint())
 	}

@@ -19,6 +19,9 @@ func statName(s *logindex.Stat) string { return s.Name }
 
 // selected returns the stats that were asked for, or an error if there is none.
 func (s *session) selected() ([]*logindex.Stat, error) {
+	if s.idle != nil {
+		return []*logindex.Stat{s.idle}, nil
+	}
 	stats := slices.DeleteFunc(s.Stats(), func(stat *logindex.Stat) bool { return !stat.Selected })
 	if len(stats) == 0 {
 		return nil, s.noStat(s.stats...)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
@@ -78,13 +77,7 @@ func (s *spread) p99Cell(unit string) render.Cell {
 	if !s.quantiles.Incomplete() {
 		return render.Fine(p99).In(unit)
 	}
-	return render.Float(p99).As("~" + strings.TrimSuffix(render.Fine(rounded(p99, 2)).In(unit).String(), ".00"))
-}
-
-// rounded keeps the digits that an estimate is good to.
-func rounded(v float64, digits int) float64 {
-	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
-	return v
+	return render.Float(p99).As("~" + strings.TrimSuffix(render.Fine(render.Rounded(p99, 2)).In(unit).String(), ".00"))
 }
 
 func worstRemark(line string) string {

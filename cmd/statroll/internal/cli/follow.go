@@ -26,7 +26,8 @@ func (a *app) follow() *cobra.Command {
 	cmd := command("follow [flags] PATH", "Print the selected lines of a live log as they come",
 		`Print the selected lines of a live log as they are written, until interrupted.
 The log is followed by name, across rotation and truncation. For a folder it is
-stats.log. With --format json, each row is an object on a line of its own.
+stats.log. Hour and day lines say again what the others do, so they need --window.
+With --format json, each row is an object on a line of its own.
 
 Stamps are shown as written. --zone converts them, from the zone that the log
 names or else from RocketMQ's GMT+8.`,
@@ -43,7 +44,7 @@ names or else from RocketMQ's GMT+8.`,
 	fromStart := cmd.Flags().Bool("from-start", false, "print the lines that are already there too")
 	o.formatFlag(cmd)
 	o.zoneFlags(cmd)
-	choice(cmd, &o.window, "window", "minute", "the lines to print", "minute", "hour", "day", "period", "all")
+	choice(cmd, &o.window, "window", "auto", "the lines to print", "auto", "minute", "hour", "day", "period", "all")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		q, err := o.query()
@@ -62,7 +63,7 @@ names or else from RocketMQ's GMT+8.`,
 		if format == render.JSON {
 			format = render.JSONLines
 		}
-		t := tail{app: a, query: q, path: path, stats: make(map[string]*logindex.Stat)}
+		t := tail{app: a, query: q, window: o.window, path: path, stats: make(map[string]*logindex.Stat)}
 		t.out = render.NewWriter(a.Stdout, format, a.screen, append([]render.Column{textColumn("time")}, rowColumns()...))
 
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -76,12 +77,13 @@ names or else from RocketMQ's GMT+8.`,
 type tail struct {
 	*app
 	query  logindex.Query
+	window string
 	path   string
 	parser logline.Parser
 	stats  map[string]*logindex.Stat
 	out    *render.Writer
 
-	toldOfWrapper, toldOfPeriods, toldOfZone bool
+	toldOfWrapper, toldOfZone bool
 	// engine is true once the heartbeat has shown that this engine writes the log.
 	engine bool
 	// header is the stamp of the latest header.
@@ -120,14 +122,9 @@ func (t *tail) printLine(line *logline.Line) {
 		line.Stamp = t.header
 	}
 	for _, row := range line.Rows {
-		switch key := string(row.Key); {
-		case !stat.Selected || !t.query.Filter.Selects(stat, key):
-		case t.query.Window == nil || row.Window == *t.query.Window:
+		wanted := t.window == "all" || t.window == row.Window.String() || t.window == "auto" && row.Window <= logline.Period
+		if key := string(row.Key); wanted && stat.Selected && t.query.Filter.Selects(stat, key) {
 			t.out.Row(appendRow([]render.Cell{t.stamp(line.Stamp, stat)}, stat, key, &row.Figures)...)
-		// A log of periods has no minutes, so it would seem to be silent.
-		case row.Window == logline.Period && !t.toldOfPeriods:
-			t.toldOfPeriods = true
-			t.note("the log has period lines, which --window period prints")
 		}
 	}
 }

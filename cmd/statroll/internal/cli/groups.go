@@ -6,6 +6,7 @@ import (
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
+	"github.com/statroll/statroll/cmd/statroll/internal/when"
 	"github.com/statroll/statroll/internal/keytext"
 )
 
@@ -150,14 +151,25 @@ func (g *grouper[T]) columns(more ...render.Column) (columns []render.Column) {
 // lastPart returns the end of a label such as rpc.response.status_code.
 func lastPart(label string) string { return label[strings.LastIndex(label, ".")+1:] }
 
-// coverage returns what the log covers of a family, for each source and, under
-// nil, for all together.
-func (s *session) coverage(f logindex.Family) map[*logindex.Source]logindex.Ranges {
-	covered := map[*logindex.Source]logindex.Ranges{nil: s.CoveredByAny(f)}
+// coverage returns Log.Counted for each source and, under nil, for the selected ones together.
+func (s *session) coverage(f logindex.Family, span when.Range) map[*logindex.Source]logindex.Ranges {
+	covered := make(map[*logindex.Source]logindex.Ranges)
 	for _, source := range s.AllSources {
-		covered[source] = s.Covered(source, f)
+		if covered[source] = s.Counted(source, f, span); source.Selected {
+			covered[nil] = append(covered[nil], covered[source]...)
+		}
 	}
+	covered[nil] = logindex.Union(covered[nil])
 	return covered
+}
+
+// seconds returns the length of each coverage.
+func (s *session) seconds(f logindex.Family, span when.Range) map[*logindex.Source]int64 {
+	seconds := make(map[*logindex.Source]int64)
+	for source, covered := range s.coverage(f, span) {
+		seconds[source] = covered.Seconds(when.Always())
+	}
+	return seconds
 }
 
 // apartByKey keeps the store's four rates, which measure different things, from

@@ -98,9 +98,9 @@ func (s *session) members() (all []member) {
 	return all
 }
 
-// unknownMinutes calls unknown with the covered part of each minute for which
+// unknownMinutes calls unknown with the covered part of each minute in span for which
 // every line of a group is lost. It does nothing unless a source is lossy.
-func unknownMinutes[T any](s *session, groups *grouper[T], unknown func(*group[T], when.Range)) {
+func unknownMinutes[T any](s *session, groups *grouper[T], span when.Range, unknown func(*group[T], when.Range)) {
 	if !slices.ContainsFunc(s.Sources, (*logindex.Source).Lossy) {
 		return
 	}
@@ -117,7 +117,7 @@ func unknownMinutes[T any](s *session, groups *grouper[T], unknown func(*group[T
 				_, seconds, ok := m.Read(m.Track(one.source, one.series))
 				lost, known = max(lost, seconds), known || ok
 			}
-			if !known && lost > 0 {
+			if !known && lost > 0 && span.Has(m.End) {
 				unknown(g, when.Range{From: m.End - lost, To: m.End})
 			}
 		}

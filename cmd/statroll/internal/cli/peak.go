@@ -89,7 +89,7 @@ func (s *session) peakOfEach(stat *logindex.Stat, ans *answer) error {
 		g.value.finish()
 	}
 	ans.columns = groups.columns(ans.columns...)
-	covered := s.coverage(stat.Family())
+	covered := s.coverage(stat.Family(), s.span)
 	for _, g := range limited(s.options, ans, groups.sorted(func(a, b *busiest) int { return b.sum.Compare(a.sum) })) {
 		ans.add(g.cells(s.minuteCells(stat, covered[g.source], g.value.end, g.value.sum)...)...)
 	}

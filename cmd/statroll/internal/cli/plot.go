@@ -15,7 +15,6 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/logindex"
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
 	"github.com/statroll/statroll/cmd/statroll/internal/render"
-	"github.com/statroll/statroll/cmd/statroll/internal/when"
 )
 
 const (
@@ -71,10 +70,9 @@ type plot struct {
 	file string
 	// most is how many steps there may be, if step is 0 at first.
 	most int64
-	// The axis has steps of step seconds from start, cut to shown.
+	// The axis has steps of step seconds from start.
 	start, step int64
 	steps       int
-	shown       when.Range
 	panels      []*group[panel]
 	omitted     int
 }
@@ -105,7 +103,7 @@ func (p *plot) run() error {
 		return err
 	}
 	p.Each(p.span, p.counting(func(r *logindex.Record) { p.add(&groups.of(r).value, r) }))
-	unknownMinutes(p.session, groups, p.addLost)
+	unknownMinutes(p.session, groups, p.span, p.addLost)
 	if err := p.Err(); err != nil {
 		return err
 	}

@@ -38,9 +38,9 @@ type point struct {
 
 // layOut sets the axis, with steps that begin on round times.
 func (p *plot) layOut(stats []*logindex.Stat, bounds when.Range) error {
-	p.shown = p.span.Clip(bounds)
+	shown := p.span.Clip(bounds)
 	if p.step == 0 {
-		least := p.shown.Seconds()/(p.most-1) + 1
+		least := shown.Seconds()/(p.most-1) + 1
 		if slices.ContainsFunc(stats, func(s *logindex.Stat) bool { return s.Kind() == logline.Gauge }) {
 			least = max(least, 300)
 		}
@@ -51,10 +51,10 @@ func (p *plot) layOut(stats []*logindex.Stat, bounds when.Range) error {
 			}
 		}
 	}
-	_, offset := p.Time(p.shown.From).Zone()
-	p.start = p.shown.From - ((p.shown.From+int64(offset))%p.step+p.step)%p.step
-	steps := max(1, (p.shown.To-p.start+p.step-1)/p.step)
-	if steps*int64(len(p.panels)) > maxPoints || p.shown.Seconds() > 100*366*86400 {
+	_, offset := p.Time(shown.From).Zone()
+	p.start = shown.From - ((shown.From+int64(offset))%p.step+p.step)%p.step
+	steps := max(1, (shown.To-p.start+p.step-1)/p.step)
+	if steps*int64(len(p.panels)) > maxPoints || shown.Seconds() > 100*366*86400 {
 		return withHints(fmt.Errorf("%s of %s are too many to draw", count(int64(len(p.panels)), "panel"), count(steps, "step")),
 			"Use a longer --step, a shorter time or a lower --limit.", p.coversHint())
 	}
@@ -76,7 +76,7 @@ func (p *plot) index(end int64) int {
 
 func (p *plot) addLost(g *group[panel], lost when.Range) {
 	if g.value.points != nil {
-		g.value.points[p.index(lost.To)].lost += lost.Clip(p.shown).Seconds()
+		g.value.points[p.index(lost.To)].lost += lost.Seconds()
 	}
 }
 
@@ -125,12 +125,12 @@ func (p *plot) chart() render.Chart {
 	for _, g := range p.panels {
 		f := g.stat.Family()
 		if coverage[f] == nil {
-			coverage[f] = p.coverage(f)
+			coverage[f] = p.coverage(f, p.span)
 		}
 		out := render.Panel{Title: panelName(g) + ", " + p.measureOf(g), Bad: g.value.failures != nil}
 		g.value.levels.settle(p.leveller(&g.value))
 		for i, at := range g.value.points {
-			seconds := coverage[f][g.source].Seconds(p.stepAt(i).Clip(p.shown)) - at.lost
+			seconds := coverage[f][g.source].Seconds(p.stepAt(i)) - at.lost
 			value := math.NaN()
 			switch kind := p.kindOf(g.stat); {
 			case g.value.failures != nil:

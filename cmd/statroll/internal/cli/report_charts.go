@@ -144,7 +144,7 @@ func (c *pageCharts) addFailures(p *plot, account *meaning.Failures, culprit epi
 
 func (c *pageCharts) add(r *logindex.Record) {
 	for _, p := range c.byStat[r.Series.Stat] {
-		if p.plot.shown.From < r.Covers.To && r.Covers.To <= p.plot.shown.To && (p.series == nil || p.series[r.Series]) && slices.Contains(p.sources, r.Source) {
+		if p.plot.span.Has(r.Covers.To) && (p.series == nil || p.series[r.Series]) && slices.Contains(p.sources, r.Source) {
 			p.add(r)
 		}
 	}

@@ -121,7 +121,7 @@ func (d *digest) totalsTable() *answer {
 	for _, s := range counts {
 		var seconds int64
 		if !s.undated {
-			seconds = d.CoveredByAny(s.stat.Family()).Seconds(d.span)
+			seconds = d.seconds(s.stat.Family(), d.span)[nil]
 		}
 		ans.add(render.Text(s.stat.Name), exact(s.amount()), render.Text(s.stat.Unit), scaled(s.amount(), s.amount().PerSecond(seconds)))
 	}

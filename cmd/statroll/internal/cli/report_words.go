@@ -181,7 +181,7 @@ func overflow(e *episode.Episode) string {
 	}
 	for _, label := range first(e.Exploded, 3) {
 		if text += " The label " + label.Label + " exploded"; label.Values > 0 {
-			text += ", with about " + amount(rounded(label.Values, 2), "values")
+			text += ", with about " + amount(render.Rounded(label.Values, 2), "values")
 		}
 		text += "."
 	}

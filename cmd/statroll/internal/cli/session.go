@@ -26,6 +26,8 @@ type session struct {
 	paths []string
 	// tally is that of the last pass over the selected time.
 	tally logindex.Tally
+	// idle is the stat that was asked for, if it has no rows and an empty answer will do.
+	idle *logindex.Stat
 }
 
 func (a *app) open(paths []string, o *options) (*session, error) {
@@ -100,7 +102,7 @@ type pass func(when.Range, func(*logindex.Record)) logindex.Tally
 
 func (s *session) eachOf(records pass, use func(*logindex.Record)) error {
 	s.tally = records(s.span, use)
-	if s.tell(s.tally); s.Err() == nil && total(s.tally.Used) == 0 {
+	if s.tell(s.tally); s.Err() == nil && s.idle == nil && total(s.tally.Used) == 0 {
 		return s.noRecords(s.tally)
 	}
 	return s.Err()

@@ -83,7 +83,7 @@ func (s *session) stopped(least int64) error {
 		return errors.New("the selection has no stamped counts or timings by which to tell who stopped")
 	}
 
-	covered := s.coverage(logindex.Keyed)
+	covered := s.coverage(logindex.Keyed, when.Always())
 	var unknown int64
 	activeOn := make(map[*logindex.Series][]*group[activity])
 	for _, g := range groups.all {

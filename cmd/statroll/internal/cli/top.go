@@ -41,6 +41,9 @@ code, result or error.type, or by an errors stat beside its requests.`,
 		if *failures {
 			return s.topFailures(order, cmd.Flags().Changed("by"))
 		}
+		if len(s.statsGiven) == 1 {
+			s.idle = s.Idle(s.statsGiven[0])
+		}
 		stat, err := s.oneStat()
 		if err != nil {
 			return err
@@ -59,6 +62,9 @@ code, result or error.type, or by an errors stat beside its requests.`,
 		}
 		if err != nil {
 			return err
+		}
+		if s.idle != nil {
+			ans.remarks = []string{"None: the log has no " + stat.Name + " lines."}
 		}
 		return s.print(ans)
 	})

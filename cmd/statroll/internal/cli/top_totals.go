@@ -81,7 +81,7 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		"p99": func(g *group[ranked]) bool { return !math.IsNaN(g.value.rank) },
 		"max": func(g *group[ranked]) bool { return g.value.Max.Seen },
 	}[order]
-	if has != nil && !slices.ContainsFunc(groups.all, has) {
+	if has != nil && s.idle == nil && !slices.ContainsFunc(groups.all, has) {
 		return fmt.Errorf("--sort %s cannot apply: the lines of %s have no %s", order, stat.Name, strings.ToUpper(order))
 	}
 	sorted := limited(s.options, ans, groups.sorted(compareTotals(order)))
@@ -100,7 +100,7 @@ func (s *session) topTotals(stat *logindex.Stat, order string, ans *answer) erro
 		s.EachCheck(s.span, checks.add)
 		ans.caveats = append(ans.caveats, checks.caveats()...)
 	}
-	unknownMinutes(s, groups, func(g *group[ranked], lost when.Range) { g.value.unknown += lost.Clip(s.span).Seconds() })
+	unknownMinutes(s, groups, s.span, func(g *group[ranked], lost when.Range) { g.value.unknown += lost.Seconds() })
 	s.countRows(ans, groups, sorted, stat, all, undated)
 	return nil
 }
@@ -116,12 +116,9 @@ func (s *session) countRows(ans *answer, groups *grouper[ranked], sorted []*grou
 	}
 	ans.columns = groups.columns(numberColumn("sum", withUnit("SUM", stat.Unit)), numberColumn("share", "SHARE"),
 		numberColumn("tps", "PER SECOND"), numberColumn("avg", perCall), render.Column{Name: "unit"}, render.Column{Title: " "})
-	seconds := make(map[*logindex.Source]int64)
-	for source, covered := range s.coverage(stat.Family()) {
-		// Lines with no stamp add to the sum and not to the time.
-		if !undated {
-			seconds[source] = covered.Seconds(s.span)
-		}
+	seconds := s.seconds(stat.Family(), s.span)
+	if undated {
+		clear(seconds) // Lines with no stamp add to the sum and not to the time.
 	}
 	var largest totals.Highest
 	for _, g := range sorted {

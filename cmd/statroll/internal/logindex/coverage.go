@@ -253,16 +253,37 @@ const roundingSeconds = 2
 
 // Covered returns the time for which a source's lines of a family are used. A
 // key with no line in it was quiet; outside it, nothing is known.
-func (l *Log) Covered(s *Source, family Family) Ranges {
+func (l *Log) Covered(s *Source, family Family) Ranges { return l.Counted(s, family, when.Always()) }
+
+// Counted is Covered for the windows that a pass over span counts, and so is what to divide
+// its sums by. It has all of a minute that ends in the span, and none of an hour that is left out.
+func (l *Log) Counted(s *Source, family Family, span when.Range) Ranges {
 	var used Ranges
 	for _, r := range s.stretches {
 		for i := range r.segments {
-			if p := &r.segments[i]; p.family == family && l.uses(r, p, nil) {
-				used = append(used, p.covers)
+			p := &r.segments[i]
+			covers := p.covers
+			if p.report == nil && p.shape.window == logline.Minute { // It has any number of them.
+				if covers.From < span.From {
+					covers.From = max(covers.From, floor(span.From, 60))
+				}
+				if covers.To > span.To {
+					covers.To = floor(span.To, 60)
+				}
+			}
+			if p.family == family && within(p.shape.window, covers, span) && l.uses(r, p, nil) {
+				used = append(used, covers)
 			}
 		}
 	}
-	return Union(used)
+	used = Union(used)
+	// A close in the first second of a window is given that second, in which nothing ran.
+	for i, r := range used {
+		if r.Seconds() > 1 && slices.ContainsFunc(s.endings, func(e ending) bool { return e.at == r.To-1 }) {
+			used[i].To--
+		}
+	}
+	return used
 }
 
 // CoveredByAny returns the time that at least one source covers.

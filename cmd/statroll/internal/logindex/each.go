@@ -13,7 +13,7 @@ type Tally struct {
 	// Used counts by window the rows that were passed on, and Unused those in
 	// the range that another window stands in for.
 	Used, Unused [logline.Day + 1]int64
-	// Coarse counts those in Used that stand in for minutes.
+	// Coarse counts those in Used that are longer than the minutes for which they stand in.
 	Coarse  [logline.Day + 1]int64
 	Repeats int64
 	// Doubtful rows were used, but may hold what another file has as well.
@@ -242,7 +242,7 @@ func (p *pass) flush() {
 
 func (p *pass) emit(r *Record) {
 	if r.lossy = r.Source.lossy; r.Selected {
-		if p.tally.Used[r.Window]++; r.Window != logline.Minute && r.Series.Stat.Family().HasMinutes() {
+		if p.tally.Used[r.Window]++; (r.Window > logline.Period || r.Length > LongestMinute) && r.Series.Stat.Family().HasMinutes() {
 			p.tally.Coarse[r.Window]++
 		}
 	}

@@ -39,6 +39,7 @@ func Load(files []input.File, q Query) (*Log, error) {
 	}
 	maps.DeleteFunc(c.writers, func(_ writerID, w *writer) bool { return len(w.stretches) == 0 })
 	c.adaptStorm()
+	log.setIdleAside()
 	log.describeMiddleware()
 	log.reselect()
 	log.nameSources(c.writers)

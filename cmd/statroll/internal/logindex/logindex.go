@@ -70,13 +70,13 @@ type Log struct {
 	// zoneNamed says that Zone is the one that the stamps name.
 	zoneNamed bool
 
-	query     Query
-	reports   []*report
-	stats     map[string]*Stat
-	series    []*Series
-	stretches []*stretch
-	spool     spool
-	err       error
+	query       Query
+	reports     []*report
+	stats, idle map[string]*Stat
+	series      []*Series
+	stretches   []*stretch
+	spool       spool
+	err         error
 	// conflicts holds the stretches of one source that differ about some minute, and
 	// agreements those that have an equal row.
 	conflicts, agreements map[[2]*stretch]bool
@@ -184,7 +184,7 @@ func (r *Record) IsOneMinute() bool { return r.Dated && r.Covers.Seconds() <= Lo
 // inside.
 func within(window logline.Window, covers, span when.Range) bool {
 	if window == logline.Minute {
-		return span.From < covers.To && covers.To <= span.To
+		return span.Has(covers.To)
 	}
 	return span.Holds(covers)
 }

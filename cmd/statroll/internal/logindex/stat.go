@@ -18,8 +18,9 @@ type Stat struct {
 	// Selected says whether the query asks for the stat.
 	Selected bool
 
-	kinds  [logline.Rate + 1]bool
-	series map[string]*Series
+	kinds        [logline.Rate + 1]bool
+	series       map[string]*Series
+	declaredKind logline.Kind
 	// sumLine says that a counter of time is a sum, and no timing.
 	sumLine bool
 	// redeclared says that a warning has told of declarations that differ.
@@ -50,6 +51,7 @@ func (s *Stat) declare(unit string, labels []string, d *logline.Declaration) (ag
 	s.sumLine = d.SumLine && (!fits || !s.isBrokers())
 	s.Declared, s.Unit, s.Means = true, unit, cmp.Or(d.Help, s.Means)
 	s.Distribution, s.Open, s.NoTotal = d.Kind == logline.Timing, d.OpenLabels, d.NoTotal
+	s.declaredKind = d.Kind
 	s.addLayout(labels)
 	return agrees
 }

@@ -114,7 +114,6 @@ func (c *collector) adaptStorm() {
 			}
 		}
 	}
-	maps.DeleteFunc(c.stats, func(_ string, s *Stat) bool { return s.Lines == [logline.Day + 1]int64{} })
 	if names := slices.Sorted(maps.Keys(assumed)); len(names) > 0 {
 		c.query.Note(fmt.Sprintf(`Storm's lines do not tell a count from a level, and the whole numbers of %s are added up as counts; "export" shows each`,
 			strings.Join(names[:min(len(names), 5)], ", ")))

@@ -3,6 +3,7 @@ package logline
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -63,7 +64,7 @@ func (p *Parser) logfmtRecord(line []byte) (record, error) {
 		}
 	}
 	if at := firstStamp(line[:len(r[0].value)]); at >= 0 {
-		r = append(r, field{name: "date", value: r[0].value[at:]})
+		r = slices.Insert(r, 1, field{name: "date", value: r[0].value[at:]})
 	}
 	p.fields = r
 	return r, nil
@@ -74,4 +75,21 @@ func (p *Parser) logfmtRecord(line []byte) (record, error) {
 func (f *field) mayHaveSpaces() bool {
 	_, isEnvelope := roleOf(f.name)
 	return f.form != stringForm && (f.name == "" || isEnvelope)
+}
+
+// lastMembers are those with which a row of each kind ends. All that adds up comes before them.
+var lastMembers = map[string][]string{"counter": {"avg"}, "gauge": {"age_seconds", "max"}, "distribution": {"p999", "histogram"}}
+
+// unended returns what can be trusted of slog's line without its newline. Nothing shows
+// whether a value without quotes is whole, so only a row that can do without that is read.
+func (r record) unended() (record, error) {
+	path, isRow, _ := r.own()
+	kind, last := slices.IndexFunc(r, func(f field) bool { return f.name == path+"kind" }), r[len(r)-1]
+	switch {
+	case !isRow || kind < 0 || !slices.Contains(lastMembers[r[kind].value], strings.TrimPrefix(last.name, path)):
+		return nil, ErrCut
+	case last.form == stringForm:
+		return r, nil
+	}
+	return r[:len(r)-1], nil
 }

@@ -230,11 +230,16 @@ func (p *Parser) decode(w *wrapped) (r record, located bool, err error) {
 	if !isSlog && again > 0 && bytes.Contains(w.text[:again], []byte(`time="`)) && w.text[again-1] != '_' {
 		w.text, err = w.text[again:], ErrGlued
 	}
-	if !w.ended && (isSlog || !bytes.HasSuffix(w.text, []byte(`"`))) {
+	r, bad := p.logfmtRecord(w.text)
+	switch {
+	case bad != nil:
+		return nil, false, bad
+	case !w.ended && isSlog:
+		r, err = r.unended()
+	case !w.ended && !bytes.HasSuffix(w.text, []byte(`"`)):
 		return nil, false, ErrCut
 	}
-	r, bad := p.logfmtRecord(w.text)
-	return r, isSlog, cmp.Or(bad, err)
+	return r, isSlog && w.ended, err
 }
 
 func isSlogMember(text []byte) bool {

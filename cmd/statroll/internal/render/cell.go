@@ -88,12 +88,17 @@ func Float(v float64) Cell {
 // a table shows three digits that count.
 func Fine(v float64) Cell {
 	if a := math.Abs(v); a >= 1e-9 && a < 1 {
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64)
-		if shown := strconv.FormatFloat(rounded, 'f', -1, 64); len(strings.TrimPrefix(shown, "-")) > len("0.00") {
+		if shown := strconv.FormatFloat(Rounded(v, 3), 'f', -1, 64); len(strings.TrimPrefix(shown, "-")) > len("0.00") {
 			return Float(v).As(shown)
 		}
 	}
 	return Float(v)
+}
+
+// Rounded keeps so many significant digits.
+func Rounded(v float64, digits int) float64 {
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
+	return v
 }
 
 // Percent returns a cell of a fraction, which a table shows in hundredths.

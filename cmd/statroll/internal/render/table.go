@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -133,7 +135,9 @@ func (t *Writer) writeCSV(cells []Cell) {
 	fields := make([]string, len(t.shown))
 	for n, i := range t.shown {
 		field := cells[i].raw
-		if cells[i].kind == text {
+		if cells[i].kind == decimal {
+			field = withoutNoise(field)
+		} else if cells[i].kind == text {
 			if field = Safe(field); field != "" && (field[0] < '0' || field[0] == '=' || field[0] == '@' || field[0] > 'z' || strings.Contains(field, ";")) {
 				field = formulaStart.ReplaceAllString(field, "$1'$2")
 			}
@@ -141,6 +145,19 @@ func (t *Writer) writeCSV(cells []Cell) {
 		fields[n] = field
 	}
 	_ = t.csv.Write(fields) // The error stays in t.out, which csv writes to directly.
+}
+
+// withoutNoise shortens a number such as 0.30000000000000004, which adding up floats leaves.
+func withoutNoise(number string) string {
+	const digits, noise = 10, 1e-13
+	if len(number) <= digits || !strings.Contains(number, ".") {
+		return number
+	}
+	v, _ := strconv.ParseFloat(number, 64)
+	if short := Rounded(v, digits); math.Abs(short-v) <= noise*math.Abs(v) {
+		return Float(short).raw
+	}
+	return number
 }
 
 func (t *Writer) writeObject(before string, cells []Cell, after string) {

@@ -23,6 +23,9 @@ func (r Range) Clip(other Range) Range { return Range{max(r.From, other.From), m
 // Empty reports whether r has no length.
 func (r Range) Empty() bool { return r.To <= r.From }
 
+// Has reports whether a window that ends at an instant ends inside r.
+func (r Range) Has(end int64) bool { return r.From < end && end <= r.To }
+
 // Holds reports whether all of other is inside r.
 func (r Range) Holds(other Range) bool { return r.From <= other.From && other.To <= r.To }
 
