@@ -22,8 +22,8 @@ type Stat struct {
 	Per string
 	// Means says what the stat measures.
 	Means string
-	// Mind warns of the usual misreading.
-	Mind string
+	// Caveat warns of the usual misreading.
+	Caveat string
 
 	// Declared says that the log gave the labels, the unit and what follows.
 	Declared bool
@@ -158,8 +158,8 @@ func Nearest(typed string, names []string) string {
 	return best
 }
 
-func stat(layouts, unit, per, means, mind string) Stat {
-	s := Stat{Unit: unit, Per: per, Means: means, Mind: mind}
+func stat(layouts, unit, per, means, caveat string) Stat {
+	s := Stat{Unit: unit, Per: per, Means: means, Caveat: caveat}
 	for layout := range strings.FieldsSeq(layouts) {
 		s.Layouts = append(s.Layouts, strings.Split(layout, "@"))
 	}

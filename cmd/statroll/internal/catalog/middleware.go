@@ -28,8 +28,8 @@ var middleware = map[Role]struct {
 	Requests:         {logline.Counter, stat("route@status", "", "", "HTTP requests that have ended.", "")},
 	Errors:           {logline.Counter, stat("route", "", "", "HTTP requests that ended with a status of 500 or more.", "")},
 	Latency:          {logline.Timing, stat("route", "ms", "", "Time in the HTTP handler.", "")},
-	"REQUEST_BYTES":  {logline.Counter, stat("route", "bytes", "", "Bytes of request bodies that the handler read.", mindBytes)},
-	"RESPONSE_BYTES": {logline.Counter, stat("route", "bytes", "", "Bytes of response bodies that the handler wrote.", mindBytes)},
+	"REQUEST_BYTES":  {logline.Counter, stat("route", "bytes", "", "Bytes of request bodies that the handler read.", caveatBytes)},
+	"RESPONSE_BYTES": {logline.Counter, stat("route", "bytes", "", "Bytes of response bodies that the handler wrote.", caveatBytes)},
 	"PANICS":         {logline.Counter, stat("route", "", "", "HTTP handlers that panicked.", "Each is also a request with status 500.")},
 	"IN_FLIGHT":      {logline.Gauge, stat("", "", "", "HTTP requests in progress.", "")},
 }

@@ -11,10 +11,10 @@ const (
 )
 
 const (
-	mindBytes   = "These are bytes, not messages: TPS is bytes a second."
-	mindNoTimes = "RocketMQ prints an AVGPT of 0.00 here whatever the traffic."
-	mindStale   = "The value is set when the group reads. RocketMQ prints the last one for ever, so a stopped group keeps its old reading."
-	mindMillis  = "SUM and TPS, where printed, are milliseconds and not requests. Read the average."
+	caveatBytes   = "These are bytes, not messages: TPS is bytes a second."
+	caveatNoTimes = "RocketMQ prints an AVGPT of 0.00 here whatever the traffic."
+	caveatStale   = "The value is set when the group reads. RocketMQ prints the last one for ever, so a stopped group keeps its old reading."
+	caveatMillis  = "SUM and TPS, where printed, are milliseconds and not requests. Read the average."
 )
 
 func billing(unit, means string) Stat {
@@ -24,41 +24,41 @@ func billing(unit, means string) Stat {
 var brokerStats = map[string]Stat{
 	Puts: stat("topic", "msgs", "send", "Messages written to the topic.",
 		"AVGPT is the batch size, not a time. Retries are written to a topic of their own, %RETRY%group."),
-	"TOPIC_PUT_SIZE":    stat("topic", "bytes", "send", "Bytes written to the topic.", mindBytes),
-	"TOPIC_PUT_LATENCY": stat("queue@topic", "ms", "send", "Time that the broker spent on writes to the queue.", mindMillis),
+	"TOPIC_PUT_SIZE":    stat("topic", "bytes", "send", "Bytes written to the topic.", caveatBytes),
+	"TOPIC_PUT_LATENCY": stat("queue@topic", "ms", "send", "Time that the broker spent on writes to the queue.", caveatMillis),
 	Gets: stat("topic@group", "msgs", "pull", "Messages that the group read from the topic on this broker.",
 		"Read is not consumed: a message that is read again counts again, and reads from a replica are in the replica's log."),
-	"GROUP_GET_SIZE": stat("topic@group", "bytes", "pull", "Bytes that the group read from the topic on this broker.", mindBytes),
+	"GROUP_GET_SIZE": stat("topic@group", "bytes", "pull", "Bytes that the group read from the topic on this broker.", caveatBytes),
 	"GROUP_GET_LATENCY": stat("queue@topic@group topic@group", "ms", "pull", "Time that the broker spent on the group's reads.",
-		"It is not consumer lag. "+mindMillis),
+		"It is not consumer lag. "+caveatMillis),
 	"SNDBCK_PUT_NUMS": stat("topic@group", "msgs", "call", "Messages that the group failed to consume and sent back for a retry.",
 		"The topic is the original one. A message counts each time that it fails."),
 	"SNDBCK2DLQ_TIMES": stat("owner@topic@group@type", "msgs", "call", "Messages that ran out of retries and went to the dead-letter topic.", ""),
 	"DLQ_PUT_NUMS":     stat("topic@group", "msgs", "call", "Messages written to a dead-letter topic.", ""),
 	FallSize: stat("queue@topic@group", "bytes", "", "Commit-log bytes between the group's last read of the queue and the end of the log.",
-		"The bytes include every other topic's. "+mindStale),
-	FallTime: stat("queue@topic@group", "ms", "", "Age of the message that the group last read from the queue.", mindStale),
+		"The bytes include every other topic's. "+caveatStale),
+	FallTime: stat("queue@topic@group", "ms", "", "Age of the message that the group last read from the queue.", caveatStale),
 
 	"QUEUE_PUT_NUMS": stat("topic@queue", "msgs", "send", "Messages written to the queue.", "They are in TOPIC_PUT_NUMS too."),
-	"QUEUE_PUT_SIZE": stat("topic@queue", "bytes", "send", "Bytes written to the queue.", mindBytes),
+	"QUEUE_PUT_SIZE": stat("topic@queue", "bytes", "send", "Bytes written to the queue.", caveatBytes),
 	"QUEUE_GET_NUMS": stat("topic@queue@group", "msgs", "pull", "Messages read from the queue.", "RocketMQ counts only the delivery of delayed messages here."),
-	"QUEUE_GET_SIZE": stat("topic@queue@group", "bytes", "pull", "Bytes read from the queue.", mindBytes),
+	"QUEUE_GET_SIZE": stat("topic@queue@group", "bytes", "pull", "Bytes read from the queue.", caveatBytes),
 	"GROUP_ACK_NUMS": stat("topic@group", "msgs", "call", "Messages that the group acknowledged in pop mode.", ""),
 	"GROUP_CK_NUMS":  stat("topic@group", "checkpoints", "call", "Checkpoints written for the group in pop mode.", ""),
 
 	"GROUP_GET_FROM_DISK_NUMS":  stat("topic@group", "msgs", "pull", "Messages that the group read from disk and not from the page cache.", ""),
-	"GROUP_GET_FROM_DISK_SIZE":  stat("topic@group", "bytes", "pull", "Bytes that the group read from disk and not from the page cache.", mindBytes),
+	"GROUP_GET_FROM_DISK_SIZE":  stat("topic@group", "bytes", "pull", "Bytes that the group read from disk and not from the page cache.", caveatBytes),
 	"BROKER_GET_FROM_DISK_NUMS": stat("cluster", "msgs", "", "Messages read from disk and not from the page cache.", ""),
-	"BROKER_GET_FROM_DISK_SIZE": stat("cluster", "bytes", "", "Bytes read from disk and not from the page cache.", mindBytes),
+	"BROKER_GET_FROM_DISK_SIZE": stat("cluster", "bytes", "", "Bytes read from disk and not from the page cache.", caveatBytes),
 
-	"BROKER_PUT_NUMS":                      stat("cluster", "msgs", "", "Messages written to this broker. The key is its cluster's name.", mindNoTimes),
-	"BROKER_GET_NUMS":                      stat("cluster", "msgs", "", "Messages read from this broker. The key is its cluster's name.", mindNoTimes),
-	"BROKER_PUT_NUMS_WITHOUT_SYSTEM_TOPIC": stat("cluster", "msgs", "", "Messages written to this broker, less those of system topics.", mindNoTimes),
-	"BROKER_GET_NUMS_WITHOUT_SYSTEM_TOPIC": stat("cluster", "msgs", "", "Messages read from this broker, less those of system topics.", mindNoTimes),
-	"BROKER_ACK_NUMS":                      stat("cluster", "msgs", "", "Messages acknowledged in pop mode on this broker.", mindNoTimes),
-	"BROKER_CK_NUMS":                       stat("cluster", "checkpoints", "", "Checkpoints written in pop mode on this broker.", mindNoTimes),
-	"CONSUMER_REGISTER_TIME":               stat("cluster", "ms", "call", "Time spent registering consumers.", mindMillis),
-	"PRODUCER_REGISTER_TIME":               stat("cluster", "ms", "call", "Time spent registering producers.", mindMillis),
+	"BROKER_PUT_NUMS":                      stat("cluster", "msgs", "", "Messages written to this broker. The key is its cluster's name.", caveatNoTimes),
+	"BROKER_GET_NUMS":                      stat("cluster", "msgs", "", "Messages read from this broker. The key is its cluster's name.", caveatNoTimes),
+	"BROKER_PUT_NUMS_WITHOUT_SYSTEM_TOPIC": stat("cluster", "msgs", "", "Messages written to this broker, less those of system topics.", caveatNoTimes),
+	"BROKER_GET_NUMS_WITHOUT_SYSTEM_TOPIC": stat("cluster", "msgs", "", "Messages read from this broker, less those of system topics.", caveatNoTimes),
+	"BROKER_ACK_NUMS":                      stat("cluster", "msgs", "", "Messages acknowledged in pop mode on this broker.", caveatNoTimes),
+	"BROKER_CK_NUMS":                       stat("cluster", "checkpoints", "", "Checkpoints written in pop mode on this broker.", caveatNoTimes),
+	"CONSUMER_REGISTER_TIME":               stat("cluster", "ms", "call", "Time spent registering consumers.", caveatMillis),
+	"PRODUCER_REGISTER_TIME":               stat("cluster", "ms", "call", "Time spent registering producers.", caveatMillis),
 	"CHANNEL_ACTIVITY":                     stat("event", "events", "", "Client connections that opened, closed, went idle or failed.", ""),
 
 	"COMMERCIAL_SEND_TIMES":    billing("calls", "Billed sends."),
@@ -72,7 +72,7 @@ var brokerStats = map[string]Stat{
 	"PULL_TPS": stat("topic@group", "msgs", "pull", "Messages that this client fetched.", "Despite the name, SUM is a count."),
 	"PULL_RT": stat("topic@group", "ms", "pull", "Time that this client's pulls took.",
 		"It includes the time that the broker held a pull while waiting for messages, so a quiet topic looks slow."),
-	"CONSUME_RT":         stat("topic@group", "ms", "call", "Time that the application's listener took in this client.", mindMillis),
+	"CONSUME_RT":         stat("topic@group", "ms", "call", "Time that the application's listener took in this client.", caveatMillis),
 	"CONSUME_OK_TPS":     stat("topic@group", "msgs", "call", "Messages that this client consumed successfully.", "Despite the name, SUM is a count."),
 	"CONSUME_FAILED_TPS": stat("topic@group", "msgs", "call", "Messages that this client failed to consume.", "Despite the name, SUM is a count."),
 

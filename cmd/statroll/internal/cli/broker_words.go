@@ -16,8 +16,8 @@ const brokerZone = "RocketMQ's stamps are always GMT+8."
 
 const lossCure = "RocketMQ drops lines when a burst fills its log's queue: set discardingThreshold to 0 on the AsyncAppender of stats.log."
 
-// whereabouts says where RocketMQ has a name that is not in its stats.log, or is nil.
-func (s *session) whereabouts(name string) []string {
+// rocketMQHints says where RocketMQ has a name that is not in its stats.log, or is nil.
+func (s *session) rocketMQHints(name string) []string {
 	switch _, rate := catalog.Rate(name); {
 	case rate:
 		return []string{"Did you mean --stat " + logline.StoreRates + " --key " + name + "?"}
@@ -53,7 +53,7 @@ func (e *explanation) storeRows(line *logline.Line) bool {
 			if row.Has&logline.HasTPS != 0 {
 				value = render.Float(row.TPS).String()
 			}
-			e.say(string(row.Key), value, rate.Means+" "+rate.Mind)
+			e.say(string(row.Key), value, rate.Means+" "+rate.Caveat)
 		}
 	case logline.PutLatency:
 		var buckets putBuckets

@@ -180,7 +180,7 @@ func (b baseline) of(s *session, span when.Range, covered logindex.Ranges) when.
 }
 
 type jump struct {
-	inside, outside spread
+	inside, outside distribution
 	peak            busiest
 	minutes         histogram
 	rate, baseline  float64
@@ -193,12 +193,12 @@ var errNoBaseline = errors.New("the log has no other time to compare with")
 func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], against baseline, ans *answer) error {
 	covered := s.CoveredByAny(stat.Family())
 	base := against.of(s, s.bounded(covered.Bounds()), covered)
-	into := func(side func(*jump) *spread) func(*logindex.Record) {
+	into := func(side func(*jump) *distribution) func(*logindex.Record) {
 		return s.counting(func(r *logindex.Record) {
 			side(&groups.of(r).value).add(&r.Figures, true)
 		})
 	}
-	if err := s.eachOrQuiet(stat, into(func(j *jump) *spread { return &j.inside }), func(*logindex.Record) {}); err != nil {
+	if err := s.eachOrQuiet(stat, into(func(j *jump) *distribution { return &j.inside }), func(*logindex.Record) {}); err != nil {
 		return err
 	}
 	if against.days > 0 && !covered.Overlaps(base) {
@@ -206,7 +206,7 @@ func (s *session) jumpsInSpan(stat *logindex.Stat, groups *grouper[jump], agains
 	} else if base.Empty() {
 		return withHints(errNoBaseline, s.coversHint())
 	}
-	if tally := s.Each(base, into(func(j *jump) *spread { return &j.outside })); tally.Straddling > 0 {
+	if tally := s.Each(base, into(func(j *jump) *distribution { return &j.outside })); tally.Straddling > 0 {
 		ans.caveats = append(ans.caveats, fmt.Sprintf("The baseline leaves out %s whose window lies only partly in it. Select whole hours.", count(tally.Straddling, "line")))
 	}
 	if has := covered.Seconds(base); against.days > 0 && has < base.Seconds()-logindex.LongestMinute {

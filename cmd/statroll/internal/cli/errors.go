@@ -119,7 +119,7 @@ func (s *session) noStat(wanted ...string) error {
 	var hints []string
 	for _, name := range wanted {
 		_, known := catalog.Named(name)
-		if where := s.whereabouts(name); where != nil {
+		if where := s.rocketMQHints(name); where != nil {
 			hints = append(hints, where...)
 		} else if near := catalog.Nearest(name, present); near != "" && (!known || len(wanted) == 1) {
 			hints = append(hints, fmt.Sprintf("Did you mean %s?", near))

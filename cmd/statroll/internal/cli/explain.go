@@ -140,7 +140,7 @@ func (e *explanation) name(typed string) error {
 	name := strings.Trim(typed, "[]:,")
 	upper := strings.ToUpper(name)
 	if rate, ok := catalog.Rate(strings.ToLower(name)); ok {
-		e.say("rate", name, rate.Means+" "+rate.Mind)
+		e.say("rate", name, rate.Means+" "+rate.Caveat)
 	} else if meaning, ok := figures[upper]; ok {
 		e.say("figure", upper, meaning)
 	} else if known, ok := catalog.Named(upper); ok {
@@ -152,7 +152,7 @@ func (e *explanation) name(typed string) error {
 		if len(stat.Layouts) > 0 {
 			e.say("key", layout(stat), "")
 		}
-		e.mind(stat)
+		e.caveat(stat)
 	} else {
 		hint := "A whole line can be explained whatever its stat."
 		if near := catalog.Nearest(name, explainable()); near != "" {
@@ -163,9 +163,9 @@ func (e *explanation) name(typed string) error {
 	return nil
 }
 
-func (e *explanation) mind(stat *logindex.Stat) {
-	if stat.Mind != "" {
-		e.say("mind", "", stat.Mind)
+func (e *explanation) caveat(stat *logindex.Stat) {
+	if stat.Caveat != "" {
+		e.say("mind", "", stat.Caveat)
 	}
 }
 
@@ -195,7 +195,7 @@ func (e *explanation) line(number int, line *logline.Line) {
 			e.figures(stat, &line.Rows[i].Figures)
 		}
 	}
-	e.mind(stat)
+	e.caveat(stat)
 }
 
 func (e *explanation) header(r *logline.Report) {

@@ -10,14 +10,14 @@ import (
 	"github.com/statroll/statroll/cmd/statroll/internal/totals"
 )
 
-// spread is the totals of some lines, with their quantiles where those are shown.
-type spread struct {
+// distribution is the totals of some lines, with their quantiles where those are shown.
+type distribution struct {
 	totals.Totals
 	quantiles totals.Quantiles
 }
 
 // add estimates the histogram of a line that has none, if asked to.
-func (s *spread) add(f *logline.Figures, estimate bool) {
+func (s *distribution) add(f *logline.Figures, estimate bool) {
 	if s.Add(f); estimate {
 		s.quantiles.AddOrEstimate(f)
 	} else {
@@ -26,7 +26,7 @@ func (s *spread) add(f *logline.Figures, estimate bool) {
 }
 
 // p99 returns the best that is known: the true one, an estimate, or the worst of one line.
-func (s *spread) p99() float64 {
+func (s *distribution) p99() float64 {
 	if estimate := s.quantiles.Estimate(99); !math.IsNaN(estimate) {
 		return estimate
 	}
@@ -72,7 +72,7 @@ const bucketRemark = "An imported histogram's quantiles are only as fine as its 
 const estimateRemark = "~ marks an estimate from each line's mean and quantiles, which is rough where lines have few calls. JSON Lines with histograms give the true figure."
 
 // p99Cell returns the P99, and marks it in a table if it is an estimate.
-func (s *spread) p99Cell(unit string) render.Cell {
+func (s *distribution) p99Cell(unit string) render.Cell {
 	p99 := s.quantiles.Estimate(99)
 	if !s.quantiles.Incomplete() {
 		return render.Fine(p99).In(unit)

@@ -63,7 +63,7 @@ names or else from RocketMQ's GMT+8.`,
 		if format == render.JSON {
 			format = render.JSONLines
 		}
-		t := tail{app: a, query: q, window: o.window, path: path, stats: make(map[string]*logindex.Stat)}
+		t := follower{app: a, query: q, window: o.window, path: path, stats: make(map[string]*logindex.Stat)}
 		t.out = render.NewWriter(a.Stdout, format, a.screen, append([]render.Column{textColumn("time")}, rowColumns()...))
 
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -73,8 +73,8 @@ names or else from RocketMQ's GMT+8.`,
 	return cmd
 }
 
-// tail prints lines as they come.
-type tail struct {
+// follower prints lines as they come.
+type follower struct {
 	*app
 	query  logindex.Query
 	window string
@@ -90,7 +90,7 @@ type tail struct {
 	header logline.Stamp
 }
 
-func (t *tail) print(text []byte) error {
+func (t *follower) print(text []byte) error {
 	// A minute's lines come together, and the heartbeat is not the first of them.
 	t.engine = t.engine || bytes.Contains(text, []byte("["+catalog.Heartbeat+"]"))
 	for text := range bytes.Lines(text) {
@@ -112,7 +112,7 @@ func (t *tail) print(text []byte) error {
 // does not tell sources apart.
 func skipped(err error) bool { return err != nil && !errors.Is(err, logline.ErrNoHostColumn) }
 
-func (t *tail) printLine(line *logline.Line) {
+func (t *follower) printLine(line *logline.Line) {
 	if line.Report != nil {
 		t.header = line.Stamp
 		return
@@ -129,7 +129,7 @@ func (t *tail) printLine(line *logline.Line) {
 	}
 }
 
-func (t *tail) stat(line *logline.Line) *logindex.Stat {
+func (t *follower) stat(line *logline.Line) *logindex.Stat {
 	stat := t.stats[line.Stat]
 	if stat == nil {
 		if len(t.stats) >= t.query.MaxKeys {
@@ -142,7 +142,7 @@ func (t *tail) stat(line *logline.Line) *logindex.Stat {
 	return stat
 }
 
-func (t *tail) stamp(s logline.Stamp, stat *logindex.Stat) render.Cell {
+func (t *follower) stamp(s logline.Stamp, stat *logindex.Stat) render.Cell {
 	zone := cmp.Or(t.query.Zone, t.query.LogZone)
 	switch {
 	case !s.Dated:

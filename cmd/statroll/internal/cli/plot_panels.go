@@ -27,7 +27,7 @@ type panel struct {
 }
 
 type point struct {
-	spread
+	distribution
 	// counted is the part of the lines' sums that falls into the step.
 	counted float64
 	failed  failedCalls

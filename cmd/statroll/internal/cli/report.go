@@ -116,8 +116,8 @@ func (r *report) read() error {
 	return r.Err()
 }
 
-// gravity has the kinds of episode, those that cost the users most first.
-var gravity = []episode.Kind{
+// severity has the kinds of episode, those that cost the users most first.
+var severity = []episode.Kind{
 	episode.Gap, episode.Failure, episode.Stall, episode.Slow, episode.FallingBehind, episode.Climb,
 	episode.Restart, episode.Overflow, episode.Spike, episode.Drop,
 }
@@ -132,7 +132,7 @@ func (r *report) shown() []*episode.Episode {
 	slices.SortStableFunc(ranked, func(a, b *episode.Episode) int { return cmp.Compare(b.Size, a.Size) })
 	rank, seen := make(map[*episode.Episode]int), make(map[episode.Kind]int)
 	for _, e := range ranked {
-		rank[e] = seen[e.Kind]*len(gravity) + slices.Index(gravity, e.Kind)
+		rank[e] = seen[e.Kind]*len(severity) + slices.Index(severity, e.Kind)
 		seen[e.Kind]++
 	}
 	slices.SortFunc(ranked, func(a, b *episode.Episode) int { return rank[a] - rank[b] })

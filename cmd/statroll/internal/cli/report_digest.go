@@ -33,13 +33,13 @@ type statDigest struct {
 	keys    []*keyDigest
 	// slowest is the keys that are shown of a timing.
 	slowest []*keyDigest
-	spread
+	distribution
 }
 
 type keyDigest struct {
 	series *logindex.Series
 	of     *statDigest
-	spread
+	distribution
 }
 
 func (s *statDigest) amount() totals.Sum { return s.Count(s.timing) }
@@ -111,7 +111,7 @@ func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
 // tables returns those that have rows, with their headings.
 func (d *digest) tables() []*answer {
-	all := append([]*answer{d.totalsTable(), d.keysTable(), d.failuresTable()}, d.spreadTables()...)
+	all := append([]*answer{d.totalsTable(), d.keysTable(), d.failuresTable()}, d.distributionTables()...)
 	return slices.DeleteFunc(all, func(ans *answer) bool { return len(ans.rows) == 0 })
 }
 

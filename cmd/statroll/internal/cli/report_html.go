@@ -119,7 +119,7 @@ func (r *report) writeHTML(path string) error {
 
 // tone is "bad" for what users notice, and "warn" for the rest.
 func tone(e *episode.Episode) string {
-	if slices.Index(gravity, e.Kind) <= slices.Index(gravity, episode.Slow) && e.Cause != logindex.Stopped || e.Cause == logindex.Crashed || e.WatchCause != "" {
+	if slices.Index(severity, e.Kind) <= slices.Index(severity, episode.Slow) && e.Cause != logindex.Stopped || e.Cause == logindex.Crashed || e.WatchCause != "" {
 		return "bad"
 	}
 	return "warn"

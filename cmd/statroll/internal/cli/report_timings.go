@@ -43,7 +43,7 @@ func (d *digest) findSlowest() {
 
 // slowestKeys ranks the keys that matter by their mean, and then the rest by their total.
 func (s *statDigest) slowestKeys() []*keyDigest {
-	weighty := func(k *keyDigest) float64 {
+	rankingMean := func(k *keyDigest) float64 {
 		if share := k.Timed / s.Timed; share < leastShare || k.amount().Float() < leastCalls && share < 0.5 {
 			return 0
 		}
@@ -51,17 +51,17 @@ func (s *statDigest) slowestKeys() []*keyDigest {
 	}
 	keys := named(s.keys)
 	slices.SortStableFunc(keys, func(a, b *keyDigest) int {
-		return cmp.Or(cmp.Compare(weighty(b), weighty(a)), cmp.Compare(b.Timed, a.Timed))
+		return cmp.Or(cmp.Compare(rankingMean(b), rankingMean(a)), cmp.Compare(b.Timed, a.Timed))
 	})
 	return first(keys, digestKeys)
 }
 
-// spreadTables returns one table of timings and one of other distributions.
-func (d *digest) spreadTables() []*answer {
+// distributionTables returns one table of timings and one of other distributions.
+func (d *digest) distributionTables() []*answer {
 	stats, omitted := d.largest(true)
 	timings := slices.DeleteFunc(slices.Clone(stats), func(s *statDigest) bool { return !meaning.MeasuresTime(s.stat) })
 	others := slices.DeleteFunc(stats, func(s *statDigest) bool { return meaning.MeasuresTime(s.stat) })
-	tables := []*answer{spreadTable("Latency", "TIMING, SLOWEST KEYS", timings), spreadTable("Distributions", "DISTRIBUTION, HIGHEST KEYS", others)}
+	tables := []*answer{distributionTable("Latency", "TIMING, SLOWEST KEYS", timings), distributionTable("Distributions", "DISTRIBUTION, HIGHEST KEYS", others)}
 	last := tables[min(1, len(others))]
 	last.omitted = omitted
 	if slices.ContainsFunc(slices.Concat(timings, others), func(s *statDigest) bool { return s.WorstP99.Seen && !s.quantiles.Known() }) {
@@ -73,10 +73,10 @@ func (d *digest) spreadTables() []*answer {
 	return tables
 }
 
-func spreadTable(heading, title string, stats []*statDigest) *answer {
+func distributionTable(heading, title string, stats []*statDigest) *answer {
 	ans := &answer{heading: heading}
 	var p50, p99, worst, calls, peak string
-	add := func(name render.Cell, s *spread, unit string) {
+	add := func(name render.Cell, s *distribution, unit string) {
 		var line totals.Totals
 		if s.quantiles.Known() {
 			p50, p99 = "P50", "P99"
@@ -91,9 +91,9 @@ func spreadTable(heading, title string, stats []*statDigest) *answer {
 			figure(line.WorstP99.Value()), worstTimesCell(&line), figure(s.Max.Value()))
 	}
 	for _, s := range stats {
-		add(render.Text(withUnit(s.stat.Name, s.stat.Unit)), &s.spread, s.stat.Unit)
+		add(render.Text(withUnit(s.stat.Name, s.stat.Unit)), &s.distribution, s.stat.Unit)
 		for _, k := range s.slowest {
-			add(under(k), &k.spread, s.stat.Unit)
+			add(under(k), &k.distribution, s.stat.Unit)
 		}
 	}
 	ans.columns = []render.Column{

@@ -16,7 +16,7 @@ import (
 
 // ranked is one row of top.
 type ranked struct {
-	spread
+	distribution
 	// rank is its P99, if it is sorted by that.
 	rank float64
 	// unknown is the seconds for which all of its lines are lost.

@@ -18,18 +18,18 @@ const (
 	gaugeLines = 5 * 60
 )
 
-// inquiry sets each key's figures in an episode beside its usual ones.
-type inquiry struct {
+// attribution sets each key's figures in an episode beside its usual ones.
+type attribution struct {
 	*Episode
 	// unusual has the times of the episodes of its kind and stat, its own included.
 	unusual logindex.Ranges
 	members map[*logindex.Series]bool
-	keys    []*evidence
-	byKey   map[*logindex.Series]*evidence
+	keys    []*keyFigures
+	byKey   map[*logindex.Series]*keyFigures
 }
 
-// evidence is one key's figures.
-type evidence struct {
+// keyFigures is one key's figures.
+type keyFigures struct {
 	series        *logindex.Series
 	inside, usual totals.Totals
 	// from and to are a gauge's levels at the start and at the end.
@@ -39,15 +39,15 @@ type evidence struct {
 // attribute reads the log again, to find the culprit of each episode that has several
 // keys. It leaves out those that their keys do not bear out.
 func attribute(log *logindex.Log, all []*Episode) []*Episode {
-	waiting := newInquiries(all)
+	waiting := newAttributions(all)
 	if len(waiting) == 0 {
 		return all
 	}
 	refuted := make(map[*Episode]bool)
-	open := make(map[*logindex.Stat][]*inquiry)
+	open := make(map[*logindex.Stat][]*attribution)
 	finish := func(by int64) {
-		for stat, inquiries := range open {
-			open[stat] = slices.DeleteFunc(inquiries, func(q *inquiry) bool {
+		for stat, attributions := range open {
+			open[stat] = slices.DeleteFunc(attributions, func(q *attribution) bool {
 				// An account of failures waits under both its stats.
 				if q.To+usualReach < by && q.byKey != nil {
 					refuted[q.Episode] = !q.conclude()
@@ -75,8 +75,8 @@ func attribute(log *logindex.Log, all []*Episode) []*Episode {
 	return slices.DeleteFunc(all, func(e *Episode) bool { return refuted[e] })
 }
 
-// newInquiries returns them in order of time, and settles the episodes that need none.
-func newInquiries(all []*Episode) (inquiries []*inquiry) {
+// newAttributions returns them in order of time, and settles the episodes that need none.
+func newAttributions(all []*Episode) (attributions []*attribution) {
 	unusual := make(map[identity]logindex.Ranges)
 	for _, e := range all {
 		unusual[e.identity()] = append(unusual[e.identity()], e.Range)
@@ -91,34 +91,34 @@ func newInquiries(all []*Episode) (inquiries []*inquiry) {
 			e.Key, e.Culprit = e.Series[0].Key, Culprit{Labels: meaning.Subject(e.Series[0]), Share: 1}
 			e.changes = map[*logindex.Series]float64{e.Series[0]: 1}
 		default:
-			q := &inquiry{Episode: e, unusual: unusual[e.identity()], members: make(map[*logindex.Series]bool), byKey: make(map[*logindex.Series]*evidence)}
+			q := &attribution{Episode: e, unusual: unusual[e.identity()], members: make(map[*logindex.Series]bool), byKey: make(map[*logindex.Series]*keyFigures)}
 			for _, series := range e.Series {
 				q.members[series] = true
 			}
-			inquiries = append(inquiries, q)
+			attributions = append(attributions, q)
 		}
 	}
-	slices.SortStableFunc(inquiries, func(a, b *inquiry) int { return cmp.Compare(a.From, b.From) })
-	return inquiries
+	slices.SortStableFunc(attributions, func(a, b *attribution) int { return cmp.Compare(a.From, b.From) })
+	return attributions
 }
 
 // HasShare reports whether an episode is a failure of a known share of the calls.
 func (e *Episode) HasShare() bool { return e.Failures != nil && e.Failures.Calls != nil }
 
-func (q *inquiry) stats() []*logindex.Stat {
+func (q *attribution) stats() []*logindex.Stat {
 	if q.Failures != nil {
 		return q.Failures.Stats()
 	}
 	return []*logindex.Stat{q.Stat}
 }
 
-func (q *inquiry) add(r *logindex.Record) {
+func (q *attribution) add(r *logindex.Record) {
 	if r.Source != q.Sources[0] || !r.Dated || r.Kind != logline.Gauge && !r.IsOneMinute() {
 		return
 	}
 	k := q.byKey[r.Series]
 	if k == nil {
-		k = &evidence{series: r.Series}
+		k = &keyFigures{series: r.Series}
 		q.byKey[r.Series], q.keys = k, append(q.keys, k)
 	}
 	switch minute := (when.Range{From: r.Minute() - 60, To: r.Minute()}); {
@@ -136,7 +136,7 @@ func (q *inquiry) add(r *logindex.Record) {
 }
 
 // conclude describes the episode anew, and reports whether it is borne out.
-func (q *inquiry) conclude() bool {
+func (q *attribution) conclude() bool {
 	q.changes = make(map[*logindex.Series]float64)
 	switch {
 	case q.HasShare():

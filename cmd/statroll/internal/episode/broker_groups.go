@@ -213,7 +213,7 @@ func (fs *flows) episodes() (found []*Episode) {
 				r.endStall(true)
 			}
 			r.endBehind(true)
-			found = append(append(found, withoutHabit(r.stalls)...), r.found...)
+			found = append(append(found, withoutUsualBursts(r.stalls)...), r.found...)
 		}
 	}
 	return found

@@ -20,7 +20,7 @@ const (
 )
 
 // blame finds the culprit, where portionOf says what each key added.
-func (q *inquiry) blame(portionOf func(*evidence) portion) {
+func (q *attribution) blame(portionOf func(*keyFigures) portion) {
 	all := make([]contribution, len(q.keys))
 	for i, k := range q.keys {
 		all[i] = contribution{meaning.Subject(k.series), portionOf(k)}
@@ -35,7 +35,7 @@ func (q *inquiry) blame(portionOf func(*evidence) portion) {
 
 // narrow leaves the episode with the culprit's keys, the most changed first, or with
 // the one key that has nearly all of the change.
-func (q *inquiry) narrow() {
+func (q *attribution) narrow() {
 	var changed []*logindex.Series
 	var all float64
 	for _, k := range q.keys {
@@ -53,8 +53,8 @@ func (q *inquiry) narrow() {
 }
 
 // affected returns the keys of which a narrowed episode gives its figures.
-func (q *inquiry) affected() []*evidence {
-	return slices.DeleteFunc(slices.Clone(q.keys), func(k *evidence) bool {
+func (q *attribution) affected() []*keyFigures {
+	return slices.DeleteFunc(slices.Clone(q.keys), func(k *keyFigures) bool {
 		if q.Key != "" {
 			return k.series.Key != q.Key
 		}
@@ -67,10 +67,10 @@ type subjectCalls struct {
 	labels        []catalog.Label
 	inside, usual failed
 	member        bool
-	failing       []*evidence
+	failing       []*keyFigures
 }
 
-func (q *inquiry) subjects() (all []*subjectCalls) {
+func (q *attribution) subjects() (all []*subjectCalls) {
 	byLabels := make(map[string]*subjectCalls)
 	for _, k := range q.keys {
 		labels, side, timing := q.Failures.Labels(k.series), q.Failures.Side(k.series), meaning.IsTiming(k.series.Stat)
@@ -88,7 +88,7 @@ func (q *inquiry) subjects() (all []*subjectCalls) {
 	return all
 }
 
-func (q *inquiry) concludeFailure() bool {
+func (q *attribution) concludeFailure() bool {
 	subjects := q.subjects()
 	var inside, usual, own, expected, past failed
 	for _, s := range subjects {
@@ -135,7 +135,7 @@ func isBeyondChance(count, mean float64) bool {
 	return count-mean+1 >= deviations*math.Sqrt(mean) && 2*(count*math.Log(count/mean)-count+mean) >= byDeviance*byDeviance
 }
 
-func (q *inquiry) concludeSlow() bool {
+func (q *attribution) concludeSlow() bool {
 	var whole totals.Totals
 	for _, k := range q.keys {
 		whole.Merge(&k.usual)
@@ -144,7 +144,7 @@ func (q *inquiry) concludeSlow() bool {
 		return !q.unconfirmed
 	}
 	// expected returns the time and the P99 that a key's calls would have had at their usual speed.
-	expected := func(k *evidence) (time, p99 float64) {
+	expected := func(k *keyFigures) (time, p99 float64) {
 		usual := &k.usual
 		if usual.Times.IsZero() {
 			usual = &whole
@@ -154,7 +154,7 @@ func (q *inquiry) concludeSlow() bool {
 		}
 		return k.inside.Times.Float() * usual.Total() / usual.Times.Float(), p99
 	}
-	q.blame(func(k *evidence) portion {
+	q.blame(func(k *keyFigures) portion {
 		time, p99 := expected(k)
 		p := portion{due: [2]float64{k.inside.Times.Float(), time}}
 		// The fewer its calls, the more a key differs by chance.
@@ -192,7 +192,7 @@ func (q *inquiry) concludeSlow() bool {
 }
 
 // usualToInside returns the factor that makes a usual amount one for the episode's time.
-func (q *inquiry) usualToInside() float64 {
+func (q *attribution) usualToInside() float64 {
 	covered, reach := q.Sources[0].Fine(q.Stat.Family()), when.Range{From: q.From - usualReach, To: q.To + usualReach}
 	var usual int64
 	for _, calm := range q.unusual.Holes(reach) {
@@ -201,8 +201,8 @@ func (q *inquiry) usualToInside() float64 {
 	return float64(covered.Seconds(q.Range)) / float64(max(1, usual))
 }
 
-func (q *inquiry) concludeClimb() {
-	q.blame(func(k *evidence) portion { return portion{k.to - k.from, [2]float64{1, k.from}} })
+func (q *attribution) concludeClimb() {
+	q.blame(func(k *keyFigures) portion { return portion{k.to - k.from, [2]float64{1, k.from}} })
 	q.narrow()
 	rule := meaning.RuleOf(q.Stat)
 	q.Level, q.Baseline = 0, 0
@@ -212,9 +212,9 @@ func (q *inquiry) concludeClimb() {
 	q.Size = q.Level - q.Baseline
 }
 
-func (q *inquiry) concludeRate() {
+func (q *attribution) concludeRate() {
 	scale, ofCalls := q.usualToInside(), q.IsOfCalls()
-	q.blame(func(k *evidence) portion {
+	q.blame(func(k *keyFigures) portion {
 		due := scale * callsOf(&k.usual, ofCalls)
 		change := callsOf(&k.inside, ofCalls) - due
 		if q.Kind == Drop {
@@ -230,7 +230,7 @@ func (e *Episode) IsOfCalls() bool {
 }
 
 // concludeOverflow blames the values that the folded rows kept.
-func (q *inquiry) concludeOverflow() {
+func (q *attribution) concludeOverflow() {
 	var all []contribution
 	folded := make(map[string]float64)
 	for _, k := range q.keys {

@@ -17,7 +17,7 @@ func merge(all []*Episode) []*Episode {
 	all = absorb(all, func(whole, e *Episode) bool { return whole.includes(e) })
 
 	slices.SortStableFunc(all, func(a, b *Episode) int {
-		return cmp.Or(cmp.Compare(precedence(a), precedence(b)), cmp.Compare(remoteness(a), remoteness(b)))
+		return cmp.Or(cmp.Compare(precedence(a), precedence(b)), cmp.Compare(causeDistance(a), causeDistance(b)))
 	})
 	all = absorb(all, func(cause, e *Episode) bool {
 		if !explains(cause, e) {
@@ -113,8 +113,8 @@ func precedence(e *Episode) int {
 	return 4
 }
 
-// remoteness ranks stats by how far they are from telling the cause.
-func remoteness(e *Episode) int {
+// causeDistance ranks stats by how far they are from telling the cause.
+func causeDistance(e *Episode) int {
 	switch {
 	case e.Stat == nil, e.IsOfStore(), e.Stat.Default:
 		return 0

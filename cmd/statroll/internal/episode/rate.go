@@ -84,18 +84,18 @@ func (k *keyRate) add(end int64, lines *totals.Totals, seconds int64) {
 		events /= 2 // Sizes vary too, which about doubles the variance of their sum.
 	}
 	k.baseline.add(newSample(end, amount, events))
-	k.track.Keep = k.open != nil && !k.endsVisit(k.open) || k.change.isOpen()
+	k.track.Keep = k.open != nil && !k.endsShortLife(k.open) || k.change.isOpen()
 }
 
-// endsVisit reports whether a drop is only the end of a key that came and went,
+// endsShortLife reports whether a drop is only the end of a key that came and went,
 // as a client does. The key's whole life is then its excursion.
-func (k *keyRate) endsVisit(e *excursion) bool {
+func (k *keyRate) endsShortLife(e *excursion) bool {
 	return k.isNew && !e.up && e.From-k.born < settleAfter && e.recent < k.least && e.calm.minutes == 0 && (e.ongoing || e == k.open)
 }
 
 func (k *keyRate) episodes() (found []*Episode) {
 	for _, e := range k.found {
-		if k.endsVisit(e) {
+		if k.endsShortLife(e) {
 			minutes := float64(e.From-k.born)/60 + 1
 			e = &excursion{Range: when.Range{From: k.born - 60, To: e.From}, up: true, tally: tally{sum: e.baseline * minutes, weight: minutes}}
 		}

@@ -12,8 +12,8 @@ const (
 	day = 86400
 	// sameTime is by how much a daily job's start may vary. Its end may vary more.
 	sameTime = 5 * 60
-	// A habit is at least leastHabit episodes, and one in every habitEvery seconds.
-	leastHabit, habitEvery = 6, 4 * 3600
+	// A key works in bursts if it has leastBursts episodes, and one in every burstEvery seconds.
+	leastBursts, burstEvery = 6, 4 * 3600
 	// sameSize is by what factor the episodes of a routine may differ.
 	sameSize = 2.5
 )
@@ -21,7 +21,7 @@ const (
 // withoutRoutine drops those of one key's spikes and drops that are its usual way.
 func withoutRoutine(all []*Episode) (kept []*Episode) {
 	for _, kind := range []Kind{Spike, Drop} {
-		own := withoutHabit(slices.DeleteFunc(slices.Clone(all), func(e *Episode) bool { return e.Kind != kind }))
+		own := withoutUsualBursts(slices.DeleteFunc(slices.Clone(all), func(e *Episode) bool { return e.Kind != kind }))
 		for _, e := range own {
 			if !isDaily(e, own) {
 				kept = append(kept, e)
@@ -33,9 +33,9 @@ func withoutRoutine(all []*Episode) (kept []*Episode) {
 
 func covered(e *Episode) logindex.Ranges { return e.Sources[0].Fine(e.Stat.Family()) }
 
-// withoutHabit is for a key that works in bursts: only an unusual one is an episode.
-func withoutHabit(all []*Episode) []*Episode {
-	if len(all) < leastHabit || int64(len(all))*habitEvery < covered(all[0]).Seconds(when.Always()) {
+// withoutUsualBursts is for a key that works in bursts: only an unusual one is an episode.
+func withoutUsualBursts(all []*Episode) []*Episode {
+	if len(all) < leastBursts || int64(len(all))*burstEvery < covered(all[0]).Seconds(when.Always()) {
 		return all
 	}
 	sizes := make([]float64, len(all))

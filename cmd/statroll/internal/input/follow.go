@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// PollEvery is how often a Follower looks at its file.
-const PollEvery = 200 * time.Millisecond
+// pollEvery is how often a Follower looks at its file.
+const pollEvery = 200 * time.Millisecond
 
 // Follower reads a live log by name, across renaming, deletion and truncation.
 type Follower struct {
@@ -74,7 +74,7 @@ func (f *Follower) Run(ctx context.Context, use func(text []byte) error) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(PollEvery):
+		case <-time.After(pollEvery):
 		}
 	}
 }

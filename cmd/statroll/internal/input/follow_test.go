@@ -41,7 +41,7 @@ func TestFollow(t *testing.T) {
 			})
 		}()
 		expect := func(want, why string) {
-			time.Sleep(2 * PollEvery)
+			time.Sleep(2 * pollEvery)
 			synctest.Wait()
 			mu.Lock()
 			defer mu.Unlock()

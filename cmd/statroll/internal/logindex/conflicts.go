@@ -41,7 +41,7 @@ func (l *Log) findConflicts() {
 			// A period may be about as long as its last part, and yet has other figures.
 			s := shapeOf(f)
 			touches := c.stretch.instants(f.Window, c.stamp, c.stamp, s.touches(s.covers(c.stamp.Wall), c.stamp.Wall))
-			if c.stretch.isDivided(FamilyOf(series.Stat.Name, f.Kind), s, touches) {
+			if c.stretch.isDivided(familyOf(series.Stat.Name, f.Kind), s, touches) {
 				return
 			}
 		}

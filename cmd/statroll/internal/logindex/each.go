@@ -154,7 +154,7 @@ func (p *pass) undatedRow(c *cursor, series *Series, f *logline.Figures) {
 		used = used || f.Window == *only
 	} else if !used {
 		used = form.level() == source.undated[series.Stat]
-		for finer := range source.coverage[FamilyOf(series.Stat.Name, f.Kind)] {
+		for finer := range source.coverage[familyOf(series.Stat.Name, f.Kind)] {
 			used = used && finer >= form.level()
 		}
 	}
@@ -169,13 +169,13 @@ func (p *pass) undatedRow(c *cursor, series *Series, f *logline.Figures) {
 }
 
 func (p *pass) datedRow(c *cursor, series *Series, f *logline.Figures) {
-	watched := series.Stat.Selected && p.wanted == selected
-	if series.use != p.wanted && !watched {
+	checked := series.Stat.Selected && p.wanted == selected
+	if series.use != p.wanted && !checked {
 		return
 	}
 	at := p.place(c, series, f)
-	if watched {
-		p.watch(c, series, f, at)
+	if checked {
+		p.checkLoss(c, series, f, at)
 	}
 	if series.use != p.wanted {
 		return
@@ -215,7 +215,7 @@ func (p *pass) datedRow(c *cursor, series *Series, f *logline.Figures) {
 func (p *pass) place(c *cursor, series *Series, f *logline.Figures) *placement {
 	at := &p.last
 	if at.stretch != c.stretch || at.stamp != c.stamp || at.stat != series.Stat || at.report != c.report || !at.shape.fits(f) {
-		window := segment{family: FamilyOf(series.Stat.Name, f.Kind), shape: shapeOf(f)}
+		window := segment{family: familyOf(series.Stat.Name, f.Kind), shape: shapeOf(f)}
 		var covers when.Range
 		if c.report != nil && f.Kind != logline.Gauge {
 			covers = c.report.covers()

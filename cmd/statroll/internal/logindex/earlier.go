@@ -57,7 +57,7 @@ func (s *Source) inferRuns() {
 		}
 	}
 	for i := declared; i < len(s.endings); i++ {
-		s.endings[i].relieved = s.endings[i].relieved && !s.StartsAt(s.endings[i].at)
+		s.endings[i].overlapped = s.endings[i].overlapped && !s.StartsAt(s.endings[i].at)
 	}
 	slices.SortFunc(s.endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 	s.endings = slices.Compact(s.endings)

@@ -110,11 +110,11 @@ func (c *collector) collect(b *batch) error {
 			c.declare(b.file, in, stat, s)
 			continue
 		}
-		// Where reports are tangled, each row may be of another.
+		// Where reports are interleaved, each row may be of another.
 		var r *stretch
 		var of *report
-		stamp, tangled := s.Stamp, slices.ContainsFunc(c.headers[in], func(h header) bool { return h.tangle != nil && h.fits(s) })
-		if !tangled {
+		stamp, interleaved := s.Stamp, slices.ContainsFunc(c.headers[in], func(h header) bool { return h.interleaving != nil && h.fits(s) })
+		if !interleaved {
 			r, of = c.addRows(b.file, in, stat, s, nil)
 		} else if s.lines -= s.rowsEnd - row; s.lines > 0 {
 			c.addRows(b.file, in, stat, s, nil)
@@ -125,7 +125,7 @@ func (c *collector) collect(b *batch) error {
 			if err != nil {
 				return err
 			}
-			if tangled {
+			if interleaved {
 				s.Stamp, s.lines = stamp, 1
 				r, of = c.addRows(b.file, in, stat, s, series)
 			}
@@ -244,7 +244,7 @@ func (c *collector) declare(file *input.File, in channel, stat *Stat, b *block) 
 // addRows notes all of a block but its rows, and returns the stretch and the report that they go to.
 // series is that of a block of one row, or nil.
 func (c *collector) addRows(file *input.File, in channel, stat *Stat, b *block, series *Series) (r *stretch, of *report) {
-	by, family := author{source: b.Source, storm: b.Task != ""}, FamilyOf(b.Stat, b.kind)
+	by, family := author{source: b.Source, storm: b.Task != ""}, familyOf(b.Stat, b.kind)
 	if open := c.headers[in]; !by.storm && (family == Keyed || family == Gauges) {
 		if h := open.take(b, series); h != nil {
 			of, by, b.Stamp = h.report, h.writer.author, h.stamp

@@ -100,8 +100,8 @@ func (c *lossCounter) finish() (ended int64) {
 	return ended
 }
 
-// watch shows a row to its source's lossCounter, and notes what went to (other).
-func (p *pass) watch(c *cursor, series *Series, f *logline.Figures, at *placement) {
+// checkLoss shows a row to its source's lossCounter, and notes what went to (other).
+func (p *pass) checkLoss(c *cursor, series *Series, f *logline.Figures, at *placement) {
 	source := c.stretch.source
 	if stat := series.Stat; series.folded && at.used && source.Selected && !f.IsZero() && within(f.Window, at.covers, p.span) {
 		if !slices.Contains(p.tally.Overflowed, stat) {

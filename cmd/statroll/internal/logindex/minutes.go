@@ -17,7 +17,7 @@ type Minutes struct {
 	// Sources has an entry for each of Log.AllSources.
 	Sources []*SourceMinute
 
-	wary    bool
+	strict  bool
 	visit   func(*Minutes)
 	covered Ranges
 	tracks  int
@@ -29,7 +29,7 @@ type SourceMinute struct {
 	*Source
 	// Seconds says how much of the minute each family's lines cover.
 	Seconds [families]int64
-	// Recent holds the tracks that have had a line within IdleMinutes.
+	// Recent holds the tracks that have had a line within idleMinutes.
 	Recent []*Track
 
 	fine     [families]Ranges
@@ -46,8 +46,8 @@ type SourceMinute struct {
 	short Ranges
 }
 
-// IdleMinutes is how long a track with no lines stays in SourceMinute.Recent.
-const IdleMinutes = 120
+// idleMinutes is how long a track with no lines stays in SourceMinute.Recent.
+const idleMinutes = 120
 
 // Track is one series on one source.
 type Track struct {
@@ -80,10 +80,10 @@ type trackMinute struct {
 func slot(end int64) int64 { return end / 60 & (openMinutes - 1) }
 
 // NewMinutes returns Minutes that call visit for each minute that any source
-// covers, in order. With wary, a key that ends with no line of zeros is unknown
+// covers, in order. With strict, a key that ends with no line of zeros is unknown
 // even if nothing else shows that its source loses lines.
-func (l *Log) NewMinutes(wary bool, visit func(*Minutes)) *Minutes {
-	m := &Minutes{wary: wary, visit: visit, End: math.MinInt64}
+func (l *Log) NewMinutes(strict bool, visit func(*Minutes)) *Minutes {
+	m := &Minutes{strict: strict, visit: visit, End: math.MinInt64}
 	for _, s := range l.AllSources {
 		from := &SourceMinute{Source: s, folded: make(map[*Stat]int64), restarted: math.MinInt64, losing: s.lossy}
 		// No line says what happened in each minute of a longer window.
@@ -113,7 +113,7 @@ func (m *Minutes) Track(source *Source, series *Series) *Track {
 	from := m.Sources[source.ID]
 	t := from.bySeries.At(series.ID)
 	if *t == nil {
-		*t = &Track{Series: series, From: from, ID: m.tracks, family: FamilyOf(series.Stat.Name, logline.Counter), last: math.MinInt64, active: math.MinInt64}
+		*t = &Track{Series: series, From: from, ID: m.tracks, family: familyOf(series.Stat.Name, logline.Counter), last: math.MinInt64, active: math.MinInt64}
 		m.tracks++
 	}
 	return *t
@@ -183,7 +183,7 @@ func (s *SourceMinute) close(end int64, afterGap bool) {
 				}
 			}
 		}
-		if t.recent = t.Keep || t.last > end-IdleMinutes*60 || t.hasOpen(end); t.recent {
+		if t.recent = t.Keep || t.last > end-idleMinutes*60 || t.hasOpen(end); t.recent {
 			kept = append(kept, t)
 		}
 	}
@@ -220,7 +220,7 @@ func (m *Minutes) Read(t *Track) (lines *totals.Totals, seconds int64, known boo
 	case wentIdle, t.last <= max(from.restarted, folded):
 		known = true
 	default:
-		known = !m.wary && !from.losing
+		known = !m.strict && !from.losing
 	}
 	return &m.idle, seconds, known
 }

@@ -44,8 +44,8 @@ const (
 type ending struct {
 	at    int64
 	cause Cause
-	// relieved says that the next run had begun by then, so that the server was never away.
-	relieved bool
+	// overlapped says that the next run had begun by then, so that the server was never away.
+	overlapped bool
 }
 
 func near(a, b int64) bool { return max(a-b, b-a) <= roundingSeconds }
@@ -89,7 +89,7 @@ func (l *Log) Outages() (found []Outage) {
 		for _, e := range s.endings {
 			// A run whose lines only end with the log's may still be running.
 			around := when.Range{From: e.at - roundingSeconds, To: e.at + roundingSeconds}
-			missed := e.cause == Stopped && !e.relieved || e.cause == Crashed && (s.StartsAt(e.at) || bounds.To-e.at > LongestMinute)
+			missed := e.cause == Stopped && !e.overlapped || e.cause == Crashed && (s.StartsAt(e.at) || bounds.To-e.at > LongestMinute)
 			if missed && ran.Seconds(around) == around.Seconds() {
 				found = append(found, Outage{Range: when.Range{From: e.at, To: e.at}, Source: s, Cause: e.cause})
 			}

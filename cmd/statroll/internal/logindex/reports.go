@@ -27,13 +27,13 @@ type report struct {
 	closed, continued bool
 	// replayed says that the window had ended when the run began.
 	replayed bool
-	// tangle is set if its rows stand among those of other reports.
-	tangle *tangle
+	// interleaving is set if its rows stand among those of other reports.
+	interleaving *interleaving
 }
 
-// tangle is reports with one stamp that were written to one stream at once. A row does not
+// interleaving is reports with one stamp that were written to one stream at once. A row does not
 // show which of them it is of.
-type tangle struct {
+type interleaving struct {
 	reports []*report
 	// unseen is how many more rows they announce than have come.
 	unseen int64
@@ -90,7 +90,7 @@ type header struct {
 	*report
 	start  logline.Stamp
 	source string
-	// had holds the series that it has been given since it was tangled.
+	// had holds the series that it has been given since it was interleaved.
 	had map[*Series]bool
 }
 
@@ -103,11 +103,11 @@ func (open openHeaders) add(r *report, b *block) openHeaders {
 		if h.stamp.Instant() != r.stamp.Instant() || h.seen >= h.rows || h.writer == r.writer || r.rows == 0 {
 			continue
 		}
-		if h.tangle == nil {
-			h.tangle = &tangle{[]*report{h.report}, h.rows - h.seen}
+		if h.interleaving == nil {
+			h.interleaving = &interleaving{[]*report{h.report}, h.rows - h.seen}
 		}
-		r.tangle = h.tangle
-		r.tangle.reports, r.tangle.unseen = append(r.tangle.reports, r), r.tangle.unseen+r.rows
+		r.interleaving = h.interleaving
+		r.interleaving.reports, r.interleaving.unseen = append(r.interleaving.reports, r), r.interleaving.unseen+r.rows
 		break
 	}
 	return append(open[max(0, len(open)+1-maxOpen):], header{report: r, start: logline.StampOf(b.report.From), source: b.Source})
@@ -118,15 +118,15 @@ func (open openHeaders) add(r *report, b *block) openHeaders {
 func (open openHeaders) take(b *block, series *Series) (found *header) {
 	isFree := func(h *header) bool { return h.seen < h.rows && !h.had[series] }
 	for i := len(open) - 1; i >= 0; i-- {
-		if h := &open[i]; h.fits(b) && (found == nil || h.tangle != nil && h.tangle == found.tangle && !isFree(found) && isFree(h)) {
+		if h := &open[i]; h.fits(b) && (found == nil || h.interleaving != nil && h.interleaving == found.interleaving && !isFree(found) && isFree(h)) {
 			found = h
 		}
 	}
 	if found == nil {
 		return nil
 	}
-	if found.seen += int64(b.lines); found.tangle != nil {
-		if found.tangle.unseen -= int64(b.lines); found.had == nil {
+	if found.seen += int64(b.lines); found.interleaving != nil {
+		if found.interleaving.unseen -= int64(b.lines); found.had == nil {
 			found.had = make(map[*Series]bool)
 		}
 		found.had[series] = series != nil
@@ -152,10 +152,10 @@ func (h *header) fits(b *block) bool {
 
 // isMixed reports whether the report's rows may be those of another with the same window.
 func (r *report) isMixed() bool {
-	return r.tangle != nil && slices.ContainsFunc(r.tangle.reports, func(other *report) bool { return other != r && other.shape.window == r.shape.window })
+	return r.interleaving != nil && slices.ContainsFunc(r.interleaving.reports, func(other *report) bool { return other != r && other.shape.window == r.shape.window })
 }
 
 // sharesWithAnotherRun reports whether the report's rows may be another run's.
 func (r *report) sharesWithAnotherRun() bool {
-	return r.tangle != nil && slices.ContainsFunc(r.tangle.reports, func(other *report) bool { return other.writer.run != r.writer.run })
+	return r.interleaving != nil && slices.ContainsFunc(r.interleaving.reports, func(other *report) bool { return other.writer.run != r.writer.run })
 }

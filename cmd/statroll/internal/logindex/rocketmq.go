@@ -36,8 +36,8 @@ func (f Family) Log() string { return [...]string{Keyed: "stats", StoreLog: "sto
 // HasMinutes reports whether the family is one of Logs.
 func (f Family) HasMinutes() bool { return f <= StoreLog }
 
-// FamilyOf returns the family of a stat's rows of that kind.
-func FamilyOf(stat string, kind logline.Kind) Family {
+// familyOf returns the family of a stat's rows of that kind.
+func familyOf(stat string, kind logline.Kind) Family {
 	switch {
 	case kind == logline.Gauge:
 		return Gauges

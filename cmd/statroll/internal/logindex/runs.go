@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/statroll/statroll/cmd/statroll/internal/logline"
@@ -115,17 +114,17 @@ const leastOverlap = 45
 
 // splitByRuns makes several sources of one in which runs went on side by side.
 func splitByRuns(s *Source) []*Source {
-	type lane struct {
+	type server struct {
 		*Source
 		stem        string
 		first, last *run
 	}
 	runs := gatherRuns(s.writers)
-	place := func(byStem bool) (lanes []*lane) {
+	place := func(byStem bool) (servers []*server) {
 		for _, r := range runs {
 			stem := slices.MinFunc(r.writers, func(a, b *writer) int { return strings.Compare(a.stem, b.stem) }).stem
-			var best *lane
-			for _, l := range lanes {
+			var best *server
+			for _, l := range servers {
 				shared := l.last.lived.Clip(r.lived).Seconds()
 				beside := shared >= leastOverlap && 2*shared > min(l.last.lived.Seconds(), r.lived.Seconds())
 				if !beside && (!byStem || l.stem == stem) && (best == nil || l.last.lived.To > best.last.lived.To) {
@@ -133,31 +132,31 @@ func splitByRuns(s *Source) []*Source {
 				}
 			}
 			if best == nil {
-				best = &lane{Source: new(Source), stem: stem, first: r, last: r}
-				lanes = append(lanes, best)
+				best = &server{Source: new(Source), stem: stem, first: r, last: r}
+				servers = append(servers, best)
 			}
 			if best.writers = append(best.writers, r.writers...); r.lived.To > best.last.lived.To {
 				best.last = r
 			}
 		}
-		return lanes
+		return servers
 	}
 	if len(place(false)) <= 1 {
 		return []*Source{s}
 	}
 
-	lanes, stems := place(true), make(map[string]int)
-	for _, l := range lanes {
+	servers, stems := place(true), make(map[string]int)
+	for _, l := range servers {
 		stems[l.stem]++
 	}
 	for _, w := range s.writers {
 		if w.run == "" {
-			l := lanes[max(0, slices.IndexFunc(lanes, func(l *lane) bool { return l.stem == w.stem }))]
+			l := servers[max(0, slices.IndexFunc(servers, func(l *server) bool { return l.stem == w.stem }))]
 			l.writers = append(l.writers, w)
 		}
 	}
 	var parts []*Source
-	for _, l := range lanes {
+	for _, l := range servers {
 		if l.Name = s.partName(l.stem); stems[l.stem] > 1 {
 			l.Name += " run=" + l.first.name
 		}
@@ -189,7 +188,7 @@ func (s *Source) readRuns() {
 		end := ending{at: r.last.stamp.Instant(), cause: Crashed}
 		if r.last.closed {
 			end.cause = Stopped
-			end.relieved = slices.ContainsFunc(runs, func(next *run) bool {
+			end.overlapped = slices.ContainsFunc(runs, func(next *run) bool {
 				return next.last != nil && next.first.from < r.last.to && r.last.to < next.last.to
 			})
 		}
@@ -206,7 +205,7 @@ func (r *report) isSame(other *report) bool {
 // part of it may have copies.
 func (s *subscription) countMissing() {
 	for _, r := range s.reports {
-		if r.tangle != nil && r.tangle.unseen <= 0 {
+		if r.interleaving != nil && r.interleaving.unseen <= 0 {
 			r.seen = r.rows
 		}
 	}
@@ -230,115 +229,3 @@ func (s *subscription) countMissing() {
 		left = left[n:]
 	}
 }
-
-// takes reports whether a report is the one to use for a stat in its time. With no stat, it
-// answers for one that all the subscriptions have.
-func (l *Log) takes(r *report, stat *Stat) bool {
-	run := r.writer.of
-	if len(run.subscriptions) == 1 {
-		return true
-	}
-	var having uint64
-	for i, s := range run.subscriptions {
-		if stat == nil || slices.ContainsFunc(s.writers, func(w *writer) bool { return w.reported[stat] }) {
-			having |= 1 << (i % 64)
-		}
-	}
-	if run.choices == nil {
-		run.choices = make(map[uint64]map[*report]bool)
-	}
-	if run.choices[having] == nil {
-		run.choices[having] = run.choose(having, l.query.Window)
-	}
-	chosen := run.choices[having]
-	if !r.isMixed() {
-		return chosen[r]
-	}
-	return having == 0 || slices.ContainsFunc(r.tangle.reports, func(other *report) bool {
-		return other.writer.run == run.name && other.shape == r.shape && chosen[other]
-	})
-}
-
-// candidates are reports of one subscription that are equally good.
-type candidates struct {
-	*subscription
-	// flaw ranks what is wrong with them: rows are missing, or the period hides the minutes.
-	flaw    int
-	reports []*report
-}
-
-// choose picks among some of the subscriptions, so that no time counts twice. It takes all
-// that it can from the one that covers most, since periods need not end together.
-func (r *run) choose(having uint64, only *logline.Window) map[*report]bool {
-	chosen := make(map[*report]bool)
-	for _, windows := range [][]logline.Window{{logline.Minute, logline.Period}, {logline.Hour}, {logline.Day}} {
-		var all []candidates
-		covered := make(map[int64]Ranges)
-		for i, s := range r.subscriptions {
-			var byFlaw [4][]*report
-			for _, report := range s.reports {
-				if w := report.shape.window; having&(1<<(i%64)) != 0 && slices.Contains(windows, w) && (only == nil || w == *only) {
-					byFlaw[report.flaw()] = append(byFlaw[report.flaw()], report)
-					covered[s.period] = append(covered[s.period], when.Range{From: report.from / 1e9, To: report.to / 1e9})
-				}
-			}
-			for flaw, reports := range byFlaw {
-				all = append(all, candidates{s, flaw, reports})
-			}
-		}
-		seconds := make(map[int64]int64)
-		for period, ranges := range covered {
-			seconds[period] = Union(ranges).Seconds(when.Always())
-		}
-		slices.SortStableFunc(all, func(a, b candidates) int {
-			return cmp.Or(a.flaw-b.flaw, cmp.Compare(seconds[b.period], seconds[a.period]), cmp.Compare(a.period, b.period), b.detail()-a.detail())
-		})
-
-		var taken []*report
-		for _, c := range all {
-			// A clock that was set back makes one subscription's windows overlap.
-			before := slices.DeleteFunc(slices.Clone(taken), func(r *report) bool { return slices.Contains(c.writers, r.writer) })
-			for _, report := range c.reports {
-				next := sort.Search(len(before), func(i int) bool { return before[i].end() > report.from })
-				if chosen[report] = next == len(before) || before[next].from >= report.end(); chosen[report] {
-					taken = append(taken, report)
-				}
-			}
-			slices.SortFunc(taken, func(a, b *report) int { return cmp.Compare(a.end(), b.end()) })
-		}
-	}
-	return chosen
-}
-
-// end is just past all that the report holds. A close takes what came in its very instant.
-func (r *report) end() int64 {
-	if r.closed || r.from == r.to {
-		return r.to + 1
-	}
-	return r.to
-}
-
-func (r *report) flaw() (flaw int) {
-	if r.missing > 0 {
-		flaw += 2
-	}
-	if r.shape.window <= logline.Period && r.shape.length > LongestMinute {
-		flaw++
-	}
-	return flaw
-}
-
-// detail is higher for a subscription whose rows say more.
-func (s *subscription) detail() (most int) {
-	for _, w := range s.writers {
-		most = max(most, w.detail)
-	}
-	return most
-}
-
-// What the rows of a writer may have, the most useful last.
-const (
-	hasAllFigures = 1 << iota
-	hasHistograms
-	hasAllKeys
-)

@@ -207,7 +207,7 @@ func (l *Log) noteNested(names map[string]string) {
 	}
 	for _, folder := range slices.Sorted(maps.Keys(names)) {
 		if outer, ok := names[filepath.Dir(folder)]; ok && folder != filepath.Dir(folder) && unproven[folder] {
-			l.query.Note(fmt.Sprintf("%s is inside %s, and counts as another broker; if it is a copy, use --one-source", names[folder], outer))
+			l.query.Note(fmt.Sprintf("%s is inside %s, and counts as another source; if it is a copy, use --one-source", names[folder], outer))
 			return
 		}
 	}

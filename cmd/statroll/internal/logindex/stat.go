@@ -96,7 +96,7 @@ func (s *Stat) Keys() []string { return slices.Sorted(maps.Keys(s.series)) }
 func (s *Stat) Series(key string) *Series { return s.series[key] }
 
 // Family returns the stats with which this one goes missing.
-func (s *Stat) Family() Family { return FamilyOf(s.Name, s.Kind()) }
+func (s *Stat) Family() Family { return familyOf(s.Name, s.Kind()) }
 
 // LabelNames returns the names that the parts of the stat's keys have, sorted.
 func (s *Stat) LabelNames() []string {

@@ -118,7 +118,7 @@ func Time(t time.Time, zoned bool) Cell {
 
 // Bar returns a cell that is filled to a fraction of its width.
 func Bar(fraction float64, width uint8) Cell {
-	return Cell{kind: bar, fill: fraction, width: width, style: Ink}
+	return Cell{kind: bar, fill: fraction, width: width, style: ink}
 }
 
 func (c Cell) bar(width uint8) string {

@@ -108,7 +108,7 @@ func (c Chart) Draw(w io.Writer, s Screen) {
 			for i, v := range p.Values {
 				line.WriteString(strings.Repeat(block(v, lo, hi, row, p.Gaps[i]), wide))
 			}
-			fmt.Fprintf(w, "%*s %s%s\n", labelWidth, label, edge, s.paint(Ink, strings.TrimRight(line.String(), " ")))
+			fmt.Fprintf(w, "%*s %s%s\n", labelWidth, label, edge, s.paint(ink, strings.TrimRight(line.String(), " ")))
 		}
 		c.drawAxis(w, short(lo), wide)
 	}

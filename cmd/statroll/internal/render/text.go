@@ -128,7 +128,7 @@ const (
 	Strong Style = "1"
 	Faint  Style = "2"
 	Alert  Style = "31"
-	Ink    Style = "36"
+	ink    Style = "36"
 )
 
 func (s Screen) paint(style Style, text string) string {

@@ -32,8 +32,8 @@ func (r Range) Holds(other Range) bool { return r.From <= other.From && other.To
 // Seconds returns the length of a bounded range.
 func (r Range) Seconds() int64 { return max(0, r.To-r.From) }
 
-// Margin is how far Selection.Around reaches to either side.
-const Margin = 5 * time.Minute
+// margin is how far Selection.Around reaches to either side.
+const margin = 5 * time.Minute
 
 // Selection is a range of time as typed. Any part may be empty.
 type Selection struct{ Since, Until, Day, Around string }
@@ -57,7 +57,7 @@ func (s Selection) Range(start, now time.Time) (Range, error) {
 	r := Always()
 	// A time of day is the latest such up to a limit. An end may lie past the log,
 	// rather than a day earlier and before all of it.
-	last, lastStart, lastEnd := now.Add(Margin), now.Add(-time.Second), now
+	last, lastStart, lastEnd := now.Add(margin), now.Add(-time.Second), now
 	if dayLater := start.AddDate(0, 0, 1); dayLater.After(now) {
 		lastEnd = dayLater
 	}
@@ -78,7 +78,7 @@ func (s Selection) Range(start, now time.Time) (Range, error) {
 		if err != nil {
 			return r, err
 		}
-		r = r.Clip(Range{t.Add(-Margin).Unix(), t.Add(Margin).Unix()})
+		r = r.Clip(Range{t.Add(-margin).Unix(), t.Add(margin).Unix()})
 	}
 	if s.Since != "" {
 		t, err := parse("--since", s.Since, now, lastStart)
