@@ -3,11 +3,13 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -32,7 +34,7 @@ func TestDocs(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
 	t.Chdir(filepath.Dir(sampleDir))
-	for name, questions := range map[string]int{"README.md": 0, "docs/cli.md": 14} {
+	for name, questions := range map[string]int{"README.md": 0, "docs/cli.md": 15} {
 		path := filepath.Join(root, name)
 		page, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -56,6 +58,50 @@ func TestDocs(t *testing.T) {
 			}
 			return "```console\n$ statroll " + line + "\n" + printed + "```"
 		}))
+	}
+}
+
+func manual(t *testing.T) string {
+	page, err := os.ReadFile("../../docs/cli.md")
+	require.NoError(t, err)
+	return strings.ReplaceAll(string(page), "\r\n", "\n")
+}
+
+// TestDocsPipeline runs the page's one shell block, with a kubectl that prints two pods' logs.
+func TestDocsPipeline(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		t.Skip("needs sh")
+	}
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(manual(t), -1)
+	require.Len(t, blocks, 1)
+	producer, args, piped := strings.Cut(blocks[0][1], " | statroll ")
+	require.True(t, piped)
+
+	var logs string
+	for _, pod := range []string{"queue-0", "queue-1"} {
+		logs += prefixed("[pod/"+pod+"/queue] ", steadyLogs(t, 3*time.Minute)["periods"])
+	}
+	dir := files{"logs": logs, "kubectl": "#!/bin/sh\ncase \"$*\" in logs*--prefix*) cat logs;; *) exit 1;; esac\n"}.write(t)
+	require.NoError(t, os.Chmod(filepath.Join(dir, "kubectl"), 0o755))
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	t.Chdir(dir)
+	printed, err := exec.CommandContext(t.Context(), "sh", "-c", producer).Output()
+	require.NoError(t, err)
+
+	got := runWith(t, string(printed), shellWords(args)...)
+	assert.Empty(t, got.stderr)
+	assert.Contains(t, got.words(), "from queue-0, queue-1 STAT TOTAL UNIT PER SECOND JOBS 360 jobs 2.00")
+}
+
+func TestDocsNameOnlyFlagsThatExist(t *testing.T) {
+	var help string
+	for _, name := range subcommands(t) {
+		help += run(t, name, "--help").stdout
+	}
+	flags := regexp.MustCompile("`(--[a-z-]+)").FindAllStringSubmatch(manual(t), -1)
+	require.NotEmpty(t, flags)
+	for _, flag := range flags {
+		assert.Contains(t, help, " "+flag[1]+" ")
 	}
 }
 
