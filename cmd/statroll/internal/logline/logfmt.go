@@ -25,8 +25,9 @@ func hasLogfmtMessage(text []byte) bool {
 }
 
 // logfmtRecord decodes name=value and name="value", as slog and logrus write them. A name may
-// be any text. The record is valid until the next call.
-func (p *Parser) logfmtRecord(line []byte) (record, error) {
+// be any text. logrus can be told to leave quotes out, so its values run up to the next name.
+// The record is valid until the next call.
+func (p *Parser) logfmtRecord(line []byte, isSlog bool) (record, error) {
 	whole := string(line)
 	// The first field has the words before any name: the time, level and message of slog's
 	// default handler, or of logrus on a terminal.
@@ -56,7 +57,7 @@ func (p *Parser) logfmtRecord(line []byte) (record, error) {
 				f.form, f.from, f.to = stringForm, f.from+1, f.to-1
 			}
 			r = append(r, f)
-		} else if last := &r[len(r)-1]; last.mayHaveSpaces() {
+		} else if last := &r[len(r)-1]; len(r) == 1 || !isSlog && last.form == wordForm {
 			last.value = whole[last.from : len(line)-len(text)]
 		}
 		if strings.HasPrefix(text, `"`) {
@@ -68,13 +69,6 @@ func (p *Parser) logfmtRecord(line []byte) (record, error) {
 	}
 	p.fields = r
 	return r, nil
-}
-
-// mayHaveSpaces reports whether words with no name go on with the field, since logrus can
-// be told to leave quotes out. After a figure they are a remark.
-func (f *field) mayHaveSpaces() bool {
-	_, isEnvelope := roleOf(f.name)
-	return f.form != stringForm && (f.name == "" || isEnvelope)
 }
 
 // lastMembers are those with which a row of each kind ends. All that adds up comes before them.

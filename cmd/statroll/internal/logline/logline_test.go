@@ -159,6 +159,7 @@ var cases = []struct{ name, text, want string }{
 	{"JSON for a key", front + `[S] [{"window":1,"stat":2}]` + counter[7:] + "\n", strings.Replace(read, "[k]", `[{"window":1,"stat":2}]`, 1)},
 	{"Go client, quoted", `time="2026-03-01T08:01:00Z" level=info msg="Stats In One Hour." AVGPT=0 SUM=9 TPS=NaN statsKey="%RETRY%g@g" statsName=S` + "\n",
 		"03-01T08:01:00 +0min S counter hour [%RETRY%g@g] sum=9 avg=0"},
+	{"Go client, with no quotes", "time=2026-03-01T08:01:00Z msg=Stats In One Hour. SUM=9 statsKey=a b statsName=S\n", "03-01T08:01:00 +0min S counter hour [a b] sum=9"},
 
 	{"JSON counter", jsonAt + `"window":"minute","seconds":10.5,"partial":true,"source":{"host":"a","cluster":"c"},"stat":"S","kind":"counter","unit":"ms",` +
 		`"key":"t@g","labels":{"topic":"t","group":"g"},"sum":9223372036854775807,"times":3,"tps":1.5,"avg":2}`,

@@ -119,7 +119,7 @@ func (p *Parser) unwrap(w wrapped) (*Line, error) {
 	}
 	if w.outermost && w.ended && p.header == nil && bytes.HasPrefix(w.text, []byte("time=")) && isPlain(w.text) {
 		// So are those of slog's text handler.
-		if r, err := p.logfmtRecord(w.text); err == nil {
+		if r, err := p.logfmtRecord(w.text, true); err == nil {
 			if _, _, isOwn := r.own(); isOwn {
 				return p.fromRecord(w, r, w.text)
 			}
@@ -230,7 +230,7 @@ func (p *Parser) decode(w *wrapped) (r record, located bool, err error) {
 	if !isSlog && again > 0 && bytes.Contains(w.text[:again], []byte(`time="`)) && w.text[again-1] != '_' {
 		w.text, err = w.text[again:], ErrGlued
 	}
-	r, bad := p.logfmtRecord(w.text)
+	r, bad := p.logfmtRecord(w.text, isSlog)
 	switch {
 	case bad != nil:
 		return nil, false, bad

@@ -135,9 +135,10 @@ func (t *Writer) writeCSV(cells []Cell) {
 	fields := make([]string, len(t.shown))
 	for n, i := range t.shown {
 		field := cells[i].raw
-		if cells[i].kind == decimal {
+		switch cells[i].kind {
+		case decimal:
 			field = withoutNoise(field)
-		} else if cells[i].kind == text {
+		case text:
 			if field = Safe(field); field != "" && (field[0] < '0' || field[0] == '=' || field[0] == '@' || field[0] > 'z' || strings.Contains(field, ";")) {
 				field = formulaStart.ReplaceAllString(field, "$1'$2")
 			}
