@@ -15,8 +15,6 @@ import (
 //go:embed page
 var pageFiles embed.FS
 
-const indexName = "index.html"
-
 // The system's own table is not asked: on Windows it can call scripts text/plain,
 // which a browser refuses to run.
 var assetTypes = map[string]string{
@@ -26,33 +24,22 @@ var assetTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-type asset struct {
-	body []byte
-	etag string
-}
-
-// loadAssets returns the page's files by name. Reading embedded files cannot fail.
-func loadAssets() map[string]asset {
-	assets := map[string]asset{}
-	entries, _ := pageFiles.ReadDir("page")
-	for _, entry := range entries {
-		body, _ := pageFiles.ReadFile("page/" + entry.Name())
-		sum := sha256.Sum256(body)
-		assets[entry.Name()] = asset{body, fmt.Sprintf(`"%x"`, sum[:12])}
+// serveAsset reports whether the page has such a file. It has the browser ask each time, so
+// that an upgrade never mixes old scripts with new.
+func serveAsset(w http.ResponseWriter, r *http.Request, name string) (found bool) {
+	body, err := pageFiles.ReadFile("page/" + name)
+	if err != nil {
+		return false
 	}
-	return assets
-}
-
-// serve has the browser ask each time, so that an upgrade never mixes old
-// scripts with new.
-func (a asset) serve(w http.ResponseWriter, r *http.Request, name string) {
+	sum := sha256.Sum256(body)
 	w.Header().Set("Content-Type", assetTypes[path.Ext(name)])
 	w.Header().Set("Cache-Control", "no-cache")
-	w.Header().Set("ETag", a.etag)
-	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(a.body))
+	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sum[:12]))
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(body))
+	return true
 }
 
-func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
+func servePage(w http.ResponseWriter, r *http.Request) {
 	// Stripping "/stats" from "/stats" leaves the browser outside the folder that
 	// the page's links are relative to. A proxy may have stripped more, so the
 	// redirect is relative too, which http.Redirect would undo.
@@ -61,5 +48,5 @@ func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusTemporaryRedirect)
 		return
 	}
-	h.assets[indexName].serve(w, r, indexName)
+	serveAsset(w, r, "index.html")
 }

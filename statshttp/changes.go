@@ -26,7 +26,7 @@ const (
 
 type changesReply struct {
 	statReply
-	windowReply
+	rowjson.Window
 	Figure        string            `json:"figure"`
 	BeforeSeconds float64           `json:"before_seconds"`
 	By            []string          `json:"by,omitempty"`
@@ -74,7 +74,7 @@ func (h *handler) changes(r *http.Request) (any, error) {
 	}
 
 	reply := changesReply{
-		statReply: newStatReply(table, answers[0].Stat, now), windowReply: answers[0].window,
+		statReply: newStatReply(table, answers[0].Stat, now), Window: answers[0].window,
 		Figure: figure, By: validNames(hour.By), Rows: []json.RawMessage{},
 	}
 	var changes []change

@@ -14,7 +14,7 @@ import (
 
 type failuresReply struct {
 	statReply
-	windowReply
+	rowjson.Window
 	CallsStat     string            `json:"calls_stat,omitempty"`
 	OutcomeLabels []string          `json:"outcome_labels,omitempty"`
 	Total         json.RawMessage   `json:"total"`
@@ -81,7 +81,7 @@ func newFailuresReply(source failureSource, q manager.Query, t *tallies, limit i
 		return append(n.appendJSON(head, source.calls != nil), '}')
 	}
 	reply := failuresReply{
-		statReply: newStatReply(source.table, t.Stat, q), windowReply: t.window.of(q), OutcomeLabels: validNames(source.labels),
+		statReply: newStatReply(source.table, t.Stat, q), Window: windowFor(q, t.window), OutcomeLabels: validNames(source.labels),
 		Total: object([]byte{'{'}, t.total), By: validNames(q.By), Matched: len(t.groups), Rows: []json.RawMessage{},
 	}
 	if source.calls != nil {

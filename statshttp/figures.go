@@ -3,7 +3,6 @@ package statshttp
 import (
 	"encoding/json"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/statroll/statroll/internal/rowjson"
@@ -13,11 +12,7 @@ import (
 
 // rowObject encodes one key with its figures.
 func rowObject(kind statsset.Kind, labels []string, row statsset.Row) json.RawMessage {
-	object := append(rowjson.AppendKey([]byte{'{'}, labels, row.Key), ',')
-	if kind == statsset.KindGauge {
-		return append(rowjson.AppendLevel(object, row.Summary), '}')
-	}
-	return append(rowjson.AppendFigures(object, row.Summary), '}')
+	return append(rowjson.AppendRow([]byte{'{'}, labels, row.Key, kind == statsset.KindGauge, row.Summary), '}')
 }
 
 // totalObject encodes the figures of all keys. A gauge's total is a spread of
@@ -30,8 +25,7 @@ func totalObject(table *statsset.Table, total statsitem.Summary) json.RawMessage
 	object := rowjson.AppendFigures([]byte{'{'}, total)
 	if table.Kind() == statsset.KindGauge && !table.Options().OpenLabels {
 		if level, found := table.Read(statsitem.SinceStart); found {
-			object = appendValue(object, level)
-			object = rowjson.AppendFloat(append(object, `,"age_seconds":`...), level.Age().Round(time.Millisecond).Seconds())
+			object = rowjson.AppendLevel(append(object, ','), level)
 		}
 	}
 	return append(object, '}')
@@ -55,7 +49,8 @@ func pointObjects(kind statsset.Kind, points []statsset.Point) []json.RawMessage
 func pointObject(kind statsset.Kind, p statsset.Point) json.RawMessage {
 	object := openPoint(p)
 	if kind == statsset.KindGauge {
-		object = rowjson.AppendFloat(append(appendValue(object, p.Summary), `,"min":`...), p.Min())
+		object = rowjson.AppendValue(append(object, `,"value":`...), p.Summary)
+		object = rowjson.AppendFloat(append(object, `,"min":`...), p.Min())
 		return append(rowjson.AppendFloat(append(object, `,"max":`...), p.Max()), '}')
 	}
 	object = rowjson.AppendFloat(append(object, `,"seconds":`...), p.Elapsed().Seconds())
@@ -66,13 +61,4 @@ func pointObject(kind statsset.Kind, p statsset.Point) json.RawMessage {
 func openPoint(p statsset.Point) []byte {
 	object := p.Start.AppendFormat([]byte(`{"start":"`), time.RFC3339Nano)
 	return append(p.End.AppendFormat(append(object, `","time":"`...), time.RFC3339Nano), '"')
-}
-
-// appendValue appends a comma and a gauge's level.
-func appendValue(object []byte, level statsitem.Summary) []byte {
-	object = append(object, `,"value":`...)
-	if level.Whole() {
-		return strconv.AppendInt(object, level.Sum(), 10)
-	}
-	return rowjson.AppendFloat(object, level.Value())
 }

@@ -38,7 +38,6 @@ type Options struct {
 type handler struct {
 	m      *manager.Manager
 	opts   Options
-	assets map[string]asset
 	routes map[string]route
 	reads  map[string]route // those of the routes that only read the engine
 
@@ -57,7 +56,7 @@ type route func(*http.Request) (any, error)
 // concurrent use, and goes on answering after the manager's Close.
 func Handler(m *manager.Manager, opts Options) http.Handler {
 	opts.Subscribers = slices.Clone(opts.Subscribers)
-	h := &handler{m: m, opts: opts, assets: loadAssets()}
+	h := &handler{m: m, opts: opts}
 	h.reads = map[string]route{"stats": h.stats, "rows": h.rows, "history": h.history, "failures": h.failures, "changes": h.changes}
 	h.routes = maps.Clone(h.reads)
 	if opts.Properties != nil {
@@ -97,15 +96,13 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	dir, name := path.Split(r.URL.Path)
 	folder := path.Base(dir)
 	if name == "" {
-		h.servePage(w, r)
-	} else if file, ok := h.assets[name]; ok && folder == "assets" {
-		file.serve(w, r, name)
+		servePage(w, r)
 	} else if serve, ok := h.routes[name]; ok && folder == "api" {
 		if r.Header[pageHeader] != nil && h.reads[name] != nil {
 			serve = h.timed(w.Header(), serve)
 		}
 		serveJSON(w, r, serve)
-	} else {
+	} else if folder != "assets" || !serveAsset(w, r, name) {
 		writeError(w, r, refuse(http.StatusNotFound,
 			"no such route: the page's address ends in a slash, and under api/ this host serves %s", listed(h.routeNames())))
 	}

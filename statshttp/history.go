@@ -13,7 +13,7 @@ import (
 
 type historyReply struct {
 	statReply
-	windowReply
+	rowjson.Window
 	Row       json.RawMessage `json:"row"`
 	Quantiles []quantileReply `json:"quantiles,omitempty"`
 	Histogram []binReply      `json:"histogram,omitempty"`
@@ -69,7 +69,7 @@ func (h *handler) history(r *http.Request) (any, error) {
 		return nil, err
 	}
 	stat := answers[0]
-	reply := historyReply{statReply: newStatReply(table, stat.Stat, q), windowReply: stat.window.of(asked), History: map[string][]json.RawMessage{}}
+	reply := historyReply{statReply: newStatReply(table, stat.Stat, q), Window: windowFor(asked, stat.window), History: map[string][]json.RawMessage{}}
 	figures := stat.Total
 	switch {
 	case !oneKey:
@@ -95,7 +95,7 @@ func (h *handler) history(r *http.Request) (any, error) {
 			}
 		}
 		if queries[i].History {
-			reply.History[a.window.Window] = pointObjects(stat.Kind, a.History)
+			reply.History[a.window.Name] = pointObjects(stat.Kind, a.History)
 		}
 	}
 	return reply, nil

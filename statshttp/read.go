@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -19,7 +20,7 @@ const totalMinutes = 60
 // answer is one set's part of a read.
 type answer struct {
 	*statsset.Stat
-	window windowReply
+	window rowjson.Window
 }
 
 // read answers queries for one set each, all as of one tick.
@@ -42,7 +43,7 @@ func (h *handler) read(queries ...manager.Query) ([]answer, error) {
 	}
 	answers := make([]answer, len(queries))
 	for i, q := range queries {
-		answers[i], reports = answer{&reports[0].Stats[0], newWindowReply(reports[0])}, reports[1:]
+		answers[i], reports = answer{&reports[0].Stats[0], windowOf(reports[0])}, reports[1:]
 		if q.Window == recent {
 			answers[i].extend(reports[0])
 			reports = reports[1:]
@@ -55,7 +56,7 @@ func (h *handler) read(queries ...manager.Query) ([]answer, error) {
 func (a *answer) extend(report *statsset.Report) {
 	earlier, later := *a.Stat, &report.Stats[0]
 	a.Stat = later
-	a.window = windowReply{"recent", a.window.Start, report.End, a.window.Seconds + report.Elapsed.Seconds(), false}
+	a.window = rowjson.Window{Name: "recent", Start: a.window.Start, Time: report.End, Seconds: a.window.Seconds + report.Elapsed.Seconds()}
 	if later.Kind != statsset.KindGauge { // whose total is of the present levels
 		later.Total = earlier.Total.Append(later.Total)
 	}

@@ -1,29 +1,19 @@
 package statshttp
 
 import (
-	"time"
-
 	"github.com/statroll/statroll/internal/grouping"
 	"github.com/statroll/statroll/internal/keytext"
+	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsset"
 )
 
-// windowReply says which stretch of time a reply covers, in the names of JSON Lines.
-type windowReply struct {
-	Window  string    `json:"window"`
-	Start   time.Time `json:"start"`
-	Time    time.Time `json:"time"`
-	Seconds float64   `json:"seconds"`
-	Partial bool      `json:"partial"`
+func windowOf(r *statsset.Report) rowjson.Window {
+	return rowjson.Window{Name: r.Window.String(), Start: r.Start, Time: r.End, Seconds: r.Elapsed.Seconds(), Partial: r.Partial}
 }
 
-func newWindowReply(r *statsset.Report) windowReply {
-	return windowReply{r.Window.String(), r.Start, r.End, r.Elapsed.Seconds(), r.Partial}
-}
-
-// of marks a window as partial if it has fewer minutes than a query asked for.
-func (w windowReply) of(q manager.Query) windowReply {
+// windowFor marks a window as partial if it has fewer minutes than a query asked for.
+func windowFor(q manager.Query, w rowjson.Window) rowjson.Window {
 	w.Partial = w.Partial || w.Seconds < float64(60*q.Minutes-1)
 	return w
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 
+	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/internal/topk"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsset"
@@ -18,7 +19,7 @@ const (
 
 type rowsReply struct {
 	statReply
-	windowReply
+	rowjson.Window
 	Total        json.RawMessage   `json:"total,omitempty"`
 	MatchedTotal json.RawMessage   `json:"matched_total,omitempty"`
 	By           []string          `json:"by,omitempty"`
@@ -62,7 +63,7 @@ func (h *handler) rows(r *http.Request) (any, error) {
 	stat, all := answers[0], answers[len(answers)-1]
 	page, matched := selectRows(stat.Rows, wanted, order, offset, limit)
 	reply := rowsReply{
-		statReply: newStatReply(table, stat.Stat, q), windowReply: stat.window.of(asked), Total: totalObject(table, all.Total),
+		statReply: newStatReply(table, stat.Stat, q), Window: windowFor(asked, stat.window), Total: totalObject(table, all.Total),
 		By: validNames(q.By), Sort: order.field, Order: order.order, Matched: matched, Offset: offset, Rows: make([]json.RawMessage, len(page)),
 	}
 	if narrowed(q) {

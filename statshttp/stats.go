@@ -20,7 +20,7 @@ type statsReply struct {
 	Started time.Time       `json:"started"`
 	Now     time.Time       `json:"now"`
 	Routes  []string        `json:"routes"`
-	windowReply
+	rowjson.Window
 	Stats []statTotal `json:"stats"`
 }
 
@@ -45,7 +45,7 @@ func (h *handler) stats(r *http.Request) (any, error) {
 	run := h.m.Read(manager.Query{Stats: []string{""}}) // only the bounds, since no set has an empty name
 	reply := statsReply{
 		Title: cmp.Or(h.opts.Title, "statroll"), Source: rowjson.AppendMap(nil, report.Source),
-		Started: run.Start, Now: run.End, Routes: h.routeNames(), windowReply: newWindowReply(report).of(q),
+		Started: run.Start, Now: run.End, Routes: h.routeNames(), Window: windowFor(q, windowOf(report)),
 	}
 	for i := range report.Stats {
 		stat := &report.Stats[i]

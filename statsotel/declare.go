@@ -36,6 +36,8 @@ type stream struct {
 	counter      *statsset.Counter
 	distribution *statsset.Distribution
 	gauge        *statsset.Gauge
+
+	cache *cache // nil for an observable
 }
 
 func (s *stream) filtered(attrs attribute.Set) attribute.Set {

@@ -23,12 +23,7 @@ type hub struct {
 // unheard counts the results of [Consumer] that have had no report, and so have no known manager.
 var unheard atomic.Int32
 
-func hubOf(m *manager.Manager) *hub {
-	if m == nil {
-		return new(hub)
-	}
-	return bridge.Shared[hub](m)
-}
+func hubOf(m *manager.Manager) *hub { return bridge.Shared[hub](m) }
 
 func (h *hub) addProvider(p *MeterProvider) {
 	h.mu.Lock()

@@ -17,16 +17,10 @@ type number interface{ int64 | float64 }
 // recorder is a synchronous instrument, with the attributes that Bind gave it. A nil one
 // keeps nothing.
 type recorder struct {
-	*syncStream
+	*stream
 	bound  attribute.Set
 	plain  atomic.Pointer[handle] // for a call without options
 	isRoot bool                   // nothing is bound
-}
-
-// syncStream is what an instrument shares with those bound from it.
-type syncStream struct {
-	*stream
-	cache *cache
 }
 
 // handle is one of the engine's three.
@@ -42,7 +36,8 @@ func (h *handle) aim(s *bridge.Shortcut) {
 }
 
 func newRecorder(s *stream) *recorder {
-	return &recorder{syncStream: &syncStream{stream: s, cache: newCache(s.table)}, bound: *attribute.EmptySet(), isRoot: true}
+	s.cache = newCache(s.table)
+	return &recorder{stream: s, bound: *attribute.EmptySet(), isRoot: true}
 }
 
 // bind makes no key: as in the SDK, a series begins with its first record.
@@ -50,7 +45,7 @@ func (r *recorder) bind(attrs []attribute.KeyValue) *recorder {
 	if r == nil {
 		return nil
 	}
-	return &recorder{syncStream: r.syncStream, bound: joined(r.bound, attrs)}
+	return &recorder{stream: r.stream, bound: joined(r.bound, attrs)}
 }
 
 func add[N number](r *recorder, v N, opts []metric.AddOption) {
@@ -76,7 +71,7 @@ func record[N number](r *recorder, v N, opts []metric.RecordOption) {
 func measurePlain[N number](r *recorder, v N) {
 	if h := r.plain.Load(); h != nil {
 		write(r.stream, h, v)
-	} else if h = measureUncached(r.syncStream, v, r.bound); h != nil {
+	} else if h = measureUncached(r.stream, v, r.bound); h != nil {
 		r.plain.Store(h)
 	}
 }
@@ -89,7 +84,7 @@ func measure[N number](r *recorder, v N, attrs attribute.Set) {
 	i, found := x.find(attrs.Equivalent())
 	switch shortcut := &x.slots[i].shortcut; {
 	case !found:
-		measureUncached(r.syncStream, v, attrs)
+		measureUncached(r.stream, v, attrs)
 	case r.kind == counterKind && !r.float:
 		if !shortcut.TryAdd(int64(v)) {
 			write(r.stream, x.handles[i], v)
@@ -125,7 +120,7 @@ func write[N number](s *stream, h *handle, v N) {
 // measureUncached is the only path that walks the attributes. It returns their handle, if
 // the write reached a key of its own. A flood's writes all come here, so one that is folded
 // takes no lock and leaves nothing behind.
-func measureUncached[N number](s *syncStream, v N, attrs attribute.Set) (h *handle) {
+func measureUncached[N number](s *stream, v N, attrs attribute.Set) (h *handle) {
 	kept := s.filtered(attrs)
 	filtered := kept.Len() < attrs.Len()
 	if filtered {
@@ -135,12 +130,12 @@ func measureUncached[N number](s *syncStream, v N, attrs attribute.Set) (h *hand
 		}
 	}
 	if h != nil {
-		write(s.stream, h, v)
+		write(s, h, v)
 	} else {
 		// A set copies the labels that it keeps.
 		text := appendKey(make([]byte, 0, keyRoom), kept)
 		key := unsafe.String(unsafe.SliceData(text), len(text))
-		if writeByKey(s.stream, key, v); !s.table.Has(key) {
+		if writeByKey(s, key, v); !s.table.Has(key) {
 			return nil
 		}
 		h = s.newHandle(strings.Clone(key))

@@ -89,12 +89,8 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 	c.mu.Lock()
 	registered := c.described
 	c.mu.Unlock()
-	c.scrape(registered).collectFor(c.m, registered, ch)
+	c.scrape(registered).collect(c.m, registered, ch)
 }
-
-func (c *Collector) families() families { return c.scrape(nil) }
-
-func (c *Collector) manager() *manager.Manager { return c.m }
 
 func (c *Collector) scrape(registered *described) (all families) {
 	c.mu.Lock()
@@ -141,7 +137,7 @@ func (c *Collector) exported(report *statsset.Report, registered *described) []*
 // the rows count nothing twice when a key is evicted.
 func (c *Collector) read() *statsset.Report {
 	keyed := manager.Query{Window: statsitem.SinceStart, Starts: true}
-	if c.omit == nil && c.totalsOnly == nil && !importing(c.m) {
+	if c.omit == nil && c.totalsOnly == nil && !bridge.Shared[imports](c.m).any() {
 		return c.m.Read(keyed)
 	}
 	report := c.m.Read(manager.Query{Window: statsitem.SinceStart, NoRows: true})

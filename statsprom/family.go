@@ -8,6 +8,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 )
@@ -17,14 +18,6 @@ const (
 	gauge     = dto.MetricType_GAUGE
 	histogram = dto.MetricType_HISTOGRAM
 )
-
-// source is a collector of this package. Its families go to a registry, or straight to
-// text through a textWriter.
-type source interface {
-	// families returns those that have series, as of this instant, in no order.
-	families() families
-	manager() *manager.Manager
-}
 
 // family is the series of one name, or those of one scope where the instruments of several
 // have that name. It never changes, so scrapes can share it.
@@ -50,10 +43,12 @@ func (all families) withSeries() families {
 
 func (families) Describe(chan<- *prometheus.Desc) {}
 
-func (all families) Collect(ch chan<- prometheus.Metric) { all.collect(nil, ch) }
+func (all families) Collect(ch chan<- prometheus.Metric) { all.collect(nil, nil, ch) }
 
-// collect takes what the registry was told, or nil if that was every family.
-func (all families) collect(d *described, ch chan<- prometheus.Metric) {
+// collect gives a registry the families of one of m's collectors, which m must not import. It
+// takes what the registry was told, or nil if that was every family.
+func (all families) collect(m *manager.Manager, d *described, ch chan<- prometheus.Metric) {
+	bridge.Shared[imports](m).noteExported(all)
 	for i := range all {
 		f := &all[i]
 		descs := make([]*prometheus.Desc, len(f.list.shapes))

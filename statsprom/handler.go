@@ -1,6 +1,7 @@
 package statsprom
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"io"
@@ -13,6 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
+
+	"github.com/statroll/statroll/manager"
 )
 
 // Handler serves the collectors. A host that has a registry gives that as one of them.
@@ -42,13 +45,15 @@ func Handler(collectors ...prometheus.Collector) http.Handler {
 	h.gatherErrors, h.encodeErrors = errors.WithLabelValues("gathering"), errors.WithLabelValues("encoding")
 	exporters := prometheus.NewRegistry()
 	for _, c := range collectors {
-		// A host's type that embeds one of ours is a source too, but may collect otherwise.
 		switch c := c.(type) {
 		case *Collector:
-			h.sources = append(h.sources, c)
-		case *RocketMQCollector, *RocketMQ5Collector:
+			h.sources = append(h.sources, source{c.m, func() families { return c.scrape(nil) }})
+		case *RocketMQCollector:
 			exporters.MustRegister(c)
-			h.sources = append(h.sources, c.(source))
+			h.sources = append(h.sources, source{c.m, c.families})
+		case *RocketMQ5Collector:
+			exporters.MustRegister(c)
+			h.sources = append(h.sources, source{c.exporter.m, c.families})
 		default:
 			h.others.MustRegister(c)
 		}
@@ -65,6 +70,12 @@ type handler struct {
 
 	turn   chan struct{} // held while collecting
 	places places
+}
+
+// source is a collector of this package, whose families need no registry.
+type source struct {
+	m        *manager.Manager
+	families func() families // those that have series, as of this instant, in no order
 }
 
 // body writes a reply that has been collected.
@@ -155,7 +166,7 @@ func (h *handler) collect() (ours families, others []*dto.MetricFamily) {
 				return false
 			}
 			clash = true
-			s.manager().WarnOnce(clashWarning, "family", f.name)
+			s.m.WarnOnce(clashWarning, "family", f.name)
 			return true
 		})
 		for _, f := range own {
@@ -184,21 +195,26 @@ func lineNames(name string, kind dto.MetricType) []string {
 func (h *handler) text(format expfmt.Format, ours families, others []*dto.MetricFamily) body {
 	slices.SortStableFunc(ours, func(a, b family) int { return strings.Compare(a.name, b.name) })
 	return func(w io.Writer) error {
-		text := newTextWriter(w)
+		text := bufio.NewWriterSize(w, chunkSize)
 		encoder := expfmt.NewEncoder(text, format)
-		for text.err == nil && len(ours)+len(others) > 0 {
+		for last := ""; len(ours)+len(others) > 0; {
 			if len(others) == 0 || len(ours) > 0 && ours[0].name < others[0].GetName() {
-				text.family(&ours[0])
-				ours = ours[1:]
+				if err := ours[0].writeText(text, ours[0].name != last); err != nil {
+					return err
+				}
+				last, ours = ours[0].name, ours[1:]
 				continue
 			}
-			if err := encoder.Encode(others[0]); err != nil && text.err == nil {
+			// The buffer keeps an error of writing, so any other is the family's own.
+			if encoder.Encode(others[0]) != nil {
+				if err := text.Flush(); err != nil {
+					return err
+				}
 				h.encodeErrors.Inc()
 			}
 			others = others[1:]
 		}
-		text.flush()
-		return text.err
+		return text.Flush()
 	}
 }
 

@@ -5,16 +5,12 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/statroll/statroll/internal/bridge"
-	"github.com/statroll/statroll/manager"
 )
 
 // imports is what the imports and the collectors of one manager know of each other.
 type imports struct {
 	mu        sync.Mutex
-	active    bool
-	gatherers map[prometheus.Gatherer]bool
+	gatherers map[prometheus.Gatherer]bool // nil until there is an import
 	// exported has the families that collectors have given to a registry. One that wraps a
 	// collector may put a prefix before its names, but leaves the help alone.
 	exported map[string]map[string]bool // names, by help
@@ -24,8 +20,8 @@ type imports struct {
 func (all *imports) claim(g prometheus.Gatherer) bool {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if !all.active {
-		all.active, all.gatherers, all.exported = true, map[prometheus.Gatherer]bool{}, map[string]map[string]bool{}
+	if all.gatherers == nil {
+		all.gatherers, all.exported = map[prometheus.Gatherer]bool{}, map[string]map[string]bool{}
 	}
 	if !reflect.ValueOf(g).Comparable() {
 		return true
@@ -35,29 +31,17 @@ func (all *imports) claim(g prometheus.Gatherer) bool {
 	return !taken
 }
 
-// collectFor gives a registry the families of one of m's collectors, which m must not import.
-func (all families) collectFor(m *manager.Manager, d *described, ch chan<- prometheus.Metric) {
-	if m != nil {
-		bridge.Shared[imports](m).noteExported(all)
-	}
-	all.collect(d, ch)
-}
-
-// importing reports whether m has an import.
-func importing(m *manager.Manager) bool {
-	if m == nil {
-		return false
-	}
-	all := bridge.Shared[imports](m)
+// any reports whether the manager has an import.
+func (all *imports) any() bool {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	return all.active
+	return all.gatherers != nil
 }
 
 func (all *imports) noteExported(sent families) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	for i := 0; all.active && i < len(sent); i++ {
+	for i := 0; all.gatherers != nil && i < len(sent); i++ {
 		f := &sent[i]
 		if all.exported[f.help] == nil {
 			all.exported[f.help] = map[string]bool{}

@@ -88,10 +88,8 @@ func (c *RocketMQCollector) Describe(ch chan<- *prometheus.Desc) { c.declared.de
 
 // Collect sends every series that has a value.
 func (c *RocketMQCollector) Collect(ch chan<- prometheus.Metric) {
-	c.families().collectFor(c.m, nil, ch)
+	c.families().collect(c.m, nil, ch)
 }
-
-func (c *RocketMQCollector) manager() *manager.Manager { return c.m }
 
 func (c *RocketMQCollector) families() (all families) {
 	e := newEmitter(c.declared)

@@ -49,10 +49,8 @@ func (c *RocketMQ5Collector) Describe(ch chan<- *prometheus.Desc) { c.exporter.d
 
 // Collect sends every series that has a value.
 func (c *RocketMQ5Collector) Collect(ch chan<- prometheus.Metric) {
-	c.families().collectFor(c.manager(), nil, ch)
+	c.families().collect(c.exporter.m, nil, ch)
 }
-
-func (c *RocketMQ5Collector) manager() *manager.Manager { return c.exporter.m }
 
 func (c *RocketMQ5Collector) families() families {
 	if c.exporter.kit == nil {

@@ -1,75 +1,42 @@
 package statsprom
 
 import (
-	"io"
+	"bufio"
 	"strconv"
 	"strings"
 )
-
-const textBufferSize = 8 << 10
-
-// textWriter writes families in Prometheus's text format, each line byte for byte as
-// client_golang does. Our names never need quoting.
-type textWriter struct {
-	w   io.Writer
-	buf []byte
-	err error // the first; nothing is written after it
-
-	name string // of the latest family
-}
-
-func newTextWriter(w io.Writer) *textWriter {
-	return &textWriter{w: w, buf: make([]byte, 0, 2*textBufferSize)}
-}
-
-// Write adds text from client_golang's own encoder.
-func (t *textWriter) Write(p []byte) (int, error) {
-	t.buf = append(t.buf, p...)
-	t.flushIfFull()
-	return len(p), t.err
-}
-
-func (t *textWriter) flushIfFull() {
-	if len(t.buf) >= textBufferSize {
-		t.flush()
-	}
-}
-
-func (t *textWriter) flush() {
-	if t.err == nil && len(t.buf) > 0 {
-		_, t.err = t.w.Write(t.buf)
-	}
-	t.buf = t.buf[:0]
-}
 
 var (
 	helpEscaper  = strings.NewReplacer(`\`, `\\`, "\n", `\n`)
 	valueEscaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, `"`, `\"`)
 )
 
-func (t *textWriter) family(f *family) {
-	if f.name != t.name {
-		t.name = f.name
-		t.buf = append(t.buf, "# HELP "+f.name+" "+helpEscaper.Replace(f.help)+"\n"...)
-		t.buf = append(t.buf, "# TYPE "+f.name+" "+strings.ToLower(f.kind.String())+"\n"...)
+// writeText writes the family in Prometheus's text format, each line byte for byte as
+// client_golang does. Our names never need quoting.
+func (f *family) writeText(w *bufio.Writer, withHeader bool) error {
+	var text []byte
+	if withHeader {
+		text = append(text, "# HELP "+f.name+" "+helpEscaper.Replace(f.help)+"\n"...)
+		text = append(text, "# TYPE "+f.name+" "+strings.ToLower(f.kind.String())+"\n"...)
 	}
 	if f.kind == histogram {
-		t.histograms(f)
-		return
+		return f.writeHistograms(w, text)
 	}
 	for _, s := range f.list.series {
-		line := append(t.buf, f.name...)
-		if s.end > s.start {
-			line = append(f.list.appendLabels(line, s), '}')
+		if text = append(text, f.name...); s.end > s.start {
+			text = append(f.list.appendLabels(text, s), '}')
 		}
-		t.buf = appendValue(line, f.value(int(s.row)))
-		if t.flushIfFull(); t.err != nil {
-			return
+		text = appendValue(text, f.value(int(s.row)))
+		if _, err := w.Write(text); err != nil {
+			return err
 		}
+		text = text[:0]
 	}
+	return nil
 }
 
-func (t *textWriter) histograms(f *family) {
+// writeHistograms puts text before the first.
+func (f *family) writeHistograms(w *bufio.Writer, text []byte) error {
 	edges := make([]string, 0, len(f.layout.edges)+1)
 	for _, edge := range f.layout.edges {
 		edges = append(edges, `le="`+string(appendNumber(nil, edge))+`"}`)
@@ -90,17 +57,19 @@ func (t *textWriter) histograms(f *family) {
 		summary := f.summary(int(s.row))
 		counts = f.layout.accumulate(counts, summary)
 		for i, edge := range edges {
-			t.buf = appendValue(append(append(t.buf, bucket...), edge...), float64(counts[i]))
+			text = appendValue(append(append(text, bucket...), edge...), float64(counts[i]))
 		}
 		part := func(suffix string, v float64) {
-			t.buf = appendValue(append(append(append(t.buf, f.name...), suffix...), labels...), v)
+			text = appendValue(append(append(append(text, f.name...), suffix...), labels...), v)
 		}
 		part("_sum", f.layout.unit.toBase(summary.Value()))
 		part("_count", float64(counts[len(counts)-1]))
-		if t.flushIfFull(); t.err != nil {
-			return
+		if _, err := w.Write(text); err != nil {
+			return err
 		}
+		text = text[:0]
 	}
+	return nil
 }
 
 // appendLabels appends a series' labels, without the closing brace.

@@ -59,8 +59,14 @@ func Subscriptions(m Manager) []Subscription { return m.link().hooks.Subscriptio
 func Warn(m Manager, message string, args ...any) { m.link().hooks.Warn(message, args...) }
 
 // Shared returns the manager's one T, which begins as the zero value. Parts of a bridge
-// that are set up by separate calls find each other through it.
-func Shared[T any](m Manager) *T {
+// that are set up by separate calls find each other through it. A nil manager shares nothing.
+func Shared[T any, M interface {
+	comparable
+	Manager
+}](m M) *T {
+	if m == *new(M) {
+		return new(T)
+	}
 	value, _ := m.link().shared.LoadOrStore((*T)(nil), new(T))
 	return value.(*T)
 }

@@ -7,9 +7,9 @@ import (
 
 // Window is the members that say which stretch of time some rows cover.
 type Window struct {
-	Time    time.Time `json:"time"`
-	Start   time.Time `json:"start"`
 	Name    string    `json:"window"`
+	Start   time.Time `json:"start"`
+	Time    time.Time `json:"time"`
 	Seconds float64   `json:"seconds"`
 	Partial bool      `json:"partial"`
 }
@@ -33,7 +33,7 @@ func (w Window) Append(dst []byte, source map[string]string, terse bool) []byte 
 // AppendRow appends the members of a key and its figures, with no comma before or after.
 func AppendRow[F Figures](dst []byte, labels []string, key string, gauge bool, f F) []byte {
 	if dst = append(AppendKey(dst, labels, key), ','); gauge {
-		return AppendLevel(dst, f)
+		return appendRange(AppendLevel(dst, f), f)
 	}
 	return AppendFigures(dst, f)
 }

@@ -43,7 +43,7 @@ const ByBucket = "buckets"
 // AppendFigures appends the members of a counter's or a distribution's figures,
 // with no comma before or after.
 func AppendFigures[F Figures](dst []byte, f F) []byte {
-	dst = appendValue(append(dst, `"sum":`...), f)
+	dst = AppendValue(append(dst, `"sum":`...), f)
 	dst = strconv.AppendInt(append(dst, `,"times":`...), f.Times(), 10)
 	dst = AppendFloat(append(dst, `,"tps":`...), f.TPS())
 	dst = AppendFloat(append(dst, `,"avg":`...), f.Avg())
@@ -78,14 +78,14 @@ func AppendHistogram[F Figures](dst []byte, f F) []byte {
 	return append(dst, ']')
 }
 
-// AppendLevel is AppendFigures for a gauge.
+// AppendLevel appends the members of a gauge's level and its age, with no comma before or after.
 func AppendLevel[F Figures](dst []byte, f F) []byte {
-	dst = appendValue(append(dst, `"value":`...), f)
-	dst = AppendFloat(append(dst, `,"age_seconds":`...), f.Age().Round(time.Millisecond).Seconds())
-	return appendRange(dst, f)
+	dst = AppendValue(append(dst, `"value":`...), f)
+	return AppendFloat(append(dst, `,"age_seconds":`...), f.Age().Round(time.Millisecond).Seconds())
 }
 
-func appendValue[F Figures](dst []byte, f F) []byte {
+// AppendValue appends a sum or a level, with every digit that it has.
+func AppendValue[F Figures](dst []byte, f F) []byte {
 	if f.Whole() {
 		return strconv.AppendInt(dst, f.Sum(), 10)
 	}
