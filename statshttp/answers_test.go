@@ -49,6 +49,21 @@ func TestFailuresByLabels(t *testing.T) {
 	assert.Equal(t, http.StatusBadRequest, fetch(r.page, "/api/failures?stat=SENT").Code)
 }
 
+func TestFailuresHaveTheGroupsOfRows(t *testing.T) {
+	r := newRig(t, statshttp.Options{})
+	calls := r.Counter("CALLS", statsset.Options{Labels: []string{"client", "tenant", "result"}, MaxKeys: 4, HotKeys: -1})
+	calls.Inc("a@b", "(other)", "error")
+	for client := range 100 {
+		calls.Inc(strconv.Itoa(client), "x@y", "error")
+	}
+	calls.Inc("lacks a label")
+	r.run(time.Minute)
+	for _, by := range []string{"client", "tenant", "client,tenant", "tenant,client", "result,client"} {
+		assert.ElementsMatch(t, r.get("rows?stat=CALLS&by="+by).keys(), r.get("failures?stat=CALLS&by="+by).keys(), by)
+	}
+	assert.Subset(t, r.get("failures?stat=CALLS&by=client,tenant").keys(), []string{`a\x40b@\x28other)`, `(other)@x\x40y`, "(other)"})
+}
+
 func TestFailuresInAStatOfTheirOwn(t *testing.T) {
 	r := newRig(t, statshttp.Options{})
 	for range 3 {

@@ -2,6 +2,7 @@ package statshttp
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/statroll/statroll/internal/failure"
 	"github.com/statroll/statroll/internal/keytext"
@@ -137,7 +138,7 @@ func (h *handler) tallyLabels(source failureSource, q manager.Query) (*tallies, 
 				}
 			}
 			if i == len(answers)-1 && len(q.By) > 0 {
-				t.addGroup(keyOf(pairs[:min(len(q.By), len(pairs))]), row.Summary, add)
+				t.addGroup(groupKey(row.Key, a.Options.Labels, len(q.By)), row.Summary, add)
 			}
 		}
 	}
@@ -160,21 +161,14 @@ func outcomeOf(pairs []keytext.Pair, names []string, known map[keytext.Pair]fail
 	return outcome
 }
 
-// keyOf prints the key of a group.
-func keyOf(pairs []keytext.Pair) string {
-	if !slices.ContainsFunc(pairs, func(p keytext.Pair) bool { return p.Type != keytext.Folded }) {
+// groupKey cuts a printed key down to its first n labels.
+func groupKey(key string, labels []string, n int) string {
+	parts, named := keytext.Parts(key, len(labels))
+	switch {
+	case !named || !slices.ContainsFunc(parts[:n], func(part string) bool { return part != keytext.Overflow }):
 		return keytext.Overflow
+	case n == 1: // alone, a label does not escape the separator
+		return keytext.Join(keytext.Unescape(parts[0]))
 	}
-	var key []byte
-	for i, p := range pairs {
-		if i > 0 {
-			key = append(key, '@')
-		}
-		if p.Type == keytext.Folded {
-			key = append(key, keytext.Overflow...)
-		} else {
-			key = keytext.AppendValue(key, p.Value, len(pairs) > 1)
-		}
-	}
-	return string(key)
+	return strings.Join(parts[:n], string(keytext.Separator))
 }

@@ -30,9 +30,8 @@ type registration struct {
 	gathered bool
 
 	// Only the running call uses these.
-	previous *call
-	totals   map[*observable]*totals
-	failing  bool
+	totals  map[*observable]*totals
+	failing bool
 }
 
 // observableOf returns what stands behind one of our observable instruments, which is

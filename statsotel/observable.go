@@ -76,21 +76,19 @@ func (c *call) observe(o *observable, v amount, opts []metric.ObserveOption) {
 		return
 	}
 	attrs := withRaw(metric.NewObserveConfig(opts).Attributes(), opts)
+	kept := o.filtered(attrs) // the host's filter runs outside the lock
 	if o.counter == nil {
-		attrs = o.filtered(attrs)
+		attrs = kept
 	}
-	if hash := attrs.Equivalent(); !c.note(o, hash, v, nil) {
-		key := keyOf(o.filtered(attrs)) // the host's filter runs outside the lock
-		c.note(o, hash, v, &key)
-	}
+	c.note(o, attrs.Equivalent(), reading{keyOf(kept), v})
 }
 
-// note adds an observation to its reading, unless that needs a key that is neither known nor given.
-func (c *call) note(o *observable, hash attribute.Distinct, v amount, key *string) (noted bool) {
+// note adds an observation to the reading of its attributes.
+func (c *call) note(o *observable, hash attribute.Distinct, r reading) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ended {
-		return true
+		return
 	}
 	list := c.observed[o]
 	if list == nil {
@@ -100,33 +98,15 @@ func (c *call) note(o *observable, hash attribute.Distinct, v amount, key *strin
 	i, known := list.index[hash]
 	if !known && len(list.readings) >= c.from.p.rounds.maxObservations {
 		o.overflow.Inc(o.table.Name(), "full")
-		overflow := statsset.OverflowKey
-		hash, key = attribute.Distinct{}, &overflow
+		hash, r.key = attribute.Distinct{}, statsset.OverflowKey
 		i, known = list.index[hash]
 	}
 	if known {
-		list.readings[i].amount = combine(o.kind, list.readings[i].amount, v)
-		return true
-	}
-	if key == nil {
-		if key = c.from.previous.keyOf(o, hash); key == nil {
-			return false
-		}
+		list.readings[i].amount = combine(o.kind, list.readings[i].amount, r.amount)
+		return
 	}
 	list.index[hash] = len(list.readings)
-	list.readings, list.hashes = append(list.readings, reading{*key, v}), append(list.hashes, hash)
-	return true
-}
-
-// keyOf returns the key that a call which has ended found for some attributes, or nil.
-func (c *call) keyOf(o *observable, hash attribute.Distinct) *string {
-	if c == nil || c.observed[o] == nil {
-		return nil
-	}
-	if i, known := c.observed[o].index[hash]; known {
-		return &c.observed[o].readings[i].key
-	}
-	return nil
+	list.readings, list.hashes = append(list.readings, r), append(list.hashes, hash)
 }
 
 // combine returns what two observations of one key come to.

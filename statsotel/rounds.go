@@ -229,7 +229,7 @@ func (r *registration) run(c *call) {
 				r.p.warn("a callback failed", "instruments", r.names(), "error", err)
 			}
 		}
-		r.previous, r.failing = c, err != nil
+		r.failing = err != nil
 
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -106,7 +106,7 @@ func (c *Collector) scrape(registered *described) (all families) {
 	c.openKeys = map[string]*openKeys{}
 	for _, s := range c.exported(report, registered) {
 		if s.Options.OpenLabels {
-			s.openKeys = cmp.Or(openBefore[s.Name], new(openKeys))
+			s.openKeys = cmp.Or(openBefore[s.Name], &openKeys{marked: map[string]bool{}})
 			c.openKeys[s.Name] = s.openKeys
 		}
 		all = append(all, s.families(report.Start)...)

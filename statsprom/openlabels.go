@@ -2,7 +2,6 @@ package statsprom
 
 import (
 	"cmp"
-	"hash/maphash"
 	"slices"
 	"strconv"
 
@@ -20,8 +19,7 @@ const keyLabel = "statroll_key"
 // as a reset. So they get keyLabel, all but one that had a series already. A series
 // then keeps its labels for as long as it lives.
 type openKeys struct {
-	seed   maphash.Seed
-	plain  []uint64        // the hashes of the keys that the last scrape gave no keyLabel
+	plain  []string        // the keys that the last scrape gave no keyLabel, sorted
 	marked map[string]bool // the keys that it gave one
 }
 
@@ -31,16 +29,16 @@ func (k *openKeys) series(stat *statsset.Stat, in *instrument) *seriesList {
 	if k.markAlike(stat, list) {
 		list = listOpenRows(stat, in, k.marked)
 	}
-	marked := map[string]bool{}
-	k.seed, k.plain = maphash.MakeSeed(), k.plain[:0]
+	next := openKeys{plain: k.plain[:0], marked: map[string]bool{}}
+	clear(k.plain) // or it would keep the keys that have gone
 	for _, row := range stat.Rows {
 		if k.marked[row.Key] {
-			marked[row.Key] = true
+			next.marked[row.Key] = true
 		} else {
-			k.plain = append(k.plain, maphash.String(k.seed, row.Key))
+			next.plain = append(next.plain, row.Key)
 		}
 	}
-	k.marked = marked
+	*k = next
 	return list
 }
 
@@ -51,28 +49,14 @@ func (k *openKeys) markAlike(stat *statsset.Stat, list *seriesList) (found bool)
 		if list.compare(pair[0], pair[1]) != 0 {
 			continue
 		}
-		if !found {
-			slices.Sort(k.plain)
-		}
 		for _, s := range pair {
-			if key := stat.Rows[s.row].Key; !k.wasPlain(key) {
-				if k.marked == nil {
-					k.marked = map[string]bool{}
-				}
+			key := stat.Rows[s.row].Key
+			if _, wasPlain := slices.BinarySearch(k.plain, key); !wasPlain {
 				k.marked[key] = true
 			}
 		}
 		found = true
 	}
-	return found
-}
-
-// wasPlain needs plain to be sorted.
-func (k *openKeys) wasPlain(key string) bool {
-	if len(k.plain) == 0 {
-		return false
-	}
-	_, found := slices.BinarySearch(k.plain, maphash.String(k.seed, key))
 	return found
 }
 

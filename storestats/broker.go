@@ -63,7 +63,9 @@ func (b *Broker) declareKeyed(opts Options) {
 	}
 	b.topicPutNums = counter("TOPIC_PUT_NUMS", unitMessages, "Messages put to a topic.", t)
 	b.topicPutSize = counter("TOPIC_PUT_SIZE", unitBytes, "Bytes put to a topic.", t)
-	b.topicPutLatency = b.m.Counter("TOPIC_PUT_LATENCY", withSumLine(opts.keyed(unitMillis, "Time spent on puts to a queue.", q, t)))
+	putLatency := opts.keyed(unitMillis, "Time spent on puts to a queue.", q, t)
+	putLatency.SumLine = true // as in RocketMQ
+	b.topicPutLatency = b.m.Counter("TOPIC_PUT_LATENCY", putLatency)
 	b.groupGetNums = counter("GROUP_GET_NUMS", unitMessages, "Messages that a group read from a topic.", t, g)
 	b.groupGetSize = counter("GROUP_GET_SIZE", unitBytes, "Bytes that a group read from a topic.", t, g)
 	b.sendBacks = counter("SNDBCK_PUT_NUMS", unitMessages, "Messages that a group sent back for another try.", t, g)

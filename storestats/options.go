@@ -58,9 +58,3 @@ func (o Options) keyed(unit, help string, labels ...string) statsset.Options {
 func fixed(unit, help string, labels ...string) statsset.Options {
 	return statsset.Options{Labels: labels, Unit: unit, Help: help, IdleAfter: -1}
 }
-
-// withSumLine keeps RocketMQ's SUM line for a stat of milliseconds.
-func withSumLine(o statsset.Options) statsset.Options {
-	o.SumLine = true
-	return o
-}
