@@ -63,6 +63,10 @@ type middleware struct {
 // deadline. A hijacked connection has status 101 unless another was written, and no
 // latency, and what passes over it is not counted.
 //
+// Move the write deadline in next, not in a handler outside this one. In HTTP/1 the last
+// chunk is written after every handler has returned, so a stream that ends idle is judged
+// by the deadline that the middleware knows of.
+//
 // Handlers with one prefix share their stats. Middleware panics if KeepMinutes is
 // out of range, or the manager has one of these names with other options.
 func Middleware(m *manager.Manager, next http.Handler, opts MiddlewareOptions) http.Handler {

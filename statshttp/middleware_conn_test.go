@@ -146,6 +146,7 @@ func TestAResponseThatIsCutOffIsAnError(t *testing.T) {
 			"a late reply beyond it":     {then(overrun, string(make([]byte, 1<<20))), timeout},
 			"a late reply with no body":  {http.HandlerFunc(overrun), timeout},
 			"only the end is late":       {http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { flush(w); overrun(w, r) }), timeout},
+			"a proxy's stream is idle":   {proxyTo(t, func(w http.ResponseWriter, r *http.Request) { flush(w); overrun(w, r) }), timeout},
 			"the handler's own deadline": {then(func(w http.ResponseWriter, r *http.Request) {
 				assert.NoError(t, http.NewResponseController(w).SetWriteDeadline(time.Now().Add(timeout)))
 				overrun(w, r)
@@ -185,6 +186,25 @@ func TestAWholeReplyPastTheDeadlineIsNoError(t *testing.T) {
 				w.Header().Set("Content-Length", "4")
 				flush(w)
 				time.Sleep(timeout)
+			})
+		}
+	})
+}
+
+func TestAClientThatLeavesAStreamPastALiftedDeadlineIsNoError(t *testing.T) {
+	const timeout = time.Second // as above
+	overBothProtocols(t, func(t *testing.T, start func(http.Handler, time.Duration) *wire) {
+		var requests sync.WaitGroup
+		defer requests.Wait()
+		for _, wrap := range []func(http.HandlerFunc) http.Handler{
+			func(h http.HandlerFunc) http.Handler { return h },
+			func(h http.HandlerFunc) http.Handler { return proxyTo(t, h) },
+		} {
+			ctx, leave := context.WithCancel(t.Context())
+			w := start(wrap(func(w http.ResponseWriter, r *http.Request) { flush(w); <-r.Context().Done() }), timeout)
+			requests.Go(func() {
+				assert.ErrorIs(t, w.get(ctx, "/patient", func() { time.Sleep(timeout); leave() }), context.Canceled)
+				w.recorded(t, "200", 0)
 			})
 		}
 	})

@@ -27,7 +27,7 @@ type exchange struct {
 	written     int // the status, or 0 until there is one
 	head, http2 bool
 	early       bool // the client left before the status
-	drained     bool // all that was sent was flushed before the deadline
+	drained     bool // all that was sent was flushed, and in HTTP/1 before the deadline
 	timedOut    bool // a write failed at the deadline
 	hijacked    bool
 }
@@ -110,6 +110,9 @@ func (x *exchange) clientLeft() bool {
 
 // finish returns the status to record, once the handler has returned or broken off.
 func (x *exchange) finish(r *http.Request, returned bool) int {
+	if x.http2 && x.drained && x.ctx.Err() != nil {
+		x.checkClosed()
+	}
 	left := x.clientLeft()
 	if returned && !left && !x.hijacked && x.pastDeadline() {
 		x.checkEnd(r)
@@ -123,6 +126,16 @@ func (x *exchange) finish(r *http.Request, returned bool) int {
 		return http.StatusInternalServerError
 	}
 	return cmp.Or(x.written, http.StatusOK)
+}
+
+// checkClosed finds out why an HTTP/2 stream was closed, which a flush with nothing to send says.
+// The time alone cannot tell, since an outer handler may have moved the deadline.
+func (x *exchange) checkClosed() {
+	if err := http.NewResponseController(x.w).Flush(); errors.Is(err, os.ErrDeadlineExceeded) {
+		x.timedOut = true
+	} else if err != nil {
+		x.setDeadline(time.Time{})
+	}
 }
 
 // checkEnd finds out whether the end of a late response will fail, which it would unseen after

@@ -80,7 +80,7 @@ func (w watched) FlushError() error {
 		x.written, x.early = 0, false
 	}
 	x.noteError(err)
-	x.drained = x.drained || err == nil && !x.overdue()
+	x.drained = x.drained || err == nil && (x.http2 || !x.overdue())
 	return err
 }
 
