@@ -126,7 +126,7 @@ func (mw *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		mw.received.Add(x.body.read.Load(), route)
 		mw.sent.Add(x.sent, route)
 	}()
-	mw.next.ServeHTTP(x.watch(), inner)
+	mw.next.ServeHTTP(x.wrap(), inner)
 	returned = true
 }
 

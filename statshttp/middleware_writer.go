@@ -11,47 +11,47 @@ import (
 	"time"
 )
 
-// watched is the writer that the handler gets. Handlers act on whether theirs is a Flusher or a
+// wrapper is the writer that the handler gets. Handlers act on whether theirs is a Flusher or a
 // Hijacker, so it is one only if the server's is. Its other optional methods work on any writer.
 // Each type is one pointer, and costs no allocation, where httpsnoop takes a dozen.
 type (
-	watched       struct{ x *exchange }
-	flusher       struct{ watched }
-	hijacker      struct{ watched }
+	wrapper       struct{ x *exchange }
+	flusher       struct{ wrapper }
+	hijacker      struct{ wrapper }
 	flushHijacker struct{ hijacker }
 )
 
-func (x *exchange) watch() http.ResponseWriter {
+func (x *exchange) wrap() http.ResponseWriter {
 	_, flushes := x.w.(http.Flusher)
 	switch _, hijacks := x.w.(http.Hijacker); {
 	case flushes && hijacks:
-		return flushHijacker{hijacker{watched{x}}}
+		return flushHijacker{hijacker{wrapper{x}}}
 	case flushes:
-		return flusher{watched{x}}
+		return flusher{wrapper{x}}
 	case hijacks:
-		return hijacker{watched{x}}
+		return hijacker{wrapper{x}}
 	}
-	return watched{x}
+	return wrapper{x}
 }
 
-func (w watched) Header() http.Header { return w.x.w.Header() }
+func (w wrapper) Header() http.Header { return w.x.w.Header() }
 
-func (w watched) WriteHeader(code int) {
+func (w wrapper) WriteHeader(code int) {
 	w.x.setStatus(code)
 	w.x.w.WriteHeader(code)
 }
 
-func (w watched) Write(p []byte) (int, error) {
+func (w wrapper) Write(p []byte) (int, error) {
 	w.x.setStatus(http.StatusOK)
 	return w.x.wrote(w.x.w.Write(p))
 }
 
-func (w watched) WriteString(s string) (int, error) {
+func (w wrapper) WriteString(s string) (int, error) {
 	w.x.setStatus(http.StatusOK)
 	return w.x.wrote(io.WriteString(w.x.w, s))
 }
 
-func (w watched) ReadFrom(r io.Reader) (int64, error) {
+func (w wrapper) ReadFrom(r io.Reader) (int64, error) {
 	x, before := w.x, w.x.written
 	next, ok := x.w.(io.ReaderFrom)
 	if !ok {
@@ -72,7 +72,7 @@ func (w watched) ReadFrom(r io.Reader) (int64, error) {
 func (w flusher) Flush()       { _ = w.FlushError() }
 func (w flushHijacker) Flush() { _ = w.FlushError() }
 
-func (w watched) FlushError() error {
+func (w wrapper) FlushError() error {
 	x, before := w.x, w.x.written
 	x.setStatus(http.StatusOK)
 	err := http.NewResponseController(x.w).Flush()
@@ -84,7 +84,7 @@ func (w watched) FlushError() error {
 	return err
 }
 
-func (w watched) SetWriteDeadline(deadline time.Time) error {
+func (w wrapper) SetWriteDeadline(deadline time.Time) error {
 	// In HTTP/2 a deadline that has passed has reset the stream, and cannot be put off.
 	final := w.x.http2 && w.x.pastDeadline()
 	err := http.NewResponseController(w.x.w).SetWriteDeadline(deadline)
@@ -104,22 +104,22 @@ func (w hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 
 // Unwrap leads an [http.ResponseController] to a hijacker first, since the server's writer may
 // have one beneath it.
-func (w watched) Unwrap() http.ResponseWriter {
+func (w wrapper) Unwrap() http.ResponseWriter {
 	for next := w.x.w; ; {
 		if _, ok := next.(http.Hijacker); ok {
 			return hijacker{w}
 		}
-		wrapper, ok := next.(interface{ Unwrap() http.ResponseWriter })
+		outer, ok := next.(interface{ Unwrap() http.ResponseWriter })
 		if !ok {
 			return w.x.w
 		}
-		next = wrapper.Unwrap()
+		next = outer.Unwrap()
 	}
 }
 
 func (w hijacker) Unwrap() http.ResponseWriter { return w.x.w }
 
-func (w watched) Push(target string, opts *http.PushOptions) error {
+func (w wrapper) Push(target string, opts *http.PushOptions) error {
 	if next, ok := w.x.w.(http.Pusher); ok {
 		return next.Push(target, opts)
 	}
@@ -127,7 +127,7 @@ func (w watched) Push(target string, opts *http.PushOptions) error {
 }
 
 // CloseNotify is for the frameworks that still take it for granted, as gin does.
-func (w watched) CloseNotify() <-chan bool {
+func (w wrapper) CloseNotify() <-chan bool {
 	if next, ok := w.x.w.(interface{ CloseNotify() <-chan bool }); ok {
 		return next.CloseNotify()
 	}
@@ -138,10 +138,10 @@ func (w watched) CloseNotify() <-chan bool {
 
 // Some libraries assert these two directly, and do not unwrap.
 
-func (w watched) SetReadDeadline(deadline time.Time) error {
+func (w wrapper) SetReadDeadline(deadline time.Time) error {
 	return http.NewResponseController(w.x.w).SetReadDeadline(deadline)
 }
 
-func (w watched) EnableFullDuplex() error {
+func (w wrapper) EnableFullDuplex() error {
 	return http.NewResponseController(w.x.w).EnableFullDuplex()
 }

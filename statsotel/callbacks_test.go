@@ -287,7 +287,7 @@ func TestAConsumersFirstExportHasTheOnlyCall(t *testing.T) {
 
 func TestAConsumerThatIsDroppedIsNotAwaited(t *testing.T) {
 	Consumer(new(exporter), ExportOptions{})
-	require.Eventually(t, func() bool { runtime.GC(); return unheard.Load() == 0 }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { runtime.GC(); return unattached.Load() == 0 }, time.Minute, time.Millisecond)
 }
 
 func TestCallbacksFollowAConsumerWhileItIsSubscribed(t *testing.T) {

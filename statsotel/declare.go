@@ -81,7 +81,7 @@ func (m *meter) instrument(id identity, advice []float64, filter attribute.Filte
 	if opts.Filter == nil {
 		opts.Filter = filter
 	}
-	err = errors.Join(err, opts.mend(id.Name))
+	err = errors.Join(err, opts.resetInvalid(id.Name))
 	if opts.Buckets == nil {
 		opts.Buckets = advice
 	}
@@ -159,8 +159,8 @@ func checkedEdges(edges []float64) ([]float64, error) {
 	return slices.DeleteFunc(slices.Clone(edges), func(edge float64) bool { return !finite(edge) }), nil
 }
 
-// mend gives each bad option its default, and says which they were.
-func (o *InstrumentOptions) mend(name string) (err error) {
+// resetInvalid gives each bad option its default, and says which they were.
+func (o *InstrumentOptions) resetInvalid(name string) (err error) {
 	o.Buckets, err = checkedEdges(o.Buckets)
 	reset := func(option string, value *int, least, most int) {
 		if *value < least || *value > most {

@@ -94,9 +94,9 @@ func Export(m *manager.Manager, exporter sdkmetric.Exporter, opts ExportOptions)
 // subscription's Cleanup.
 func Consumer(exporter sdkmetric.Exporter, opts ExportOptions) func(context.Context, *statsset.Report) error {
 	c := newConsumer(exporter, opts)
-	unheard.Add(1)
-	heard := sync.OnceFunc(func() { unheard.Add(-1) })
-	runtime.AddCleanup(c, func(heard func()) { heard() }, heard) // for one that is never subscribed
+	unattached.Add(1)
+	attached := sync.OnceFunc(func() { unattached.Add(-1) })
+	runtime.AddCleanup(c, func(attached func()) { attached() }, attached) // for one that is never subscribed
 	return func(ctx context.Context, r *statsset.Report) error {
 		if r.Window == statsitem.LastHour || r.Window == statsitem.LastDay {
 			return nil
@@ -104,7 +104,7 @@ func Consumer(exporter sdkmetric.Exporter, opts ExportOptions) func(context.Cont
 		if m, ok := bridge.FromContext(ctx).(*manager.Manager); ok && exporter != nil {
 			hubOf(m).addExport(c, bridge.Subscription{Name: r.Subscription, Period: cmp.Or(r.Length, time.Minute)})
 		}
-		heard()
+		attached()
 		return c.consume(ctx, r)
 	}
 }

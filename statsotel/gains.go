@@ -16,7 +16,7 @@ type totals struct {
 	marks map[attribute.Distinct]mark
 	// A total may have been running for longer than this process. So the callback's first
 	// are only noted, and a later one counts whole, unless it may be one that was forgotten.
-	begun, forgetful bool
+	begun, forgotSome bool
 }
 
 // mark is a total's last reading, and the one before if it has just fallen from there.
@@ -32,7 +32,7 @@ func (t *totals) count(list *observations, complete bool) {
 		m, known := t.marks[list.hashes[i]]
 		var gain amount
 		switch {
-		case !known && t.begun && !t.forgetful && !r.below(amount{}):
+		case !known && t.begun && !t.forgotSome && !r.below(amount{}):
 			gain = r.amount
 		case !known:
 			bridge.Shared[baselines.Totals](t.meter.p.m).Note(t.table, t.maxKeys, r.key, float64(r.whole)+r.float)
@@ -52,7 +52,7 @@ func (t *totals) count(list *observations, complete bool) {
 	}
 	t.begun = t.begun || complete
 	if len(t.marks)-len(list.readings) > maxAbsentTotals {
-		t.forgetful = true
+		t.forgotSome = true
 		maps.DeleteFunc(t.marks, func(hash attribute.Distinct, _ mark) bool {
 			_, observed := list.index[hash]
 			return !observed

@@ -1,8 +1,6 @@
 package statsotel
 
 import (
-	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -20,8 +18,8 @@ type hub struct {
 	exports   map[*consumer]bridge.Subscription
 }
 
-// unheard counts the results of [Consumer] that have had no report, and so have no known manager.
-var unheard atomic.Int32
+// unattached counts the results of [Consumer] that have had no report, and so have no known manager.
+var unattached atomic.Int32
 
 func hubOf(m *manager.Manager) *hub { return bridge.Shared[hub](m) }
 
@@ -69,7 +67,7 @@ func (h *hub) allExports(m *manager.Manager) map[*consumer]bridge.Subscription {
 // exportPeriods returns the periods of m's exports. Until its first report, any subscription may be
 // that of a Consumer. If it is not the longest, its export runs a round itself, and none is lost.
 func (h *hub) exportPeriods(m *manager.Manager) (periods []time.Duration) {
-	awaited := unheard.Load() > 0 // first, since a consumer is among the exports before it leaves this count
+	awaited := unattached.Load() > 0 // first, since a consumer is among the exports before it leaves this count
 	for _, s := range h.allExports(m) {
 		periods = append(periods, s.Period)
 	}
@@ -82,25 +80,4 @@ func (h *hub) exportPeriods(m *manager.Manager) (periods []time.Duration) {
 		}
 	}
 	return periods
-}
-
-// ForceFlush calls the callbacks, and has every [Export] of the provider's manager send all
-// that has been recorded. It waits for that until ctx ends, and returns the exports' errors.
-func (p *MeterProvider) ForceFlush(ctx context.Context) error {
-	exports := p.hub.allExports(p.m)
-	var names []string
-	for c, s := range exports {
-		c.flushes.Add(1)
-		defer c.flushes.Add(-1)
-		names = append(names, s.Name)
-	}
-	slices.Sort(names)
-	var err error
-	for _, name := range slices.Compact(names) {
-		err = errors.Join(err, p.m.Flush(ctx, name))
-	}
-	for c := range exports {
-		err = errors.Join(err, c.lastError(), c.exporter.ForceFlush(ctx))
-	}
-	return err
 }

@@ -7,7 +7,9 @@ package statsotel
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -125,6 +127,27 @@ func (p *MeterProvider) Meter(name string, opts ...metric.MeterOption) metric.Me
 		m.refused = fmt.Errorf("statsotel: scope %q is past the limit of %d scopes", name, maxScopes)
 	}
 	return m
+}
+
+// ForceFlush calls the callbacks, and has every [Export] of the provider's manager send all
+// that has been recorded. It waits for that until ctx ends, and returns the exports' errors.
+func (p *MeterProvider) ForceFlush(ctx context.Context) error {
+	exports := p.hub.allExports(p.m)
+	var names []string
+	for c, s := range exports {
+		c.flushes.Add(1)
+		defer c.flushes.Add(-1)
+		names = append(names, s.Name)
+	}
+	slices.Sort(names)
+	var err error
+	for _, name := range slices.Compact(names) {
+		err = errors.Join(err, p.m.Flush(ctx, name))
+	}
+	for c := range exports {
+		err = errors.Join(err, c.lastError(), c.exporter.ForceFlush(ctx))
+	}
+	return err
 }
 
 func (p *MeterProvider) sweepCaches(context.Context, *manager.Batch) error {

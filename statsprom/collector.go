@@ -124,7 +124,7 @@ func (c *Collector) exported(report *statsset.Report, registered *described) []*
 	for i := range report.Stats {
 		stats[i] = newExportedStat(&report.Stats[i], c.namespace, c.dropsKeys(&report.Stats[i]))
 		if !matches(c.omit, stats[i].Stat) && registered.mayClash(stats[i]) {
-			stats[i].stepAside()
+			stats[i].addOwnPrefix()
 			c.m.WarnOnce(lateWarning, "stat", stats[i].Name)
 		}
 	}

@@ -37,7 +37,7 @@ import (
 // It panics if a collector cannot be registered, as a second RocketMQCollector
 // cannot.
 func Handler(collectors ...prometheus.Collector) http.Handler {
-	h := &handler{others: prometheus.NewRegistry(), turn: make(chan struct{}, 1), places: newPlaces()}
+	h := &handler{others: prometheus.NewRegistry(), turn: make(chan struct{}, 1), slots: newSlots()}
 	errors := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "promhttp_metric_handler_errors_total",
 		Help: "Total number of internal errors encountered by the promhttp metric handler.",
@@ -68,8 +68,8 @@ type handler struct {
 
 	gatherErrors, encodeErrors prometheus.Counter
 
-	turn   chan struct{} // held while collecting
-	places places
+	turn  chan struct{} // held while collecting
+	slots slots
 }
 
 // source is a collector of this package, whose families need no registry.
@@ -87,18 +87,18 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "metrics can only be read, with GET or HEAD", http.StatusMethodNotAllowed)
 		return
 	}
-	place := h.places.take(r.Context())
-	if place != nil {
-		defer place.leave()
+	slot := h.slots.take(r.Context())
+	if slot != nil {
+		defer slot.leave()
 	}
-	if place == nil || !h.takeTurn(r) {
+	if slot == nil || !h.takeTurn(r) {
 		h.gatherErrors.Inc()
 		http.Error(w, "the request ended while it waited for other scrapes", http.StatusInternalServerError)
 		return
 	}
-	if err := place.send(w, h.collectInTurn(w.Header(), r)); err != nil {
+	if err := slot.send(w, h.collectInTurn(w.Header(), r)); err != nil {
 		h.encodeErrors.Inc()
-		if place.brokenOff {
+		if slot.brokenOff {
 			panic(http.ErrAbortHandler) // or the reader could take a part for the whole
 		}
 	}

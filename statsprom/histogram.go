@@ -33,7 +33,7 @@ func newLayout(s *exportedStat) *layout {
 	}
 	l := &layout{unit: s.unit, native: true, buckets: buckets.NewExplicit(s.Options, nil)}
 	for i, edge := range l.buckets.Edges {
-		if edge = tidy(s.unit.toBase(edge)); i > 0 && edge == l.edges[len(l.edges)-1] {
+		if edge = roundEdge(s.unit.toBase(edge)); i > 0 && edge == l.edges[len(l.edges)-1] {
 			l.last[len(l.last)-1] = i
 		} else {
 			l.edges, l.last = append(l.edges, edge), append(l.last, i)
@@ -43,8 +43,8 @@ func newLayout(s *exportedStat) *layout {
 	return l
 }
 
-// tidy drops the last digits' noise, which would end up in the le label.
-func tidy(edge float64) float64 {
+// roundEdge drops the last digits' noise, which would end up in the le label.
+func roundEdge(edge float64) float64 {
 	if short, err := strconv.ParseFloat(strconv.FormatFloat(edge, 'e', 14, 64), 64); err == nil {
 		return short
 	}

@@ -164,8 +164,8 @@ var (
 	// perUnit matches rates, such as bytes_per_ms.
 	perUnit = regexp.MustCompile(`_per_[a-z]+$`)
 
-	details     = regexp.MustCompile(`^(go|process|promhttp)_|_info$`)
-	vitalLevels = strings.Fields("process_cpu_seconds_total process_resident_memory_bytes process_open_fds go_goroutines go_memstats_heap_inuse_bytes")
+	details       = regexp.MustCompile(`^(go|process|promhttp)_|_info$`)
+	loggedDetails = strings.Fields("process_cpu_seconds_total process_resident_memory_bytes process_open_fds go_goroutines go_memstats_heap_inuse_bytes")
 )
 
 // importedUnit returns the unit that a family states, or that its name ends in.
@@ -179,7 +179,7 @@ func importedUnit(id familyID, stated string) string {
 
 // isDetail reports whether a family would fill an idle server's log, and tell little of its work.
 func isDetail(name string) bool {
-	return details.MatchString(name) && !slices.Contains(vitalLevels, name)
+	return details.MatchString(name) && !slices.Contains(loggedDetails, name)
 }
 
 func isImported(stat statsset.Stat) bool { return stat.Options.Metadata[bridge.ImportedAs] != "" }

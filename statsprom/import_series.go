@@ -111,8 +111,8 @@ type round struct {
 	f     *importedFamily
 	at    int64
 	since bridge.Since
-	// births says that a series without a baseline has begun since the last reading.
-	births bool
+	// unseenIsNew says that a series without a baseline has begun since the last reading.
+	unseenIsNew bool
 }
 
 // maxCount keeps counts exact as floats, and their sums far within 64 bits.
@@ -190,7 +190,7 @@ func (r *round) beganAgain(s *importedSeries, t total) bool {
 	kind := r.f.Type
 	switch {
 	case s.Reading == 0:
-		return r.births
+		return r.unseenIsNew
 	case s.Total.Created != 0 && t.Created != 0:
 		return s.Total.Created != t.Created
 	case s.Run != r.process.Run:

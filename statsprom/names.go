@@ -73,7 +73,7 @@ func colliding(stats []*exportedStat, reserved string, names func(*exportedStat)
 
 // renamed returns the stat's base name, if a collision has changed it.
 func (s *exportedStat) renamed() string {
-	if s.hashBytes == 0 && !s.aside {
+	if s.hashBytes == 0 && !s.prefixed {
 		return ""
 	}
 	return s.base

@@ -94,7 +94,7 @@ func (d *described) mayClash(s *exportedStat) bool {
 	return d != nil && s.prefix == "" && s.instrument == nil && usualNames.MatchString(s.base) && !d.stats[s.Name]
 }
 
-func (s *exportedStat) stepAside() {
-	s.prefix, s.aside, s.collided = "statroll_", true, true
+func (s *exportedStat) addOwnPrefix() {
+	s.prefix, s.prefixed, s.collided = "statroll_", true, true
 	s.base = s.baseName()
 }

@@ -24,7 +24,7 @@ type exportedStat struct {
 	prefix, base string // the namespace, and the start of its families' names
 	hashBytes    int    // how much of its name's hash collisions have added to base
 	collided     bool
-	aside        bool // it leaves its usual name to the host
+	prefixed     bool // it leaves its usual name to the host
 }
 
 func newExportedStat(stat *statsset.Stat, prefix string, totalOnly bool) *exportedStat {

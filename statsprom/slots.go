@@ -19,36 +19,36 @@ const (
 
 var errBrokenOff = errors.New("the reader is too slow")
 
-// places bounds the replies under way, each of which holds a whole scrape. A
-// stalled reply gives its place to a scrape that waits, so that stalled readers
+// slots bounds the replies under way, each of which holds a whole scrape. A
+// stalled reply gives its slot to a scrape that waits, so that stalled readers
 // cannot lock Prometheus out.
-type places struct {
+type slots struct {
 	taken   chan struct{}
-	waiting chan struct{} // unbuffered: a send that completes has got a stalled reply's place
+	waiting chan struct{} // unbuffered: a send that completes has got a stalled reply's slot
 }
 
-func newPlaces() places {
-	return places{taken: make(chan struct{}, maxReplies), waiting: make(chan struct{})}
+func newSlots() slots {
+	return slots{taken: make(chan struct{}, maxReplies), waiting: make(chan struct{})}
 }
 
 // take returns nil if ctx ends first.
-func (p places) take(ctx context.Context) *place {
+func (s slots) take(ctx context.Context) *slot {
 	select {
-	case p.taken <- struct{}{}:
-	case p.waiting <- struct{}{}:
+	case s.taken <- struct{}{}:
+	case s.waiting <- struct{}{}:
 	case <-ctx.Done():
 		return nil
 	}
-	return &place{places: p}
+	return &slot{slots: s}
 }
 
-// place is one reply's right to be under way.
+// slot is one reply's right to be under way.
 //
 // Not every ResponseWriter takes a deadline, so a write may block for good. The
 // body therefore runs in a goroutine of its own, which can end and free the scrape
 // regardless. It passes chunks to the handler's goroutine, which holds nothing else.
-type place struct {
-	places
+type slot struct {
+	slots
 	left sync.Once
 
 	chunks   chan []byte
@@ -60,42 +60,42 @@ type place struct {
 	brokenOff bool
 }
 
-func (p *place) leave() { p.left.Do(func() { <-p.taken }) }
+func (s *slot) leave() { s.left.Do(func() { <-s.taken }) }
 
-// send writes the reply, and gives up the place as soon as the body has ended.
-func (p *place) send(w http.ResponseWriter, write body) error {
-	p.chunks, p.written, p.deadline = make(chan []byte), make(chan error, 1), time.After(replyDeadline)
+// send writes the reply, and gives up the slot as soon as the body has ended.
+func (s *slot) send(w http.ResponseWriter, write body) error {
+	s.chunks, s.written, s.deadline = make(chan []byte), make(chan error, 1), time.After(replyDeadline)
 	go func() {
-		defer close(p.chunks)
-		defer p.leave()
-		buffered := bufio.NewWriterSize(p, chunkSize) // gzip writes a few hundred bytes at a time
-		if p.err = write(buffered); p.err == nil {
-			p.err = buffered.Flush()
+		defer close(s.chunks)
+		defer s.leave()
+		buffered := bufio.NewWriterSize(s, chunkSize) // gzip writes a few hundred bytes at a time
+		if s.err = write(buffered); s.err == nil {
+			s.err = buffered.Flush()
 		}
-		if p.brokenOff {
+		if s.brokenOff {
 			// Where this is not supported, the write ends with the connection.
 			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(-time.Second))
 		}
 	}()
 	defer func() {
 		// If w has panicked, the body must end before the handler does.
-		close(p.written)
-		for range p.chunks {
+		close(s.written)
+		for range s.chunks {
 		}
 	}()
-	for chunk := range p.chunks {
+	for chunk := range s.chunks {
 		_, err := w.Write(chunk)
-		p.written <- err
+		s.written <- err
 	}
-	return p.err
+	return s.err
 }
 
 // Write is for the body's goroutine.
-func (p *place) Write(data []byte) (n int, err error) {
+func (s *slot) Write(data []byte) (n int, err error) {
 	for chunk := range slices.Chunk(data, chunkSize) {
-		p.chunk = append(p.chunk[:0], chunk...) // a blocked write must not keep data alive
-		p.chunks <- p.chunk
-		if err := p.awaitWrite(); err != nil {
+		s.chunk = append(s.chunk[:0], chunk...) // a blocked write must not keep data alive
+		s.chunks <- s.chunk
+		if err := s.awaitWrite(); err != nil {
 			return n, err
 		}
 		n += len(chunk)
@@ -103,23 +103,23 @@ func (p *place) Write(data []byte) (n int, err error) {
 	return n, nil
 }
 
-func (p *place) awaitWrite() error {
+func (s *slot) awaitWrite() error {
 	var waiting chan struct{} // nil until the reader has stalled
 	for stalled := time.After(stallTime); ; {
 		select {
-		case err, open := <-p.written:
+		case err, open := <-s.written:
 			if !open {
 				return http.ErrAbortHandler
 			}
 			return err
 		case <-stalled:
-			waiting = p.waiting
+			waiting = s.waiting
 			continue
 		case <-waiting:
-			p.left.Do(func() {}) // the place is the other scrape's
-		case <-p.deadline:
+			s.left.Do(func() {}) // the slot is the other scrape's
+		case <-s.deadline:
 		}
-		p.brokenOff = true
+		s.brokenOff = true
 		return errBrokenOff
 	}
 }
