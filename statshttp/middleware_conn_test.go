@@ -228,6 +228,59 @@ func TestTheServersWriterKeepsItsMethods(t *testing.T) {
 	})
 }
 
+func TestAFlusherSendsWhatItHas(t *testing.T) {
+	overBothProtocols(t, func(t *testing.T, start func(http.Handler, time.Duration) *wire) {
+		arrived := make(chan struct{})
+		w := start(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.(http.Flusher).Flush()
+			select {
+			case <-arrived:
+			case <-time.After(10 * time.Second):
+				t.Error("the header has not arrived")
+			}
+		}), 0)
+		require.NoError(t, w.get(t.Context(), "/", func() { close(arrived) }))
+		w.recorded(t, "200", 0)
+	})
+}
+
+func TestADeadlineThatIsLiftedTooLateStillCutsAStreamOff(t *testing.T) {
+	overBothProtocols(t, func(t *testing.T, start func(http.Handler, time.Duration) *wire) {
+		const timeout = 100 * time.Millisecond
+		w := start(then(func(w http.ResponseWriter, r *http.Request) {
+			if time.Sleep(2 * timeout); r.ProtoMajor == 2 {
+				<-r.Context().Done()
+			}
+			assert.NoError(t, http.NewResponseController(w).SetWriteDeadline(time.Time{}))
+		}, "short"), timeout)
+		if err := w.get(t.Context(), "/", nil); strings.HasSuffix(t.Name(), "HTTP1") { // where only a write can time out
+			require.NoError(t, err)
+			w.recorded(t, "200", 0)
+		} else {
+			require.Error(t, err)
+			w.recorded(t, "500", 1)
+		}
+	})
+}
+
+// With a length, the copy goes straight to the connection, and leaves no error for a later flush.
+func TestACopyThatIsCutOffIsAnError(t *testing.T) {
+	overBothProtocols(t, func(t *testing.T, start func(http.Handler, time.Duration) *wire) {
+		const size = 1 << 20
+		w := start(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", fmt.Sprint(size))
+			flush(w)
+			assert.NoError(t, http.NewResponseController(w).SetWriteDeadline(time.Now()))
+			time.Sleep(100 * time.Millisecond)
+			_, err := io.CopyN(w, strings.NewReader(strings.Repeat("a", size)), size-int64(len("some")))
+			assert.Error(t, err)
+			assert.NoError(t, http.NewResponseController(w).SetWriteDeadline(time.Time{}))
+		}), 0)
+		require.Error(t, w.get(t.Context(), "/", nil))
+		w.recorded(t, "500", 1)
+	})
+}
+
 func TestAPlainWriterRefusesWhatItCannotDo(t *testing.T) {
 	m, mux, reply := unstarted(t), http.NewServeMux(), httptest.NewRecorder()
 	ctx, leave := context.WithCancel(t.Context())

@@ -305,3 +305,39 @@ func TestTheCacheFollowsKeysThatSleepOrAreDeleted(t *testing.T) {
 	assert.False(t, shortcut(r.provider.caches[1]).TryObserve(math.NaN()))
 	assert.True(t, shortcut(r.provider.caches[1]).TryObserve(1))
 }
+
+func (c *cache) has(attrs ...attribute.KeyValue) bool {
+	_, found := c.index.Load().find(new(attribute.NewSet(attrs...)).Equivalent())
+	return found
+}
+
+func TestKeysInUseStayCachedAsTheCacheGrowsAndIsSwept(t *testing.T) {
+	const keys = 100
+	r := newRig(t, InstrumentOptions{})
+	counter, c := must(r.meter.Int64Counter("c")), r.provider.caches[0]
+	for i := range keys {
+		counter.Add(ctx, 1, id(i))
+	}
+	require.True(t, c.table.Delete("id=0"))
+	r.Run(time.Minute)
+	for i := range keys {
+		assert.Equal(t, i > 0, c.has(attribute.Int("id", i)), i)
+	}
+}
+
+func TestAFullCacheMakesRoomForAttributesThatKeepComing(t *testing.T) {
+	const room = entriesPerKey + spareEntries
+	r := newRig(t, InstrumentOptions{Filter: attribute.NewDenyKeysFilter("id")})
+	counter, c := must(r.meter.Int64Counter("c")), r.provider.caches[0]
+	for i := range room {
+		counter.Add(ctx, 1, id(i))
+	}
+	require.True(t, c.has(attribute.Int("id", 0)), "attributes are cached as they come, before the filter")
+	counter.Add(ctx, 1, id(-1))
+	require.False(t, c.has(attribute.Int("id", -1)), "one miss empties no cache")
+	for range room {
+		counter.Add(ctx, 1, id(-1))
+	}
+	assert.True(t, c.has(attribute.Int("id", -1)))
+	assert.Equal(t, map[string]float64{"": 2*room + 1}, r.rows("c"))
+}
