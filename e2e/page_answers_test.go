@@ -18,6 +18,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/statshttp"
 	"github.com/statroll/statroll/statsotel"
 	"github.com/statroll/statroll/statsprom"
@@ -367,6 +368,25 @@ func pageJustRestarted(t *testing.T, b browser) {
 	p.refresh()
 	p.expectText(".heading > .note", "Rolling minute: 12:00:00 to 12:00:50 UTC, of which the server ran 45 s on record, partly before the restart at 12:00:45")
 	p.expectText("#status", "Live 12:00:50")
+}
+
+func pageTargetDown(t *testing.T, b browser) {
+	s := startPlainPageServer(t)
+	s.m.Counter("jobs_total", statsset.Options{}).Inc()
+	s.tick(1)
+	outage, cause := bridge.Shared[bridge.Outage](s.m), "refused: nothing listens there"
+	outage.Cause.Store(&cause)
+	p := b.open(t, s.url)
+	p.onBothScreens("overview", func() {
+		p.expectText("#status", "Down")
+		p.expectText("#alert", "The target is down (refused: nothing listens there). These figures are from 12:00:10.")
+		p.expectCount(".health li", 0)
+	})
+
+	outage.Cause.Store(nil)
+	p.refresh()
+	p.expectText("#status", "Live 12:00:10")
+	p.expectText(".health strong", "Healthy")
 }
 
 func pageExample(t *testing.T, b browser) {

@@ -72,6 +72,7 @@ func TestPage(t *testing.T) {
 		{"explains a flood", pageFlood},
 		{"names who is behind a flood", pageFloodsSource},
 		{"says whose figures a restart left", pageJustRestarted},
+		{"says that a watched target is down", pageTargetDown},
 		{"keeps odd keys readable", pageOddKeys},
 		{"shows the example's routes", pageExample},
 		{"has a report that fits", reportFits},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/statroll/statroll/internal/bridge"
 	"github.com/statroll/statroll/internal/keytext"
 	"github.com/statroll/statroll/internal/rowjson"
 	"github.com/statroll/statroll/manager"
@@ -20,6 +21,7 @@ type statsReply struct {
 	Started time.Time       `json:"started"`
 	Now     time.Time       `json:"now"`
 	Routes  []string        `json:"routes"`
+	Down    *string         `json:"down,omitempty"`
 	rowjson.Window
 	Stats []statTotal `json:"stats"`
 }
@@ -46,6 +48,9 @@ func (h *handler) stats(r *http.Request) (any, error) {
 	reply := statsReply{
 		Title: cmp.Or(h.opts.Title, "statroll"), Source: rowjson.AppendMap(nil, report.Source),
 		Started: run.Start, Now: run.End, Routes: h.routeNames(), Window: windowFor(q, windowOf(report)),
+	}
+	if h.m != nil {
+		reply.Down = bridge.Shared[bridge.Outage](h.m).Cause.Load()
 	}
 	for i := range report.Stats {
 		stat := &report.Stats[i]

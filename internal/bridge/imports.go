@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"encoding"
+	"sync/atomic"
 	"time"
 
 	"github.com/statroll/statroll/internal/core"
@@ -30,6 +31,9 @@ func (s *Set) ObserveBuckets(buckets []Bucket, sum float64, labels []string) {
 // Scraper is a gatherer that decides itself when it is read. Given one, statsprom.Import starts
 // no poll, and hands over the import.
 type Scraper interface{ Drive(Import) }
+
+// Outage is [Shared] by a scraper with the page. While its target is down, Cause says why.
+type Outage struct{ Cause atomic.Pointer[string] }
 
 // Import turns a gatherer's readings into stats. It outlives a manager, and as bytes a process.
 type Import interface {

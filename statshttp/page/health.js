@@ -14,6 +14,7 @@ const overflow = "STATROLL_OVERFLOW";
 const faults = new Map([
   ["STATROLL_CONSUMER_FAULTS", "Reports that consumers lost"],
   ["STATROLL_POLL_FAULTS", "Polls that failed"],
+  ["STATROLL_SCRAPE_FAULTS", "Scrapes that failed"],
   ["STATROLL_HISTORY_FAULTS", "Faults of the history file"],
 ]);
 
@@ -36,7 +37,7 @@ export async function health(state, list, failing, tellsFailures) {
   ]);
   const found = [lateSampler(list), restart(list), failing, lost, refused, filling(list)].flat(Infinity).filter(Boolean);
   const levels = ["bad", "warn", "good", "info"];
-  if (found.every((line) => line.className === "info")) {
+  if (!list.down && found.every((line) => line.className === "info")) {
     found.push(notice("good", "Healthy", "healthy", tellsFailures && "Under 1% of calls failed. ", "No writes, reports or polls were lost."));
   }
   return h("ul", { class: "health", "data-id": "health", "aria-label": "Notices" }, found.sort((a, b) => levels.indexOf(a.className) - levels.indexOf(b.className)));

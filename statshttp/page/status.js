@@ -8,6 +8,12 @@ const liveMS = 10000; // figures that are older say their age
 
 // showStatus takes the last refresh that worked, and the error of this one if it did not.
 export function showStatus(shown, paused, error) {
+  if (!error && shown.list.down) {
+    document.body.dataset.status = "lost";
+    update(byID("alert"), h("strong", null, "The target is down"), ` (${shown.list.down}). These figures are from ${clock(shown.list.now)}.`);
+    update(byID("status"), "Down");
+    return;
+  }
   const restarted = !error && earlierRun(shown.list, shown.list) === "all";
   document.body.dataset.status = error ? "lost" : paused ? "paused" : restarted ? "restarted" : "live";
   if (!error) {

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"net/http"
 	"testing"
 	"time"
 
@@ -36,6 +37,9 @@ func (s *Stepped) Scrape(at time.Time) string {
 	s.target.take(at, r, f)
 	return s.target.current().describe()
 }
+
+// Page returns the target's page.
+func (s *Stepped) Page() http.Handler { return s.target.current().page }
 
 // Table returns the terminal's table of these targets.
 func Table(width, height int, all ...*Stepped) string {

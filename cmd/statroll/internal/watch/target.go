@@ -185,10 +185,12 @@ func (t *target) show(at time.Time, f *fault) {
 		t.say(t.name + " is " + s.describe())
 	}
 	if s.stats != nil && (changed || s.stats != old.stats) {
-		title := t.name
+		title, down := t.name, (*string)(nil)
 		if f != nil {
-			title += " (down: " + f.cause + ")"
+			cause := f.Error()
+			title, down = title+" (down: "+f.cause+")", &cause
 		}
+		bridge.Shared[bridge.Outage](s.stats).Cause.Store(down)
 		s.page = statshttp.Handler(s.stats, statshttp.Options{Title: title, Properties: func() map[string]string {
 			return map[string]string{"target": t.origin(), "state": s.describe(), "since": s.since.Format(time.DateTime)}
 		}})

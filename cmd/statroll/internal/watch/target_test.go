@@ -118,6 +118,20 @@ func TestAnOutageIsAGapWithItsCause(t *testing.T) {
 	assert.Regexp(t, "gap scrapes failed: http_503 No lines for 10m10s.*60 for http_503", ask(t, "report", s.opts.Dir))
 }
 
+func TestThePageKnowsWhileItsTargetIsDown(t *testing.T) {
+	s := newSteady(t)
+	list := func() string { return assert.HTTPBody(s.Page().ServeHTTP, http.MethodGet, "/api/stats", nil) }
+	for _, outage := range []time.Duration{10 * time.Second, 10 * time.Minute} {
+		s.run(time.Minute)
+		assert.Contains(t, list(), "jobs_total")
+		assert.NotContains(t, list(), `"down"`)
+		s.fail(outage)
+		assert.Contains(t, list(), `"down":"http_503: it answers 503 Service Unavailable"`)
+	}
+	s.run(10 * time.Second)
+	assert.NotContains(t, list(), `"down"`)
+}
+
 func TestAPausedWatchLeavesAGap(t *testing.T) {
 	s := newSteady(t)
 	s.run(time.Minute)
