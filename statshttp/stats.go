@@ -49,9 +49,7 @@ func (h *handler) stats(r *http.Request) (any, error) {
 		Title: cmp.Or(h.opts.Title, "statroll"), Source: rowjson.AppendMap(nil, report.Source),
 		Started: run.Start, Now: run.End, Routes: h.routeNames(), Window: windowFor(q, windowOf(report)),
 	}
-	if h.m != nil {
-		reply.Down = bridge.Shared[bridge.Outage](h.m).Cause.Load()
-	}
+	reply.Down = bridge.Shared[bridge.Outage](h.m).Cause.Load()
 	for i := range report.Stats {
 		stat := &report.Stats[i]
 		table, found := h.m.Lookup(stat.Name)
