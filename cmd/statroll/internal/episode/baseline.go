@@ -239,10 +239,26 @@ func (b *baseline) threshold(level float64, s sample) float64 {
 
 func alike(a, b float64) bool { return a <= 2*b && b <= 2*a }
 
-// quantile sorts values.
+// quantile reorders values. It sorts only as far as it must, since each key's warm-up calls it.
 func quantile(values []float64, q float64) float64 {
+	rank := int(q * float64(len(values)))
+	for len(values) > 4 {
+		pivot, below := values[len(values)/2], 0
+		for i, v := range values {
+			if values[i], values[below] = values[below], v; v < pivot {
+				below++
+			}
+		}
+		if below == 0 {
+			break
+		} else if rank < below {
+			values = values[:below]
+		} else {
+			values, rank = values[below:], rank-below
+		}
+	}
 	slices.Sort(values)
-	return values[int(q*float64(len(values)))]
+	return values[rank]
 }
 
 // chance returns the variance that chance alone gives a sample at the baseline.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -205,6 +206,18 @@ func TestAFailureHasItsShareAndItsCulprits(t *testing.T) {
 	require.Equal(t, "failure CALLS 30-40 tenant=acme", told(found))
 	e := found[0]
 	assert.InDeltaSlice(t, []float64{0.126, 0.001, 40_000, 5000, 0.94, 0.471}, []float64{e.Level, e.Baseline, e.Calls, e.Size, e.Culprit.Share, e.Culprit.Level}, 1e-6)
+}
+
+func TestQuantile(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		values, q := make([]float64, 1+random.IntN(warmUp)), random.Float64()
+		for i, distinct := 0, 1+random.IntN(200); i < len(values); i++ {
+			values[i] = float64(random.IntN(distinct))
+		}
+		sorted := slices.Sorted(slices.Values(values))
+		require.Equal(t, sorted[int(q*float64(len(values)))], quantile(values, q))
+	}
 }
 
 func TestSlowness(t *testing.T) {

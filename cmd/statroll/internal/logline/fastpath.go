@@ -27,7 +27,7 @@ func (p *Parser) keyedFast(text []byte, ended bool) bool {
 	if ended && fastCounter(&row.Figures, rest) {
 		return true
 	}
-	if row.Figures = (Figures{}); ended && fastTiming(&row.Figures, rest) {
+	if row.Figures = (Figures{}); ended && (fastTiming(&row.Figures, rest) || fastLevel(&row.Figures, rest)) {
 		return true
 	}
 	return isPlain(rest) && readFigures(&row.Figures, rest, ended) == nil
@@ -172,6 +172,15 @@ func fastTiming(f *Figures, text []byte) bool {
 	avg, text := hundredths(text)
 	if ok = ok && timing && times >= 0 && avg >= 0 && len(text) == 0; ok {
 		f.Kind, f.Has, f.Times, f.Avg = Timing, HasTimes|HasAvg, times, float64(avg)/100
+	}
+	return ok
+}
+
+func fastLevel(f *Figures, text []byte) bool {
+	text, ok := cut(text, "Every 5 Minutes, Value: ")
+	value, text := digits(text)
+	if ok = ok && value >= 0 && len(text) == 0; ok {
+		f.Kind, f.Has, f.Sum, f.Value = Gauge, HasValue|HasWhole, value, float64(value)
 	}
 	return ok
 }
