@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -42,4 +43,23 @@ func TestARateIsOverTheWindowsThatCount(t *testing.T) {
 
 	hours := logDir(t, put("09:00", "a", "Hour", 3600), put("10:00", "a", "Hour", 3600))
 	assert.Equal(t, []string{"3600 1"}, top(t, "--since", "08:30", hours).fields(t, "sum tps"), "the hour that is left out")
+}
+
+// A run that begins on a minute has no short window, so its first line could pass for a late one.
+func TestAnOutageUpToAMinutesEndIsSeenWithoutHeaders(t *testing.T) {
+	const (
+		row    = "2026-03-01 08:%s INFO - [JOBS] [a] Stats In One Minute, SUM: %d TPS: 1.00 AVGPT: 1.00%s\n"
+		closed = 45
+	)
+	before := fmt.Sprintf(row, "01:00", 60, "") + fmt.Sprintf(row, "01:45", closed, " SPAN: 45s")
+	after := fmt.Sprintf(row, "03:00", 60, "") + fmt.Sprintf(row, "04:00", 60, "")
+	for form, logs := range map[string]files{
+		"one file": {"stats.log": before + after},
+		"rolled":   {"stats-2026-03-01T08-02-30.000.log": before, "stats.log": after},
+	} {
+		dir := logs.write(t)
+		assert.Equal(t, []string{"225 1"}, top(t, "--stat", "JOBS", dir).fields(t, "sum tps"), form)
+		assert.Equal(t, []string{"restart stop 2026-03-01T08:01:45 2026-03-01T08:02:00"},
+			run(t, "report", "--format", "json", dir).fields(t, "kind cause start end"), form)
+	}
 }

@@ -90,6 +90,8 @@ type segment struct {
 	shape       shape
 	first, last logline.Stamp
 	walls       when.Range
+	// endsCut says that the last line has SPAN. The next minute then cannot be merely late.
+	endsCut bool
 	// heartbeats counts a period's lines of that stat. Only they show that two brief
 	// periods have one stamp and one span.
 	heartbeats int
@@ -113,13 +115,13 @@ func (r *stretch) addCoverage(family Family, s shape, stamp logline.Stamp) {
 	r.file.hasMinutes = r.file.hasMinutes || family == Keyed
 	if i := r.openSegment[family]; i > 0 {
 		p := &r.segments[i-1]
-		late := !s.partial && stamp.Wall-p.last.Wall <= lateStamp
+		late := !s.partial && !p.endsCut && stamp.Wall-p.last.Wall <= lateStamp
 		if late || walls.From <= p.walls.To+1 || family == Gauges {
-			p.last, p.walls = stamp, when.Range{From: min(p.walls.From, walls.From), To: max(p.walls.To, walls.To)}
+			p.last, p.endsCut, p.walls = stamp, s.partial, when.Range{From: min(p.walls.From, walls.From), To: max(p.walls.To, walls.To)}
 			return
 		}
 	}
-	r.segments = append(r.segments, segment{family: family, shape: s, first: stamp, last: stamp, walls: walls})
+	r.segments = append(r.segments, segment{family: family, shape: s, first: stamp, last: stamp, walls: walls, endsCut: s.partial})
 	r.openSegment[family] = len(r.segments)
 }
 

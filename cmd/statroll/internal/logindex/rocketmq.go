@@ -67,7 +67,7 @@ func (s *Source) joinLateStamps() {
 	var latest [families]*segment
 	for _, p := range minutes {
 		before := latest[p.family]
-		if before != nil && !p.shape.partial && p.first.Wall-before.last.Wall <= lateStamp {
+		if before != nil && !p.shape.partial && !before.endsCut && p.first.Wall-before.last.Wall <= lateStamp {
 			p.walls.From = min(p.walls.From, before.walls.To)
 		}
 		if before == nil || p.last.Wall > before.last.Wall {
