@@ -100,6 +100,7 @@ func (s *pageServer) boot() {
 	require.NoError(s.t, err)
 	s.m, s.kit, s.subscriber = m, kit, subscriberstats.New(m, subscriberstats.Options{})
 	m.Start()
+	require.NoError(s.t, m.Sync(context.Background())) // or the first tick could find the kit's first poll still running
 	page := statshttp.Handler(m, statshttp.Options{
 		Title: "broker-a",
 		Runtime: func() map[string]string {
