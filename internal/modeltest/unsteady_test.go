@@ -50,9 +50,9 @@ func (u *unsteady) Write(p []byte) (int, error) {
 }
 
 func (u *unsteady) recover() {
-	if u.full = false; u.stalled != nil {
-		close(u.stalled)
-		u.stalled = nil
+	stalled := u.stalled
+	if u.full, u.stalled = false, nil; stalled != nil {
+		close(stalled) // last, since the consumer then runs
 		synctest.Wait()
 	}
 }
