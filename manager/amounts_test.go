@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -166,6 +167,7 @@ func TestSmallAmountsAddUp(t *testing.T) {
 }
 
 func TestFractionsOfManyKeysAddUp(t *testing.T) {
+	statstest.OneWriter(t)
 	for _, d := range []time.Duration{400 * time.Millisecond, 600 * time.Millisecond} {
 		r := start(t, noon)
 		kept := r.Counter("KEPT", statsset.Options{Labels: []string{"client"}, Unit: "s", SumLine: true})

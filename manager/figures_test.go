@@ -30,6 +30,7 @@ func TestFloatTotalDoesNotFallAtATick(t *testing.T) {
 }
 
 func TestFloatSumsNeverFall(t *testing.T) {
+	statstest.OneWriter(t)
 	r := newRig(t, noon, manager.Options{}, nil)
 	require.NoError(t, r.Subscribe("period", new(tally).consume, manager.SubscribeOptions{Period: 3 * time.Second}))
 	r.Start()
@@ -133,6 +134,7 @@ func TestBalancedAddsEndAtZeroUnderRaces(t *testing.T) {
 }
 
 func TestRememberedAddsHaveABound(t *testing.T) {
+	statstest.OneWriter(t)
 	const kept = 1 << 15
 	r := start(t, noon)
 	g := r.Gauge("G", statsset.Options{Labels: []string{"topic"}, MaxKeys: 2})

@@ -298,6 +298,7 @@ func TestTheSmallestKeyGivesItsPlaceToAClearlyLargerOne(t *testing.T) {
 }
 
 func TestEqualKeysDoNotTakeTurns(t *testing.T) {
+	statstest.OneWriter(t)
 	for _, c := range []struct {
 		name   string
 		writes int
@@ -333,6 +334,7 @@ func TestEqualKeysDoNotTakeTurns(t *testing.T) {
 }
 
 func TestHotKeysDefaults(t *testing.T) {
+	statstest.OneWriter(t)
 	for _, c := range []struct{ maxKeys, hotKeys, places int }{
 		{0, 0, 256},
 		{0, 3, 3},
@@ -454,6 +456,7 @@ func TestBadWritesWinNoPlace(t *testing.T) {
 }
 
 func TestADistributionKeyFedEveryPowerOfTwoStaysSmall(t *testing.T) {
+	statstest.OneWriter(t)
 	const keys = 20
 	r := newRig(t, noon, manager.Options{}, nil)
 	r.Start()

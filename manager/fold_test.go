@@ -191,6 +191,7 @@ func TestTheOperatorIsToldWhichLabelExploded(t *testing.T) {
 }
 
 func TestThousandsOfTenantsStayExactWhileTheirQueuesExplode(t *testing.T) {
+	statstest.OneWriter(t)
 	r, want := start(t, noon), map[string]int64{}
 	f := newTallied(r.Manager, shape{kind: statsset.KindCounter}, statstest.Size(0, 20_000), "tenant", "queue")
 	tenants := f.Options().MaxKeys / 20
@@ -202,6 +203,7 @@ func TestThousandsOfTenantsStayExactWhileTheirQueuesExplode(t *testing.T) {
 }
 
 func TestPastTheBoundTheNextLabelFoldsAndABusyValueIsNamed(t *testing.T) {
+	statstest.OneWriter(t)
 	forEveryShape(t, func(t *testing.T, s shape) {
 		r, n, want := start(t, noon), 0, map[string]int64{}
 		f := newTallied(r.Manager, s, 100, "tenant", "queue", "result")
@@ -237,6 +239,7 @@ func TestPastTheBoundTheNextLabelFoldsAndABusyValueIsNamed(t *testing.T) {
 }
 
 func TestAFloodInEveryLabelStaysSmall(t *testing.T) {
+	statstest.OneWriter(t)
 	r := newRig(t, noon, manager.Options{}, nil)
 	r.Start()
 	f := newTallied(r.Manager, shape{kind: statsset.KindCounter}, 1000, "a", "b", "c")
@@ -258,6 +261,7 @@ func TestAFloodInEveryLabelStaysSmall(t *testing.T) {
 }
 
 func TestWavesOfBusyValuesStayWithinTheBound(t *testing.T) {
+	statstest.OneWriter(t)
 	r, n := start(t, noon), 0
 	f := newTallied(r.Manager, shape{kind: statsset.KindCounter}, 10, "tenant", "queue")
 	for ; n < 2000; n++ {

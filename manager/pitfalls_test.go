@@ -24,6 +24,7 @@ import (
 // Each test here is a fault that users of other stats libraries have reported.
 
 func TestPitfallDeletedGroupsStayInMemory(t *testing.T) {
+	statstest.OneWriter(t)
 	r := start(t, noon)
 	gets := r.Counter("GETS", statsset.Options{Labels: []string{"topic", "group"}})
 	r.run(time.Minute)

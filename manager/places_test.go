@@ -98,6 +98,7 @@ func TestAnIdleKeyDoesNotLoseItsNameToASmallerNewcomer(t *testing.T) {
 }
 
 func TestANewTenantGetsPlacesAtTheFloodersCost(t *testing.T) {
+	statstest.OneWriter(t)
 	for _, maxKeys := range []int{40, 1000} {
 		for name, write := range map[string]func(r *rig, tenant, queue string){
 			"levels": func(r *rig, tenant, queue string) { r.Gauge("Q", byQueue(maxKeys)).Set(5, tenant, queue) },
@@ -145,6 +146,7 @@ func TestANewTenantGetsPlacesAtTheFloodersCost(t *testing.T) {
 }
 
 func TestAFloodersBusyKeysDisplaceOnlyItsOwn(t *testing.T) {
+	statstest.OneWriter(t)
 	r, opts := start(t, noon), byQueue(20)
 	opts.HotKeys = 2
 	c := r.Counter("MSGS", opts)

@@ -305,6 +305,7 @@ func (s *rawSets) checkHistory(kind statsset.Kind, points []statsset.Point, n in
 }
 
 func TestQueriesAgreeWithTheRawValues(t *testing.T) {
+	statstest.OneWriter(t)
 	choices := map[string][]string{"route": {"/a", "/a@b", "/c d", "/e,zone=x"}, "code": {"200", "500", "none"}, "zone": {"x", "/a"}}
 	names := slices.Sorted(maps.Keys(choices))
 	for seed := range uint64(pick(statstest.Size(8, 4), 120)) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsitem"
 	"github.com/statroll/statroll/statsset"
@@ -56,6 +57,7 @@ func TestSoakInventedKeys(t *testing.T) {
 }
 
 func TestSoakWeekOfChurn(t *testing.T) {
+	statstest.OneWriter(t)
 	perStep, step := pick(10, 20), time.Duration(pick(20, 1))*time.Minute
 	h := newHost(t)
 	r := newRig(t, noon, manager.Options{HistoryFile: h.path}, nil)

@@ -13,12 +13,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/statshttp"
 	"github.com/statroll/statroll/statsset"
 )
 
 // Every page, in every order, is that part of a plain full sort.
 func TestPagesAgreeWithAFullSort(t *testing.T) {
+	statstest.OneWriter(t)
 	const keys = 900
 	r := newRig(t, statshttp.Options{})
 	random := rand.New(rand.NewPCG(6, 6))

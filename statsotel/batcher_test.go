@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/statroll/statroll/internal/statstest"
 	"github.com/statroll/statroll/manager"
 	"github.com/statroll/statroll/statsset"
 )
@@ -87,6 +88,7 @@ func (r *rig) toServer(handler http.HandlerFunc) {
 }
 
 func TestRequestsFitTheDefaultOfGRPC(t *testing.T) {
+	statstest.OneWriter(t)
 	edges := make([]float64, maxEdges)
 	for i := range edges {
 		edges[i] = float64(i)

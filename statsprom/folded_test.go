@@ -29,6 +29,7 @@ func (s samples) sumBy(label string) samples {
 }
 
 func TestUnderAFloodTheCountForEachResultIsExact(t *testing.T) {
+	statstest.OneWriter(t)
 	running(t, func(t *testing.T, m *manager.Manager, c *statsprom.Collector) {
 		opts := statsset.Options{Labels: clientAndResult, MaxKeys: 1000}
 		requests, want := m.Counter("REQUESTS", opts), samples{}
@@ -78,6 +79,7 @@ func TestFoldedSeriesKeepTheirOtherLabels(t *testing.T) {
 
 // Retired keys give up their places at once, with counts that no scrape has seen.
 func TestIncreasesByLabelSurviveEvictions(t *testing.T) {
+	statstest.OneWriter(t)
 	for _, top := range []int{0, 3} {
 		running(t, func(t *testing.T, m *manager.Manager, _ *statsprom.Collector) {
 			requests := m.Counter("REQUESTS", statsset.Options{Labels: clientAndResult, MaxKeys: 20})

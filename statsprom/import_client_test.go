@@ -236,6 +236,7 @@ func BenchmarkImportedDay(b *testing.B) {
 }
 
 func TestImportForgetsSeriesThatHaveGone(t *testing.T) {
+	statstest.OneWriter(t)
 	r, d := drivenRig(t)
 	kept := func(text string, pass time.Duration) int {
 		d.families, _ = gathered(text)

@@ -306,6 +306,7 @@ func TestImportedHistogramsClaimNoExtremes(t *testing.T) {
 }
 
 func TestAnIdleServersDayOfLogIsSmall(t *testing.T) {
+	statstest.OneWriter(t)
 	// The runtime's families are read once, and then all move, as they do in a server.
 	runtime := prometheus.NewRegistry()
 	runtime.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewBuildInfoCollector())

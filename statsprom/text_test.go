@@ -137,6 +137,7 @@ func TestHandlerWritesSeriesInTheOrderOfTheirKeys(t *testing.T) {
 }
 
 func TestHandlerWritesWhatClientGolangWould(t *testing.T) {
+	statstest.OneWriter(t)
 	requests := []struct{ target, accept, encoding string }{
 		{"/", "", ""},
 		{"/", "application/openmetrics-text;version=1.0.0,text/plain;version=0.0.4;q=0.5,*/*;q=0.1", "gzip"},
@@ -223,6 +224,7 @@ func scrapeAllocation(h http.Handler) uint64 {
 }
 
 func TestAScrapeAllocatesLittleMoreThanItsReport(t *testing.T) {
+	statstest.OneWriter(t)
 	// The limits are per key. Under -race a scrape with patterns allocates up to 700 KB
 	// whatever the keys, so they must be many enough for that not to matter.
 	const keys = 100_000

@@ -82,6 +82,7 @@ func figures(s statsitem.Summary) string {
 }
 
 func TestAReportComesBackFromJSON(t *testing.T) {
+	statstest.OneWriter(t)
 	for seed := range uint64(3) {
 		for _, want := range reportsOfEverything(t, seed) {
 			text, err := json.Marshal(want)

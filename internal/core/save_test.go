@@ -122,6 +122,9 @@ func describeKeys[B any](w *windowed[B]) (lines []string) {
 }
 
 func TestSavedChangesRestoreAsAWholeSaveDoes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector, and has one goroutine")
+	}
 	saw := map[string]int{}
 	for seed := range uint64(24) {
 		r := &savingRun{rng: rand.New(rand.NewPCG(seed, 28)), tick: []time.Duration{10 * time.Second, 4 * time.Second, time.Minute}[seed%3], declared: map[string]*Set{}}
