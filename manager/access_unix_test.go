@@ -22,6 +22,7 @@ func TestHistoryFileKeepsItsModeAndOwner(t *testing.T) {
 	}
 	h.firstRun()
 	r := h.start(noon.Add(time.Hour))
+	r.pause(0) // printing the hour that has ended starts a save, which must not race the first change
 	for _, mode := range []fs.FileMode{0o600, 0o666} {
 		require.NoError(t, os.Chmod(h.path, mode))
 		if os.Getuid() == 0 {
