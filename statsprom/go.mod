@@ -7,7 +7,7 @@ require (
 	github.com/prometheus/client_model v0.6.0
 	github.com/prometheus/common v0.44.0
 	github.com/prometheus/otlptranslator v1.0.0
-	github.com/statroll/statroll v0.0.0-20261231052143-5584df4255aa
+	github.com/statroll/statroll v0.0.0-20261231071655-10714db7fbd9
 	github.com/stretchr/testify v1.12.1
 	google.golang.org/protobuf v1.32.0
 )
