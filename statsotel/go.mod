@@ -3,7 +3,7 @@ module github.com/statroll/statroll/statsotel
 go 1.26.0
 
 require (
-	github.com/statroll/statroll v0.0.0-20261231052143-5584df4255aa
+	github.com/statroll/statroll v0.0.0-20261231071655-10714db7fbd9
 	github.com/stretchr/testify v1.12.1
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp v1.48.0
