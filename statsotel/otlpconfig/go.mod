@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/statroll/statroll v0.0.0-20261231071655-10714db7fbd9
-	github.com/statroll/statroll/statsotel v0.0.0-20261231052148-8194c4af4f6c
+	github.com/statroll/statroll/statsotel v0.0.0-20261231074018-268421439715
 	github.com/stretchr/testify v1.12.1
 	go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc v1.48.0
 	go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp v1.48.0
