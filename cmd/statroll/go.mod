@@ -13,7 +13,7 @@ require (
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/spf13/cobra v1.10.2
 	github.com/statroll/statroll v0.0.0-20261231071655-10714db7fbd9
-	github.com/statroll/statroll/statsprom v0.0.0-20261231052147-bfebbf567ae2
+	github.com/statroll/statroll/statsprom v0.0.0-20261231074017-16e1dc408b79
 	github.com/stretchr/testify v1.12.1
 	github.com/ulikunitz/xz v0.5.17
 	golang.org/x/term v0.45.0
